@@ -1,0 +1,66 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* What differs between the kernels that objpool supports. */
+#ifndef OBJPOOL_COMPAT_H
+#define OBJPOOL_COMPAT_H
+
+#include <linux/shrinker.h>
+#include <linux/swap.h>
+#include <linux/version.h>
+
+#if LINUX_VERSION_CODE < KERNEL_VERSION(6, 4, 0)
+static inline void mm_account_reclaimed_pages(unsigned long pages)
+{
+	if (current->reclaim_state)
+		current->reclaim_state->reclaimed_slab += pages;
+}
+#endif
+
+#if LINUX_VERSION_CODE < KERNEL_VERSION(6, 7, 0)
+#include <linux/slab.h>
+
+static inline struct shrinker *objpool_shrinker_start(const struct shrinker *ops)
+{
+	struct shrinker *shrinker = kmemdup(ops, sizeof(*ops), GFP_KERNEL);
+
+	if (shrinker && register_shrinker(shrinker, KBUILD_MODNAME)) {
+		kfree(shrinker);
+		return NULL;
+	}
+	return shrinker;
+}
+
+static inline void objpool_shrinker_stop(struct shrinker *shrinker)
+{
+	unregister_shrinker(shrinker);
+	kfree(shrinker);
+}
+#else
+static inline struct shrinker *objpool_shrinker_start(const struct shrinker *ops)
+{
+	struct shrinker *shrinker = shrinker_alloc(0, KBUILD_MODNAME);
+
+	if (shrinker) {
+		shrinker->count_objects = ops->count_objects;
+		shrinker->scan_objects = ops->scan_objects;
+		shrinker->seeks = ops->seeks;
+		shrinker_register(shrinker);
+	}
+	return shrinker;
+}
+
+static inline void objpool_shrinker_stop(struct shrinker *shrinker)
+{
+	shrinker_free(shrinker);
+}
+#endif
+
+#if LINUX_VERSION_CODE < KERNEL_VERSION(6, 10, 0)
+#define objpool_assign_str(field, source)	__assign_str(field, source)
+#else
+#define objpool_assign_str(field, source)	__assign_str(field)
+#endif
+
+/* Exported by all of them, but declared only inside mm/kasan/. */
+void kasan_poison(const void *addr, size_t size, u8 value, bool init);
+
+#endif /* OBJPOOL_COMPAT_H */

@@ -1,0 +1,164 @@
+// SPDX-License-Identifier: GPL-2.0
+/*
+ * Debug mode. Each slot has a track beside the slab's descriptor, out of reach
+ * of an overrun. A free moves it from live to retired, which only one caller can
+ * do, and then to free; an RCU free waits in between. No lock is needed.
+ */
+
+#include <linux/kasan.h>
+#include <linux/poison.h>
+
+#include "internal.h"
+
+/* The track of the slot that @addr lies in, if there is one. */
+struct objpool_track *objpool_track_of(struct objpool_slab *slab, const void *addr)
+{
+	unsigned long offset = addr - slab->base;
+
+	if (!(slab->cache->args.flags & OBJPOOL_DEBUG) || offset >= slab->span)
+		return NULL;
+	return &slab->tracks[offset / slab->cache->layout.stride];
+}
+
+static void report_size(struct objpool_cache *cache, struct objpool_track *track, void *obj,
+			size_t size, unsigned long ip)
+{
+	objpool_report(cache, track, ip, "wrong size in the free of %p: %zu, but allocated with %u",
+		       obj, size, track->size);
+}
+
+/* The slab of @obj, if that is the start of one of @cache's objects. Else report it. */
+struct objpool_slab *objpool_owner(struct objpool_cache *cache, void *obj, size_t size,
+				   unsigned long ip)
+{
+	struct objpool_slab *slab = objpool_slab_find(obj);
+	struct objpool_track *track;
+	unsigned int inside;
+
+	if (!slab || !objpool_slab_holds(slab, obj)) {
+		objpool_report(cache, NULL, ip, "free of %p, which is not an objpool object", obj);
+		return NULL;
+	}
+
+	inside = (obj - slab->base) % slab->cache->layout.stride;
+	track = objpool_track_of(slab, obj);
+	if (inside)
+		objpool_report(cache, track, ip,
+			       "free of interior pointer %p, %u bytes into an object", obj, inside);
+	else if (slab->cache == cache)
+		return slab;
+	else if (track && cache->heap && cache->heap == slab->cache->heap)
+		report_size(cache, track, obj, size, ip);
+	else
+		objpool_report(cache, track, ip, "free to the wrong cache: %p belongs to %s",
+			       obj, slab->cache->name);
+	return NULL;
+}
+
+/* KASAN is right that nobody else may touch these bytes. */
+static void paint(void *start, u8 value, size_t len)
+{
+	kasan_disable_current();
+	memset(start, value, len);
+	kasan_enable_current();
+}
+
+/* Report the first byte from @from to @to of @obj that is not @value, and repaint them. */
+static void check_paint(struct objpool_slab *slab, void *obj, long from, long to, u8 value,
+			const char *mistake)
+{
+	struct objpool_track *track = objpool_track_of(slab, obj);
+	void *bad;
+
+	kasan_disable_current();
+	bad = memchr_inv(obj + from, value, to - from);
+	kasan_enable_current();
+	if (likely(!bad))
+		return;
+	objpool_report(slab->cache, track, 0, "%s of %p, at offset %td of %u bytes",
+		       mistake, obj, bad - obj, track->size);
+	paint(obj + from, value, to - from);
+}
+
+/* Where the red zone after an object ends. With none, it has what a heap leaves over. */
+static long redzone_end(const struct objpool_layout *layout)
+{
+	return layout->offset ? layout->link : layout->size;
+}
+
+static void check_redzones(struct objpool_slab *slab, void *obj, size_t size)
+{
+	const struct objpool_layout *layout = &slab->cache->layout;
+
+	if (layout->offset)
+		check_paint(slab, obj, -OBJPOOL_REDZONE, 0, SLUB_RED_ACTIVE, "underrun");
+	check_paint(slab, obj, size, redzone_end(layout), SLUB_RED_ACTIVE, "overrun");
+}
+
+static void poison(struct objpool_cache *cache, void *obj)
+{
+	if (!objpool_keeps_state(&cache->args))
+		paint(obj, POISON_FREE, cache->layout.size);
+}
+
+void objpool_debug_new_slot(struct objpool_slab *slab, void *obj)
+{
+	const struct objpool_layout *layout = &slab->cache->layout;
+
+	objpool_track_of(slab, obj)->size = layout->size;
+	if (layout->offset)
+		paint(obj - OBJPOOL_REDZONE, SLUB_RED_ACTIVE, OBJPOOL_REDZONE);
+	paint(obj + layout->size, SLUB_RED_ACTIVE, redzone_end(layout) - layout->size);
+	poison(slab->cache, obj);
+}
+
+/* Check that nobody has written to a free slot. */
+void objpool_debug_check_slot(struct objpool_slab *slab, void *obj)
+{
+	struct objpool_cache *cache = slab->cache;
+
+	if (!objpool_keeps_state(&cache->args))
+		check_paint(slab, obj, 0, cache->layout.size, POISON_FREE, "write after free");
+	check_redzones(slab, obj, cache->layout.size);
+}
+
+void objpool_debug_alloc(void *obj, size_t size, unsigned long ip)
+{
+	struct objpool_slab *slab = objpool_slab_find(obj);
+	struct objpool_track *track = objpool_track_of(slab, obj);
+
+	objpool_debug_check_slot(slab, obj);
+	paint(obj + size, SLUB_RED_ACTIVE, slab->cache->layout.size - size);
+
+	track->size = size;
+	objpool_stack_save(&track->alloc, ip);
+	track->free.frames[0] = 0;
+	atomic_set(&track->state, OBJPOOL_LIVE);
+}
+
+/* The caller's part of a free. Return false after reporting that it must not go on. */
+bool objpool_debug_retire(struct objpool_slab *slab, void *obj, size_t size, unsigned long ip)
+{
+	struct objpool_track *track = objpool_track_of(slab, obj);
+
+	if (atomic_read(&track->state) == OBJPOOL_LIVE && size != track->size) {
+		report_size(slab->cache, track, obj, size, ip);
+		return false;
+	}
+	if (atomic_cmpxchg(&track->state, OBJPOOL_LIVE, OBJPOOL_RETIRED) != OBJPOOL_LIVE) {
+		objpool_report(slab->cache, track, ip, "double free of %p", obj);
+		return false;
+	}
+	objpool_stack_save(&track->free, ip);
+	return true;
+}
+
+/* Nobody may use a retired object any more. */
+void objpool_debug_free(struct objpool_slab *slab, void *obj)
+{
+	struct objpool_track *track = objpool_track_of(slab, obj);
+
+	check_redzones(slab, obj, track->size);
+	poison(slab->cache, obj);
+	atomic_set(&track->state, OBJPOOL_FREE);
+}

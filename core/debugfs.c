@@ -1,0 +1,220 @@
+// SPDX-License-Identifier: GPL-2.0
+/* The table, and a directory for each cache. */
+
+#include <linux/debugfs.h>
+#include <linux/seq_file.h>
+#include <linux/uaccess.h>
+
+#include "internal.h"
+
+static struct dentry *table_file, *caches_dir;
+
+/* Scripts rely on these. A new one goes at the end. */
+static const char *const headings[] = {
+	"active", "total", "objsize", "slabs", "pages", "allocs", "frees", "failures", "errors",
+	"reserve", "limit",
+};
+
+struct row {
+	u64 cells[ARRAY_SIZE(headings)];
+};
+
+/* Return false for a heap's class that has never been used. */
+static bool read_row(struct objpool_cache *cache, struct row *row)
+{
+	struct objpool_stats s;
+
+	objpool_cache_get_stats(cache, &s);
+	*row = (struct row) {{
+		s.active, s.total, cache->layout.size, s.slabs, s.pages, s.allocs, s.frees,
+		s.failures, s.errors, cache->args.reserve, cache->args.limit,
+	}};
+	cond_resched();
+	return !cache->heap || s.allocs || s.failures || s.errors;
+}
+
+static int table_show(struct seq_file *m, void *unused)
+{
+	int name_width = strlen("name"), widths[ARRAY_SIZE(headings)], i;
+	struct row row, largest = {};
+	struct objpool_cache *cache;
+
+	down_read(&objpool_caches_lock);
+	list_for_each_entry(cache, &objpool_caches, registry) {
+		if (!read_row(cache, &row))
+			continue;
+		name_width = max_t(int, name_width, strlen(cache->name));
+		for (i = 0; i < ARRAY_SIZE(headings); i++)
+			largest.cells[i] = max(largest.cells[i], row.cells[i]);
+	}
+
+	seq_printf(m, "%-*s", name_width, "name");
+	for (i = 0; i < ARRAY_SIZE(headings); i++) {
+		widths[i] = max_t(int, strlen(headings[i]),
+				  snprintf(NULL, 0, "%llu", largest.cells[i]));
+		seq_printf(m, "  %*s", widths[i], headings[i]);
+	}
+	seq_putc(m, '\n');
+
+	list_for_each_entry(cache, &objpool_caches, registry) {
+		if (seq_has_overflowed(m))
+			break;
+		if (!read_row(cache, &row))
+			continue;
+		seq_printf(m, "%-*s", name_width, cache->name);
+		for (i = 0; i < ARRAY_SIZE(headings); i++)
+			seq_printf(m, "  %*llu", widths[i], row.cells[i]);
+		seq_putc(m, '\n');
+	}
+	up_read(&objpool_caches_lock);
+	return 0;
+}
+DEFINE_SHOW_ATTRIBUTE(table);
+
+static int info_show(struct seq_file *m, void *unused)
+{
+	struct objpool_cache *cache = m->private;
+	const struct objpool_layout *layout = &cache->layout;
+	const struct objpool_cache_args *args = &cache->args;
+	bool zeroing = objpool_diverts(cache, OBJPOOL_DIVERT_ZERO | OBJPOOL_DIVERT_WIPE);
+	struct objpool_node *node;
+	int cpu;
+
+	seq_printf(m, "name      %s\n", cache->name);
+	seq_printf(m, "object    %u bytes, aligned to %u, in slots of %u\n",
+		   layout->size, layout->align, layout->stride);
+	seq_printf(m, "slab      order %u to %u, %u to %u slots\n",
+		   layout->min_order, layout->max_order, objpool_slots(layout, layout->min_order),
+		   layout->max_slots);
+	seq_printf(m, "features %s%s%s%s%s\n", args->ctor ? " ctor" : "", args->dtor ? " dtor" : "",
+		   args->flags & OBJPOOL_TYPESAFE_BY_RCU ? " typesafe" : "",
+		   args->flags & OBJPOOL_DEBUG ? " debug" : "",
+		   zeroing ? " zeroing" : "");
+	seq_printf(m, "reserve   %lu of %lu in the stash\n",
+		   READ_ONCE(cache->stashed), args->reserve);
+
+	seq_printf(m, "\n%4s %8s %8s %8s %10s %10s %8s\n",
+		   "node", "slabs", "pages", "empty", "slots", "out", "depot");
+	objpool_for_each_node(node, cache)
+		seq_printf(m, "%4td %8lu %8lu %8lu %10lu %10lu %8u\n", node - cache->nodes,
+			   READ_ONCE(node->slabs), READ_ONCE(node->pages),
+			   READ_ONCE(node->empty_pages), READ_ONCE(node->total),
+			   READ_ONCE(node->out), READ_ONCE(node->depot_count));
+
+	seq_printf(m, "\n%4s %8s %8s\n", "cpu", "magazine", "capacity");
+	for_each_possible_cpu(cpu) {
+		struct objpool_mag *mag = &per_cpu_ptr(cache->cpus, cpu)->mag;
+		unsigned int count = READ_ONCE(mag->top) - mag->base;
+
+		/* More than the capacity is a frozen magazine. */
+		seq_printf(m, "%4d %8u %8u\n", cpu, count > cache->capacity ? 0 : count,
+			   cache->capacity);
+	}
+	return 0;
+}
+DEFINE_SHOW_ATTRIBUTE(info);
+
+static int slabs_show(struct seq_file *m, void *unused)
+{
+	struct objpool_cache *cache = m->private;
+	struct objpool_slab *slab;
+
+	seq_printf(m, "%4s %-7s %5s %5s %5s %5s\n",
+		   "node", "state", "order", "slots", "out", "full");
+	mutex_lock(&cache->mutex);
+	objpool_for_each_slab(slab, cache) {
+		unsigned int out = READ_ONCE(slab->out);
+
+		seq_printf(m, "%4td %-7s %5u %5u %5u %4u%%\n", slab->node - cache->nodes,
+			   !out ? "empty" : objpool_slab_is_full(slab) ? "full" : "partial",
+			   slab->order, slab->slots, out, 100 * out / slab->slots);
+		if (seq_has_overflowed(m))
+			break;
+	}
+	mutex_unlock(&cache->mutex);
+	return 0;
+}
+DEFINE_SHOW_ATTRIBUTE(slabs);
+
+static int sites_show(struct seq_file *m, void *unused)
+{
+	struct objpool_cache *cache = m->private;
+
+	mutex_lock(&cache->mutex);
+	objpool_report_sites(cache, m);
+	mutex_unlock(&cache->mutex);
+	return 0;
+}
+DEFINE_SHOW_ATTRIBUTE(sites);
+
+static int fail_every_get(void *data, u64 *value)
+{
+	struct objpool_cache *cache = data;
+
+	*value = READ_ONCE(cache->fail_every);
+	return 0;
+}
+
+static int fail_every_set(void *data, u64 value)
+{
+	struct objpool_cache *cache = data;
+
+	if (value > INT_MAX)
+		return -ERANGE;
+	atomic_set(&cache->fail_calls, 0);
+	WRITE_ONCE(cache->fail_every, value);
+	objpool_fail_update(cache);
+	return 0;
+}
+DEFINE_DEBUGFS_ATTRIBUTE(fail_every_fops, fail_every_get, fail_every_set, "%llu\n");
+
+static int fail_nth_get(void *data, u64 *value)
+{
+	struct objpool_cache *cache = data;
+
+	*value = atomic_read(&cache->fail_nth);
+	return 0;
+}
+
+static int fail_nth_set(void *data, u64 value)
+{
+	struct objpool_cache *cache = data;
+
+	if (value > INT_MAX)
+		return -ERANGE;
+	atomic_set(&cache->fail_nth, value);
+	objpool_fail_update(cache);
+	return 0;
+}
+DEFINE_DEBUGFS_ATTRIBUTE(fail_nth_fops, fail_nth_get, fail_nth_set, "%llu\n");
+
+/* A cache works without its directory, so a failure here is no error. */
+void objpool_debugfs_add(struct objpool_cache *cache)
+{
+	static atomic_t last_id;
+	char name[NAME_MAX + 1];
+
+	snprintf(name, sizeof(name), "%.200s-%u", cache->name, atomic_inc_return(&last_id));
+	strreplace(name, '/', '_');
+	cache->dir = debugfs_create_dir(name, caches_dir);
+
+	debugfs_create_file("info", 0444, cache->dir, cache, &info_fops);
+	debugfs_create_file("slabs", 0444, cache->dir, cache, &slabs_fops);
+	if (cache->args.flags & OBJPOOL_DEBUG)
+		debugfs_create_file("sites", 0400, cache->dir, cache, &sites_fops);
+	debugfs_create_file_unsafe("fail_every", 0600, cache->dir, cache, &fail_every_fops);
+	debugfs_create_file_unsafe("fail_nth", 0600, cache->dir, cache, &fail_nth_fops);
+	debugfs_create_bool("fail_grow", 0600, cache->dir, &cache->fail_grow);
+}
+
+void __init objpool_debugfs_init(void)
+{
+	table_file = debugfs_create_file("objpool", 0444, NULL, NULL, &table_fops);
+	caches_dir = debugfs_create_dir("objpool.d", NULL);
+}
+
+void objpool_debugfs_exit(void)
+{
+	debugfs_remove(caches_dir);
+	debugfs_remove(table_file);
+}

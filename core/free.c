@@ -1,0 +1,158 @@
+// SPDX-License-Identifier: GPL-2.0
+/* Freeing, where the inline path does not reach. A free never sleeps, and in NMI takes no lock. */
+
+#include <linux/kmemleak.h>
+
+#include "magazine.h"
+
+/* Leave a counted object for objpool_flush_deferred(). Lock-free. */
+void objpool_defer(struct objpool_cache *cache, void *obj)
+{
+	struct objpool_slab *slab = objpool_slab_find(obj);
+	void *first = READ_ONCE(cache->deferred);
+
+	if (unlikely(!slab || slab->cache != cache || first == obj)) {
+		objpool_count(cache, frees, -1);
+		objpool_report(cache, NULL, 0,
+			       "double free, or free to the wrong cache, of %p", obj);
+		return;
+	}
+	do {
+		objpool_link_set(slab, obj, (unsigned long)first);
+	} while (!try_cmpxchg(&cache->deferred, &first, obj));
+	objpool_interrupt(cache);
+}
+
+/*
+ * Cache locked, from the first object to the last: whoever has the lock next
+ * finds all of them in the reserve and off the limit.
+ */
+void objpool_flush_deferred(struct objpool_cache *cache)
+{
+	struct objpool_slab *slab;
+	void *obj, *next;
+
+	if (likely(!READ_ONCE(cache->deferred)))
+		return;
+	/* kmemleak must hear of these objects, and cannot in NMI. */
+	if (IS_ENABLED(CONFIG_DEBUG_KMEMLEAK) && in_nmi())
+		return;
+
+	for (obj = xchg(&cache->deferred, NULL); obj; obj = next) {
+		slab = objpool_slab_find(obj);
+		if (unlikely(!slab || slab->cache != cache)) {
+			objpool_report(cache, NULL, 0,
+				       "corrupt free list, from a write after a free in NMI");
+			return;
+		}
+		next = (void *)objpool_link_get(slab, obj);
+		kmemleak_not_leak(obj);
+		objpool_put_locked(cache, 1, &obj);
+	}
+}
+
+static __always_inline void order_reserve(struct objpool_cache *cache)
+{
+	if (!cache->args.reserve)
+		return;
+	/* The object's address before the state of the stash. Pairs with objpool_reserve_take(). */
+	smp_rmb();
+}
+
+/* Free the first of @objs, and as many more as is cheap. Return how many that was. */
+static size_t put_some(struct objpool_cache *cache, size_t n, void *const *objs, bool *refused)
+{
+	bool is_short = objpool_diverts(cache, OBJPOOL_DIVERT_SHORT);
+	size_t done;
+
+	if (unlikely(is_short) && !in_nmi()) {
+		if (objpool_reserve_put(cache, *objs))
+			return 1;
+		is_short = false;
+	}
+	done = is_short ? 0 : objpool_mag_give(cache, n, objs, refused);
+	if (likely(done))
+		return done;
+
+	/* Around the magazine, which is busy, closed or behind a short reserve. */
+	objpool_count(cache, frees, 1);
+	objpool_slabs_put(cache, 1, objs);
+	return 1;
+}
+
+/* For a cache with no limit, after the hooks. Return false if an object was refused. */
+static bool put_objects(struct objpool_cache *cache, size_t n, void *const *objs)
+{
+	bool refused = false;
+
+	order_reserve(cache);
+	for (size_t done = 0; done < n;)
+		done += objs[done] ? put_some(cache, n - done, objs + done, &refused) : 1;
+	return !refused;
+}
+
+static noinline bool free_slowly(struct objpool_cache *cache, void *obj, size_t size,
+				 unsigned long ip)
+{
+	if (objpool_diverts(cache, OBJPOOL_FREE_HOOKS) && !objpool_hook_free(cache, obj, size, ip))
+		return false;
+
+	if (IS_ENABLED(CONFIG_DEBUG_KMEMLEAK) && in_nmi()) {
+		objpool_count(cache, frees, 1);
+		objpool_defer(cache, obj);
+		return true;
+	}
+	if (cache->args.limit)
+		return objpool_loan_push(cache, obj) || objpool_limit_free(cache, obj);
+	return put_objects(cache, 1, &obj);
+}
+
+static __always_inline bool free_diverted(struct objpool_cache *cache, void *obj, size_t size,
+					  unsigned long ip)
+{
+	if (likely(!objpool_diverts(cache, OBJPOOL_FREE_HOOKS))) {
+		if (cache->args.limit)
+			return likely(objpool_loan_push(cache, obj)) ||
+			       objpool_limit_free(cache, obj);
+		order_reserve(cache);
+		if (!objpool_diverts(cache, OBJPOOL_DIVERT_SHORT) &&
+		    __objpool_push(&cache->gate, obj))
+			return true;
+	}
+	return free_slowly(cache, obj, size, ip);
+}
+
+/*
+ * Free an object that was allocated with @size, for the caller at @ip. An @ip of
+ * 0 completes an RCU free. Return false if the free was refused as a mistake.
+ */
+bool objpool_free_sized(struct objpool_cache *cache, void *obj, size_t size, unsigned long ip)
+{
+	return free_diverted(cache, obj, size, ip);
+}
+
+void __objpool_cache_free(struct objpool_cache *cache, void *obj)
+{
+	free_diverted(cache, obj, cache->layout.size, _RET_IP_);
+}
+EXPORT_SYMBOL_GPL(__objpool_cache_free);
+
+static noinline void free_rest(struct objpool_cache *cache, size_t n, void **objs, unsigned long ip)
+{
+	if (likely(!objpool_diverts(cache, OBJPOOL_FREE_HOOKS | OBJPOOL_DIVERT_LIMIT))) {
+		put_objects(cache, n, objs);
+		return;
+	}
+	for (size_t i = 0; i < n; i++)
+		if (objs[i])
+			objpool_free_sized(cache, objs[i], cache->layout.size, ip);
+}
+
+void objpool_cache_free_bulk(struct objpool_cache *cache, size_t n, void **objs)
+{
+	size_t done = objpool_push_bulk(cache, n, objs);
+
+	if (unlikely(done < n))
+		free_rest(cache, n - done, objs + done, _RET_IP_);
+}
+EXPORT_SYMBOL_GPL(objpool_cache_free_bulk);

@@ -1,0 +1,192 @@
+// SPDX-License-Identifier: GPL-2.0
+/*
+ * Those who must hear of every object: debug mode, KASAN, kmemleak, tracing,
+ * init_on_free and fault injection.
+ *
+ * kmemleak knows every slot for as long as its slab lives, so that it follows
+ * the pointers in constructed objects and in those that were allocated where it
+ * cannot be called. A slot may be reported only while it is live.
+ */
+
+#include <linux/kasan.h>
+#include <linux/kmemleak.h>
+
+#include "internal.h"
+
+#define CREATE_TRACE_POINTS
+#include "trace.h"
+
+/* Generic KASAN's shadow: one byte for 8, which says how many of them may be used, or why none. */
+#define KASAN_GRANULE	8
+#define KASAN_FREED	0xff
+#define KASAN_REDZONE	0xfe
+
+static void shadow_fill(void *addr, size_t size, u8 value)
+{
+	if (IS_ENABLED(CONFIG_KASAN_GENERIC))
+		kasan_poison(addr, ALIGN(size, KASAN_GRANULE), value, false);
+}
+
+/* Let the first @size bytes of an object be used, and no more. */
+static void shadow_open(struct objpool_cache *cache, void *obj, size_t size)
+{
+	size_t whole = ALIGN_DOWN(size, KASAN_GRANULE);
+
+	shadow_fill(obj + whole, cache->layout.size - whole, KASAN_REDZONE);
+	shadow_fill(obj, whole, 0);
+	shadow_fill(obj + whole, size - whole, size - whole);
+}
+
+static void shadow_close(struct objpool_cache *cache, void *obj)
+{
+	if (cache->args.flags & OBJPOOL_TYPESAFE_BY_RCU)
+		shadow_open(cache, obj, cache->layout.size);
+	else
+		shadow_fill(obj, cache->layout.size, KASAN_FREED);
+}
+
+static unsigned int tracers;	/* under objpool_caches_lock */
+
+static void count_tracers(int change)
+{
+	struct objpool_cache *cache;
+
+	down_write(&objpool_caches_lock);
+	tracers += change;
+	list_for_each_entry(cache, &objpool_caches, registry)
+		objpool_divert(cache, OBJPOOL_DIVERT_TRACE, tracers);
+	up_write(&objpool_caches_lock);
+}
+
+int objpool_trace_on(void)
+{
+	count_tracers(1);
+	return 0;
+}
+
+void objpool_trace_off(void)
+{
+	count_tracers(-1);
+}
+
+/* Under objpool_caches_lock, before the cache's first call. */
+void objpool_hooks_init(struct objpool_cache *cache)
+{
+	bool zeroable = !objpool_keeps_state(&cache->args);
+
+	objpool_divert(cache, OBJPOOL_DIVERT_DEBUG, cache->args.flags & OBJPOOL_DEBUG);
+	objpool_divert(cache, OBJPOOL_DIVERT_SANITIZE, OBJPOOL_SANITIZED);
+	objpool_divert(cache, OBJPOOL_DIVERT_TRACE, tracers);
+	objpool_divert(cache, OBJPOOL_DIVERT_ZERO, zeroable && want_init_on_alloc(0));
+	objpool_divert(cache, OBJPOOL_DIVERT_WIPE, zeroable && want_init_on_free());
+}
+
+/* Call after changing fail_every or fail_nth. */
+void objpool_fail_update(struct objpool_cache *cache)
+{
+	unsigned long flags;
+
+	/* The gate stays closed, which is only slower. */
+	if (in_nmi())
+		return;
+	raw_spin_lock_irqsave(&cache->lock, flags);
+	objpool_divert_locked(cache, OBJPOOL_DIVERT_FAIL, objpool_injects_failures(cache));
+	raw_spin_unlock_irqrestore(&cache->lock, flags);
+}
+
+bool objpool_injects_failures(struct objpool_cache *cache)
+{
+	return READ_ONCE(cache->fail_every) || atomic_read(&cache->fail_nth);
+}
+EXPORT_SYMBOL_GPL(objpool_injects_failures);
+
+bool objpool_should_fail(struct objpool_cache *cache)
+{
+	unsigned int every = READ_ONCE(cache->fail_every);
+
+	if (atomic_dec_if_positive(&cache->fail_nth) == 0) {
+		objpool_fail_update(cache);
+		return true;
+	}
+	return every && (unsigned int)atomic_inc_return(&cache->fail_calls) % every == 0;
+}
+
+void objpool_hook_alloc(struct objpool_cache *cache, void *obj, const struct objpool_request *req)
+{
+	if (cache->args.flags & OBJPOOL_DEBUG)
+		objpool_debug_alloc(obj, req->size, req->ip);
+	shadow_open(cache, obj, req->size);
+	if (req->may_grow) {
+		kmemleak_free(obj);
+		kmemleak_alloc(obj, cache->layout.size, 1, req->gfp);
+	}
+	trace_objpool_alloc(cache, obj, req->ip);
+}
+
+/* The arguments and the result are those of objpool_free_sized(). */
+bool objpool_hook_free(struct objpool_cache *cache, void *obj, size_t size, unsigned long ip)
+{
+	bool debug = cache->args.flags & OBJPOOL_DEBUG;
+	struct objpool_slab *slab = NULL;
+
+	if (debug || OBJPOOL_SANITIZED) {
+		slab = objpool_owner(cache, obj, size, ip);
+		if (!slab)
+			return false;
+	}
+	if (debug && ip && !objpool_debug_retire(slab, obj, size, ip))
+		return false;
+	trace_objpool_free(cache, obj, ip);
+
+	if (debug) {
+		objpool_debug_free(slab, obj);
+	} else if (objpool_diverts(cache, OBJPOOL_DIVERT_WIPE) ||
+		   (IS_ENABLED(CONFIG_DEBUG_KMEMLEAK) && !objpool_keeps_state(&cache->args))) {
+		/* For kmemleak, because stale pointers would hide leaks. */
+		kasan_disable_current();
+		memset(obj, 0, cache->layout.size);
+		kasan_enable_current();
+	}
+
+	/* For an NMI, objpool_flush_deferred() does this. */
+	if (!in_nmi())
+		kmemleak_not_leak(obj);
+	shadow_close(cache, obj);
+	return true;
+}
+
+/* The slab is constructed, and not yet published. */
+void objpool_hook_grow(struct objpool_slab *slab, gfp_t gfp)
+{
+	struct objpool_cache *cache = slab->cache;
+	bool debug = cache->args.flags & OBJPOOL_DEBUG;
+
+	trace_objpool_grow(slab);
+	if (!debug && !OBJPOOL_SANITIZED)
+		return;
+
+	shadow_fill(slab->base - cache->layout.offset, PAGE_SIZE << slab->order, KASAN_REDZONE);
+	for (unsigned int slot = 0; slot < slab->slots; slot++) {
+		void *obj = objpool_object(slab, slot);
+
+		if (debug)
+			objpool_debug_new_slot(slab, obj);
+		kmemleak_alloc(obj, cache->layout.size, 0, gfp);
+		shadow_close(cache, obj);
+	}
+}
+
+/* A free slot comes to its end. The dtor is next. */
+void objpool_hook_retire_slot(struct objpool_slab *slab, void *obj)
+{
+	if (slab->cache->args.flags & OBJPOOL_DEBUG)
+		objpool_debug_check_slot(slab, obj);
+	kmemleak_free(obj);
+	shadow_open(slab->cache, obj, slab->cache->layout.size);
+}
+
+void objpool_hook_release(struct objpool_slab *slab)
+{
+	trace_objpool_release(slab);
+	shadow_fill(slab->base - slab->cache->layout.offset, PAGE_SIZE << slab->order, 0);
+}

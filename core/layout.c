@@ -1,0 +1,86 @@
+// SPDX-License-Identifier: GPL-2.0
+/* From a cache's arguments to the layout of its slabs. */
+
+#include <linux/log2.h>
+
+#include "internal.h"
+
+/* What is wrong with the arguments, or NULL. */
+const char *objpool_check_args(size_t size, const struct objpool_cache_args *args)
+{
+	if (!size)
+		return "the size is 0";
+	if (size > OBJPOOL_MAX_SIZE)
+		return "the size is above OBJPOOL_MAX_SIZE";
+	if (args->align && !is_power_of_2(args->align))
+		return "the alignment is not a power of two";
+	if (args->align > PAGE_SIZE)
+		return "the alignment is above PAGE_SIZE";
+	if (args->flags & ~(OBJPOOL_HWCACHE_ALIGN | OBJPOOL_TYPESAFE_BY_RCU | OBJPOOL_DEBUG))
+		return "a flag is unknown";
+	if (args->limit && args->reserve > args->limit)
+		return "the reserve is above the limit";
+	return NULL;
+}
+
+static unsigned int alignment(size_t size, const struct objpool_cache_args *args)
+{
+	unsigned int align = max_t(unsigned int, arch_slab_minalign(), OBJPOOL_MIN_ALIGN);
+
+	/* As on slab, objects of half a line or less share one. */
+	if (args->flags & OBJPOOL_HWCACHE_ALIGN)
+		align = max_t(unsigned int, align,
+			      min_t(unsigned int, roundup_pow_of_two(size), cache_line_size()));
+	return max(align, args->align);
+}
+
+/* An object that fits only without its padding gets a slab to itself. */
+unsigned int objpool_slots(const struct objpool_layout *layout, unsigned int order)
+{
+	return max(((PAGE_SIZE << order) - layout->offset) / layout->stride, 1UL);
+}
+
+static unsigned int max_order(const struct objpool_layout *layout, bool debug)
+{
+	unsigned int most = debug ? SZ_32K / sizeof(struct objpool_track) : OBJPOOL_MAX_SLOTS;
+	unsigned int order = layout->min_order;
+
+	/* Up to the costly order, the page allocator has per-CPU lists and tries hard. */
+	while (order < PAGE_ALLOC_COSTLY_ORDER && objpool_slots(layout, order + 1) <= most)
+		order++;
+	return order;
+}
+
+void objpool_lay_out(struct objpool_layout *layout, size_t size,
+		     const struct objpool_cache_args *args)
+{
+	unsigned int words = ALIGN(size, OBJPOOL_MIN_ALIGN), slot = words;
+	bool debug = args->flags & OBJPOOL_DEBUG;
+	unsigned int offset, order;
+
+	layout->size = size;
+	layout->align = alignment(size, args);
+	layout->min_order = get_order(size);
+
+	if (debug || objpool_keeps_state(args)) {
+		layout->link = words;
+		slot += sizeof(long);
+	}
+
+	/* Red zones may double a slab, unless that makes it a costly one. */
+	offset = ALIGN(OBJPOOL_REDZONE, layout->align);
+	order = get_order(offset + words + OBJPOOL_REDZONE);
+	if (debug && order <= max_t(unsigned int, layout->min_order, PAGE_ALLOC_COSTLY_ORDER)) {
+		layout->offset = offset;
+		layout->min_order = order;
+		layout->link += OBJPOOL_REDZONE;
+		slot += 2 * OBJPOOL_REDZONE;
+	} else if (IS_ENABLED(CONFIG_KASAN_GENERIC)) {
+		slot += OBJPOOL_REDZONE;
+	}
+
+	layout->stride = ALIGN(slot, layout->align);
+	layout->reciprocal = DIV_ROUND_UP_ULL(BIT_ULL(32), layout->stride);
+	layout->max_order = max_order(layout, debug);
+	layout->max_slots = objpool_slots(layout, layout->max_order);
+}

@@ -1,0 +1,88 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* Tracepoints. The inline path has none: enabling one of the first two closes every gate. */
+#undef TRACE_SYSTEM
+#define TRACE_SYSTEM objpool
+
+#if !defined(OBJPOOL_TRACE_H) || defined(TRACE_HEADER_MULTI_READ)
+#define OBJPOOL_TRACE_H
+
+#include <linux/tracepoint.h>
+
+#include "compat.h"
+#include "internal.h"
+
+int objpool_trace_on(void);
+void objpool_trace_off(void);
+
+DECLARE_EVENT_CLASS(objpool_object,
+	TP_PROTO(struct objpool_cache *cache, const void *obj, unsigned long ip),
+	TP_ARGS(cache, obj, ip),
+
+	TP_STRUCT__entry(
+		__string(cache, cache->name)
+		__field(const void *, obj)
+		__field(unsigned long, call_site)
+	),
+
+	TP_fast_assign(
+		objpool_assign_str(cache, cache->name);
+		__entry->obj = obj;
+		__entry->call_site = ip;
+	),
+
+	TP_printk("cache=%s obj=%p call_site=%pS",
+		  __get_str(cache), __entry->obj, (void *)__entry->call_site)
+);
+
+DEFINE_EVENT_FN(objpool_object, objpool_alloc,
+	TP_PROTO(struct objpool_cache *cache, const void *obj, unsigned long ip),
+	TP_ARGS(cache, obj, ip),
+	objpool_trace_on, objpool_trace_off
+);
+
+DEFINE_EVENT_FN(objpool_object, objpool_free,
+	TP_PROTO(struct objpool_cache *cache, const void *obj, unsigned long ip),
+	TP_ARGS(cache, obj, ip),
+	objpool_trace_on, objpool_trace_off
+);
+
+DECLARE_EVENT_CLASS(objpool_slab,
+	TP_PROTO(struct objpool_slab *slab),
+	TP_ARGS(slab),
+
+	TP_STRUCT__entry(
+		__string(cache, slab->cache->name)
+		__field(const void *, base)
+		__field(int, node)
+		__field(unsigned int, order)
+		__field(unsigned int, slots)
+	),
+
+	TP_fast_assign(
+		objpool_assign_str(cache, slab->cache->name);
+		__entry->base = slab->base;
+		__entry->node = slab->node - slab->cache->nodes;
+		__entry->order = slab->order;
+		__entry->slots = slab->slots;
+	),
+
+	TP_printk("cache=%s slab=%p node=%d order=%u slots=%u", __get_str(cache),
+		  __entry->base, __entry->node, __entry->order, __entry->slots)
+);
+
+DEFINE_EVENT(objpool_slab, objpool_grow,
+	TP_PROTO(struct objpool_slab *slab),
+	TP_ARGS(slab)
+);
+
+DEFINE_EVENT(objpool_slab, objpool_release,
+	TP_PROTO(struct objpool_slab *slab),
+	TP_ARGS(slab)
+);
+
+#endif /* OBJPOOL_TRACE_H */
+
+#undef TRACE_INCLUDE_PATH
+#define TRACE_INCLUDE_PATH .
+#define TRACE_INCLUDE_FILE trace
+#include <trace/define_trace.h>

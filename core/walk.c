@@ -1,0 +1,113 @@
+// SPDX-License-Identifier: GPL-2.0
+/*
+ * Visiting and dropping all objects. Nothing records which objects are live:
+ * once every free one is back in its slab, the live ones are the rest.
+ */
+
+#include <linux/bitmap.h>
+
+#include "internal.h"
+
+/* Put all free objects in their slabs and keep them there. Return how many the stash had. */
+unsigned long objpool_walk_begin(struct objpool_cache *cache)
+{
+	unsigned long stashed;
+
+	might_sleep();
+	objpool_rcu_flush(cache);
+
+	mutex_lock(&cache->mutex);
+	cache->walkers++;
+	objpool_drain(cache);
+	stashed = cache->stashed;
+	objpool_reserve_spill(cache);
+	mutex_unlock(&cache->mutex);
+	return stashed;
+}
+
+void objpool_walk_end(struct objpool_cache *cache)
+{
+	mutex_lock(&cache->mutex);
+	cache->walkers--;
+	if (!objpool_reserve_top_up(cache))
+		objpool_ask(cache, OBJPOOL_SUPPLY);
+	mutex_unlock(&cache->mutex);
+}
+
+static int visit_slab(struct objpool_slab *slab, int (*fn)(void *obj, void *arg), void *arg)
+{
+	DECLARE_BITMAP(map, OBJPOOL_MAX_SLOTS);
+	unsigned int slot;
+	int ret;
+
+	if (!slab->out)
+		return 0;
+	/* Better to miss live objects than to pass free ones for live. */
+	if (!objpool_slab_free_map(slab, map) || slab->lost) {
+		objpool_report(slab->cache, NULL, 0,
+			       "corrupt free list in the slab at %p, which is left out of a walk",
+			       slab->base);
+		return 0;
+	}
+
+	for_each_clear_bit(slot, map, slab->slots) {
+		ret = fn(objpool_object(slab, slot), arg);
+		if (ret)
+			return ret;
+	}
+	return 0;
+}
+
+int objpool_cache_for_each(struct objpool_cache *cache, int (*fn)(void *obj, void *arg), void *arg)
+{
+	struct objpool_slab *slab;
+	int ret = 0;
+
+	objpool_walk_begin(cache);
+	objpool_for_each_slab(slab, cache) {
+		ret = visit_slab(slab, fn, arg);
+		if (ret)
+			break;
+	}
+	objpool_walk_end(cache);
+	return ret;
+}
+EXPORT_SYMBOL_GPL(objpool_cache_for_each);
+
+struct reset {
+	struct objpool_cache *cache;
+	unsigned long ip;
+};
+
+static int run_free_hooks(void *obj, void *arg)
+{
+	struct reset *reset = arg;
+
+	objpool_hook_free(reset->cache, obj, reset->cache->layout.size, reset->ip);
+	return 0;
+}
+
+void objpool_cache_reset(struct objpool_cache *cache)
+{
+	struct reset reset = { cache, _RET_IP_ };
+	struct objpool_slab *slab;
+
+	objpool_walk_begin(cache);
+	objpool_for_each_slab(slab, cache) {
+		if (!slab->out)
+			continue;
+		if (objpool_diverts(cache, OBJPOOL_FREE_HOOKS))
+			visit_slab(slab, run_free_hooks, &reset);
+
+		raw_spin_lock_irq(&slab->node->lock);
+		objpool_count(cache, frees, slab->out);
+		objpool_slab_reset(slab);
+		raw_spin_unlock_irq(&slab->node->lock);
+	}
+
+	raw_spin_lock_irq(&cache->lock);
+	WRITE_ONCE(cache->charged, 0);
+	raw_spin_unlock_irq(&cache->lock);
+	objpool_walk_end(cache);
+}
+EXPORT_SYMBOL_GPL(objpool_cache_reset);
