@@ -16,5 +16,7 @@ CFLAGS_core/hooks.o := -I$(src)/core
 $(obj)/objpool-main.o: $(src)/objpool.c FORCE
 	$(call if_changed_rule,cc_o_c)
 
+obj-m += dropin/
+
 # Directories of further modules, such as OBJPOOL_WITH="samples kunit"
 obj-m += $(addsuffix /,$(OBJPOOL_WITH))
