@@ -1,0 +1,243 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/*
+ * What the suites share. Whatever a case gets from here is undone when it ends,
+ * in reverse order, even after a failed assertion.
+ */
+#ifndef OBJPOOL_HARNESS_H
+#define OBJPOOL_HARNESS_H
+
+#include <kunit/test.h>
+#include <linux/delay.h>
+#include <linux/jiffies.h>
+#include <linux/kthread.h>
+#include <linux/mm.h>
+
+#include "core/testing.h"
+
+/* May sleep, and fails instead of waiting for a free. */
+#define GFP_TRY		(GFP_KERNEL | __GFP_NORETRY | __GFP_NOWARN)
+
+/* Only a case that fails waits this long. */
+#define PATIENCE	(40 * HZ)
+
+/* Poll until @cond holds. False if it never does. */
+#define eventually(cond)						\
+({									\
+	unsigned long __end = jiffies + PATIENCE;			\
+	bool __held;							\
+									\
+	while (!(__held = (cond)) && time_before(jiffies, __end))	\
+		schedule_timeout_uninterruptible(1);			\
+	__held;								\
+})
+
+/* Give what must not happen a chance to. */
+static inline void linger(void)
+{
+	msleep(150);
+}
+
+/* harness/fixture.c: caches and their objects */
+
+/* Every suite's init. The case starts on CPU 0, and must give every page back. */
+int harness_init(struct kunit *test);
+
+/* A cache that must end with its invariants whole and no error. Live objects are dropped. */
+struct objpool_cache *make_cache(struct kunit *test, const char *name, size_t size,
+				 const struct objpool_cache_args *args);
+
+/* The same, named after the case: CACHE(test, 64, .limit = 8). */
+#define CACHE(test, size, ...) \
+	make_cache(test, (test)->name, size, &(struct objpool_cache_args){ __VA_ARGS__ })
+
+/* Leave it to the case to destroy @cache. */
+struct objpool_cache *disown(struct kunit *test, struct objpool_cache *cache);
+
+/* Declare that the case makes errors, or leaves pages behind, on purpose. */
+void allow_errors(struct kunit *test);
+void allow_leak(struct kunit *test, unsigned long pages);
+
+/* A cache of each kind, as a case's parameter. Each can have KIND_ROOM objects live. */
+#define KIND_ROOM	600
+#define NR_KINDS	7
+
+struct kind {
+	const char *name;
+	struct objpool_cache_args args;
+};
+
+extern const struct kind kinds[NR_KINDS];
+
+struct objpool_cache *cache_of_kind(struct kunit *test, size_t size);
+
+static inline struct objpool_stats stats_of(struct objpool_cache *cache)
+{
+	struct objpool_stats stats;
+
+	objpool_cache_get_stats(cache, &stats);
+	return stats;
+}
+
+#define EXPECT_SOUND(test, cache) KUNIT_EXPECT_STREQ(test, objpool_cache_check(cache) ?: "", "")
+
+/* Zeroed memory of any size. */
+void *scratch(struct kunit *test, size_t size);
+
+static inline void **obj_array(struct kunit *test, size_t n)
+{
+	return scratch(test, n * sizeof(void *));
+}
+
+/* Allocate or free one at a time. A refusal ends the case. */
+void *take_one(struct kunit *test, struct objpool_cache *cache);
+void **take(struct kunit *test, struct objpool_cache *cache, size_t n);
+void give(struct objpool_cache *cache, void **objs, size_t n);
+
+/* Allocate until the cache refuses, or @max times, and return how many it gave. */
+size_t take_up_to(struct objpool_cache *cache, gfp_t gfp, void **objs, size_t max);
+
+/* Allocate and free @n objects: on this CPU, or on each in turn. */
+void churn(struct kunit *test, struct objpool_cache *cache, size_t n);
+void churn_everywhere(struct kunit *test, struct objpool_cache *cache, size_t n);
+
+void expect_disjoint(struct kunit *test, void **objs, size_t n, size_t size);
+
+static inline bool filled_with(const void *obj, u8 byte, size_t size)
+{
+	return !memchr_inv(obj, byte, size);
+}
+
+static inline unsigned int slab_order(const void *obj)
+{
+	return compound_order(virt_to_head_page(obj));
+}
+
+static inline int node_of(const void *obj)
+{
+	return page_to_nid(virt_to_page(obj));
+}
+
+/* A caller's bug, hidden from KASAN: invert a byte that is not ours to write. */
+void scribble(void *byte);
+
+/* harness/jobs.c: other CPUs */
+
+#define TEST_CPUS	4
+
+/* Skip the case unless CPUs 0 to TEST_CPUS - 1 are online. */
+void need_cpus(struct kunit *test);
+void move_to(struct kunit *test, unsigned int cpu);
+
+/* A thread on one CPU. It may expect, but not assert. */
+struct job;
+
+struct job *job_start(struct kunit *test, unsigned int cpu, void (*fn)(void *arg), void *arg);
+bool job_done(struct job *job);
+
+/* Wait until @job sleeps. False if it ends instead. */
+bool job_blocks(struct job *job);
+
+/* Wait for the end of @job, without waking it. The case ends if that never comes. */
+void job_join(struct kunit *test, struct job *job);
+
+/* End a job that loops until kthread_should_stop(). */
+void job_stop(struct kunit *test, struct job *job);
+
+/* Run @fn on TEST_CPUS CPUs at once, to its end. */
+void race(struct kunit *test, void (*fn)(void *arg), void *arg);
+
+/*
+ * Whether a racer should run @round. A race is cut short after a second, because
+ * emulated CPUs that queue for a spinlock can wait a host's time slice each.
+ */
+bool keep_racing(unsigned int round);
+
+/* Start an RCU read section on @cpu. It lasts until job_stop(), or a few seconds. */
+struct job *reader_start(struct kunit *test, unsigned int cpu);
+
+/* Jobs that several suites need. The argument of the first two is a cache. */
+void destroy_job(void *cache);
+void shrink_job(void *cache);
+
+struct request {
+	struct objpool_cache *cache;
+	gfp_t gfp;
+	size_t n;
+	struct job *job;
+	bool granted;
+	void *objs[];
+};
+
+/* Have @cpu ask for @n objects: by the bulk call, if more than one. */
+struct request *request_on(struct kunit *test, unsigned int cpu, struct objpool_cache *cache,
+			   gfp_t gfp, size_t n);
+
+/* harness/contexts.c: code that cannot sleep */
+
+#define NR_CONTEXTS	6
+
+struct context {
+	const char *name;
+	/* Run @fn once, on the caller's CPU. */
+	void (*run)(struct kunit *test, void (*fn)(void *arg), void *arg);
+	bool raw;		/* where lockdep allows only raw locks */
+};
+
+extern const struct context contexts[NR_CONTEXTS];
+
+void run_under_raw_lock(struct kunit *test, void (*fn)(void *arg), void *arg);
+void run_in_softirq(struct kunit *test, void (*fn)(void *arg), void *arg);
+void run_in_nmi(struct kunit *test, void (*fn)(void *arg), void *arg);
+
+/* Interrupt @cpu, which is not the caller's, and wait for @fn. */
+void send_irq(struct kunit *test, unsigned int cpu, void (*fn)(void *arg), void *arg);
+void send_nmi(struct kunit *test, unsigned int cpu, void (*fn)(void *arg), void *arg);
+
+/* harness/files.c: debugfs, sysfs and proc. @fs names the file system's type. */
+
+char *read_file(struct kunit *test, const char *fs, const char *path);
+
+/* Return 0, or the error of the write. */
+int write_file(struct kunit *test, const char *fs, const char *path, const char *text);
+
+/* The path in debugfs of a cache's file in objpool.d/, or NULL if it has no directory. */
+char *detail_path(struct kunit *test, const char *cache_name, const char *file);
+
+/* A page of user memory, for the case's own thread. */
+void __user *user_page(struct kunit *test);
+
+/* Run every shrinker. */
+void press_memory(struct kunit *test);
+
+/* Fail the calling thread's page allocations of @order and above, until allow_pages(). */
+void deny_pages(struct kunit *test, unsigned int order);
+void allow_pages(void);
+
+/* harness/probes.c: what the kernel's tracepoints show */
+
+struct log_watch;
+
+/* Collect objpool's log lines from now on. */
+struct log_watch *watch_log(struct kunit *test);
+unsigned int lines_with(struct log_watch *log, const char *text);
+void forget_lines(struct log_watch *log);
+
+struct page_call {
+	struct page *page;
+	gfp_t gfp;
+	bool locked;		/* under a lock, or with interrupts off */
+};
+
+struct page_watch {
+	struct task_struct *task;
+	unsigned int calls;
+	struct page_call last[64];
+};
+
+/* Record the calling thread's page allocations from now on. */
+struct page_watch *watch_pages(struct kunit *test);
+
+/* The recent allocation that made the slab of @obj. */
+const struct page_call *call_behind(struct kunit *test, struct page_watch *watch, const void *obj);
+
+#endif /* OBJPOOL_HARNESS_H */

@@ -1,0 +1,302 @@
+// SPDX-License-Identifier: GPL-2.0
+/* Long random runs against a model: a list of the live objects, and three counts. */
+
+#include <linux/module.h>
+#include <linux/prandom.h>
+
+#include "harness.h"
+
+static unsigned long seed = 1;
+module_param(seed, ulong, 0444);
+MODULE_PARM_DESC(seed, "Seed of the model suite");
+
+static unsigned int steps = 1200;
+module_param(steps, uint, 0444);
+MODULE_PARM_DESC(steps, "Operations in each run of the model suite");
+
+#define MAX_LIVE	1500
+#define MAX_BULK	200
+
+struct subject {
+	const char *name;
+	size_t size;
+	struct objpool_cache_args args;
+};
+
+struct model {
+	struct kunit *test;
+	const struct subject *subject;
+	struct objpool_cache *cache;
+	struct rnd_state random;
+	unsigned int step;
+	bool starved;
+	u64 allocs, frees, failures;
+	size_t pending;		/* RCU frees that may not have completed */
+	size_t live;
+	void *objs[MAX_LIVE + MAX_BULK];
+	u8 tags[MAX_LIVE + MAX_BULK];	/* what each object is filled with */
+};
+
+#define REQUIRE(model, cond) \
+	KUNIT_ASSERT_TRUE_MSG((model)->test, cond, "seed %lu, step %u", seed, (model)->step)
+
+static u32 below(struct model *model, u32 bound)
+{
+	return prandom_u32_state(&model->random) % bound;
+}
+
+/* Mostly a few, and now and then enough to go through a magazine. */
+static size_t some(struct model *model)
+{
+	return 1 + below(model, below(model, 16) ? 6 : MAX_BULK);
+}
+
+/* Hold the outcome of a request for @n objects, now at the end of the list, to the contract. */
+static void judge(struct model *model, size_t n, gfp_t gfp, bool granted)
+{
+	const struct objpool_cache_args *args = &model->subject->args;
+	size_t size = model->subject->size, at_most = model->live + model->pending + n;
+	bool can_grow = !model->starved && gfpflags_allow_blocking(gfp);
+
+	if (!granted) {
+		REQUIRE(model, at_most > args->reserve);
+		REQUIRE(model, !can_grow || (args->limit && at_most > args->limit));
+		model->failures++;
+		return;
+	}
+	REQUIRE(model, !args->limit || model->live + n <= args->limit);
+	for (model->allocs += n; n--; model->live++) {
+		void *obj = model->objs[model->live];
+
+		REQUIRE(model, objpool_cache_of(obj) == model->cache);
+		REQUIRE(model, IS_ALIGNED((unsigned long)obj, args->align ?: ARCH_SLAB_MINALIGN));
+		REQUIRE(model, !(gfp & __GFP_ZERO) || filled_with(obj, 0, size));
+		model->tags[model->live] = 1 + below(model, 255);
+		memset(obj, model->tags[model->live], size);
+	}
+}
+
+static gfp_t some_gfp(struct model *model)
+{
+	gfp_t gfp = below(model, 4) ? GFP_KERNEL | __GFP_RETRY_MAYFAIL : OBJPOOL_GFP_ANY;
+
+	return model->subject->args.ctor || below(model, 4) ? gfp : gfp | __GFP_ZERO;
+}
+
+static void alloc_singly(struct model *model)
+{
+	gfp_t gfp = some_gfp(model);
+
+	for (size_t n = some(model); n && model->live < MAX_LIVE; n--)
+		judge(model, 1, gfp, take_up_to(model->cache, gfp, &model->objs[model->live], 1));
+}
+
+static void alloc_on_a_node(struct model *model)
+{
+	int node = cpu_to_mem(below(model, TEST_CPUS));
+	gfp_t gfp = some_gfp(model);
+
+	if (model->live >= MAX_LIVE)
+		return;
+	model->objs[model->live] = objpool_cache_alloc_node(model->cache, gfp, node);
+	judge(model, 1, gfp, model->objs[model->live]);
+}
+
+static void alloc_in_bulk(struct model *model)
+{
+	void **end = &model->objs[model->live];
+	gfp_t gfp = some_gfp(model);
+	size_t n = some(model);
+
+	if (model->live < MAX_LIVE)
+		judge(model, n, gfp, objpool_cache_alloc_bulk(model->cache, gfp, n, end));
+}
+
+/* Move up to @n random objects to just past the end of the list, and return how many. */
+static size_t retire(struct model *model, size_t n)
+{
+	n = min(n, model->live);
+	for (size_t i = 0; i < n; i++) {
+		size_t pick = below(model, model->live--);
+
+		REQUIRE(model, filled_with(model->objs[pick], model->tags[pick],
+					   model->subject->size));
+		swap(model->objs[pick], model->objs[model->live]);
+		model->tags[pick] = model->tags[model->live];
+	}
+	model->frees += n;
+	return n;
+}
+
+static void free_singly(struct model *model)
+{
+	size_t n = retire(model, some(model));
+
+	give(model->cache, &model->objs[model->live], n);
+}
+
+static void free_in_bulk(struct model *model)
+{
+	size_t n = retire(model, some(model));
+
+	objpool_cache_free_bulk(model->cache, n, &model->objs[model->live]);
+}
+
+static void free_by_rcu(struct model *model)
+{
+	struct { struct rcu_head rcu; } *obj;
+
+	if (model->subject->size < sizeof(*obj) || !retire(model, 1))
+		return;
+	obj = model->objs[model->live];
+	objpool_cache_free_rcu(model->cache, obj, rcu);
+	model->pending++;
+}
+
+static void change_cpu(struct model *model)
+{
+	move_to(model->test, below(model, TEST_CPUS));
+}
+
+static void change_supply(struct model *model)
+{
+	model->starved = !below(model, 4);
+	objpool_cache_fail_grow(model->cache, model->starved);
+}
+
+static void shrink(struct model *model)
+{
+	objpool_cache_shrink(model->cache);
+	model->pending = 0;
+	REQUIRE(model, stats_of(model->cache).slabs <= model->live + model->subject->args.reserve);
+}
+
+static void reset(struct model *model)
+{
+	retire(model, model->live);
+	objpool_cache_reset(model->cache);
+	model->pending = 0;
+}
+
+static int sum_addresses(void *obj, void *sum)
+{
+	*(unsigned long *)sum += (unsigned long)obj;
+	return 0;
+}
+
+static void walk(struct model *model)
+{
+	unsigned long expected = 0, visited = 0;
+
+	for (size_t i = 0; i < model->live; i++)
+		sum_addresses(model->objs[i], &expected);
+	objpool_cache_for_each(model->cache, sum_addresses, &visited);
+	model->pending = 0;
+	REQUIRE(model, visited == expected);
+}
+
+static void validate(struct model *model)
+{
+	EXPECT_SOUND(model->test, model->cache);
+	model->pending = 0;
+	expect_disjoint(model->test, model->objs, model->live, model->subject->size);
+}
+
+static void compare_figures(struct model *model)
+{
+	struct objpool_stats stats = stats_of(model->cache);
+	unsigned long limit = model->subject->args.limit;
+
+	REQUIRE(model, stats.allocs == model->allocs);
+	REQUIRE(model, stats.failures == model->failures);
+	REQUIRE(model, stats.errors == 0);
+	if (model->pending)
+		return;
+	REQUIRE(model, stats.frees == model->frees);
+	REQUIRE(model, stats.active == model->live);
+	REQUIRE(model, objpool_cache_is_full(model->cache) == (limit && model->live == limit));
+}
+
+/* The weights add up to 1000. Frees trade places with allocations while the tide is out. */
+static const struct {
+	unsigned int weight;
+	void (*rising)(struct model *model);
+	void (*falling)(struct model *model);
+} operations[] = {
+	{ 320, alloc_singly, free_singly },
+	{ 200, free_singly, alloc_singly },
+	{ 200, alloc_in_bulk, free_in_bulk },
+	{ 140, free_in_bulk, alloc_in_bulk },
+	{ 70, alloc_on_a_node },
+	{ 30, change_cpu },
+	{ 20, change_supply },
+	{ 6, free_by_rcu },
+	{ 7, validate },
+	{ 3, walk },
+	{ 3, shrink },
+	{ 1, reset },
+};
+
+static void take_a_step(struct model *model)
+{
+	bool falling = model->step / 200 % 2;
+	unsigned int lot = below(model, 1000), i;
+
+	for (i = 0; lot >= operations[i].weight; i++)
+		lot -= operations[i].weight;
+	if (falling && operations[i].falling)
+		operations[i].falling(model);
+	else
+		operations[i].rising(model);
+}
+
+static int fill_slot(void *obj, void *data, gfp_t gfp)
+{
+	*(u8 *)obj = 0;
+	return 0;
+}
+
+static const struct subject subjects[] = {
+	{ "one_byte", 1 },
+	{ "plain", 72 },
+	{ "aligned", 200, { .align = 256 } },
+	{ "debug", 21, { .flags = OBJPOOL_DEBUG } },
+	{ "typesafe_ctor", 40, { .flags = OBJPOOL_TYPESAFE_BY_RCU, .ctor = fill_slot } },
+	{ "reserve", 300, { .reserve = 100 } },
+	{ "limit", 64, { .limit = 400 } },
+	{ "reserve_and_limit", 128, { .reserve = 30, .limit = 150 } },
+	{ "fixed", 32, { .reserve = 250, .limit = 250 } },
+};
+
+KUNIT_ARRAY_PARAM_DESC(subject, subjects, name);
+
+static void random_operations(struct kunit *test)
+{
+	const struct subject *subject = test->param_value;
+	struct model *model = scratch(test, sizeof(*model));
+
+	need_cpus(test);
+	model->test = test;
+	model->subject = subject;
+	model->cache = make_cache(test, subject->name, subject->size, &subject->args);
+	prandom_seed_state(&model->random, seed * ARRAY_SIZE(subjects) + (subject - subjects));
+	for (; model->step < steps; model->step++) {
+		take_a_step(model);
+		compare_figures(model);
+	}
+	validate(model);
+	retire(model, model->live);
+}
+
+static struct kunit_case cases[] = {
+	KUNIT_CASE_PARAM(random_operations, subject_gen_params),
+	{}
+};
+
+static struct kunit_suite suite = {
+	.name = "objpool_model",
+	.init = harness_init,
+	.test_cases = cases,
+};
+
+kunit_test_suite(suite);

@@ -1,0 +1,176 @@
+// SPDX-License-Identifier: GPL-2.0
+/* Placement on two nodes. The case starts on the near one. */
+
+#include "harness.h"
+
+#define FAR_CPU		(TEST_CPUS - 1)
+#define GFP_BOUND	(GFP_TRY | __GFP_THISNODE)
+
+static int far_node(struct kunit *test)
+{
+	need_cpus(test);
+	if (cpu_to_mem(FAR_CPU) == numa_mem_id())
+		kunit_skip(test, "needs CPUs 0 and %d on different nodes", FAR_CPU);
+	return cpu_to_mem(FAR_CPU);
+}
+
+static void *take_from(struct kunit *test, struct objpool_cache *cache, gfp_t gfp, int node)
+{
+	void *obj = objpool_cache_alloc_node(cache, gfp, node);
+
+	KUNIT_ASSERT_NOT_NULL(test, obj);
+	return obj;
+}
+
+static size_t count_on(int node, void **objs, size_t n)
+{
+	size_t count = 0;
+
+	while (n--)
+		count += node_of(objs[n]) == node;
+	return count;
+}
+
+KUNIT_ARRAY_PARAM_DESC(kind, kinds, name);
+
+static void alloc_node_is_followed(struct kunit *test)
+{
+	struct objpool_cache *cache = cache_of_kind(test, 128);
+	const struct kind *kind = test->param_value;
+	int nodes[] = { numa_mem_id(), far_node(test) };
+	bool fixed = kind->args.reserve == KIND_ROOM;
+
+	churn_everywhere(test, cache, 20);
+	for (int i = 0; i < 200; i++) {
+		void *obj = take_from(test, cache, i & 2 ? GFP_KERNEL : GFP_BOUND, nodes[i & 1]);
+
+		/* A fixed pool is all reserve, and the reserve ignores nodes. */
+		if (!fixed)
+			KUNIT_ASSERT_EQ_MSG(test, node_of(obj), nodes[i & 1], "call %d", i);
+		if (i % 3)
+			objpool_cache_free(cache, obj);
+	}
+}
+
+static void no_node_means_here(struct kunit *test)
+{
+	struct objpool_cache *cache = CACHE(test, 64);
+	int far = far_node(test);
+
+	KUNIT_EXPECT_NE(test, node_of(take_from(test, cache, GFP_KERNEL, NUMA_NO_NODE)), far);
+	move_to(test, FAR_CPU);
+	KUNIT_EXPECT_EQ(test, node_of(take_from(test, cache, GFP_KERNEL, NUMA_NO_NODE)), far);
+}
+
+static void a_preference_yields_and_thisnode_binds(struct kunit *test)
+{
+	struct objpool_cache *cache = CACHE(test, 64);
+	int far = far_node(test);
+
+	take(test, cache, 1);
+	EXPECT_SOUND(test, cache);	/* leaves the free slots in their slab */
+	objpool_cache_fail_grow(cache, true);
+	KUNIT_EXPECT_NULL(test, objpool_cache_alloc_node(cache, GFP_BOUND, far));
+	KUNIT_EXPECT_EQ(test, node_of(take_from(test, cache, GFP_TRY, far)), numa_mem_id());
+}
+
+static void thisnode_passes_over_remote_objects_at_hand(struct kunit *test)
+{
+	struct objpool_cache *cache = CACHE(test, 64);
+	int far = far_node(test), near = numa_mem_id();
+	void *objs[8];
+
+	for (int call = 0; call < 3; call++) {
+		for (int i = 0; i < 8; i++)
+			objs[i] = take_from(test, cache, GFP_BOUND, far);
+		give(cache, objs, 8);
+
+		if (call == 0)
+			KUNIT_ASSERT_EQ(test, take_up_to(cache, GFP_BOUND, objs, 8), 8);
+		else if (call == 1)
+			KUNIT_ASSERT_TRUE(test,
+					  objpool_cache_alloc_bulk(cache, GFP_BOUND, 8, objs));
+		else
+			for (int i = 0; i < 8; i++)
+				objs[i] = take_from(test, cache, GFP_BOUND, near);
+		KUNIT_EXPECT_EQ_MSG(test, count_on(near, objs, 8), 8, "call %d", call);
+	}
+}
+
+/* A few remote objects in a magazine could otherwise go round for ever. */
+static void remote_objects_do_not_keep_coming(struct kunit *test)
+{
+	static const size_t working_sets[] = { 1, 16, 1000 };
+	int far = far_node(test);
+
+	for (int s = 0; s < ARRAY_SIZE(working_sets); s++) {
+		struct objpool_cache *cache = CACHE(test, 64);
+		size_t n = working_sets[s];
+		void **objs;
+
+		move_to(test, FAR_CPU);
+		objs = take(test, cache, n);
+		KUNIT_ASSERT_EQ(test, count_on(far, objs, n), n);
+		move_to(test, 0);
+		for (size_t calls = 0; calls < 100000 && count_on(far, objs, n); calls += n) {
+			give(cache, objs, n);
+			KUNIT_ASSERT_EQ(test, take_up_to(cache, GFP_KERNEL, objs, n), n);
+		}
+		KUNIT_EXPECT_EQ_MSG(test, count_on(far, objs, n), 0, "of %zu", n);
+	}
+}
+
+static void any_uses_the_memory_of_another_node(struct kunit *test)
+{
+	struct objpool_cache *cache = CACHE(test, 64);
+	int far = far_node(test);
+	void *obj;
+
+	take_from(test, cache, GFP_BOUND, far);
+	objpool_cache_fail_grow(cache, true);
+	obj = objpool_cache_alloc(cache, OBJPOOL_GFP_ANY);
+	KUNIT_ASSERT_NOT_NULL(test, obj);
+	KUNIT_EXPECT_EQ(test, node_of(obj), far);
+}
+
+static void the_worker_grows_the_node_that_asked(struct kunit *test)
+{
+	struct objpool_cache *cache = CACHE(test, 64);
+	gfp_t gfp = OBJPOOL_GFP_ANY | __GFP_THISNODE;
+	int far = far_node(test);
+	void *obj;
+
+	KUNIT_ASSERT_TRUE(test, eventually((obj = objpool_cache_alloc_node(cache, gfp, far))));
+	KUNIT_EXPECT_EQ(test, node_of(obj), far);
+}
+
+static void the_reserve_ignores_nodes(struct kunit *test)
+{
+	struct objpool_cache *cache = CACHE(test, 64, .reserve = 8);
+	int nodes[] = { numa_mem_id(), far_node(test) };
+
+	objpool_cache_fail_grow(cache, true);
+	for (int i = 0; i < 8; i++)
+		take_from(test, cache, GFP_BOUND, nodes[i & 1]);
+	KUNIT_EXPECT_EQ(test, stats_of(cache).failures, 0);
+}
+
+static struct kunit_case cases[] = {
+	KUNIT_CASE_PARAM(alloc_node_is_followed, kind_gen_params),
+	KUNIT_CASE(no_node_means_here),
+	KUNIT_CASE(a_preference_yields_and_thisnode_binds),
+	KUNIT_CASE(thisnode_passes_over_remote_objects_at_hand),
+	KUNIT_CASE(remote_objects_do_not_keep_coming),
+	KUNIT_CASE(any_uses_the_memory_of_another_node),
+	KUNIT_CASE(the_worker_grows_the_node_that_asked),
+	KUNIT_CASE(the_reserve_ignores_nodes),
+	{}
+};
+
+static struct kunit_suite suite = {
+	.name = "objpool_numa",
+	.init = harness_init,
+	.test_cases = cases,
+};
+
+kunit_test_suite(suite);

@@ -1,0 +1,181 @@
+// SPDX-License-Identifier: GPL-2.0
+/* Giving memory back: on request, under pressure, and when idle. */
+
+#include "core/cache.h"
+#include "harness.h"
+
+KUNIT_ARRAY_PARAM_DESC(kind, kinds, name);
+
+/* A reserve may lie spread over slabs of any size, but each that stays must hold some of it. */
+static bool holds_only_its_reserve(struct objpool_cache *cache, const struct kind *kind)
+{
+	struct objpool_stats stats = stats_of(cache);
+
+	return stats.total >= kind->args.reserve && stats.slabs <= kind->args.reserve;
+}
+
+static void shrink_reaches_every_cpu(struct kunit *test)
+{
+	struct objpool_cache *cache = cache_of_kind(test, 256);
+	unsigned long before, returned;
+
+	for (unsigned int cpu = 0; cpu < TEST_CPUS; cpu++) {
+		void **objs = take(test, cache, 300);
+
+		move_to(test, (cpu + 1) % TEST_CPUS);
+		give(cache, objs, 300);
+	}
+	before = stats_of(cache).pages;
+	returned = objpool_cache_shrink(cache);
+	KUNIT_EXPECT_EQ(test, returned, before - stats_of(cache).pages);
+	KUNIT_EXPECT_TRUE(test, holds_only_its_reserve(cache, test->param_value));
+	KUNIT_EXPECT_EQ(test, objpool_cache_shrink(cache), 0);
+	churn_everywhere(test, cache, 10);
+}
+
+static void shrink_keeps_exactly_the_slabs_in_use(struct kunit *test)
+{
+	struct objpool_cache *cache = CACHE(test, 256);
+	void **objs = take(test, cache, 1000);
+	void *first = memset(objs[0], 1, 256), *last = memset(objs[999], 2, 256);
+
+	give(cache, objs + 1, 998);
+	objpool_cache_shrink(cache);
+	KUNIT_EXPECT_EQ(test, stats_of(cache).slabs, 2);
+	KUNIT_EXPECT_EQ(test, stats_of(cache).pages,
+			BIT(slab_order(first)) + BIT(slab_order(last)));
+	KUNIT_EXPECT_TRUE(test, filled_with(first, 1, 256) && filled_with(last, 2, 256));
+}
+
+struct tenant {
+	struct objpool_cache *cache;
+	unsigned long rounds, refused, spoilt;
+};
+
+static void use_until_stopped(void *arg)
+{
+	struct tenant *tenant = arg;
+	void *objs[96];
+
+	while (!kthread_should_stop()) {
+		size_t n = take_up_to(tenant->cache, GFP_KERNEL, objs, ARRAY_SIZE(objs));
+
+		tenant->refused += n < ARRAY_SIZE(objs);
+		for (size_t i = 0; i < n; i++)
+			*(void **)objs[i] = &objs[i];
+		for (size_t i = 0; i < n; i++)
+			tenant->spoilt += *(void **)objs[i] != &objs[i];
+		give(tenant->cache, objs, n);
+		WRITE_ONCE(tenant->rounds, tenant->rounds + 1);
+		cond_resched();
+	}
+}
+
+static void shrink_races_with_users(struct kunit *test)
+{
+	struct objpool_cache *cache = cache_of_kind(test, 2000);	/* for a small magazine */
+	struct tenant *tenants = scratch(test, 2 * sizeof(*tenants));
+	struct job *jobs[2];
+
+	for (int i = 0; i < 2; i++) {
+		tenants[i].cache = cache;
+		jobs[i] = job_start(test, i + 1, use_until_stopped, &tenants[i]);
+	}
+	for (int i = 0; i < 8 || READ_ONCE(tenants[0].rounds) < 8; i++)
+		objpool_cache_shrink(cache);
+	for (int i = 0; i < 2; i++) {
+		job_stop(test, jobs[i]);
+		KUNIT_EXPECT_EQ(test, tenants[i].refused, 0);
+		KUNIT_EXPECT_EQ(test, tenants[i].spoilt, 0);
+	}
+	KUNIT_EXPECT_EQ(test, stats_of(cache).active, 0);
+}
+
+static void pressure_takes_empty_slabs_at_once(struct kunit *test)
+{
+	struct objpool_cache *cache = CACHE(test, 1024);
+	void **objs = take(test, cache, 1000);
+	unsigned long full = stats_of(cache).pages;
+
+	give(cache, objs, 1000);
+	press_memory(test);
+	KUNIT_EXPECT_LT(test, stats_of(cache).pages, full / 2);
+}
+
+/* Each poll uses the cache on this CPU, so it is never idle, and only pressure explains it. */
+static unsigned long pages_while_in_use(struct kunit *test, struct objpool_cache *cache)
+{
+	press_memory(test);
+	objpool_cache_free(cache, take_one(test, cache));
+	msleep(100);
+	return stats_of(cache).pages;
+}
+
+static void pressure_reaches_the_magazines(struct kunit *test)
+{
+	struct objpool_cache *cache = CACHE(test, 512);
+	void **objs = take(test, cache, 2000);
+
+	/* What is freed last, and so stays in the magazines, pins many slabs. */
+	for (int i = 0; i < 2000; i++)
+		if (i % 50)
+			objpool_cache_free(cache, objs[i]);
+	for (int i = 0; i < 2000; i += 50) {
+		move_to(test, 1 + i * (TEST_CPUS - 1) / 2000);
+		objpool_cache_free(cache, objs[i]);
+	}
+	move_to(test, 0);
+	KUNIT_EXPECT_TRUE(test, eventually(pages_while_in_use(test, cache) <= 16));
+}
+
+static bool will_wake_a_cpu(struct objpool_cache *cache)
+{
+	return work_busy(&cache->tidy_work.work) || test_bit(OBJPOOL_TIDY, &cache->state);
+}
+
+/* All kinds at once, since this takes seconds. */
+static void an_idle_cache_gives_all_back_and_rests(struct kunit *test)
+{
+	struct objpool_cache *caches[NR_KINDS], *kept = CACHE(test, 256);
+	struct objpool_cache *only_magazine = CACHE(test, 64);
+	void *obj = memset(take_one(test, kept), 0x3c, 256);
+
+	churn(test, only_magazine, 1);
+	churn(test, kept, 500);
+	for (int k = 0; k < NR_KINDS; k++) {
+		caches[k] = make_cache(test, kinds[k].name, 256, &kinds[k].args);
+		churn_everywhere(test, caches[k], 200);
+	}
+
+	for (int k = 0; k < NR_KINDS; k++)
+		KUNIT_ASSERT_TRUE_MSG(test,
+				      eventually(holds_only_its_reserve(caches[k], &kinds[k])),
+				      "%s", kinds[k].name);
+	KUNIT_EXPECT_TRUE(test, eventually(!stats_of(only_magazine).pages));
+	KUNIT_EXPECT_TRUE(test, eventually(stats_of(kept).slabs == 1));
+	KUNIT_EXPECT_TRUE(test, filled_with(obj, 0x3c, 256));
+	KUNIT_ASSERT_TRUE(test, eventually(!will_wake_a_cpu(kept)));
+	for (int k = 0; k < NR_KINDS; k++) {
+		KUNIT_ASSERT_TRUE_MSG(test, eventually(!will_wake_a_cpu(caches[k])),
+				      "%s", kinds[k].name);
+		churn_everywhere(test, caches[k], 2);
+	}
+}
+
+static struct kunit_case cases[] = {
+	KUNIT_CASE_PARAM(shrink_reaches_every_cpu, kind_gen_params),
+	KUNIT_CASE(shrink_keeps_exactly_the_slabs_in_use),
+	KUNIT_CASE_PARAM(shrink_races_with_users, kind_gen_params),
+	KUNIT_CASE(pressure_takes_empty_slabs_at_once),
+	KUNIT_CASE(pressure_reaches_the_magazines),
+	KUNIT_CASE(an_idle_cache_gives_all_back_and_rests),
+	{}
+};
+
+static struct kunit_suite suite = {
+	.name = "objpool_reclaim",
+	.init = harness_init,
+	.test_cases = cases,
+};
+
+kunit_test_suite(suite);

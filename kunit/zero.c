@@ -1,0 +1,125 @@
+// SPDX-License-Identifier: GPL-2.0
+/* Zeroing, on request and by the kernel's init_on_alloc. */
+
+#include "harness.h"
+
+#define DIRT	0xa7
+#define COUNT	150	/* more than a magazine holds */
+
+static void **soil(struct kunit *test, struct objpool_cache *cache)
+{
+	void **objs = take(test, cache, COUNT);
+
+	for (int i = 0; i < COUNT; i++)
+		memset(objs[i], DIRT, objpool_cache_size(cache));
+	give(cache, objs, COUNT);
+	return objs;
+}
+
+static void expect_zeroes(struct kunit *test, struct objpool_cache *cache, void **objs)
+{
+	size_t size = objpool_cache_size(cache);
+
+	for (int i = 0; i < COUNT; i++) {
+		KUNIT_ASSERT_NOT_NULL(test, objs[i]);
+		KUNIT_ASSERT_TRUE_MSG(test, filled_with(objs[i], 0, size), "size %zu", size);
+		memset(objs[i], DIRT, size);
+	}
+	give(cache, objs, COUNT);
+}
+
+static void expect_every_call_zeroes(struct kunit *test, struct objpool_cache *cache, gfp_t gfp)
+{
+	void **objs = soil(test, cache);
+
+	take_up_to(cache, gfp, objs, COUNT);
+	expect_zeroes(test, cache, objs);
+
+	KUNIT_ASSERT_TRUE(test, objpool_cache_alloc_bulk(cache, gfp, COUNT, objs));
+	expect_zeroes(test, cache, objs);
+
+	for (int i = 0; i < COUNT; i++)
+		objs[i] = objpool_cache_alloc_node(cache, gfp, numa_node_id());
+	expect_zeroes(test, cache, objs);
+}
+
+static void zalloc_clears_any_size(struct kunit *test)
+{
+	static const size_t sizes[] = { 1, 7, 8, 13, 24, 64, 100, 128, 136, 257, 1000, 5000 };
+
+	for (int s = 0; s < ARRAY_SIZE(sizes); s++) {
+		struct objpool_cache *cache = CACHE(test, sizes[s]);
+		void **objs = soil(test, cache);
+
+		for (int i = 0; i < COUNT; i++)
+			objs[i] = objpool_cache_zalloc(cache, GFP_KERNEL);
+		expect_zeroes(test, cache, objs);
+	}
+}
+
+KUNIT_ARRAY_PARAM_DESC(kind, kinds, name);
+
+static void gfp_zero_clears_or_is_refused(struct kunit *test)
+{
+	struct objpool_cache *cache = cache_of_kind(test, 52);
+	const struct kind *kind = test->param_value;
+	void *objs[2];
+
+	if (!kind->args.ctor) {
+		expect_every_call_zeroes(test, cache, GFP_KERNEL | __GFP_ZERO);
+		return;
+	}
+	allow_errors(test);
+	churn(test, cache, 10);
+	KUNIT_EXPECT_NULL(test, objpool_cache_zalloc(cache, GFP_KERNEL));
+	KUNIT_EXPECT_FALSE(test, objpool_cache_alloc_bulk(cache, GFP_KERNEL | __GFP_ZERO, 2, objs));
+	KUNIT_EXPECT_EQ(test, stats_of(cache).errors, 2);
+	KUNIT_EXPECT_EQ(test, stats_of(cache).active, 0);
+}
+
+static void stop_init_on_alloc(void *unused)
+{
+	static_branch_disable(&init_on_alloc);
+}
+
+/* Unlike init_on_free, this one can be switched on under a running kernel. */
+static void start_init_on_alloc(struct kunit *test)
+{
+	if (want_init_on_alloc(0))
+		return;
+	static_branch_enable(&init_on_alloc);
+	KUNIT_ASSERT_EQ(test, kunit_add_action_or_reset(test, stop_init_on_alloc, NULL), 0);
+}
+
+static void init_on_alloc_spares_only_lasting_state(struct kunit *test)
+{
+	const struct kind *kind = test->param_value;
+	struct objpool_cache *cache;
+	void *obj;
+
+	start_init_on_alloc(test);
+	cache = cache_of_kind(test, 52);
+	if (!kind->args.ctor && !(kind->args.flags & OBJPOOL_TYPESAFE_BY_RCU)) {
+		expect_every_call_zeroes(test, cache, GFP_KERNEL);
+		return;
+	}
+	obj = memset(take_one(test, cache), DIRT, 52);
+	objpool_cache_free(cache, obj);
+	KUNIT_ASSERT_PTR_EQ(test, take_one(test, cache), obj);
+	KUNIT_EXPECT_TRUE(test, filled_with(obj, DIRT, 52));
+}
+
+static struct kunit_case cases[] = {
+	KUNIT_CASE(zalloc_clears_any_size),
+	KUNIT_CASE_PARAM(gfp_zero_clears_or_is_refused, kind_gen_params),
+	KUNIT_CASE_PARAM(init_on_alloc_spares_only_lasting_state, kind_gen_params),
+	{}
+};
+
+static struct kunit_suite suite = {
+	.name = "objpool_zero",
+	.init = harness_init,
+	.test_cases = cases,
+};
+
+kunit_test_suite(suite);
