@@ -1,0 +1,195 @@
+// SPDX-License-Identifier: GPL-2.0
+/* The bugs that callers have, one to a command. Scripts judge what objpool says of them. */
+#include <linux/mm.h>
+#include <linux/module.h>
+
+#include "puppet.h"
+
+/* A plain store, which KASAN checks whatever the compiler. */
+static noinline void scribble(void *obj, long offset)
+{
+	u8 *byte = obj + offset;
+
+	OPTIMIZER_HIDE_VAR(byte);
+	*byte = 0x42;
+}
+
+/* Free one object, then @n times more. */
+static int double_free(unsigned long n)
+{
+	void *obj = take_object(puppet_cache);
+
+	do
+		drop_object(puppet_cache, obj);
+	while (n--);
+	return 0;
+}
+
+/* Another free comes between the two, so the top of the magazine does not show it. */
+static int late_double_free(unsigned long n)
+{
+	void *obj = take_object(puppet_cache), *other = take_object(puppet_cache);
+
+	drop_object(puppet_cache, obj);
+	drop_object(puppet_cache, other);
+	drop_object(puppet_cache, obj);
+	return 0;
+}
+
+static int wrong_cache(unsigned long n)
+{
+	struct objpool_cache_args args = { .flags = OBJPOOL_DEBUG };
+	struct objpool_cache *home = objpool_cache_create("home", 64, &args);
+	const char *broken;
+	void *obj;
+
+	if (!home)
+		return -ENOMEM;
+	obj = take_object(home);
+	drop_object(puppet_cache, obj);
+	drop_object(home, obj);
+	broken = objpool_cache_check(home);
+	objpool_cache_destroy(home);
+	return broken ? -EUCLEAN : 0;
+}
+
+static int interior(unsigned long n)
+{
+	void *obj = take_object(puppet_cache);
+
+	if (!obj)
+		return -ENOMEM;
+	drop_object(puppet_cache, obj + 8);
+	drop_object(puppet_cache, obj);
+	return 0;
+}
+
+static int free_kmalloc(unsigned long n)
+{
+	void *obj = kzalloc(64, GFP_KERNEL);
+
+	drop_object(puppet_cache, obj);
+	kfree(obj);
+	return 0;
+}
+
+static int free_stack(unsigned long n)
+{
+	long obj[8] = {};
+
+	drop_object(puppet_cache, obj);
+	return 0;
+}
+
+static int free_static(unsigned long n)
+{
+	static long obj[8];
+
+	drop_object(puppet_cache, obj);
+	return 0;
+}
+
+/* Allocate 100 bytes from a heap, and free them as @n. */
+static int wrong_size(unsigned long n)
+{
+	struct objpool_heap *heap = puppet_new_heap();
+	struct objpool_stats stats;
+	void *obj;
+
+	if (!heap)
+		return -ENOMEM;
+	obj = objpool_heap_alloc(heap, 100, GFP_KERNEL);
+	objpool_heap_free(heap, obj, n);
+	objpool_heap_get_stats(heap, &stats);
+	if (stats.active)
+		objpool_heap_free(heap, obj, 100);
+	objpool_heap_destroy(heap);
+	return stats.errors == 1 ? 0 : -EILSEQ;
+}
+
+static int write_outside(long offset)
+{
+	void *obj = take_object(puppet_cache);
+
+	if (!obj)
+		return -ENOMEM;
+	scribble(obj, offset);
+	drop_object(puppet_cache, obj);
+	return 0;
+}
+
+static int overrun(unsigned long n)
+{
+	return write_outside(objpool_cache_size(puppet_cache));
+}
+
+static int underrun(unsigned long n)
+{
+	return write_outside(-1);
+}
+
+/* Write to byte @n of a freed object. */
+static int write_after_free(unsigned long n)
+{
+	void *obj = take_object(puppet_cache);
+
+	if (!obj)
+		return -ENOMEM;
+	drop_object(puppet_cache, obj);
+	scribble(obj, n);
+	return 0;
+}
+
+/* Overwrite a freed object after it has gone back to its slab, where it holds a link. */
+static int smash_link(unsigned long n)
+{
+	void *obj = take_object(puppet_cache), *anchor = take_object(puppet_cache);
+	size_t i;
+
+	if (!obj || !anchor)
+		return -ENOMEM;
+	drop_object(puppet_cache, obj);
+	objpool_cache_shrink(puppet_cache);
+	for (i = 0; i < objpool_cache_size(puppet_cache); i++)
+		scribble(obj, i);
+	/* The anchor stays live, or the slab could go before the link is read. */
+	return 0;
+}
+
+/* Lose the only pointer to one object: the first of its page if @n is 0, or else another. */
+static int lose_object(unsigned long n)
+{
+	size_t i, count = PAGE_SIZE / objpool_cache_size(puppet_cache);
+	void **objs = kcalloc(count, sizeof(*objs), GFP_KERNEL);
+	bool lost = false;
+
+	if (!objs)
+		return -ENOMEM;
+	for (i = 0; i < count; i++)
+		objs[i] = take_object(puppet_cache);
+	for (i = 0; i < count; i++) {
+		if (!lost && objs[i] && !n == !offset_in_page(objs[i]))
+			lost = true;
+		else
+			drop_object(puppet_cache, objs[i]);
+	}
+	kfree_sensitive(objs);
+	return lost ? 0 : -ENOENT;
+}
+
+const struct command puppet_mistakes[] = {
+	{ "double-free", double_free, true },
+	{ "late-double-free", late_double_free, true },
+	{ "wrong-cache", wrong_cache, true },
+	{ "interior", interior, true },
+	{ "free-kmalloc", free_kmalloc, true },
+	{ "free-stack", free_stack, true },
+	{ "free-static", free_static, true },
+	{ "wrong-size", wrong_size },
+	{ "overrun", overrun, true },
+	{ "underrun", underrun, true },
+	{ "write-after-free", write_after_free, true },
+	{ "smash-link", smash_link, true },
+	{ "lose-object", lose_object, true },
+	{}
+};

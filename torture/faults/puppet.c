@@ -1,0 +1,267 @@
+// SPDX-License-Identifier: GPL-2.0
+/*
+ * The puppet's strings, and what a correct client does. Describe a cache in the
+ * parameters, then write "command" or "command number" to the parameter "do".
+ */
+#include <linux/llist.h>
+#include <linux/module.h>
+#include <linux/sched.h>
+#include <linux/string.h>
+
+#include "puppet.h"
+
+static char name[512] = "puppet";
+module_param_string(name, name, sizeof(name), 0644);
+static unsigned long size = 64;
+module_param(size, ulong, 0644);
+static struct objpool_cache_args args;
+module_param_named(align, args.align, uint, 0644);
+module_param_named(flags, args.flags, uint, 0644);
+module_param_named(reserve, args.reserve, ulong, 0644);
+module_param_named(limit, args.limit, ulong, 0644);
+static bool constructed;
+module_param(constructed, bool, 0644);
+MODULE_PARM_DESC(constructed, "Give the cache a ctor and a dtor");
+
+struct objpool_cache *puppet_cache;
+static LLIST_HEAD(held);
+
+static struct member {
+	struct objpool_cache *cache;
+	void *obj;
+} *crowd;
+static unsigned long crowd_size;
+
+/* A constructed object owns memory, so a missed dtor is a leak that kmemleak sees. */
+static void **owned(void *obj)
+{
+	return obj + sizeof(struct llist_node);
+}
+
+static int construct(void *obj, void *data, gfp_t gfp)
+{
+	*owned(obj) = kmalloc(16, gfp | __GFP_NOWARN);
+	return *owned(obj) ? 0 : -ENOMEM;
+}
+
+static void destruct(void *obj, void *data)
+{
+	kfree(*owned(obj));
+}
+
+struct objpool_cache *puppet_new_cache(void)
+{
+	args.ctor = constructed ? construct : NULL;
+	args.dtor = constructed ? destruct : NULL;
+	return objpool_cache_create(strim(name), size, &args);
+}
+
+struct objpool_heap *puppet_new_heap(void)
+{
+	struct objpool_heap_args heap_args = { .limit = args.limit, .flags = args.flags };
+
+	return objpool_heap_create(strim(name), &heap_args);
+}
+
+noinline void *take_object(struct objpool_cache *cache)
+{
+	void *obj = objpool_cache_alloc(cache, GFP_KERNEL | __GFP_RETRY_MAYFAIL | __GFP_NOWARN);
+
+	barrier();	/* no tail call */
+	return obj;
+}
+
+noinline void drop_object(struct objpool_cache *cache, void *obj)
+{
+	objpool_cache_free(cache, obj);
+	barrier();	/* no tail call */
+}
+
+static int do_create(unsigned long n)
+{
+	if (puppet_cache)
+		return -EEXIST;
+	puppet_cache = puppet_new_cache();
+	return puppet_cache ? 0 : -EINVAL;
+}
+
+static int do_try_heap(unsigned long n)
+{
+	struct objpool_heap *heap = puppet_new_heap();
+
+	objpool_heap_destroy(heap);
+	return heap ? 0 : -EINVAL;
+}
+
+static int do_destroy(unsigned long n)
+{
+	objpool_cache_destroy(puppet_cache);
+	puppet_cache = NULL;
+	init_llist_head(&held);
+	return 0;
+}
+
+/* Forget the cache, as a module does that has no destroy in its exit function. */
+static int do_abandon(unsigned long n)
+{
+	puppet_cache = NULL;
+	init_llist_head(&held);
+	return 0;
+}
+
+/* Try @n times, and hold what comes. Objects are linked through their first word. */
+static int do_alloc(unsigned long n)
+{
+	int err = 0;
+
+	while (n--) {
+		struct llist_node *obj = take_object(puppet_cache);
+
+		if (obj)
+			__llist_add(obj, &held);
+		else
+			err = -ENOMEM;
+		cond_resched();
+	}
+	return err;
+}
+
+/* A second call site. */
+static int do_zalloc(unsigned long n)
+{
+	while (n--) {
+		struct llist_node *obj = objpool_cache_zalloc(puppet_cache, GFP_KERNEL);
+
+		if (!obj)
+			return -ENOMEM;
+		__llist_add(obj, &held);
+	}
+	return 0;
+}
+
+static int do_free(unsigned long n)
+{
+	struct llist_node *obj, *next;
+
+	llist_for_each_safe(obj, next, __llist_del_all(&held)) {
+		drop_object(puppet_cache, obj);
+		cond_resched();
+	}
+	return 0;
+}
+
+static int do_shrink(unsigned long n)
+{
+	objpool_cache_shrink(puppet_cache);
+	return 0;
+}
+
+static int do_check(unsigned long n)
+{
+	const char *broken = objpool_cache_check(puppet_cache);
+
+	if (broken)
+		pr_err("objpool_puppet: %s\n", broken);
+	return broken ? -EUCLEAN : 0;
+}
+
+static int do_disperse(unsigned long n)
+{
+	while (crowd_size) {
+		struct member *member = &crowd[--crowd_size];
+
+		drop_object(member->cache, member->obj);
+		objpool_cache_destroy(member->cache);
+	}
+	kvfree(crowd);
+	crowd = NULL;
+	return 0;
+}
+
+/* Make @n more caches, with one live object in each, until "disperse". */
+static int do_crowd(unsigned long n)
+{
+	if (crowd)
+		return -EEXIST;
+	crowd = kvcalloc(n, sizeof(*crowd), GFP_KERNEL);
+	if (!crowd)
+		return -ENOMEM;
+	for (; crowd_size < n; crowd_size++) {
+		struct member *member = &crowd[crowd_size];
+
+		member->cache = puppet_new_cache();
+		if (!member->cache)
+			return -ENOMEM;
+		member->obj = take_object(member->cache);
+	}
+	return 0;
+}
+
+static const struct command basics[] = {
+	{ "create", do_create },
+	{ "try-heap", do_try_heap },
+	{ "destroy", do_destroy, true },
+	{ "abandon", do_abandon, true },
+	{ "alloc", do_alloc, true },
+	{ "zalloc", do_zalloc, true },
+	{ "free", do_free, true },
+	{ "shrink", do_shrink, true },
+	{ "check", do_check, true },
+	{ "crowd", do_crowd },
+	{ "disperse", do_disperse },
+	{}
+};
+
+/* The kernel runs one write to a module's parameters at a time. */
+static int do_set(const char *line, const struct kernel_param *kp)
+{
+	static const struct command *const tables[] = { basics, puppet_mistakes, puppet_probes };
+	const struct command *command;
+	unsigned long n = 1;
+	char word[32];
+	int i;
+
+	if (sscanf(line, "%31s %lu", word, &n) < 1)
+		return -EINVAL;
+	for (i = 0; i < ARRAY_SIZE(tables); i++)
+		for (command = tables[i]; command->name; command++)
+			if (!strcasecmp(word, command->name))
+				return command->needs_cache && !puppet_cache ? -ENODEV :
+									       command->run(n);
+	pr_err("objpool_puppet: no command '%s'\n", word);
+	return -ENOENT;
+}
+
+static const struct kernel_param_ops do_ops = { .set = do_set };
+module_param_cb(do, &do_ops, NULL, 0200);
+
+static int pages_get(char *buffer, const struct kernel_param *kp)
+{
+	return sysfs_emit(buffer, "%lu\n", objpool_pages_held());
+}
+
+static int pages_set(const char *value, const struct kernel_param *kp)
+{
+	return -EPERM;
+}
+
+static const struct kernel_param_ops pages_ops = { .get = pages_get, .set = pages_set };
+module_param_cb(pages, &pages_ops, NULL, 0444);
+MODULE_PARM_DESC(pages, "The pages that all of objpool holds");
+
+static int __init puppet_init(void)
+{
+	return 0;
+}
+module_init(puppet_init);
+
+/* Objects that the script did not free stay live. */
+static void __exit puppet_exit(void)
+{
+	do_disperse(0);
+	do_destroy(0);
+}
+module_exit(puppet_exit);
+
+MODULE_DESCRIPTION("A client of objpool for test scripts");
+MODULE_LICENSE("GPL");

@@ -1,0 +1,261 @@
+// SPDX-License-Identifier: GPL-2.0
+/* The caches and heaps under torture: their kinds, their births, their audits and deaths. */
+#include <linux/delay.h>
+#include <linux/mm.h>
+
+#include "torture.h"
+
+static int build(void *obj, void *data, gfp_t gfp)
+{
+	static atomic_t calls;
+	struct pool *pool = data;
+	struct item *item = obj;
+
+	/* Not while the pool is being made: filling a reserve has to succeed. */
+	if (READ_ONCE(pool->open) && atomic_inc_return(&calls) % 61 == 0)
+		return -ENOMEM;
+	item->stamp = 0;
+	item->built = built_mark(item);
+	atomic_long_inc(&pool->slots_built);
+	return 0;
+}
+
+static void unbuild(void *obj, void *data)
+{
+	struct pool *pool = data;
+	struct item *item = obj;
+
+	might_sleep();
+	if (!in_task() || (current->flags & PF_MEMALLOC))
+		torture_fail("%s: dtor ran in an interrupt or in reclaim", pool->kind->name);
+	if (item->built != built_mark(item))
+		torture_fail("%s: dtor got an object that is not constructed", pool->kind->name);
+	WRITE_ONCE(item->built, 0);
+	atomic_long_dec(&pool->slots_built);
+}
+
+#define BUILT	.ctor = build, .dtor = unbuild
+
+/* A shelf is about as long as the reserve or limit, to keep the cache near that edge. */
+static const struct kind kinds[] = {
+	{ "plain",	   64, 4096 },
+	{ "word",	    8, 4096 },
+	{ "odd",	  203,	512, { .flags = OBJPOOL_HWCACHE_ALIGN } },
+	{ "aligned",	 1100,	256, { .align = 512 } },
+	{ "big",	20000,	 16 },
+	{ "debug",	   72,	256, { .flags = OBJPOOL_DEBUG } },
+	{ "reserve",	  512,	 48, { .reserve = 64 } },
+	{ "limit",	   96,	256, { .limit = 200 }, .fed = true },
+	{ "fixed",	  128,	 32, { .reserve = 32, .limit = 32 } },
+	{ "fixed-wide",	   40,	512, { .reserve = 400, .limit = 400 } },
+	{ "bounded",	 1024,	 64, { .reserve = 24, .limit = 56 } },
+	{ "ctor",	  160,	512, { BUILT } },
+	{ "typesafe",	  700,	 64, { .flags = OBJPOOL_TYPESAFE_BY_RCU, BUILT } },
+	{ "rcu",	   80,	256, .rcu = true },
+	{ "rcu-debug",	   48,	 64, { .flags = OBJPOOL_DEBUG }, .rcu = true },
+	{ "everything",	  300,	 48, { .flags = OBJPOOL_TYPESAFE_BY_RCU | OBJPOOL_DEBUG,
+				       .reserve = 16, .limit = 40, BUILT } },
+	{ "heap",	    0, 1024 },
+	{ "heap-limit",	    0,	256, { .limit = SZ_64K } },
+	{ "heap-debug",	    0,	128, { .flags = OBJPOOL_DEBUG } },
+};
+
+static struct pool pools[ARRAY_SIZE(kinds)];
+
+/* The plain cache comes up most, since its path has the least protection; slow ones least. */
+struct pool *pool_pick(struct rnd_state *rnd)
+{
+	unsigned int i;
+
+	do
+		i = one_in(rnd, 4) ? 0 : roll(rnd, ARRAY_SIZE(pools));
+	while ((kinds[i].args.flags & OBJPOOL_DEBUG) && !one_in(rnd, 4));
+	return &pools[i];
+}
+
+/* Any context. A visitor may use the pool until it calls pool_leave(). */
+bool pool_enter(struct pool *pool)
+{
+	/* Fully ordered; pairs with the barrier in close_pool(). */
+	atomic_inc_return(&pool->visitors);
+	/* Pairs with open_pool(). */
+	if (smp_load_acquire(&pool->open))
+		return true;
+	pool_leave(pool);
+	return false;
+}
+
+void pool_leave(struct pool *pool)
+{
+	atomic_dec_return_release(&pool->visitors);
+}
+
+static void open_pool(struct pool *pool)
+{
+	/* Publishes the cache to pool_enter(). */
+	smp_store_release(&pool->open, true);
+}
+
+static bool close_pool(struct pool *pool, struct actor *actor)
+{
+	unsigned long deadline = jiffies + PATIENCE;
+
+	/* Either a visitor sees the pool closed, or we see the visitor; see pool_enter(). */
+	smp_store_mb(pool->open, false);
+	while (atomic_read_acquire(&pool->visitors)) {
+		/* A visitor may be waiting for what is on the shelf. */
+		if (pool->kind->args.reserve || pool->kind->args.limit)
+			clear_shelf(pool, actor);
+		if (time_after(jiffies, deadline)) {
+			torture_fail("%s: a call never returned", pool->kind->name);
+			return false;
+		}
+		usleep_range(500, 1000);
+	}
+	return true;
+}
+
+static int create(struct pool *pool)
+{
+	const struct kind *kind = pool->kind;
+	struct objpool_heap_args heap_args = { kind->args.limit, kind->args.flags };
+	struct objpool_cache_args args = kind->args;
+
+	args.data = pool;
+	atomic_long_set(&pool->allocs, 0);
+	atomic_long_set(&pool->failures, 0);
+	if (kind->size)
+		pool->cache = objpool_cache_create(kind->name, kind->size, &args);
+	else
+		pool->heap = objpool_heap_create(kind->name, &heap_args);
+	if (!pool->cache && !pool->heap)
+		return -ENOMEM;
+	open_pool(pool);
+	return 0;
+}
+
+static void destroy(struct pool *pool)
+{
+	objpool_cache_destroy(pool->cache);
+	objpool_heap_destroy(pool->heap);
+	pool->cache = NULL;
+	pool->heap = NULL;
+	if (atomic_long_read(&pool->slots_built))
+		torture_fail("%s: ctor ran %ld times more than dtor", pool->kind->name,
+			     atomic_long_read(&pool->slots_built));
+}
+
+static void expect(struct pool *pool, const char *what, unsigned long is, unsigned long want)
+{
+	if (is != want)
+		torture_fail("%s: %s is %lu, not %lu", pool->kind->name, what, is, want);
+}
+
+static unsigned long shelved(struct pool *pool)
+{
+	unsigned long i, n = 0;
+
+	for (i = 0; i < pool->kind->slots; i++)
+		n += !!pool->shelf[i];
+	return n;
+}
+
+/* Compare a closed pool's own figures with ours. */
+static void audit(struct pool *pool)
+{
+	struct objpool_stats stats;
+	const char *broken;
+
+	if (pool->heap) {
+		objpool_heap_get_stats(pool->heap, &stats);
+	} else {
+		broken = objpool_cache_check(pool->cache);
+		if (broken)
+			torture_fail("%s: %s", pool->kind->name, broken);
+		objpool_cache_get_stats(pool->cache, &stats);
+		expect(pool, "failures", stats.failures, atomic_long_read(&pool->failures));
+	}
+	expect(pool, "errors", stats.errors, 0);
+	expect(pool, "active", stats.active, shelved(pool));
+	expect(pool, "allocs", stats.allocs, atomic_long_read(&pool->allocs));
+	expect(pool, "allocs - frees", stats.allocs - stats.frees, shelved(pool));
+}
+
+static int forget(void *obj, void *arg)
+{
+	struct pool *pool = arg;
+
+	unstamp(pool, obj);
+	atomic_long_dec(&pool->held);
+	atomic_long_inc(&pool->released);
+	return 0;
+}
+
+/* The walk must find exactly what is on the shelf, which reset then drops. */
+static void walk_and_reset(struct pool *pool)
+{
+	objpool_cache_for_each(pool->cache, forget, pool);
+	expect(pool, "what for_each missed", atomic_long_read(&pool->held), 0);
+	objpool_cache_reset(pool->cache);
+	memset(pool->shelf, 0, pool->kind->slots * sizeof(*pool->shelf));
+}
+
+/* Close a pool, then audit it, reset it or replace it, and open it again. */
+void pool_renew(struct pool *pool, struct actor *actor)
+{
+	if (!close_pool(pool, actor))
+		return;
+
+	if (one_in(&actor->rnd, 2)) {
+		if (pool->cache && one_in(&actor->rnd, 2))
+			walk_and_reset(pool);
+		audit(pool);
+		open_pool(pool);
+		return;
+	}
+
+	/* An audit would finish the pending work that destroy has to cope with. */
+	clear_shelf(pool, actor);
+	destroy(pool);
+	if (create(pool))
+		torture_fail("%s: cannot be created again", pool->kind->name);
+}
+
+int pools_start(void)
+{
+	int i;
+
+	for (i = 0; i < ARRAY_SIZE(pools); i++) {
+		struct pool *pool = &pools[i];
+
+		pool->kind = &kinds[i];
+		pool->shelf = kvcalloc(kinds[i].slots, sizeof(*pool->shelf), GFP_KERNEL);
+		if (!pool->shelf || create(pool))
+			return -ENOMEM;
+	}
+	return 0;
+}
+
+/* Call with every actor stopped. */
+void pools_stop(void)
+{
+	static struct actor actor;
+	struct objpool_stats stats;
+	struct pool *pool;
+
+	torture_seed(&actor.rnd, 0);
+	for (pool = pools; pool < pools + ARRAY_SIZE(pools); pool++) {
+		if (pool->cache || pool->heap) {
+			audit(pool);
+			clear_shelf(pool, &actor);
+			audit(pool);
+		}
+		if (pool->cache && !pool->kind->args.reserve) {
+			objpool_cache_shrink(pool->cache);
+			objpool_cache_get_stats(pool->cache, &stats);
+			expect(pool, "pages after shrink", stats.pages, 0);
+		}
+		destroy(pool);
+		kvfree(pool->shelf);
+	}
+}
