@@ -1,0 +1,87 @@
+# SPDX-License-Identifier: GPL-2.0
+
+KDIR ?= /lib/modules/$(shell uname -r)/build
+PREFIX ?= /usr/local
+INSTALL_MOD_PATH ?= $(DESTDIR)
+
+RELEASE = $(or $(shell cut -sd'"' -f2 "$(KDIR)/include/generated/utsrelease.h"), \
+	$(error No kernel headers in $(KDIR): install them, or give KDIR=))
+MODULE_ROOT = $(if $(word 2,$(abspath $(INSTALL_MOD_PATH))), \
+	$(error kbuild cannot install to a path with a space),$(abspath $(INSTALL_MOD_PATH)))
+MODULE_DIR = $(MODULE_ROOT)/lib/modules/$(RELEASE)
+BIN_DIR = $(abspath $(or $(DESTDIR),$(INSTALL_MOD_PATH)))$(strip $(PREFIX))/bin
+# A staged tree is indexed by whoever installs it.
+RUN_DEPMOD = $(if $(INSTALL_MOD_PATH),,depmod $(RELEASE))
+
+RIG_TARGETS := demo test shell
+RIG_TARGETS += bench bench-docs
+RIG_TARGETS += clients bench-clients test-dropin
+RIG_TARGETS += deb docs lint test-install test-samples test-top
+RIG_TARGETS += test-all test-faults torture
+
+.PHONY: modules install uninstall clean help $(RIG_TARGETS)
+
+modules:
+	@test -d "$(KDIR)" || { echo "No kernel headers in $(KDIR): install them, or give KDIR="; exit 1; }
+	$(MAKE) -C "$(KDIR)" M="$(CURDIR)" modules
+
+install: modules
+	$(MAKE) -C "$(KDIR)" M="$(CURDIR)" INSTALL_MOD_PATH="$(MODULE_ROOT)" \
+		INSTALL_MOD_DIR=updates/objpool DEPMOD=true modules_install
+	scripts/install/headers.sh "$(MODULE_DIR)/objpool"
+	install -D -t "$(BIN_DIR)" scripts/objpool-top
+	$(RUN_DEPMOD)
+
+uninstall:
+	rm -rf "$(MODULE_DIR)/updates/objpool" "$(MODULE_DIR)/objpool" "$(BIN_DIR)/objpool-top"
+	$(RUN_DEPMOD)
+
+clean:
+	rm -rf build
+	test ! -d "$(KDIR)" || $(MAKE) -C "$(KDIR)" M="$(CURDIR)" clean
+
+$(RIG_TARGETS):
+	@command -v python3 >/dev/null || { echo "Installing packages: python3"; \
+		as_root=$$([ "$$(id -u)" = 0 ] || echo sudo); \
+		$$as_root apt-get -q update && $$as_root apt-get -qy install python3; }
+	@PYTHONPATH=scripts python3 -B -m rig $@
+
+define HELP
+make               build objpool.ko against KDIR (default: the running kernel's headers)
+make install       install the modules, their headers and objpool-top (DESTDIR=, PREFIX=)
+make uninstall     remove them
+make clean         remove what was built
+
+These set themselves up, and load modules only in guests:
+make demo          run a sample on a stock kernel, and print the table
+make test          run the KUnit suites; SUITE=name or SUITE=name.case picks one,
+                   and SEED= gives the random test another seed
+make bench         compare with the kernel's allocators; ROWS=one,held and SIZES=8,64 pick
+                   some, and WALL=0, COUNT=0, PEERS=0 skip times, counts, further peers
+make bench-docs    put the last full runs' figures and chart in docs/
+make clients       run vfat, dm-snapshot and nf_conntrack through the drop-in header;
+                   CLIENT=name picks one
+make bench-clients count what the header saves those modules
+make test-dropin   test every form of slab's interface through the header
+make torture       race tasks, interrupts and NMIs on every kind of cache; SEED=, how long with
+                   OPS=, IRQS= and ROUNDS=, MODE=parallel or icount, CMDLINE= for the kernel
+make test-faults   check reports, sanitizers, knobs, failing allocations and scale; ONLY=name
+make test-all      run every test on every kernel (hours)
+make test-samples  load each sample, and check its result
+make test-top      test objpool-top
+make test-install  try the package, DKMS and make install in a throwaway root
+make lint          run the static checks; ONLY=name picks one
+make docs          update docs/api.md from objpool.h
+make deb           build the DKMS package, in build/deb/
+make shell         open a prompt in a guest, with the modules at hand
+
+KERNEL=            Debian's own: 6.1 6.12 6.12-rt 7.3 arm64 i386
+                   built here:   debug debug-rt clang tiny uml
+                   yours:        a built tree, or an image with KDIR=<its headers>
+KVM=1              use KVM instead of emulation
+TIMEOUT=           seconds after which a guest is stopped
+OBJPOOL_CACHE_DIR= where kernels are kept (default: ~/.cache/objpool)
+endef
+
+help:
+	@: $(info $(HELP))

@@ -1,0 +1,49 @@
+#!/bin/sh
+# SPDX-License-Identifier: GPL-2.0
+# A guest's first process. It runs /job, one of the scripts beside this one,
+# under "set -e" and with the functions below. All output goes through the
+# kernel's log, which keeps lines whole and in order.
+
+/bin/busybox --install -s /bin
+export PATH=/bin
+mount -t devtmpfs dev /dev
+mount -t proc proc /proc
+mount -t sysfs sys /sys
+mount -t debugfs debug /sys/kernel/debug
+mount -t tracefs trace /sys/kernel/tracing
+dmesg -n 7
+cd /root || exit
+
+say() {
+	echo "<3>rig: $*" >/dev/kmsg
+}
+
+# check NAME COMMAND...: one test, which passes if the command does
+check() {
+	check_name=$1
+	shift
+	if "$@"; then say "ok $check_name"; else say "not ok $check_name"; fi
+}
+
+# column CACHE HEADING: a figure of the table, summed over the caches of that name
+column() {
+	awk -v cache="$1" -v heading="$2" '
+		NR == 1 { for (i = 1; i <= NF; i++) if ($i == heading) field = i; next }
+		$1 == cache { sum += $field; found = 1 }
+		END { if (!found || !field) exit 1; printf "%.0f\n", sum }' /sys/kernel/debug/objpool
+}
+
+# shellcheck source=/dev/null
+{
+	(
+		set -e
+		. /env
+		. /job
+		touch /finished
+	) 2>&1
+} | while IFS= read -r line; do
+	printf '<3>| %s\n' "$line" >/dev/kmsg
+done
+
+[ -e /finished ] && say finished
+poweroff -f

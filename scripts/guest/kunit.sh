@@ -1,0 +1,7 @@
+#!/bin/sh
+# SPDX-License-Identifier: GPL-2.0
+# make test
+
+insmod objpool.ko
+insmod objpool_kunit.ko seed="${SEED:?}"
+rmmod objpool_kunit objpool

@@ -1,0 +1,44 @@
+#!/bin/sh
+# SPDX-License-Identifier: GPL-2.0
+# make test-faults: each allocation fails in turn, while kmemleak watches the error paths
+
+# shellcheck source=scripts/guest/puppet.sh
+. ./puppet.sh
+
+for allocator in /sys/kernel/debug/fail_page_alloc /sys/kernel/debug/failslab; do
+	echo N >$allocator/ignore-gfp-wait
+	echo 0 >$allocator/verbose
+done
+echo 0 >/sys/kernel/debug/fail_page_alloc/min-order
+
+failload=/sys/module/objpool_failload/parameters
+insmod objpool_failload.ko
+nth=0 refusals=0 debris=0
+while [ $nth = 0 ] || [ "$(cat $failload/injected)" = Y ]; do
+	echo $((nth += 1)) >$failload/nth
+	if insmod objpool.ko 2>/dev/null; then
+		insmod objpool_puppet.ko
+		cache probe
+		works
+		rmmod objpool_puppet objpool
+	else
+		refusals=$((refusals + 1))
+	fi
+	[ ! -e /sys/kernel/debug/objpool ] && [ ! -e $details ] || debris=$((debris + 1))
+done
+rmmod objpool_failload
+check "loading survives a failure of each of $((nth - 1)) allocations" [ $debris = 0 ]
+check "... and $refusals of them stop it" [ $refusals -gt 0 ]
+
+load
+for options in size=64 size=20000 reserve=100 "reserve=20 limit=200" flags=$DEBUG \
+	"size=1024 constructed=1 reserve=4"; do
+	# shellcheck disable=SC2086 # several words
+	describe frail $options
+	check "create and growth survive each failure ($options)" pull cache-survives-failures 40
+done
+describe frail
+check "a heap survives each failure" pull heap-survives-failures
+check "those error paths leak no page" no_pages_held
+check "... and no other memory" leaks 0
+rmmod objpool_puppet objpool

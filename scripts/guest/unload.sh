@@ -1,0 +1,63 @@
+#!/bin/sh
+# SPDX-License-Identifier: GPL-2.0
+# make test-faults: modules that leave without cleaning up
+
+# shellcheck source=scripts/guest/puppet.sh
+. ./puppet.sh
+load
+
+# The table can be read, and has this many rows.
+rows() {
+	[ "$(wc -l </sys/kernel/debug/objpool)" = $(($1 + 1)) ]
+}
+
+# Free memory is taken and written to, as it would be in time.
+churn() {
+	cache churn size=4096
+	pull zalloc 5000
+	pull free
+	pull destroy
+}
+
+cache forgotten constructed=1
+pull alloc 500
+pull free
+pull abandon
+listen rmmod objpool_puppet
+check "a dtor cache that its module left behind is reported" logged 1 "^objpool: forgotten: "
+echo 3 >/proc/sys/vm/drop_caches
+check "... and stays in the table" rows 1
+# This releases its slabs. A call to the dtor would be an oops.
+listen rmmod objpool
+check "... until objpool unloads" logged 1 "^objpool: forgotten: .*never destroyed"
+load
+
+cache session
+pull leave-survivor
+survivor=$(cat $puppet/survivor)
+listen rmmod objpool_puppet
+check "unloading with a live object gives one report" logged 1 .
+check "... with the name and the count" logged 1 "^objpool: session: destroyed with 1 live"
+check "... the table is readable" rows 0
+check "... the module loads again" insmod objpool_puppet.ko survivor="$survivor"
+churn
+check "... the object is intact" pull survivor-intact 64
+check "... and costs one page" [ "$(cat $puppet/pages)" = 1 ]
+cache session
+check "... a new cache of that name works" works
+
+# The call sites of these objects are in a module that is gone.
+cache orphan flags=$DEBUG
+pull alloc 3
+pull abandon
+rmmod objpool_puppet
+check "a plain cache that was left behind stays in the table" figure orphan active 3
+check "... and its sites can be read" grep -q "^3 live" $details/orphan-*/sites
+listen rmmod objpool
+check "... until objpool unloads, and reports it" logged 1 "^objpool: orphan: destroyed with 3 live"
+
+load
+echo "$survivor" >$puppet/survivor
+churn
+check "a leaked object outlives objpool itself" pull survivor-intact 64
+rmmod objpool_puppet objpool

@@ -1,0 +1,147 @@
+# SPDX-License-Identifier: GPL-2.0
+"""make bench: boots the guests that the chosen rows need, and reports what they measure."""
+
+import os
+import re
+import resource
+import time
+from pathlib import Path
+from statistics import median
+from typing import NamedTuple
+
+from . import bench_rows, bench_sites, bench_tables, host, kernels, modules, verdict
+from .bench_results import BYTES, INSTRUCTIONS, WALL, Figure, Key, Results
+from .bench_rows import DEEP, Row
+from .guest import Guest
+
+FIGURE = re.compile(
+    r"^objpool_bench: (\S+) (\w+) (\d+): ([\d.]+) (ns|bytes) \(([\d.]+) to ([\d.]+)\)$", re.M)
+FILTERS = ("ROWS", "SIZES")
+
+
+def words(name: str) -> list[str]:
+    return host.setting(name).lower().replace(",", " ").split()
+
+
+def enabled(name: str) -> bool:
+    return host.setting(name, "1").lower() not in ("0", "n", "no", "off", "false")
+
+
+def chosen_sizes() -> list[int]:
+    for word in words("SIZES"):
+        if not word.isdecimal() or not 1 <= int(word) <= 65536:
+            raise host.Failure(f"SIZES: '{word}' is not a number of bytes from 1 to 65536")
+    return sorted({int(word) for word in words("SIZES")} or bench_rows.SIZES)
+
+
+class Sampling(NamedTuple):
+    loads: int
+    parameters: str
+
+
+def sampling(unit: str, row: Row) -> Sampling:
+    """Counts repeat, so a few short samples do. Times need more, and longer.
+
+    A host's speed drifts, so each load gives one time and the allocators take turns.
+    """
+    if unit == INSTRUCTIONS:
+        return Sampling(1, f"runs={2 if row.count >= DEEP else 3} sample_us=1000")
+    return Sampling(3 if row.count > DEEP else 5 if row.count == DEEP else 7,
+                    f"runs=1 sample_us={30_000 if row.smp else 5000}")
+
+
+def plan(unit: str, cases: list[tuple[Row, int]]) -> str:
+    """Lines of a number of loads and their parameters. Rows share what they have in common."""
+    wanted: dict[tuple[str, Sampling], dict[int, dict[str, None]]] = {}
+    for row, size in cases:
+        sizes = wanted.setdefault((row.pattern_at(size), sampling(unit, row)), {})
+        sizes.setdefault(size, {}).update(dict.fromkeys(row.allocators(size, enabled("PEERS"))))
+    loads: dict[tuple[str, str, Sampling], list[str]] = {}
+    for (pattern, how), sizes in wanted.items():
+        for size, names in sizes.items():
+            loads.setdefault((pattern, ",".join(names), how), []).append(str(size))
+    return "\n".join(f"{how.loads} patterns={pattern} sizes={','.join(sizes)} "
+                     f"allocators={names} {how.parameters}"
+                     for (pattern, names, how), sizes in loads.items())
+
+
+def figures(console: str, unit: str, zeroing: bool) -> dict[Key, Figure]:
+    """What the module logged, with the loads of each case taken together."""
+    loads: dict[Key, list[Figure]] = {}
+    for pattern, allocator, size, middle, what, least, most in FIGURE.findall(console):
+        key = Key(BYTES if what == BYTES else unit, zeroing, pattern, allocator, int(size))
+        loads.setdefault(key, []).append(Figure(float(middle), float(least), float(most)))
+    return {key: Figure(median(one.median for one in each), min(one.least for one in each),
+                        max(one.most for one in each)) for key, each in loads.items()}
+
+
+def others_cpu_seconds() -> float:
+    """The CPU time that this machine has spent on anything but our children."""
+    user, nice, system, _, _, irq, softirq, steal = map(
+        int, Path("/proc/stat").read_text().split()[1:9])
+    ours = resource.getrusage(resource.RUSAGE_CHILDREN)
+    return ((user + nice + system + irq + softirq + steal) / os.sysconf("SC_CLK_TCK")
+            - ours.ru_utime - ours.ru_stime)
+
+
+def measure(results: Results, kernel: kernels.Kernel, files: list[Path], unit: str,
+            zeroing: bool) -> None:
+    """One boot. Memory is weighed where instructions are counted, as waiting is free there."""
+    counting = unit == INSTRUCTIONS
+    cpus = 1 if counting else results.cpus
+    cases = [(row, size) for row, size in results.cases()
+             if row.zeroing == zeroing and (cpus > 1 or not row.smp)
+             and (counting or row.kind != "memory")]
+    if not cases:
+        return
+    guest = Guest(kernel, "bench", files,
+                  {"PLAN": plan(unit, cases), "SETTLE": "15" if counting else "2"},
+                  cpus=cpus, nodes=1, memory=2048, cmdline=f"init_on_alloc={zeroing:d}",
+                  icount=0 if counting else None, timeout=host.number("TIMEOUT", 3600),
+                  label=("count" if counting else "wall") + "-zeroing" * zeroing)
+    start, others = time.monotonic(), others_cpu_seconds()
+    console = guest.run(echo=r"\| (  .*)")
+    if not counting:
+        load = (others_cpu_seconds() - others) / (time.monotonic() - start)
+        results.other_load = max(results.other_load, round(load, 2))
+    if why := verdict.trouble(console):
+        raise host.Failure(f"{why}\nsee {guest.log}")
+    if f"init_on_alloc={zeroing:d}" not in re.findall(r"CPUs and (\S+)", console):
+        raise host.Failure(f"the kernel did not take init_on_alloc={zeroing:d}: see {guest.log}")
+    [results.release] = re.findall(r"^\| release (.*)", console, re.M)
+    results.figures |= figures(console, unit, zeroing)
+
+
+def processor() -> str:
+    name = re.search(r"^model name\s*: (.*)", Path("/proc/cpuinfo").read_text(), re.M)
+    return f"{name[1] if name else os.uname().machine}, {os.cpu_count()} cores"
+
+
+def bench() -> None:
+    rows = bench_rows.pick(words("ROWS")) or bench_rows.ROWS
+    sizes = chosen_sizes()
+    kernel = kernels.chosen("6.12")
+    native = kernel.arch == "um"
+    units = [INSTRUCTIONS] * (enabled("COUNT") and not native) + [WALL] * enabled("WALL")
+    # A guest CPU without a core of its own would measure the host's scheduler.
+    cpus = min(len(os.sched_getaffinity(0)), 4) if kernel.has("SMP") else 1
+    clock = "native" if native else "KVM" if Guest(kernel, "bench", []).kvm else "emulated"
+    results = Results(kernel.name, [row.name for row in rows], sizes, processor(), clock, cpus)
+
+    files = modules.build(kernel, "bench")
+    directory = host.BUILD / kernel.name
+    if kernel.arch in ("amd64", "i386"):
+        results.sites = bench_sites.read(directory / "bench")
+        bench_sites.verify(results.sites, kernel.has("SMP"))
+    for unit in units:
+        for zeroing in (False, True):
+            measure(results, kernel, files, unit, zeroing)
+    if not results.figures:
+        raise host.Failure("nothing to measure: the rows on several CPUs need wall time and two "
+                           "CPUs, and memory and instructions need COUNT=1 and QEMU")
+
+    partial = any(map(words, FILTERS)) or not enabled("PEERS") or not enabled("COUNT")
+    path = directory / ("bench-part.json" if partial else "bench.json")
+    results.save(path)
+    print("", *bench_tables.report(results), sep="\n\n")
+    host.say(f"Wrote {path.relative_to(host.TOP)}")

@@ -1,0 +1,65 @@
+# SPDX-License-Identifier: GPL-2.0
+"""make bench-docs: rewrites the tables of docs/performance.md and its chart from the JSON."""
+
+import re
+from pathlib import Path
+
+from . import bench_results, bench_rows, bench_tables, host
+from .bench_results import BUSY, INSTRUCTIONS, WALL, Results
+
+PAGE = host.TOP / "docs/performance.md"
+CHART = host.TOP / "docs/performance.svg"
+# What lies between <!-- SECTION KERNEL --> and <!-- end --> is ours to write.
+SLOT = re.compile(r"^(<!-- (\w+) (\S+) -->\n).*?^(?=<!-- end -->)", re.M | re.S)
+
+
+def json_of(kernel: str) -> Path:
+    path = host.BUILD / kernel / "bench.json"
+    if not path.exists():
+        raise host.Failure(f"there is no {path}: run make bench KERNEL={kernel}")
+    return path
+
+
+def publishable(kernel: str) -> Results:
+    results = bench_results.load(json_of(kernel))
+    if results.other_load > BUSY:
+        host.say(f"Leaving out the wall times of {kernel}: the machine was busy with other work")
+        results.figures = {key: figure for key, figure in results.figures.items()
+                           if key.unit != WALL}
+    return results
+
+
+def summary(results: Results) -> str:
+    checks = results.checks()
+    missed = sum(not check.met for check in checks)
+    return (f"`make bench KERNEL={results.kernel}`: Linux {results.release} on {results.processor}."
+            + f" Targets met: {len(checks) - missed} of {len(checks)}." * bool(checks))
+
+
+def section(name: str, results: Results) -> str:
+    if name == "summary":
+        return summary(results) + "\n"
+    if name == "wall" and not results.has(WALL):
+        return f"No wall times from a quiet machine are recorded for `KERNEL={results.kernel}`.\n"
+    tables = {
+        "instructions": [bench_tables.by_size(results, INSTRUCTIONS),
+                         bench_tables.field(results, INSTRUCTIONS)],
+        "wall": [bench_tables.by_size(results, WALL)],
+        "wall_peers": [bench_tables.field(results, WALL)],
+        "memory": [bench_tables.memory(results)],
+        "sites": [bench_tables.call_sites(results)],
+        "losses": [bench_tables.losses(results)],
+    }[name]
+    return "".join(f"\n`KERNEL={results.kernel}`. {table.markdown()}\n\n"
+                   for table in tables if table.lines)
+
+
+def refresh() -> None:
+    page = PAGE.read_text()
+    runs = {kernel: publishable(kernel) for kernel in {slot[3] for slot in SLOT.finditer(page)}}
+    host.need("python3-matplotlib")
+    # Debian's modules are for its own Python, which need not be the first in PATH.
+    host.output(["/usr/bin/python3", "-B", "-m", "rig.bench_chart", CHART,
+                 *map(json_of, bench_rows.TARGET_KERNELS)], cwd=host.TOP / "scripts")
+    PAGE.write_text(SLOT.sub(lambda slot: slot[1] + section(slot[2], runs[slot[3]]), page))
+    host.say(f"Wrote {PAGE.relative_to(host.TOP)} and {CHART.relative_to(host.TOP)}")

@@ -1,0 +1,172 @@
+# SPDX-License-Identifier: GPL-2.0
+"""The benchmark's tables, for the terminal and as Markdown."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+from .bench_results import BUSY, BYTES, INSTRUCTIONS, STAGES, WALL, Check, Results
+from .bench_rows import PEERS, USUAL_SIZE, Row
+
+
+@dataclass
+class Table:
+    title: str
+    head: list[str]
+    lines: list[list[str]]
+    left: tuple[int, ...] = (0,)    # the columns of words
+
+    def text(self) -> str:
+        lines = [self.head, *self.lines]
+        widths = [max(map(len, column)) for column in zip(*lines)]
+        return "\n".join([self.title, *("  ".join(
+            cell.ljust(width) if index in self.left else cell.rjust(width)
+            for index, (cell, width) in enumerate(zip(line, widths))).rstrip() for line in lines)])
+
+    def markdown(self) -> str:
+        rule = ["---" if index in self.left else "--:" for index in range(len(self.head))]
+        return "\n".join([f"{self.title}:", "", *(
+            f"| {' | '.join(line)} |" for line in (self.head, rule, *self.lines))])
+
+
+def number(value: float) -> str:
+    return f"{value:.{0 if value >= 100 else 1}f}" if value else "-"
+
+
+def times(ratio: float) -> str:
+    return f"{ratio:.2f}" if ratio else "-"
+
+
+def quote(results: Results, unit: str, row: Row, allocator: str, size: int) -> str:
+    text = number(results.value(unit, row, allocator, size))
+    figure = results.figure(unit, row, allocator, size)
+    if figure and unit == WALL:
+        text += f" ±{(figure.most - figure.least) / 2 / figure.median:.0%}"
+    return text
+
+
+def verdict(check: Check | None) -> str:
+    return f"{check.bound:g} {'met' if check.met else 'MISSED'}" if check else ""
+
+
+def legend(results: Results, unit: str) -> str:
+    if unit == INSTRUCTIONS:
+        return "guest instructions"
+    return f"{results.clock} ns, median ± half the range"
+
+
+def comparison(results: Results) -> Table:
+    """Each row against its peer, with wall time beside the instructions."""
+    units = [unit for unit in (INSTRUCTIONS, WALL) if results.has(unit)]
+    heads = {INSTRUCTIONS: ["peer", "objpool", "peer's", "ratio", "target"],
+             WALL: [f"objpool, {results.clock} ns", "kmem_cache", "ratio", "target"]}
+    lines = []
+    for row, size in results.cases():
+        if not any(results.value(unit, row, row.ours, size) for unit in units):
+            continue
+        line = [row.name, str(size)]
+        if INSTRUCTIONS in units:
+            line.append(results.rival(INSTRUCTIONS, row, size))
+        for unit in units:
+            peer = results.rival(unit, row, size)
+            line += [quote(results, unit, row, row.ours, size),
+                     quote(results, unit, row, peer, size),
+                     times(results.ratio(unit, row, peer, size)),
+                     verdict(results.check(unit, row, size))]
+        lines.append(line)
+    return Table("One allocation and free, in " +
+                 " and in ".join(legend(results, unit) for unit in units),
+                 ["row", "size", *(head for unit in units for head in heads[unit])], lines,
+                 (0, 2) if INSTRUCTIONS in units else (0,))
+
+
+def field(results: Results, unit: str) -> Table:
+    """Every allocator side by side, at the usual size."""
+    names = [name for name in ("objpool", "kmem_cache", *PEERS)
+             if any((key.unit, key.allocator) == (unit, name) for key in results.figures)]
+    lines = [[row.label, *(quote(results, unit, row, name, size) for name in names)]
+             for row, size in results.cases()
+             if size in (USUAL_SIZE, row.size) and row.ours == "objpool"
+             and any(results.value(unit, row, name, size) for name in row.others)]
+    return Table(f"All allocators at {USUAL_SIZE} bytes, in {legend(results, unit)}",
+                 ["", *names], lines)
+
+
+def by_size(results: Results, unit: str) -> Table:
+    """One line for each row, and a column for each size."""
+    cells: dict[Row, dict[int, str]] = {}
+    targets: dict[Row, str] = {}
+    for row, size in results.cases():
+        peer = results.rival(unit, row, size)
+        ratio = results.ratio(unit, row, peer, size)
+        if not ratio or (unit == WALL and row.name == "classic-kmalloc"):
+            continue
+        check = results.check(unit, row, size)
+        text = " / ".join(quote(results, unit, row, name, size) for name in (peer, row.ours))
+        text += f" = {times(ratio)}"
+        if check:
+            targets[row] = f"{check.bound:g}"
+            text = text if check.met else f"**{text}**"
+        cells.setdefault(row, {})[results.sizes[0] if row.size else size] = text
+    lines = [[row.label +
+              (f", against {row.peer}" if unit != WALL and row.peer != row.slab else ""),
+              targets.get(row, ""), *(cells[row].get(size, "") for size in results.sizes)]
+             for row in cells]
+    return Table(f"Peer / objpool, in {legend(results, unit)}; a missed target is bold",
+                 ["", "target", *(f"{size:,} B" for size in results.sizes)], lines)
+
+
+def memory(results: Results) -> Table:
+    lines = []
+    for row, size in results.cases():
+        if ratio := results.ratio(BYTES, row, row.peer, size, "full"):
+            pairs = [" / ".join(f"{results.value(BYTES, row, name, size, stage):.2f}"
+                                for name in (row.ours, row.peer)) for stage in STAGES]
+            lines.append([str(size), pairs[0], f"{1 / ratio - 1:+.1%}",
+                          verdict(results.check(BYTES, row, size)), *pairs[1:]])
+    return Table("Bytes held for each live object, objpool / kmem_cache",
+                 ["size", "full", "more", "target, %", "90% freed, churning", "then idle"],
+                 lines, ())
+
+
+def losses(results: Results) -> Table:
+    """Wherever a peer does better. The bare list is a floor, not a peer."""
+    found: dict[tuple[str, str, str], list[str]] = {}
+    measures = [(INSTRUCTIONS, ""), (WALL, ""), *((BYTES, stage) for stage in STAGES)]
+    for unit, stage in measures:
+        for row, size in results.cases():
+            for peer in row.allocators(size):
+                ratio = results.ratio(unit, row, peer, size, stage)
+                if peer != "list" and 0 < ratio < 1:
+                    measure = f"{results.clock} time" if unit == WALL else unit
+                    key = (", ".join(filter(None, [row.title, stage])), measure, peer)
+                    found.setdefault(key, []).append(f"{size} B: {1 / ratio - 1:+.1%}")
+    return Table("Where a peer wins", ["row", "in", "peer", "objpool takes"],
+                 [[*key, ", ".join(dict.fromkeys(sizes))] for key, sizes in found.items()],
+                 (0, 1, 2, 3))
+
+
+def call_sites(results: Results) -> Table:
+    return Table("Code at one call site", ["call", "bytes", "locked", "masks interrupts"],
+                 [[site.name, str(site.bytes), "yes" if site.locked else "no",
+                   "yes" if site.masking else "no"] for site in results.sites])
+
+
+def checklist(title: str, checks: list[Check]) -> Table:
+    return Table(title, ["", "measured", "target"],
+                 [[check.what, f"{check.got:.2f}", verdict(check)] for check in checks])
+
+
+def report(results: Results) -> Iterator[str]:
+    """The paragraphs that make bench prints."""
+    yield f"Linux {results.release}, on {results.processor}"
+    checks = results.checks()
+    missed = [check for check in checks if not check.met]
+    for table in (field(results, INSTRUCTIONS), field(results, WALL), comparison(results),
+                  memory(results), checklist("Scaling", list(results.scaling())),
+                  call_sites(results), losses(results), checklist("Missed targets", missed)):
+        if table.lines:
+            yield table.text()
+    if results.other_load > BUSY:
+        yield (f"Other work took {results.other_load:.1f} of this machine's cores: "
+               "do not trust the wall times.")
+    yield f"{len(checks) - len(missed)} targets met, {len(missed)} missed"

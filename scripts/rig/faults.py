@@ -1,0 +1,71 @@
+# SPDX-License-Identifier: GPL-2.0
+"""make test-faults: the checks that read the kernel's log, or need a boot of their own."""
+
+from dataclasses import dataclass, field
+
+from . import guest, host, kernels, modules
+from .kernels import Kernel
+from .verdict import Tally
+
+
+@dataclass
+class Boot:
+    script: str
+    cmdline: str = ""
+    needs: tuple[str, ...] = ()     # options of the kernel
+    avoids: tuple[str, ...] = ()
+    env: dict[str, str] = field(default_factory=dict)
+    label: str = ""
+    memory: int = 256               # MiB; a kmemleak scan takes time in proportion
+
+    def suits(self, kernel: Kernel) -> bool:
+        return (all(map(kernel.has, ("DEBUG_FS", *self.needs)))
+                and not any(map(kernel.has, self.avoids)))
+
+
+def zeroing(on_alloc: int, on_free: int) -> Boot:
+    return Boot("zeroing", f"init_on_alloc={on_alloc} init_on_free={on_free}", avoids=("KASAN",),
+                env={"ON_ALLOC": str(on_alloc), "ON_FREE": str(on_free)},
+                label=f"{on_alloc}{on_free}")
+
+
+# KASAN would report a deliberate bug before objpool does, and closes the inline path.
+BOOTS = [
+    Boot("reports", avoids=("KASAN",)),
+    Boot("knobs", "init_on_alloc=0", needs=("EVENT_TRACING",), avoids=("KASAN",)),
+    Boot("unload"),
+    zeroing(0, 0),
+    zeroing(1, 0),
+    zeroing(0, 1),
+    Boot("scale", "init_on_alloc=0", avoids=("KASAN",), memory=1024),
+    Boot("kasan", "kasan_multi_shot", needs=("KASAN_GENERIC",)),
+    Boot("kmemleak", "kmemleak=on", needs=("DEBUG_KMEMLEAK",)),
+    Boot("nomem", "kmemleak=on", needs=("DEBUG_KMEMLEAK", "FAILSLAB", "FAIL_PAGE_ALLOC")),
+]
+
+
+def boots(kernel: Kernel) -> list[Boot]:
+    """Those that @kernel can run, and ONLY= allows."""
+    only = host.setting("ONLY").lower()
+    scripts = sorted({boot.script for boot in BOOTS})
+    if only and only not in scripts:
+        raise host.Failure(f"no part '{only}': there are {', '.join(scripts)}")
+    return [boot for boot in BOOTS if only in ("", boot.script) and boot.suits(kernel)]
+
+
+def run(kernel: Kernel, tally: Tally) -> None:
+    if not (chosen := boots(kernel)):
+        return
+    files = [*modules.build(kernel, "torture/faults"), guest.SCRIPTS / "puppet.sh"]
+    for boot in chosen:
+        tally.run(guest.Guest(kernel, boot.script, files, boot.env, cpus=2, nodes=1,
+                              memory=boot.memory, cmdline=boot.cmdline, label=boot.label,
+                              timeout=host.number("TIMEOUT", 3600)))
+
+
+def test(tally: Tally) -> None:
+    names = [host.setting("KERNEL")] if host.setting("KERNEL") else ["6.12", "debug"]
+    for name in names:
+        run(kernels.get(name), tally)
+    if not tally.passed and not tally.failed:
+        raise host.Failure(f"{' and '.join(names)} cannot run that: try without KERNEL=")

@@ -1,0 +1,135 @@
+# SPDX-License-Identifier: GPL-2.0
+"""Boots a guest with no network and a time-out, and runs one script of scripts/guest/ in it."""
+
+import re
+import shlex
+import shutil
+import signal
+import subprocess
+import tempfile
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from . import debian, host
+from .kernels import Kernel
+
+SCRIPTS = host.TOP / "scripts/guest"
+
+QEMU = {
+    "amd64": ("qemu-system-x86", "qemu-system-x86_64"),
+    "i386": ("qemu-system-x86", "qemu-system-i386"),
+    "arm64": ("qemu-system-arm", "qemu-system-aarch64 -M virt -cpu cortex-a72"),
+}
+
+
+@dataclass
+class Guest:
+    kernel: Kernel
+    script: str                     # scripts/guest/<script>.sh
+    files: list[Path]               # put in the script's working directory
+    env: dict[str, str] = field(default_factory=dict)
+    cpus: int = 4
+    nodes: int = 2
+    memory: int = 1024              # MiB
+    cmdline: str = ""
+    # QEMU's -icount shift. The clock then counts instructions, 2**shift ns to each,
+    # and an interrupt can land on any of them.
+    icount: int | None = None
+    timeout: int = 300              # seconds
+    label: str = ""                 # tells this boot from others of the same script
+
+    @property
+    def name(self) -> str:
+        return "-".join(filter(None, [self.script, self.label]))
+
+    @property
+    def log(self) -> Path:
+        return host.BUILD / self.kernel.name / f"{self.name}.console"
+
+    @property
+    def kvm(self) -> bool:
+        """KVM is used only on request: it can open, and still hang the guest."""
+        wanted = host.setting("KVM", "0").lower() not in ("0", "n", "no", "off", "false")
+        return wanted and self.icount is None and self.kernel.arch in ("amd64", "i386")
+
+    def busybox(self) -> Path:
+        if host.IS_DEBIAN:
+            return debian.busybox(self.kernel.arch.replace("um", "amd64"))
+        host.need("busybox-static")
+        return Path(shutil.which("busybox") or "")
+
+    @contextmanager
+    def initramfs(self) -> Iterator[Path]:
+        host.need("cpio")
+        with tempfile.TemporaryDirectory(prefix="objpool-guest-") as scratch:
+            root = Path(scratch) / "root"
+            for name in ("bin", "dev", "proc", "root", "sys", "tmp"):
+                (root / name).mkdir(parents=True)
+            shutil.copy(self.busybox(), root / "bin/busybox")
+            shutil.copy(SCRIPTS / "init.sh", root / "init")
+            shutil.copy(SCRIPTS / f"{self.script}.sh", root / "job")
+            (root / "init").chmod(0o755)
+            (root / "bin/sh").symlink_to("busybox")
+            (root / "env").write_text("".join(
+                f"export {name}={shlex.quote(value)}\n" for name, value in self.env.items()))
+            for path in self.files:
+                shutil.copy(path, root / "root")
+            host.output(["sh", "-c", "find . | cpio -o -H newc -R 0:0 >../initramfs"], cwd=root)
+            yield root.parent / "initramfs"
+
+    def command(self, initramfs: Path) -> list[str | Path]:
+        # A guest in the background must not be stopped for touching the terminal.
+        limit: list[str | Path] = ["timeout", "--foreground", "-k5", str(self.timeout)]
+        # A later "on" does not undo an "off".
+        kmemleak = "" if "kmemleak=on" in self.cmdline else "kmemleak=off"
+        cmdline = ("panic=-1 oops=panic no_timer_check printk.devkmsg=on printk.time=0 "
+                   f"{kmemleak} quiet {self.cmdline}")
+        if self.kernel.arch == "um":
+            return [*limit, self.kernel.image, f"mem={self.memory}M", f"initrd={initramfs}",
+                    f"uml_dir={initramfs.parent}", "con0=null,fd:1", *cmdline.split()]
+
+        package, qemu = QEMU[self.kernel.arch]
+        host.need(package)
+        console = "ttyAMA0" if self.kernel.arch == "arm64" else "ttyS0"
+        args = (f"{qemu} -nodefaults -nic none -no-reboot -display none -serial stdio "
+                f"-smp {self.cpus},sockets={self.cpus} -m {self.memory}")
+        args += " -accel kvm -cpu host" if self.kvm else " -accel tcg"
+        if self.icount is not None:
+            args += f" -icount shift={self.icount},sleep=off"
+        if self.nodes > 1 and self.kernel.has("NUMA"):
+            each = self.cpus // self.nodes
+            for node in range(self.nodes):
+                args += (f" -object memory-backend-ram,id=m{node},size={self.memory // self.nodes}M"
+                         f" -numa node,memdev=m{node},cpus={node * each}-{(node + 1) * each - 1}")
+        return [*limit, *args.split(), "-kernel", self.kernel.image, "-initrd", initramfs,
+                "-append", f"console={console} {cmdline}"]
+
+    def run(self, echo: str = r"^\| (.*)") -> str:
+        """Return all that the guest printed. Show group 1 of the lines that match @echo."""
+        self.log.parent.mkdir(parents=True, exist_ok=True)
+        with self.initramfs() as initramfs, self.log.open("w", buffering=1) as log:
+            command = self.command(initramfs)
+            host.say(f"Running {self.name} on {self.kernel.name}")
+            # User-mode Linux signals its whole process group when it ends.
+            with subprocess.Popen(command, stdin=subprocess.DEVNULL, stdout=subprocess.PIPE,
+                                  stderr=subprocess.STDOUT, text=True, errors="replace",
+                                  start_new_session=self.kernel.arch == "um") as child:
+                try:
+                    for line in child.stdout or ():
+                        log.write(line)
+                        if shown := re.match(echo, line):
+                            print(shown[1], flush=True)
+                except BaseException:
+                    child.send_signal(signal.SIGTERM)
+                    raise
+            if child.returncode == 124:
+                log.write(f"\nrig: no end after {self.timeout} s\n")
+        return self.log.read_text()
+
+    def interact(self) -> None:
+        with self.initramfs() as initramfs:
+            command = self.command(initramfs)
+            command[command.index("stdio")] = "mon:stdio"   # Ctrl-C goes to the guest
+            subprocess.run(command)

@@ -1,0 +1,140 @@
+# SPDX-License-Identifier: GPL-2.0
+"""make test-install: each way to install, tried in a throwaway Debian root."""
+
+import json
+import shutil
+import tempfile
+from dataclasses import dataclass
+from pathlib import Path
+
+from . import debian, host, kernels, package, top, tree
+from .guest import Guest
+from .kernels import Kernel
+from .verdict import Tally
+
+PACKAGES = (*debian.BUILD_TOOLS, "dkms", "git", "openssl", "python3")
+
+
+@dataclass
+class Way:
+    """Shell commands that run in /root, beside the package and a repository called origin."""
+
+    name: str
+    install: str
+    remove: str
+    top: str = "objpool-top"
+
+
+WAYS = (
+    Way("deb", "dpkg -i objpool-dkms_*.deb", "dpkg --purge objpool-dkms"),
+    Way("dkms", "git clone origin objpool; dkms install ./objpool -k $RELEASE; rm -rf objpool",
+        "dkms remove objpool/$VERSION --all; rm -r /usr/src/objpool-$VERSION",
+        top="origin/scripts/objpool-top"),
+    Way("make", "make -C origin $JOBS install KDIR=$KDIR", "make -C origin uninstall KDIR=$KDIR"),
+)
+
+
+def debian_tarball() -> Path:
+    def fetch(directory: Path) -> None:
+        host.need("mmdebstrap", "uidmap")
+        host.step("Making a Debian root (once; some minutes)",
+                  ["mmdebstrap", "--variant=apt", f"--include={','.join(PACKAGES)}", "bookworm",
+                   directory / "root.tar", debian.mirror("Debian")], directory / "build.log")
+
+    return host.cached("root-bookworm", fetch, " ".join(PACKAGES)) / "root.tar"
+
+
+class Root:
+    """A Debian system with no network, and with the headers of one kernel."""
+
+    def __init__(self, path: Path, kernel: Kernel) -> None:
+        self.path = path
+        self.kernel = kernel
+        self.release = kernel.kdir.name.removeprefix("linux-headers-")
+        host.need("bubblewrap")
+        host.output(["tar", "-C", path, "--no-same-owner", "--exclude=./dev/*", "-xf",
+                     debian_tarball()])
+        tree.copy(path / "root/origin")
+        self.run("Setting up the root", """
+            mkdir -p /lib/modules/$RELEASE
+            ln -s $KDIR /lib/modules/$RELEASE/build
+            cd origin
+            git init
+            git add .
+            git -c user.name=objpool -c user.email=objpool@objpool.invalid commit -m Snapshot""")
+
+    def command(self, script: str) -> host.Command:
+        return ["bwrap", "--die-with-parent", "--unshare-user", "--unshare-pid", "--unshare-net",
+                "--uid", "0", "--gid", "0", "--bind", self.path, "/", "--proc", "/proc",
+                "--dev", "/dev", "--ro-bind", host.CACHE, host.CACHE, "--chdir", "/root",
+                "/usr/bin/env", "-i", "PATH=/usr/local/bin:/usr/bin:/usr/sbin", "HOME=/root",
+                f"RELEASE={self.release}", f"KDIR={self.kernel.kdir}", f"JOBS={host.JOBS}",
+                f"VERSION={package.version()}", "sh", "-ec", script]
+
+    def run(self, title: str, script: str) -> None:
+        log = host.BUILD / "install" / f"{title.lower().replace(' ', '-')}.log"
+        host.step(title, self.command(script), log)
+
+    def output(self, script: str) -> str:
+        return host.output(self.command(script)).strip()
+
+    def traces(self, where: str = "/usr /etc /var/lib/dkms") -> list[str]:
+        """Every file of objpool's, and every index of modules that names it."""
+        return self.output(f"""
+            find {where} -path '*objpool*'
+            find {where} -name modules.dep -exec grep -l objpool {{}} ';'""").split()
+
+
+def try_clients(root: Root, way: Way, tally: Tally) -> None:
+    """Build modules against the installed files, and load them with the installed modules."""
+    client = root.path / f"root/client-{way.name}"
+    shutil.copytree(host.TOP / "scripts/install/client", client)
+    root.run(f"Building clients after {way.name}", f"""
+        cd {client.name}
+        make -C $KDIR M=$PWD $JOBS modules
+        for module in objpool objpool_dropin; do
+            file=$(modinfo -k $RELEASE -n $module)
+            xz -dcf $file >$module.ko
+        done""")
+    console = tally.run(Guest(root.kernel, "install", sorted(client.glob("*.ko")), cpus=2, nodes=1,
+                              env={"VERSION": package.version()}, label=way.name))
+    (root.path / "root/table").write_text(top.table(console))
+    shown = root.output(f"{way.top} --json --delay 0.01 --file table")
+    tally.add(f"{way.name}: objpool-top shows the clients",
+              {cache["name"] for cache in json.loads(shown)} >= {"my client", "slab_client"}, shown)
+
+
+def try_way(root: Root, way: Way, tally: Tally) -> None:
+    root.run(f"Installing with {way.name}", way.install)
+    versions = root.output("modinfo -k $RELEASE -F version objpool objpool_dropin").split()
+    tally.add(f"{way.name}: modinfo shows the version", versions == [package.version()] * 2,
+              str(versions))
+    try_clients(root, way, tally)
+    root.run(f"Removing with {way.name}", way.remove)
+    left = root.traces()
+    tally.add(f"{way.name}: removal leaves nothing", not left, "\n".join(left))
+
+
+def try_staging(root: Root, variable: str, tally: Tally) -> None:
+    make = f"make -C origin KDIR=$KDIR {variable}=/root/stage"
+    root.run(f"Installing with {variable}", f"{make} install")
+    staged = {Path(path).name.removesuffix(".xz") for path in root.traces("/root/stage")}
+    wanted = {"objpool.ko", "objpool_dropin.ko", "objpool.h", "objpool_dropin.h", "objpool.mk",
+              "Module.symvers", "objpool-top"}
+    outside = root.traces()
+    tally.add(f"{variable}: everything lands below it", staged >= wanted and not outside,
+              f"missing: {wanted - staged}; outside: {outside}")
+    root.run(f"Removing with {variable}", f"{make} uninstall")
+    left = root.traces("/root/stage")
+    tally.add(f"{variable}: removal leaves nothing", not left, "\n".join(left))
+
+
+def test(tally: Tally) -> None:
+    kernel = kernels.get("6.12")
+    with tempfile.TemporaryDirectory(prefix="objpool-root-") as path:
+        root = Root(Path(path), kernel)
+        shutil.copy(package.build(), root.path / "root")
+        for way in WAYS:
+            try_way(root, way, tally)
+        for variable in ("DESTDIR", "INSTALL_MOD_PATH"):
+            try_staging(root, variable, tally)

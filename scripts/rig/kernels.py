@@ -1,0 +1,160 @@
+# SPDX-License-Identifier: GPL-2.0
+"""The kernels that KERNEL= names: Debian's own, small ones built here, or the user's."""
+
+import os
+import re
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from . import debian, host
+
+SUITES = {"6.1": "bookworm", "6.12": "bookworm", "7.3": "trixie-backports"}
+CONFIGS = host.TOP / "scripts/configs"
+
+
+@dataclass
+class Kernel:
+    name: str
+    image: Path
+    kdir: Path
+    arch: str = "amd64"
+    make: list[str | Path] = field(default_factory=lambda: ["make"])
+    version: str | None = None      # of the Debian source that it comes from
+    modules: Path | None = None     # the modules that Debian ships with it
+
+    def has(self, option: str) -> bool:
+        config = (self.kdir / ".config").read_text()
+        return bool(re.search(rf"^CONFIG_{option}=[ym]$", config, re.M))
+
+    def source(self) -> Path:
+        if self.version:
+            return source(self.version)
+        link = self.kdir / "source"
+        return link if link.exists() else self.kdir
+
+
+def source(version: str) -> Path:
+    def fetch(root: Path) -> None:
+        host.need("xz-utils")
+        with debian.archive(SUITES[version]) as apt:
+            apt.unpack(root, f"linux-source-{version}")
+        tarball = root / f"usr/src/linux-source-{version}.tar.xz"
+        host.step(f"Unpacking Linux {version}", ["tar", "-C", root, "-xf", tarball],
+                  root / "tar.log")
+        tarball.unlink()
+
+    return host.cached(f"source-{version}", fetch) / f"linux-source-{version}"
+
+
+@dataclass
+class Stock:
+    """A kernel as Debian ships it. Point releases come and go; @meta names today's."""
+
+    version: str
+    meta: str
+    arch: str = "amd64"
+    cross: str = ""
+
+    def fetch(self, root: Path) -> None:
+        suite = SUITES[self.version]
+        with debian.archive(suite, self.arch) as apt:
+            [headers] = apt.depends(self.meta, r"linux-headers-\S+")
+            release = headers.removeprefix("linux-headers-")
+            if not release.startswith(f"{self.version}."):
+                raise host.Failure(f"Debian's {suite} has moved from {self.version} to {release}")
+            [kbuild] = apt.depends(headers, r"linux-kbuild-\S+")
+            image = [f"linux-image-{release}"]
+            if suite != "bookworm":
+                image = [f"linux-binary-unsigned-{release}", f"linux-modules-{release}"]
+            apt.unpack(root, headers, *apt.depends(headers, r"linux-headers-\S+"), *image)
+        with debian.archive(suite) as apt:      # its programs run on the host
+            apt.unpack(root, kbuild)
+        makefile = root / f"usr/src/{headers}/Makefile"
+        makefile.write_text(re.sub(r"(?<=[ =])/usr/src/", f"{root}/usr/src/", makefile.read_text()))
+
+    def get(self, name: str) -> Kernel:
+        root = host.cached(f"stock-{name}", self.fetch)
+        [config] = root.glob("usr/src/linux-headers-*/.config")
+        [modules] = root.glob("**/lib/modules/*/kernel")
+        tools = [f"gcc-{self.cross}"] if self.cross else []
+        make = [*debian.toolchain(SUITES[self.version], *tools), "make"]
+        image = next(path for path in root.glob("**/vmlinuz*") if path.is_file())
+        return Kernel(name, image, config.parent, self.arch, make, self.version, modules)
+
+
+@dataclass
+class Built:
+    """tinyconfig plus some of scripts/configs/, built from Debian's source."""
+
+    version: str
+    configs: tuple[str, ...]
+    arch: str = "amd64"
+    flags: tuple[str, ...] = ()
+    tools: tuple[str, ...] = ()
+
+    def get(self, name: str) -> Kernel:
+        make = [*debian.toolchain(SUITES[self.version], *self.tools), "make", *self.flags]
+        wanted = "".join((CONFIGS / f"{part}.config").read_text() for part in self.configs)
+        image = "linux" if self.arch == "um" else "arch/x86/boot/bzImage"
+
+        def build(out: Path) -> None:
+            kbuild = [*make, "-C", source(self.version), f"O={out}", host.JOBS]
+            host.step(f"Configuring the {name} kernel", [*kbuild, "tinyconfig"], out / "build.log")
+            with (out / ".config").open("a") as config:
+                config.write(wanted)
+            host.output([*kbuild, "olddefconfig"])
+            got = (out / ".config").read_text().splitlines()
+            lost = [line for line in re.findall(r"^CONFIG_.*", wanted, re.M) if line not in got]
+            if lost:
+                raise host.Failure(f"Linux {self.version} did not accept {' '.join(lost)}")
+            host.step(f"Building the {name} kernel (once; some minutes)", kbuild,
+                      out / "build.log")
+
+        out = host.cached(f"kernel-{name}", build, wanted)
+        return Kernel(name, out / image, out, self.arch, make, self.version)
+
+
+CATALOGUE: dict[str, Stock | Built] = {
+    "6.1": Stock("6.1", "linux-headers-amd64"),
+    "6.12": Stock("6.12", "linux-headers-6.12-amd64"),
+    "6.12-rt": Stock("6.12", "linux-headers-6.12-rt-amd64"),
+    "7.3": Stock("7.3", "linux-headers-amd64"),
+    "arm64": Stock("6.12", "linux-headers-6.12-arm64", "arm64", "aarch64-linux-gnu"),
+    "i386": Stock("6.1", "linux-headers-686-pae", "i386"),
+    "debug": Built("6.12", ("base", "pc", "smp", "kunit", "debug", "preempt")),
+    "debug-rt": Built("7.3", ("base", "pc", "smp", "kunit", "debug", "rt")),
+    "tiny": Built("6.1", ("base", "pc")),
+    "clang": Built("6.12", ("base", "pc", "smp", "kunit", "preempt"), flags=("LLVM=1",),
+                   tools=("clang", "lld", "llvm")),
+    "uml": Built("6.12", ("base", "uml"), "um", flags=("ARCH=um",)),
+}
+
+
+def own(path: Path) -> Kernel:
+    """A built x86-64 tree, or an image whose headers KDIR names."""
+    if path.is_dir():
+        kernel = Kernel("own", path / "arch/x86/boot/bzImage", path)
+    elif os.environ.get("KDIR"):
+        kernel = Kernel("own", path, Path(os.environ["KDIR"]).expanduser().resolve())
+    else:
+        raise host.Failure(f"{path} is an image: give its headers too, with KDIR=")
+    for part in (kernel.image, kernel.kdir / ".config"):
+        if not os.access(part, os.R_OK):
+            raise host.Failure(f"cannot read {part}: is that kernel built?")
+    host.need("gcc", "make")
+    return kernel
+
+
+def chosen(default: str) -> Kernel:
+    """The kernel that KERNEL= names."""
+    return get(host.setting("KERNEL", default))
+
+
+def get(name: str) -> Kernel:
+    key = name.strip().lower()
+    if key in CATALOGUE:
+        return CATALOGUE[key].get(key)
+    path = Path(name.strip()).expanduser()
+    if path.exists():
+        return own(path.resolve())
+    raise host.Failure(f"no kernel '{name}': give a path, or one of {', '.join(CATALOGUE)}")

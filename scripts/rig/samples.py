@@ -1,0 +1,36 @@
+# SPDX-License-Identifier: GPL-2.0
+"""make demo, make test-samples and make shell: the samples, on a stock kernel."""
+
+from . import host, kernels, modules, verdict
+from .guest import Guest
+from .kernels import Kernel
+
+
+def demo_guest(kernel: Kernel) -> Guest:
+    return Guest(kernel, "demo", modules.build(kernel, "samples"), cpus=2, nodes=1, timeout=120)
+
+
+def demo() -> None:
+    guest = demo_guest(kernels.chosen("6.12"))
+    if why := verdict.trouble(guest.run(echo=r"(?:\| |(?=objpool_\w+: ))(.*)")):
+        raise host.Failure(f"{why}\nsee {guest.log}")
+
+
+def run(kernel: Kernel, tally: verdict.Tally) -> None:
+    """Load every sample in one guest, and check what each leaves in the table."""
+    nmi = "yes" if kernel.has("X86_LOCAL_APIC") else "no"
+    tally.run(Guest(kernel, "samples", modules.build(kernel, "samples"), env={"NMI": nmi}))
+
+
+def test(tally: verdict.Tally) -> None:
+    run(kernels.chosen("6.12"), tally)
+
+
+def shell() -> None:
+    kernel = kernels.chosen("6.12")
+    if kernel.arch == "um":
+        raise host.Failure("User-mode Linux has no terminal here: pick another KERNEL")
+    extras = [path.parent.name for path in sorted(host.TOP.glob("*/Kbuild"))
+              if path.parent.name != "kunit" or kernel.has("KUNIT")]
+    Guest(kernel, "shell", modules.build(kernel, *extras),
+          timeout=host.number("TIMEOUT", 3600)).interact()

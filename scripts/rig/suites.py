@@ -1,0 +1,58 @@
+# SPDX-License-Identifier: GPL-2.0
+"""make test: the KUnit suites."""
+
+import re
+
+from . import host, kernels, mistyped, modules, verdict
+from .guest import Guest
+from .kernels import Kernel
+
+
+def pattern(wanted: str) -> str:
+    """KUnit's filter for SUITE=name or SUITE=name.case."""
+    text = "".join(path.read_text() for path in (host.TOP / "kunit").glob("*.c"))
+    known = sorted(re.findall(r'\.name = "objpool_(\w+)"', text))
+    suite, dot, case = wanted.lower().removeprefix("objpool_").partition(".")
+    if suite not in known or not re.fullmatch(r"[\w*]*", case):
+        raise host.Failure(f"no suite '{wanted}': there are {', '.join(known)}")
+    return f"objpool_{suite}{dot}{case}"
+
+
+def complaints(console: str, name: str) -> str:
+    """The first few failed checks of suite.case or suite.case.parameter."""
+    suite, _, rest = name.partition(".")
+    case, _, parameter = rest.partition(".")
+    text = console.partition(f"# Subtest: {suite}\n")[2]
+    if parameter:
+        text = text.partition(f"# Subtest: {case}\n")[2]
+    # A case's output lies between the result before it and its own.
+    text = re.split(rf"^ +not ok \d+ {re.escape(parameter or case)}$", text, flags=re.M)[0]
+    text = re.split(r"^ +(?:not )?ok \d+ .*", text, flags=re.M)[-1]
+    return "\n".join(text[max(text.find(f"# {case}: "), 0):].splitlines()[:16])
+
+
+def run(kernel: Kernel, tally: verdict.Tally, glob: str = "objpool_*") -> None:
+    if not kernel.has("KUNIT"):
+        raise host.Failure(f"the {kernel.name} kernel has no KUnit: try KERNEL=debug")
+    seed = host.number("SEED", 1) % 2**32
+    guest = Guest(kernel, "kunit", modules.build(kernel, "kunit"), env={"SEED": str(seed)},
+                  cmdline=f"kunit.enable=1 kunit.filter_glob={glob}",
+                  timeout=host.number("TIMEOUT", 1800))
+    console = guest.run(echo=r"((?:not )?ok \d+ objpool_.*)")
+    cases = list(verdict.ktap(console, kernel.source()))
+    for name, status in cases:
+        if status == "SKIP":
+            print(f"SKIP  {kernel.name}: {name}")
+        else:
+            tally.add(f"{kernel.name}: {name}", status == "PASS", complaints(console, name))
+    if not cases:
+        tally.add(f"{kernel.name}: {glob} matches a test", False)
+    tally.judge(guest, console)
+    if glob in ("objpool_*", "objpool_typed"):
+        mistyped.run(kernel, tally)
+
+
+def test(tally: verdict.Tally) -> None:
+    suite = host.setting("SUITE")
+    glob = pattern(suite) if suite else "objpool_*"
+    run(kernels.chosen("debug"), tally, glob)

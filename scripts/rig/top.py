@@ -1,0 +1,31 @@
+# SPDX-License-Identifier: GPL-2.0
+"""make test-top: the tests of objpool-top."""
+
+import os
+import re
+import unittest
+
+from . import host, kernels, samples
+from .verdict import Tally
+
+
+def table(console: str) -> str:
+    """The debugfs table that a guest's script printed."""
+    found = re.search(r"^\| name .*\n(\| \S+( +\d+)+\n)*", console, re.M)
+    return re.sub(r"^\| ", "", found[0], flags=re.M) if found else ""
+
+
+def run_all(tests: unittest.TestSuite | unittest.TestCase, tally: Tally) -> None:
+    if isinstance(tests, unittest.TestSuite):
+        for test in tests:
+            run_all(test, tally)
+        return
+    result = unittest.TestResult()
+    tests.run(result)
+    trouble = [text for _, text in (*result.errors, *result.failures, *result.skipped)]
+    tally.add(tests.id(), not trouble, "\n".join(trouble))
+
+
+def test(tally: Tally) -> None:
+    os.environ["GUEST_TABLE"] = table(tally.run(samples.demo_guest(kernels.chosen("6.12"))))
+    run_all(unittest.TestLoader().discover(str(host.TOP / "scripts/tests"), "test_top.py"), tally)
