@@ -110,7 +110,7 @@ def guest(kernel: Kernel, name: str) -> Guest:
     env = {"CLIENT": name, "MODULES": " ".join(client.modules),
            "BEFORE": " ".join(module.stem for module in before)}
     return Guest(kernel, "client", files + (dmsetup() if client.dmsetup else []), env,
-                 timeout=host.number("TIMEOUT", 900), label=name)
+                 seeded=True, timeout=host.number("TIMEOUT", 900), label=name)
 
 
 def run(kernel: Kernel, tally: Tally, *names: str) -> None:
@@ -146,6 +146,7 @@ def compare(kernel: Kernel, name: str) -> str:
         boot.files.append(link)
     boot.env["ROUNDS"] = str(ROUNDS)
     boot.cpus, boot.nodes, boot.icount, boot.label = 1, 1, 0, f"{name}-bench"
+    boot.seeded = False     # one CPU cannot race with a patch
     console = boot.run()
     if why := trouble(console):
         raise host.Failure(f"{why}\nsee {boot.log}")

@@ -37,6 +37,9 @@ class Guest:
     # QEMU's -icount shift. The clock then counts instructions, 2**shift ns to each,
     # and an interrupt can land on any of them.
     icount: int | None = None
+    # Give an emulated x86-64 CPU RDRAND. A kernel that is seeded later patches the code
+    # that reads /dev/urandom while it runs, and QEMU 7.2 may go on executing the int3.
+    seeded: bool = False
     timeout: int = 300              # seconds
     label: str = ""                 # tells this boot from others of the same script
 
@@ -96,6 +99,8 @@ class Guest:
         args = (f"{qemu} -nodefaults -nic none -no-reboot -display none -serial stdio "
                 f"-smp {self.cpus},sockets={self.cpus} -m {self.memory}")
         args += " -accel kvm -cpu host" if self.kvm else " -accel tcg"
+        if self.seeded and not self.kvm:
+            args += " -cpu qemu64,+rdrand"
         if self.icount is not None:
             args += f" -icount shift={self.icount},sleep=off"
         if self.nodes > 1 and self.kernel.has("NUMA"):
