@@ -16,8 +16,11 @@
 /* More than a magazine holds, so that one batch can overflow or empty it. */
 #define BATCH_MAX	160
 
-/* A wait that lasts this long will never end. */
-#define PATIENCE	(20 * HZ)
+/*
+ * A wait that lasts this long will never end. Under KASAN, on emulated CPUs
+ * that take turns, one sound move can last 45 seconds.
+ */
+#define PATIENCE	((IS_ENABLED(CONFIG_KASAN) ? 180 : 20) * HZ)
 
 enum context { IN_TASK, IN_SOFTIRQ, IN_HARDIRQ, IN_NMI, CONTEXTS };
 
