@@ -26,10 +26,6 @@ logged() {
 	dmesg | grep -q "$1"
 }
 
-not() {
-	! "$@"
-}
-
 # The time that the CPU has not been idle. Under -icount that is instructions.
 busy() {
 	awk '$1 == "cpu0" { print $8 }' /proc/schedstat
@@ -78,6 +74,6 @@ else
 	finish
 	unload
 	check "no object is left at unload" not logged '^objpool: .* live object'
-	check "no cache is left at unload" [ "$(wc -l </sys/kernel/debug/objpool)" = 1 ]
+	check "no cache is left at unload" rows 0
 fi
 rmmod objpool_dropin objpool

@@ -25,6 +25,15 @@ check() {
 	if "$@"; then say "ok $check_name"; else say "not ok $check_name"; fi
 }
 
+not() {
+	! "$@"
+}
+
+# The table can be read, and has this many rows.
+rows() {
+	[ "$(wc -l </sys/kernel/debug/objpool)" = $(($1 + 1)) ]
+}
+
 # column CACHE HEADING: a figure of the table, summed over the caches of that name
 column() {
 	awk -v cache="$1" -v heading="$2" '

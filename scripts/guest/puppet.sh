@@ -19,10 +19,6 @@ load() {
 	insmod objpool_puppet.ko
 }
 
-not() {
-	! "$@"
-}
-
 # pull COMMAND [NUMBER]: have the puppet do it
 pull() {
 	echo "$*" 2>/dev/null >$puppet/do

@@ -16,10 +16,6 @@ logged() {
 	dmesg | grep -q "^$1"
 }
 
-no_rows() {
-	[ "$(wc -l </sys/kernel/debug/objpool)" = 1 ]
-}
-
 no_leaks() {
 	! logged "objpool: .*: destroyed with"
 }
@@ -46,6 +42,6 @@ check "request answers right" insmod objpool_request.ko
 check "request leaves nothing after a reset" shows operand active=0 failures=1 errors=0
 
 rmmod objpool_request objpool_tracer objpool_io objpool_primes
-check "the samples leave no cache" no_rows
+check "the samples leave no cache" rows 0
 check "the samples leak no object" no_leaks
 rmmod objpool

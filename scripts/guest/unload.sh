@@ -6,11 +6,6 @@
 . ./puppet.sh
 load
 
-# The table can be read, and has this many rows.
-rows() {
-	[ "$(wc -l </sys/kernel/debug/objpool)" = $(($1 + 1)) ]
-}
-
 # Free memory is taken and written to, as it would be in time.
 churn() {
 	cache churn size=4096
