@@ -13,6 +13,7 @@ from . import bench_rows, bench_sites, bench_tables, host, kernels, modules, ver
 from .bench_results import BYTES, INSTRUCTIONS, WALL, Figure, Key, Results
 from .bench_rows import DEEP, Row
 from .guest import Guest
+from .host import enabled
 
 FIGURE = re.compile(
     r"^objpool_bench: (\S+) (\w+) (\d+): ([\d.]+) (ns|bytes) \(([\d.]+) to ([\d.]+)\)$", re.M)
@@ -21,10 +22,6 @@ FILTERS = ("ROWS", "SIZES")
 
 def words(name: str) -> list[str]:
     return host.setting(name).lower().replace(",", " ").split()
-
-
-def enabled(name: str) -> bool:
-    return host.setting(name, "1").lower() not in ("0", "n", "no", "off", "false")
 
 
 def chosen_sizes() -> list[int]:
@@ -104,8 +101,7 @@ def measure(results: Results, kernel: kernels.Kernel, files: list[Path], unit: s
     if not counting:
         load = (others_cpu_seconds() - others) / (time.monotonic() - start)
         results.other_load = max(results.other_load, round(load, 2))
-    if why := verdict.trouble(console):
-        raise host.Failure(f"{why}\nsee {guest.log}")
+    verdict.require_clean(guest, console)
     if f"init_on_alloc={zeroing:d}" not in re.findall(r"CPUs and (\S+)", console):
         raise host.Failure(f"the kernel did not take init_on_alloc={zeroing:d}: see {guest.log}")
     [results.release] = re.findall(r"^\| release (.*)", console, re.M)

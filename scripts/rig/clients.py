@@ -10,7 +10,7 @@ from pathlib import Path
 from . import debian, host, kernels, modules
 from .guest import SCRIPTS, Guest
 from .kernels import Kernel
-from .verdict import Tally, trouble
+from .verdict import Tally, require_clean
 
 
 @dataclass
@@ -146,10 +146,8 @@ def compare(kernel: Kernel, name: str) -> str:
         boot.files.append(link)
     boot.env["ROUNDS"] = str(ROUNDS)
     boot.cpus, boot.nodes, boot.icount, boot.label = 1, 1, 0, f"{name}-bench"
-    boot.seeded = False     # one CPU cannot race with a patch
     console = boot.run()
-    if why := trouble(console):
-        raise host.Failure(f"{why}\nsee {boot.log}")
+    require_clean(boot, console)
 
     rounds = re.findall(r"^rig: cost (\w+) (\d+) (\d+)", console, re.M)
     quartiles = [statistics.quantiles([int(cost) / 1e6 for on, cost, _ in rounds if on == wanted])

@@ -54,7 +54,7 @@ class Guest:
     @property
     def kvm(self) -> bool:
         """KVM is used only on request: it can open, and still hang the guest."""
-        wanted = host.setting("KVM", "0").lower() not in ("0", "n", "no", "off", "false")
+        wanted = host.enabled("KVM", "0")
         return wanted and self.icount is None and self.kernel.arch in ("amd64", "i386")
 
     def busybox(self) -> Path:
@@ -99,7 +99,7 @@ class Guest:
         args = (f"{qemu} -nodefaults -nic none -no-reboot -display none -serial stdio "
                 f"-smp {self.cpus},sockets={self.cpus} -m {self.memory}")
         args += " -accel kvm -cpu host" if self.kvm else " -accel tcg"
-        if self.seeded and not self.kvm:
+        if self.seeded and self.cpus > 1 and not self.kvm:     # one CPU cannot race with a patch
             args += " -cpu qemu64,+rdrand"
         if self.icount is not None:
             args += f" -icount shift={self.icount},sleep=off"

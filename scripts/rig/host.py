@@ -57,6 +57,10 @@ def setting(name: str, default: str = "") -> str:
     return os.environ.get(name, "").strip() or default
 
 
+def enabled(name: str, default: str = "1") -> bool:
+    return setting(name, default).lower() not in ("0", "n", "no", "off", "false")
+
+
 def number(name: str, default: int) -> int:
     text = setting(name, str(default))
     try:

@@ -12,8 +12,7 @@ def demo_guest(kernel: Kernel) -> Guest:
 
 def demo() -> None:
     guest = demo_guest(kernels.chosen("6.12"))
-    if why := verdict.trouble(guest.run(echo=r"(?:\| |(?=objpool_\w+: ))(.*)")):
-        raise host.Failure(f"{why}\nsee {guest.log}")
+    verdict.require_clean(guest, guest.run(echo=r"(?:\| |(?=objpool_\w+: ))(.*)"))
 
 
 def run(kernel: Kernel, tally: verdict.Tally) -> None:

@@ -60,8 +60,9 @@ def run(kernel: Kernel, tally: Tally) -> None:
         env = {"PARAMETERS": parameters,
                "WANT_NMIS": "y" * kernel.has("X86_LOCAL_APIC"),
                "WANT_COLLISIONS": "y" * (inline and mode.icount is not None)}
-        guest = Guest(kernel, "torture", files, env, cpus=cpus(kernel, mode), memory=256,
-                      nodes=min(2, cpus(kernel, mode)), icount=mode.icount, label=name,
+        online = cpus(kernel, mode)
+        guest = Guest(kernel, "torture", files, env, cpus=online, memory=256,
+                      nodes=min(2, online), icount=mode.icount, label=name,
                       cmdline=f"{mode.cmdline} {host.setting('CMDLINE')}",
                       timeout=host.number("TIMEOUT", 900 + ops // 10_000 + irqs // 100))
         # Switching a tracepoint patches hot code through an int3. Emulated CPUs that run at

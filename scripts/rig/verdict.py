@@ -10,6 +10,7 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
+from . import host
 from .guest import Guest
 
 SPLAT = re.compile(
@@ -63,6 +64,12 @@ def trouble(console: str) -> str:
     if "rig: finished" not in console.splitlines():
         return "\n".join(["the guest did not finish:", *console.splitlines()[-15:]])
     return ""
+
+
+def require_clean(guest: Guest, console: str) -> None:
+    """For a command that keeps no count: stop unless the guest ran to its end with no splat."""
+    if why := trouble(console):
+        raise host.Failure(f"{why}\nsee {guest.log}")
 
 
 def leaves(group: dict[str, Any], prefix: str = "") -> Iterator[tuple[str, str]]:
