@@ -3,6 +3,10 @@
 version := $(shell sed -n 's/^PACKAGE_VERSION=//p' $(src)/dkms.conf)
 subdir-ccflags-y += -DOBJPOOL_VERSION='$(version)'
 
+# Directories of further modules, such as OBJPOOL_WITH="samples kunit". Three have a second name.
+with := $(patsubst dropin/tests,tests/dropin,$(patsubst torture,tests/torture, \
+	$(patsubst torture/faults,tests/faults,$(OBJPOOL_WITH))))
+
 obj-m += objpool.o
 objpool-y := objpool-main.o $(addprefix core/, \
 	alloc.o check.o debug.o depot.o free.o grow.o heap.o hooks.o layout.o limit.o magazine.o \
@@ -18,5 +22,4 @@ $(obj)/objpool-main.o: $(src)/objpool.c FORCE
 
 obj-m += dropin/
 
-# Directories of further modules, such as OBJPOOL_WITH="samples kunit"
-obj-m += $(addsuffix /,$(OBJPOOL_WITH))
+obj-m += $(addsuffix /,$(with))

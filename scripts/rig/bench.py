@@ -91,7 +91,7 @@ def measure(results: Results, kernel: kernels.Kernel, files: list[Path], unit: s
              and (counting or row.kind != "memory")]
     if not cases:
         return
-    guest = Guest(kernel, "bench", files,
+    guest = Guest(kernel, "bench/bench.sh", files,
                   {"PLAN": plan(unit, cases), "SETTLE": "15" if counting else "2"},
                   cpus=cpus, nodes=1, memory=2048, cmdline=f"init_on_alloc={zeroing:d}",
                   icount=0 if counting else None, timeout=host.number("TIMEOUT", 3600),
@@ -121,7 +121,7 @@ def bench() -> None:
     units = [INSTRUCTIONS] * (enabled("COUNT") and not native) + [WALL] * enabled("WALL")
     # A guest CPU without a core of its own would measure the host's scheduler.
     cpus = min(len(os.sched_getaffinity(0)), 4) if kernel.has("SMP") else 1
-    clock = "native" if native else "KVM" if Guest(kernel, "bench", []).kvm else "emulated"
+    clock = "native" if native else "KVM" if Guest(kernel, "bench/bench.sh", []).kvm else "emulated"
     results = Results(kernel.name, [row.name for row in rows], sizes, processor(), clock, cpus)
 
     files = modules.build(kernel, "bench")

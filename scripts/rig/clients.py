@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from . import debian, host, kernels, modules
-from .guest import SCRIPTS, Guest
+from .guest import Guest
 from .kernels import Kernel
 from .verdict import Tally, require_clean
 
@@ -106,11 +106,11 @@ def guest(kernel: Kernel, name: str) -> Guest:
               if other not in (*client.modules, "objpool_dropin")]
     unpacked = host.BUILD / f"{kernel.name}-clients"
     before = shipped(kernel.modules, [*needed, *client.helpers], unpacked)
-    files = [*ours, *built, *before, SCRIPTS / f"client-{name}.sh"]
+    files = [*ours, *built, *before, host.TOP / f"tests/clients/client-{name}.sh"]
     env = {"CLIENT": name, "MODULES": " ".join(client.modules),
            "BEFORE": " ".join(module.stem for module in before)}
-    return Guest(kernel, "client", files + (dmsetup() if client.dmsetup else []), env,
-                 seeded=True, timeout=host.number("TIMEOUT", 900), label=name)
+    return Guest(kernel, "tests/clients/client.sh", files + (dmsetup() if client.dmsetup else []),
+                 env, seeded=True, timeout=host.number("TIMEOUT", 900), label=name)
 
 
 def run(kernel: Kernel, tally: Tally, *names: str) -> None:
@@ -121,9 +121,10 @@ def run(kernel: Kernel, tally: Tally, *names: str) -> None:
 
 def run_forms(kernel: Kernel, tally: Tally) -> None:
     """Run the header's test module, which any kernel can. Zeroing closes the fast path."""
-    files = modules.build(kernel, "dropin/tests")
+    files = modules.build(kernel, "tests/dropin")
     for zeroing, label in enumerate(("plain", "zeroing")):
-        tally.run(Guest(kernel, "dropin", files, cmdline=f"init_on_alloc={zeroing}",
+        tally.run(Guest(kernel, "tests/dropin/dropin.sh", files,
+                        cmdline=f"init_on_alloc={zeroing}",
                         timeout=host.number("TIMEOUT", 600), label=label))
 
 

@@ -56,10 +56,10 @@ def boots(kernel: Kernel) -> list[Boot]:
 def run(kernel: Kernel, tally: Tally) -> None:
     if not (chosen := boots(kernel)):
         return
-    files = [*modules.build(kernel, "torture/faults"), guest.SCRIPTS / "puppet.sh"]
+    files = [*modules.build(kernel, "tests/faults"), host.TOP / "tests/faults/puppet.sh"]
     for boot in chosen:
-        tally.run(guest.Guest(kernel, boot.script, files, boot.env, cpus=2, nodes=1,
-                              memory=boot.memory, cmdline=boot.cmdline, label=boot.label,
+        tally.run(guest.Guest(kernel, f"tests/faults/{boot.script}.sh", files, boot.env, cpus=2,
+                              nodes=1, memory=boot.memory, cmdline=boot.cmdline, label=boot.label,
                               timeout=host.number("TIMEOUT", 3600)))
 
 

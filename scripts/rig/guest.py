@@ -1,5 +1,5 @@
 # SPDX-License-Identifier: GPL-2.0
-"""Boots a guest with no network and a time-out, and runs one script of scripts/guest/ in it."""
+"""Boots a guest with no network and a time-out, and runs one script in it."""
 
 import re
 import shlex
@@ -15,8 +15,6 @@ from pathlib import Path
 from . import debian, host
 from .kernels import Kernel
 
-SCRIPTS = host.TOP / "scripts/guest"
-
 QEMU = {
     "amd64": ("qemu-system-x86", "qemu-system-x86_64"),
     "i386": ("qemu-system-x86", "qemu-system-i386"),
@@ -27,7 +25,7 @@ QEMU = {
 @dataclass
 class Guest:
     kernel: Kernel
-    script: str                     # scripts/guest/<script>.sh
+    script: str                     # its path from the top
     files: list[Path]               # put in the script's working directory
     env: dict[str, str] = field(default_factory=dict)
     cpus: int = 4
@@ -45,7 +43,7 @@ class Guest:
 
     @property
     def name(self) -> str:
-        return "-".join(filter(None, [self.script, self.label]))
+        return "-".join(filter(None, [Path(self.script).stem, self.label]))
 
     @property
     def log(self) -> Path:
@@ -71,8 +69,8 @@ class Guest:
             for name in ("bin", "dev", "proc", "root", "sys", "tmp"):
                 (root / name).mkdir(parents=True)
             shutil.copy(self.busybox(), root / "bin/busybox")
-            shutil.copy(SCRIPTS / "init.sh", root / "init")
-            shutil.copy(SCRIPTS / f"{self.script}.sh", root / "job")
+            shutil.copy(host.TOP / "scripts/rig/init.sh", root / "init")
+            shutil.copy(host.TOP / self.script, root / "job")
             (root / "init").chmod(0o755)
             (root / "bin/sh").symlink_to("busybox")
             (root / "env").write_text("".join(

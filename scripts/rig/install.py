@@ -88,7 +88,7 @@ class Root:
 def try_clients(root: Root, way: Way, tally: Tally) -> None:
     """Build modules against the installed files, and load them with the installed modules."""
     client = root.path / f"root/client-{way.name}"
-    shutil.copytree(host.TOP / "scripts/install/client", client)
+    shutil.copytree(host.TOP / "tests/install", client)
     root.run(f"Building clients after {way.name}", f"""
         cd {client.name}
         make -C $KDIR M=$PWD $JOBS modules
@@ -96,8 +96,8 @@ def try_clients(root: Root, way: Way, tally: Tally) -> None:
             file=$(modinfo -k $RELEASE -n $module)
             xz -dcf $file >$module.ko
         done""")
-    console = tally.run(Guest(root.kernel, "install", sorted(client.glob("*.ko")), cpus=2, nodes=1,
-                              env={"VERSION": package.version()}, label=way.name))
+    console = tally.run(Guest(root.kernel, "tests/install/install.sh", sorted(client.glob("*.ko")),
+                              cpus=2, nodes=1, env={"VERSION": package.version()}, label=way.name))
     (root.path / "root/table").write_text(top.table(console))
     shown = root.output(f"{way.top} --json --delay 0.01 --file table")
     tally.add(f"{way.name}: objpool-top shows the clients",

@@ -11,7 +11,7 @@ from . import apidoc, host, kernels, modules, tree
 from .verdict import Tally
 
 # sparse and mypy leave out the files in directories of these names.
-TEST_DIRECTORIES = {"kunit", "torture", "tests"}
+TEST_DIRECTORIES = {"kunit", "tests"}
 
 # Data, and formats that have no comments.
 NO_SPDX = ("*.json", "*.png", "*.svg", "COPYING", "LICENSE", "debian/copyright", "source/format")
@@ -64,9 +64,9 @@ def without_tests(files: list[Path]) -> list[Path]:
 
 
 def module_directories(files: list[Path]) -> list[str]:
-    """Those that OBJPOOL_WITH can name. The client in scripts/ needs an installed objpool."""
+    """Those that OBJPOOL_WITH can name. The client in tests/install needs an installed objpool."""
     return [str(path.parent) for path in files
-            if path.name == "Kbuild" and path.parts[0] not in ("Kbuild", "scripts")]
+            if path.name == "Kbuild" and str(path.parent) not in (".", "tests/install")]
 
 
 def spdx(files: list[Path]) -> str:

@@ -7,7 +7,8 @@ from .kernels import Kernel
 
 
 def demo_guest(kernel: Kernel) -> Guest:
-    return Guest(kernel, "demo", modules.build(kernel, "samples"), cpus=2, nodes=1, timeout=120)
+    return Guest(kernel, "tests/samples/demo.sh", modules.build(kernel, "samples"), cpus=2,
+                 nodes=1, timeout=120)
 
 
 def demo() -> None:
@@ -18,7 +19,8 @@ def demo() -> None:
 def run(kernel: Kernel, tally: verdict.Tally) -> None:
     """Load every sample in one guest, and check what each leaves in the table."""
     nmi = "yes" if kernel.has("X86_LOCAL_APIC") else "no"
-    tally.run(Guest(kernel, "samples", modules.build(kernel, "samples"), env={"NMI": nmi}))
+    tally.run(Guest(kernel, "tests/samples/samples.sh", modules.build(kernel, "samples"),
+                    env={"NMI": nmi}))
 
 
 def test(tally: verdict.Tally) -> None:
@@ -29,7 +31,6 @@ def shell() -> None:
     kernel = kernels.chosen("6.12")
     if kernel.arch == "um":
         raise host.Failure("User-mode Linux has no terminal here: pick another KERNEL")
-    extras = [path.parent.name for path in sorted(host.TOP.glob("*/Kbuild"))
-              if path.parent.name != "kunit" or kernel.has("KUNIT")]
-    Guest(kernel, "shell", modules.build(kernel, *extras),
+    extras = ["bench", "samples", "tests/faults", "tests/torture", *["kunit"] * kernel.has("KUNIT")]
+    Guest(kernel, "scripts/rig/shell.sh", modules.build(kernel, *extras),
           timeout=host.number("TIMEOUT", 3600)).interact()

@@ -28,4 +28,4 @@ def run_all(tests: unittest.TestSuite | unittest.TestCase, tally: Tally) -> None
 
 def test(tally: Tally) -> None:
     os.environ["GUEST_TABLE"] = table(tally.run(samples.demo_guest(kernels.chosen("6.12"))))
-    run_all(unittest.TestLoader().discover(str(host.TOP / "scripts/tests"), "test_top.py"), tally)
+    run_all(unittest.TestLoader().discover(str(host.TOP / "tests/top"), "test_top.py"), tally)

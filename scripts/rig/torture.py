@@ -48,7 +48,7 @@ def run(kernel: Kernel, tally: Tally) -> None:
     slowdown = 5 if kernel.has("KASAN") else 1
     ops, irqs = count("OPS", 2_000_000 // slowdown), count("IRQS", 20_000 // slowdown)
     parameters = f"seed={seed} ops={ops} irqs={irqs} rounds={count('ROUNDS', 3)}"
-    files = modules.build(kernel, "torture")
+    files = modules.build(kernel, "tests/torture")
 
     for name, mode in MODES.items():
         if wanted not in ("", name):
@@ -61,7 +61,7 @@ def run(kernel: Kernel, tally: Tally) -> None:
                "WANT_NMIS": "y" * kernel.has("X86_LOCAL_APIC"),
                "WANT_COLLISIONS": "y" * (inline and mode.icount is not None)}
         online = cpus(kernel, mode)
-        guest = Guest(kernel, "torture", files, env, cpus=online, memory=256,
+        guest = Guest(kernel, "tests/torture/torture.sh", files, env, cpus=online, memory=256,
                       nodes=min(2, online), icount=mode.icount, label=name,
                       cmdline=f"{mode.cmdline} {host.setting('CMDLINE')}",
                       timeout=host.number("TIMEOUT", 900 + ops // 10_000 + irqs // 100))

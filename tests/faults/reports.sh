@@ -2,7 +2,7 @@
 # SPDX-License-Identifier: GPL-2.0
 # make test-faults: what a stock kernel's log says of each mistake
 
-# shellcheck source=scripts/guest/puppet.sh
+# shellcheck source=tests/faults/puppet.sh
 . ./puppet.sh
 load
 

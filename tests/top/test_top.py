@@ -16,7 +16,7 @@ from importlib.machinery import SourceFileLoader
 from pathlib import Path
 from unittest import mock
 
-SCRIPT = Path(__file__).resolve().parents[1] / "objpool-top"
+SCRIPT = Path(__file__).resolve().parents[2] / "scripts/objpool-top"
 top = types.ModuleType("top")
 SourceFileLoader("top", str(SCRIPT)).exec_module(top)
 

@@ -1,6 +1,6 @@
 #!/bin/sh
 # SPDX-License-Identifier: GPL-2.0
-# A guest's first process. It runs /job, one of the scripts beside this one,
+# A guest's first process. It runs /job, the script of a test or the benchmark,
 # under "set -e" and with the functions below. All output goes through the
 # kernel's log, which keeps lines whole and in order.
 

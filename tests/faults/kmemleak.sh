@@ -2,7 +2,7 @@
 # SPDX-License-Identifier: GPL-2.0
 # make test-faults: kmemleak finds lost objects, and no others
 
-# shellcheck source=scripts/guest/puppet.sh
+# shellcheck source=tests/faults/puppet.sh
 . ./puppet.sh
 load
 

@@ -2,7 +2,7 @@
 # SPDX-License-Identifier: GPL-2.0
 # make test-faults: each allocation fails in turn, while kmemleak watches the error paths
 
-# shellcheck source=scripts/guest/puppet.sh
+# shellcheck source=tests/faults/puppet.sh
 . ./puppet.sh
 
 for allocator in /sys/kernel/debug/fail_page_alloc /sys/kernel/debug/failslab; do

@@ -2,7 +2,7 @@
 # SPDX-License-Identifier: GPL-2.0
 # make test-faults: tracepoints and the files that make allocations fail, from a shell
 
-# shellcheck source=scripts/guest/puppet.sh
+# shellcheck source=tests/faults/puppet.sh
 . ./puppet.sh
 load
 

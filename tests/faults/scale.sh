@@ -2,7 +2,7 @@
 # SPDX-License-Identifier: GPL-2.0
 # make test-faults: very many caches, and a very large one. A stall warning fails the run.
 
-# shellcheck source=scripts/guest/puppet.sh
+# shellcheck source=tests/faults/puppet.sh
 . ./puppet.sh
 load
 

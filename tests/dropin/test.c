@@ -2,7 +2,7 @@
 /*
  * Uses every form of slab's interface through objpool_dropin.h, and asks objpool
  * what became of the objects. It needs no KUnit, so it runs on stock kernels.
- * scripts/guest/dropin.sh loads it, and checks the log lines that it causes.
+ * dropin.sh loads it, and checks the log lines that it causes.
  */
 #define pr_fmt(fmt) KBUILD_MODNAME ": " fmt
 
