@@ -94,7 +94,7 @@ def measure(results: Results, kernel: kernels.Kernel, files: list[Path], unit: s
     guest = Guest(kernel, "bench/bench.sh", files,
                   {"PLAN": plan(unit, cases), "SETTLE": "15" if counting else "2"},
                   cpus=cpus, nodes=1, memory=2048, cmdline=f"init_on_alloc={zeroing:d}",
-                  icount=0 if counting else None, timeout=host.number("TIMEOUT", 3600),
+                  icount=0 if counting else None, timeout=3600,
                   label=("count" if counting else "wall") + "-zeroing" * zeroing)
     start, others = time.monotonic(), others_cpu_seconds()
     console = guest.run(echo=r"\| (  .*)")

@@ -110,7 +110,7 @@ def guest(kernel: Kernel, name: str) -> Guest:
     env = {"CLIENT": name, "MODULES": " ".join(client.modules),
            "BEFORE": " ".join(module.stem for module in before)}
     return Guest(kernel, "tests/clients/client.sh", files + (dmsetup() if client.dmsetup else []),
-                 env, seeded=True, timeout=host.number("TIMEOUT", 900), label=name)
+                 env, seeded=True, timeout=900, label=name)
 
 
 def run(kernel: Kernel, tally: Tally, *names: str) -> None:
@@ -125,7 +125,7 @@ def run_forms(kernel: Kernel, tally: Tally) -> None:
     for zeroing, label in enumerate(("plain", "zeroing")):
         tally.run(Guest(kernel, "tests/dropin/dropin.sh", files,
                         cmdline=f"init_on_alloc={zeroing}",
-                        timeout=host.number("TIMEOUT", 600), label=label))
+                        timeout=600, label=label))
 
 
 def test(tally: Tally) -> None:

@@ -60,7 +60,7 @@ def run(kernel: Kernel, tally: Tally) -> None:
     for boot in chosen:
         tally.run(guest.Guest(kernel, f"tests/faults/{boot.script}.sh", files, boot.env, cpus=2,
                               nodes=1, memory=boot.memory, cmdline=boot.cmdline, label=boot.label,
-                              timeout=host.number("TIMEOUT", 3600)))
+                              timeout=3600))
 
 
 def test(tally: Tally) -> None:

@@ -38,8 +38,11 @@ class Guest:
     # Give an emulated x86-64 CPU RDRAND. A kernel that is seeded later patches the code
     # that reads /dev/urandom while it runs, and QEMU 7.2 may go on executing the int3.
     seeded: bool = False
-    timeout: int = 300              # seconds
+    timeout: int = 300              # seconds, unless TIMEOUT= says otherwise
     label: str = ""                 # tells this boot from others of the same script
+
+    def __post_init__(self) -> None:
+        self.timeout = host.number("TIMEOUT", self.timeout)
 
     @property
     def name(self) -> str:

@@ -33,4 +33,4 @@ def shell() -> None:
         raise host.Failure("User-mode Linux has no terminal here: pick another KERNEL")
     extras = ["bench", "samples", "tests/faults", "tests/torture", *["kunit"] * kernel.has("KUNIT")]
     Guest(kernel, "scripts/rig/shell.sh", modules.build(kernel, *extras),
-          timeout=host.number("TIMEOUT", 3600)).interact()
+          timeout=3600).interact()

@@ -37,7 +37,7 @@ def run(kernel: Kernel, tally: verdict.Tally, glob: str = "objpool_*") -> None:
     seed = host.number("SEED", 1) % 2**32
     guest = Guest(kernel, "kunit/kunit.sh", modules.build(kernel, "kunit"),
                   env={"SEED": str(seed)}, cmdline=f"kunit.enable=1 kunit.filter_glob={glob}",
-                  timeout=host.number("TIMEOUT", 1800))
+                  timeout=1800)
     console = guest.run(echo=r"((?:not )?ok \d+ objpool_.*)")
     cases = list(verdict.ktap(console, kernel.source()))
     for name, status in cases:

@@ -64,7 +64,7 @@ def run(kernel: Kernel, tally: Tally) -> None:
         guest = Guest(kernel, "tests/torture/torture.sh", files, env, cpus=online, memory=256,
                       nodes=min(2, online), icount=mode.icount, label=name,
                       cmdline=f"{mode.cmdline} {host.setting('CMDLINE')}",
-                      timeout=host.number("TIMEOUT", 900 + ops // 10_000 + irqs // 100))
+                      timeout=900 + ops // 10_000 + irqs // 100)
         # Switching a tracepoint patches hot code through an int3. Emulated CPUs that run at
         # once can go on executing that int3 after it is gone, and the kernel oopses.
         guest.env["TRACE"] = "y" * (guest.kvm or mode.icount is not None)
