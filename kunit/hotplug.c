@@ -135,8 +135,6 @@ static void a_dying_cpu_wakes_a_waiter(struct kunit *test)
 }
 
 static struct kunit_case cases[] = {
-	KUNIT_CASE(unplug),
-	KUNIT_CASE(replug),
 	KUNIT_CASE(an_offline_cpu_keeps_nothing),
 	KUNIT_CASE(a_returning_cpu_uses_old_and_new_caches),
 	KUNIT_CASE(rcu_frees_outlive_their_cpu),

@@ -6,12 +6,10 @@
 
 KUNIT_ARRAY_PARAM_DESC(kind, kinds, name);
 
-/* A reserve may lie spread over slabs of any size, but each that stays must hold some of it. */
-static bool holds_only_its_reserve(struct objpool_cache *cache, const struct kind *kind)
+/* A new cache has the fewest pages that will hold its reserve. */
+static unsigned long pages_when_new(struct kunit *test, const struct kind *kind, size_t size)
 {
-	struct objpool_stats stats = stats_of(cache);
-
-	return stats.total >= kind->args.reserve && stats.slabs <= kind->args.reserve;
+	return stats_of(make_cache(test, "new", size, &kind->args)).pages;
 }
 
 static void shrink_reaches_every_cpu(struct kunit *test)
@@ -28,7 +26,7 @@ static void shrink_reaches_every_cpu(struct kunit *test)
 	before = stats_of(cache).pages;
 	returned = objpool_cache_shrink(cache);
 	KUNIT_EXPECT_EQ(test, returned, before - stats_of(cache).pages);
-	KUNIT_EXPECT_TRUE(test, holds_only_its_reserve(cache, test->param_value));
+	KUNIT_EXPECT_EQ(test, stats_of(cache).pages, pages_when_new(test, test->param_value, 256));
 	KUNIT_EXPECT_EQ(test, objpool_cache_shrink(cache), 0);
 	churn_everywhere(test, cache, 10);
 }
@@ -147,10 +145,12 @@ static void an_idle_cache_gives_all_back_and_rests(struct kunit *test)
 		churn_everywhere(test, caches[k], 200);
 	}
 
-	for (int k = 0; k < NR_KINDS; k++)
-		KUNIT_ASSERT_TRUE_MSG(test,
-				      eventually(holds_only_its_reserve(caches[k], &kinds[k])),
+	for (int k = 0; k < NR_KINDS; k++) {
+		unsigned long pages = pages_when_new(test, &kinds[k], 256);
+
+		KUNIT_ASSERT_TRUE_MSG(test, eventually(stats_of(caches[k]).pages == pages),
 				      "%s", kinds[k].name);
+	}
 	KUNIT_EXPECT_TRUE(test, eventually(!stats_of(only_magazine).pages));
 	KUNIT_EXPECT_TRUE(test, eventually(stats_of(kept).slabs == 1));
 	KUNIT_EXPECT_TRUE(test, filled_with(obj, 0x3c, 256));

@@ -58,6 +58,7 @@ def run(kernel: Kernel, tally: Tally) -> None:
         # Sanitizers close the gate through which the module looks for collisions.
         inline = not (kernel.has("KASAN") or kernel.has("DEBUG_KMEMLEAK"))
         env = {"PARAMETERS": parameters,
+               "WANT_TABLE": "y" * kernel.has("DEBUG_FS"),
                "WANT_NMIS": "y" * kernel.has("X86_LOCAL_APIC"),
                "WANT_COLLISIONS": "y" * (inline and mode.icount is not None)}
         online = cpus(kernel, mode)

@@ -71,6 +71,23 @@ static int zero_when_new(unsigned long n)
 	return recycle(n, &dirty_free, &dirty_new) ?: dirty_new ? -EILSEQ : 0;
 }
 
+/* Every object that was freed still had its contents. */
+static int dirty_when_free(unsigned long n)
+{
+	unsigned long dirty_free = 0, dirty_new = 0;
+
+	return recycle(n, &dirty_free, &dirty_new) ?:
+	       dirty_free == n - DIV_ROUND_UP(n, 8) ? 0 : -EILSEQ;
+}
+
+/* Most came back with theirs. The others may be slots that were never used. */
+static int dirty_when_new(unsigned long n)
+{
+	unsigned long dirty_free = 0, dirty_new = 0;
+
+	return recycle(n, &dirty_free, &dirty_new) ?: dirty_new > n / 2 ? 0 : -EILSEQ;
+}
+
 static unsigned long survivor;
 module_param(survivor, ulong, 0644);
 MODULE_PARM_DESC(survivor, "The address of an object, to hand to the module's next life");
@@ -210,6 +227,8 @@ static int heap_survives_failures(unsigned long n)
 const struct command puppet_probes[] = {
 	{ "zero-when-free", zero_when_free, true },
 	{ "zero-when-new", zero_when_new, true },
+	{ "dirty-when-free", dirty_when_free, true },
+	{ "dirty-when-new", dirty_when_new, true },
 	{ "leave-survivor", leave_survivor, true },
 	{ "survivor-intact", survivor_intact },
 	{ "keep-pointer", keep_pointer, true },

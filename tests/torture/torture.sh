@@ -7,7 +7,8 @@ tracing=/sys/kernel/tracing
 
 # Read the table and one cache's details. The cache may be destroyed meanwhile.
 read_debugfs() {
-	awk 'NR == 1 { width = NF } NF != width { exit 1 }' $debugfs/objpool || torn=$((torn + 1))
+	awk 'NR == 1 { width = NF } NF != width { exit 1 } END { if (!NR) exit 1 }' \
+		$debugfs/objpool || torn=$((torn + 1))
 	set -- "$debugfs"/objpool.d/*
 	shift $((reads % $#))
 	cat "$1"/* >/dev/null 2>&1 || true
@@ -34,7 +35,7 @@ insmod objpool_torture.ko $PARAMETERS
 
 reads=0 torn=0
 while read -r state </sys/module/objpool_torture/parameters/state && [ "$state" = running ]; do
-	[ ! -e $debugfs/objpool ] || read_debugfs
+	[ -z "$WANT_TABLE" ] || read_debugfs
 	# Tracing closes and opens the gates of every cache.
 	if [ -n "$TRACE" ] && [ -e $tracing/events/objpool ] && [ $((reads % 16)) = 15 ]; then
 		echo 1 >$tracing/events/objpool/enable || true
@@ -51,7 +52,7 @@ if [ "$state" != passed ]; then
 	while read -r line; do say "stack: $line"; done </tmp/stacks
 	exit 1
 fi
-[ ! -e $debugfs/objpool ] || check "$reads reads of the table were whole" [ $torn = 0 ]
+[ -z "$WANT_TABLE" ] || check "$reads reads of the table were whole" [ $((reads && !torn)) = 1 ]
 [ -z "$WANT_NMIS" ] || check "NMIs took part" [ "$(logged NMIs)" -gt 0 ]
 [ -z "$WANT_COLLISIONS" ] ||
 	check "interrupts landed inside the per-CPU path" [ "$(logged collisions)" -gt 0 ]
