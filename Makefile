@@ -54,7 +54,8 @@ make clean         remove what was built
 
 These set themselves up, and load modules only in guests:
 make demo          run a sample on a stock kernel, and print the table
-make test          run the KUnit suites; SUITE=name or SUITE=name.case picks one,
+make test          run the KUnit suites, on the inline path and under KASAN; SUITE=name or
+                   SUITE=name.case picks one, ZEROING=alloc, free or off picks one boot,
                    and SEED= gives the random test another seed
 make bench         compare with the kernel's allocators; ROWS=one,held and SIZES=8,64 pick
                    some, and WALL=0, COUNT=0, PEERS=0 skip times, counts, further peers
@@ -76,7 +77,7 @@ make deb           build the DKMS package, in build/deb/
 make shell         open a prompt in a guest, with the modules at hand
 
 KERNEL=            Debian's own: 6.1 6.12 6.12-rt 7.3 arm64 i386
-                   built here:   debug debug-rt clang tiny uml
+                   built here:   plain debug debug-rt clang tiny uml
                    yours:        a built tree, or an image with KDIR=<its headers>
 KVM=1              use KVM instead of emulation
 TIMEOUT=           seconds after which a guest is stopped

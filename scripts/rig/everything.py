@@ -11,7 +11,7 @@ STOCK = ("6.1", "6.12", "6.12-rt", "7.3", "arm64", "i386")
 
 # The clang kernel is built by that compiler, and tiny has no SMP, NUMA or debugfs.
 PLAN: list[tuple[str, Callable[[Kernel, Tally], None], tuple[str, ...]]] = [
-    ("KUnit", suites.run, ("debug", "debug-rt", "clang")),
+    ("KUnit", suites.run, ("plain", "debug", "debug-rt", "clang")),
     ("samples", samples.run, STOCK),
     ("faults", faults.run, ("6.12", "debug")),
     ("drop-in", clients.run_forms, ("debug", "debug-rt", "tiny", "6.1", "6.12", "7.3")),

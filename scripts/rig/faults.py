@@ -64,8 +64,7 @@ def run(kernel: Kernel, tally: Tally) -> None:
 
 
 def test(tally: Tally) -> None:
-    names = [host.setting("KERNEL")] if host.setting("KERNEL") else ["6.12", "debug"]
-    for name in names:
-        run(kernels.get(name), tally)
+    for kernel in kernels.chosen_or("6.12", "debug"):
+        run(kernel, tally)
     if not tally.passed and not tally.failed:
-        raise host.Failure(f"{' and '.join(names)} cannot run that: try without KERNEL=")
+        raise host.Failure("this kernel cannot run that: try without KERNEL=")

@@ -3,6 +3,7 @@
 
 import os
 import re
+from collections.abc import Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -123,6 +124,7 @@ CATALOGUE: dict[str, Stock | Built] = {
     "i386": Stock("6.1", "linux-headers-686-pae", "i386"),
     "debug": Built("6.12", ("base", "pc", "smp", "kunit", "debug", "preempt")),
     "debug-rt": Built("7.3", ("base", "pc", "smp", "kunit", "debug", "rt")),
+    "plain": Built("6.12", ("base", "pc", "smp", "kunit", "plain", "preempt")),
     "tiny": Built("6.1", ("base", "pc")),
     "clang": Built("6.12", ("base", "pc", "smp", "kunit", "preempt"), flags=("LLVM=1",),
                    tools=("clang", "lld", "llvm")),
@@ -148,6 +150,11 @@ def own(path: Path) -> Kernel:
 def chosen(default: str) -> Kernel:
     """The kernel that KERNEL= names."""
     return get(host.setting("KERNEL", default))
+
+
+def chosen_or(*defaults: str) -> Iterator[Kernel]:
+    """The kernel that KERNEL= names, or else each of these."""
+    return map(get, [host.setting("KERNEL")] if host.setting("KERNEL") else defaults)
 
 
 def get(name: str) -> Kernel:

@@ -7,6 +7,12 @@ from . import host, kernels, mistyped, modules, verdict
 from .guest import Guest
 from .kernels import Kernel
 
+ZEROING = {
+    "alloc": "init_on_alloc=1 init_on_free=0",
+    "free": "init_on_alloc=0 init_on_free=1",
+    "off": "init_on_alloc=0 init_on_free=0",
+}
+
 
 def pattern(wanted: str) -> str:
     """KUnit's filter for SUITE=name or SUITE=name.case."""
@@ -31,23 +37,33 @@ def complaints(console: str, name: str) -> str:
     return "\n".join(text[max(text.find(f"# {case}: "), 0):].splitlines()[:16])
 
 
-def run(kernel: Kernel, tally: verdict.Tally, glob: str = "objpool_*") -> None:
-    if not kernel.has("KUNIT"):
-        raise host.Failure(f"the {kernel.name} kernel has no KUnit: try KERNEL=debug")
+def boot(kernel: Kernel, tally: verdict.Tally, glob: str, zeroing: str) -> None:
     seed = host.number("SEED", 1) % 2**32
     guest = Guest(kernel, "kunit/kunit.sh", modules.build(kernel, "kunit"),
-                  env={"SEED": str(seed)}, cmdline=f"kunit.enable=1 kunit.filter_glob={glob}",
-                  timeout=1800)
+                  env={"SEED": str(seed)}, timeout=1800, label=zeroing,
+                  cmdline=f"kunit.enable=1 kunit.filter_glob={glob} {ZEROING[zeroing]}")
     console = guest.run(echo=r"((?:not )?ok \d+ objpool_.*)")
     cases = list(verdict.ktap(console, kernel.source()))
+    where = f"{kernel.name}, {zeroing}"
     for name, status in cases:
         if status == "SKIP":
-            print(f"SKIP  {kernel.name}: {name}")
+            print(f"SKIP  {where}: {name}")
         else:
-            tally.add(f"{kernel.name}: {name}", status == "PASS", complaints(console, name))
+            tally.add(f"{where}: {name}", status == "PASS", complaints(console, name))
     if not cases:
-        tally.add(f"{kernel.name}: {glob} matches a test", False)
+        tally.add(f"{where}: {glob} matches a test", False)
     tally.judge(guest, console)
+
+
+def run(kernel: Kernel, tally: verdict.Tally, glob: str = "objpool_*") -> None:
+    """KASAN closes the inline path. Without it, each way of zeroing is a path of its own."""
+    if not kernel.has("KUNIT"):
+        raise host.Failure(f"the {kernel.name} kernel has no KUnit: try KERNEL=plain")
+    wanted = host.setting("ZEROING").lower()
+    if wanted and wanted not in ZEROING:
+        raise host.Failure(f"no zeroing '{wanted}': there are {', '.join(ZEROING)}")
+    for zeroing in [wanted] if wanted else ["off"] if kernel.has("KASAN") else ZEROING:
+        boot(kernel, tally, glob, zeroing)
     if glob in ("objpool_*", "objpool_typed"):
         mistyped.run(kernel, tally)
 
@@ -55,4 +71,5 @@ def run(kernel: Kernel, tally: verdict.Tally, glob: str = "objpool_*") -> None:
 def test(tally: verdict.Tally) -> None:
     suite = host.setting("SUITE")
     glob = pattern(suite) if suite else "objpool_*"
-    run(kernels.chosen("debug"), tally, glob)
+    for kernel in kernels.chosen_or("plain", "debug"):
+        run(kernel, tally, glob)
