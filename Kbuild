@@ -9,9 +9,15 @@ with := $(patsubst dropin/tests,tests/dropin,$(patsubst torture,tests/torture, \
 
 obj-m += objpool.o
 objpool-y := objpool-main.o $(addprefix core/, \
-	alloc.o check.o debug.o depot.o free.o grow.o heap.o hooks.o layout.o limit.o magazine.o \
+	alloc.o debug.o depot.o free.o grow.o heap.o hooks.o layout.o limit.o magazine.o \
 	rcu.o reclaim.o report.o reserve.o slab.o stats.o walk.o worker.o)
 objpool-$(CONFIG_DEBUG_FS) += core/debugfs.o
+
+# The tests need a validator and a few more exports. No other build has them.
+ifneq ($(filter kunit tests/%,$(with)),)
+objpool-y += tests/inside/check.o tests/inside/exports.o
+ccflags-y += -DOBJPOOL_TESTING
+endif
 
 # For <trace/define_trace.h>
 CFLAGS_core/hooks.o := -I$(src)/core

@@ -8,19 +8,12 @@
 
 #include "internal.h"
 
-static atomic_long_t pages_held;
-
-unsigned long objpool_pages_held(void)
-{
-	return atomic_long_read(&pages_held);
-}
-EXPORT_SYMBOL_GPL(objpool_pages_held);
-
-void objpool_cache_fail_grow(struct objpool_cache *cache, bool fail)
-{
-	WRITE_ONCE(cache->fail_grow, fail);
-}
-EXPORT_SYMBOL_GPL(objpool_cache_fail_grow);
+/* The tests keep a count of their own, which outlives the caches. */
+#ifdef OBJPOOL_TESTING
+#include "../tests/inside/testing.h"
+#else
+static void objpool_testing_count_pages(long pages) { }
+#endif
 
 static struct objpool_slab *alloc_slab(struct objpool_cache *cache, int nid, gfp_t page_gfp,
 				       gfp_t slab_gfp, unsigned int order)
@@ -50,13 +43,13 @@ static struct objpool_slab *alloc_slab(struct objpool_cache *cache, int nid, gfp
 	slab->base = page_address(page) + cache->layout.offset;
 	slab->slots = slots;
 	slab->order = order;
-	atomic_long_add(1 << order, &pages_held);
+	objpool_testing_count_pages(1 << order);
 	return slab;
 }
 
 static void free_slab(struct objpool_slab *slab)
 {
-	atomic_long_sub(1 << slab->order, &pages_held);
+	objpool_testing_count_pages(-(1 << slab->order));
 	__free_pages(virt_to_head_page(slab->base), slab->order);
 	kfree(slab);
 }

@@ -169,25 +169,6 @@ bool objpool_heap_is_full(struct objpool_heap *heap)
 }
 EXPORT_SYMBOL_GPL(objpool_heap_is_full);
 
-void objpool_heap_get_stats(struct objpool_heap *heap, struct objpool_stats *sum)
-{
-	struct objpool_stats stats;
-
-	memset(sum, 0, sizeof(*sum));
-	for_each_class(size) {
-		objpool_cache_get_stats(class_of(heap, size), &stats);
-		sum->active += stats.active;
-		sum->total += stats.total;
-		sum->slabs += stats.slabs;
-		sum->pages += stats.pages;
-		sum->allocs += stats.allocs;
-		sum->frees += stats.frees;
-		sum->failures += stats.failures;
-		sum->errors += stats.errors;
-	}
-}
-EXPORT_SYMBOL_GPL(objpool_heap_get_stats);
-
 static bool create_classes(struct objpool_heap *heap, const char *name, unsigned int flags)
 {
 	const struct objpool_cache_args args = { .flags = flags };

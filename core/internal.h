@@ -16,7 +16,6 @@
 
 #include "cache.h"
 #include "dropin.h"
-#include "testing.h"
 
 struct seq_file;
 

@@ -12,7 +12,7 @@
 #include <linux/kthread.h>
 #include <linux/mm.h>
 
-#include "core/testing.h"
+#include "tests/inside/testing.h"
 
 /* May sleep, and fails instead of waiting for a free. */
 #define GFP_TRY		(GFP_KERNEL | __GFP_NORETRY | __GFP_NOWARN)

@@ -2,6 +2,7 @@
 """make test-install: each way to install, tried in a throwaway Debian root."""
 
 import json
+import re
 import shutil
 import tempfile
 from dataclasses import dataclass
@@ -13,6 +14,7 @@ from .kernels import Kernel
 from .verdict import Tally
 
 PACKAGES = (*debian.BUILD_TOOLS, "dkms", "git", "openssl", "python3")
+TESTING = host.TOP / "tests/inside/testing.h"
 
 
 @dataclass
@@ -109,6 +111,10 @@ def try_way(root: Root, way: Way, tally: Tally) -> None:
     versions = root.output("modinfo -k $RELEASE -F version objpool objpool_dropin").split()
     tally.add(f"{way.name}: modinfo shows the version", versions == [package.version()] * 2,
               str(versions))
+    exports = root.output("cat /lib/modules/$RELEASE/objpool/Module.symvers").split()
+    for_tests = set(exports) & set(re.findall(r"(\w+)\(\) - ", TESTING.read_text()))
+    tally.add(f"{way.name}: nothing is exported for the tests",
+              "objpool_cache_destroy" in exports and not for_tests, str(for_tests))
     try_clients(root, way, tally)
     root.run(f"Removing with {way.name}", way.remove)
     left = root.traces()

@@ -14,7 +14,7 @@
 #include <linux/slab.h>
 #include <linux/vmalloc.h>
 
-#include "core/testing.h"
+#include "tests/inside/testing.h"
 #include "dropin/compat.h"
 
 #define MANY	300

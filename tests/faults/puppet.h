@@ -3,7 +3,7 @@
 #ifndef OBJPOOL_PUPPET_H
 #define OBJPOOL_PUPPET_H
 
-#include "core/testing.h"
+#include "tests/inside/testing.h"
 
 struct command {
 	const char *name;

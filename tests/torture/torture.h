@@ -11,7 +11,7 @@
 #include <linux/kernel.h>
 #include <linux/prandom.h>
 
-#include "core/testing.h"
+#include "tests/inside/testing.h"
 
 /* More than a magazine holds, so that one batch can overflow or empty it. */
 #define BATCH_MAX	160

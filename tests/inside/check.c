@@ -3,7 +3,8 @@
 
 #include <linux/bitmap.h>
 
-#include "internal.h"
+#include "../../core/internal.h"
+#include "testing.h"
 
 static const char *check_slab(struct objpool_cache *cache, struct objpool_slab *slab)
 {

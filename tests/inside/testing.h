@@ -1,9 +1,9 @@
 /* SPDX-License-Identifier: GPL-2.0 */
-/* What objpool.ko exports for its own tests. This is not API. */
+/* What objpool.ko exports when it is built together with its tests. This is not API. */
 #ifndef OBJPOOL_TESTING_H
 #define OBJPOOL_TESTING_H
 
-#include "../objpool.h"
+#include "../../objpool.h"
 
 /**
  * objpool_cache_check() - verify the invariants of a cache
@@ -42,5 +42,8 @@ void objpool_heap_get_stats(struct objpool_heap *heap, struct objpool_stats *sta
  * Return: The count over all caches, with the pages that leaks left behind.
  */
 unsigned long objpool_pages_held(void);
+
+/* Not exported: the page store calls it. */
+void objpool_testing_count_pages(long pages);
 
 #endif /* OBJPOOL_TESTING_H */
