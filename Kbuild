@@ -8,10 +8,15 @@ with := $(patsubst dropin/tests,tests/dropin,$(patsubst torture,tests/torture, \
 	$(patsubst torture/faults,tests/faults,$(OBJPOOL_WITH))))
 
 obj-m += objpool.o
-objpool-y := objpool-main.o $(addprefix core/, \
-	alloc.o debug.o depot.o free.o grow.o heap.o hooks.o layout.o limit.o magazine.o \
-	rcu.o reclaim.o report.o reserve.o slab.o stats.o walk.o worker.o)
-objpool-$(CONFIG_DEBUG_FS) += core/debugfs.o
+objpool-y := objpool-main.o core/front/heap.o
+objpool-$(CONFIG_DEBUG_FS) += core/front/debugfs.o
+objpool-y += $(addprefix core/upkeep/, walk.o sites.o reclaim.o workers.o rcu.o stats.o)
+objpool-y += $(addprefix core/calls/, alloc.o free.o)
+objpool-y += $(addprefix core/guarantee/, limit.o reserve.o)
+objpool-y += $(addprefix core/caching/, magazine.o depot.o)
+objpool-y += $(addprefix core/store/, pages.o slab.o)
+objpool-y += $(addprefix core/observe/, hooks.o debug.o)
+objpool-y += $(addprefix core/base/, kick.o wait.o inject.o gate.o registry.o report.o layout.o)
 
 # The tests need a validator and a few more exports. No other build has them.
 ifneq ($(filter kunit tests/%,$(with)),)
@@ -20,7 +25,7 @@ ccflags-y += -DOBJPOOL_TESTING
 endif
 
 # For <trace/define_trace.h>
-CFLAGS_core/hooks.o := -I$(src)/core
+CFLAGS_core/observe/hooks.o := -I$(src)/core/observe
 
 # A module and one of its parts cannot share a name.
 $(obj)/objpool-main.o: $(src)/objpool.c FORCE

@@ -4,41 +4,12 @@
 #include <linux/debugfs.h>
 #include <linux/module.h>
 #include <linux/random.h>
-#include <linux/string_helpers.h>
 
 #include "core/internal.h"
 
 static bool debug;
 module_param(debug, bool, 0644);
 MODULE_PARM_DESC(debug, "Give OBJPOOL_DEBUG to every cache that is made from now on");
-
-LIST_HEAD(objpool_caches);
-DECLARE_RWSEM(objpool_caches_lock);
-
-/* A copy of @name that is one field of a table or a log line, or NULL after a message. */
-char *objpool_escape_name(const char *name, size_t max_len, const char *kind)
-{
-	const unsigned int how = ESCAPE_OCTAL | ESCAPE_NAP | ESCAPE_APPEND;
-	char *copy;
-	int len;
-
-	if (!name || !*name) {
-		pr_err("cannot create a %s: it has no name\n", kind);
-		return NULL;
-	}
-	if (strnlen(name, max_len + 1) > max_len) {
-		pr_err("cannot create a %s: its name is longer than %zu bytes\n", kind, max_len);
-		return NULL;
-	}
-
-	len = string_escape_str(name, NULL, 0, how, " \\");
-	copy = kzalloc(len + 1, GFP_KERNEL | __GFP_NOWARN);
-	if (copy)
-		string_escape_str(name, copy, len, how, " \\");
-	else
-		pr_err("cannot create a %s: no memory\n", kind);
-	return copy;
-}
 
 static void init_cache(struct objpool_cache *cache, size_t size)
 {
@@ -49,7 +20,6 @@ static void init_cache(struct objpool_cache *cache, size_t size)
 	cache->gfp_slow = __OBJPOOL_GFP_SLOW & ~(cache->args.ctor ? 0 : __GFP_ZERO);
 	raw_spin_lock_init(&cache->lock);
 	mutex_init(&cache->mutex);
-	ratelimit_default_init(&cache->ratelimit);
 	objpool_workers_init(cache);
 	objpool_rcu_init(cache);
 
@@ -78,7 +48,7 @@ static void empty_cache(struct objpool_cache *cache)
 		live += slab->out;
 	if (live) {
 		pr_err("%s: destroyed with %lu live objects, whose pages stay allocated\n",
-		       cache->name, live);
+		       cache->log.name, live);
 		objpool_report_sites(cache, NULL);
 	}
 	mutex_unlock(&cache->mutex);
@@ -91,9 +61,10 @@ static void empty_cache(struct objpool_cache *cache)
 static void free_cache(struct objpool_cache *cache)
 {
 	objpool_mags_destroy(cache);
+	objpool_counts_destroy(&cache->counts);
 	mutex_destroy(&cache->mutex);
 	kvfree(cache->stash);
-	kfree(cache->name);
+	kfree(cache->log.name);
 	kfree(cache);
 }
 
@@ -120,14 +91,14 @@ struct objpool_cache *objpool_create(const char *name, size_t size,
 		return NULL;
 	}
 
-	cache->name = escaped;
+	objpool_log_init(&cache->log, escaped);
 	cache->heap = heap;
 	cache->args = *args;
 	if (READ_ONCE(debug))
 		cache->args.flags |= OBJPOOL_DEBUG;
 	init_cache(cache, size);
 
-	if (objpool_mags_create(cache))
+	if (objpool_counts_create(&cache->counts) || objpool_mags_create(cache))
 		goto no_memory;
 	if (objpool_reserve_create(cache)) {
 		empty_cache(cache);
@@ -136,9 +107,10 @@ struct objpool_cache *objpool_create(const char *name, size_t size,
 
 	down_write(&objpool_caches_lock);
 	objpool_hooks_init(cache);
-	list_add_tail(&cache->registry, &objpool_caches);
+	objpool_register(&cache->registry);
 	up_write(&objpool_caches_lock);
 	objpool_debugfs_add(cache);
+	objpool_kick(&cache->kick);
 	return cache;
 
 no_memory:
@@ -159,9 +131,7 @@ void objpool_cache_destroy(struct objpool_cache *cache)
 	if (!cache)
 		return;
 
-	down_write(&objpool_caches_lock);
-	list_del(&cache->registry);
-	up_write(&objpool_caches_lock);
+	objpool_unregister(&cache->registry);
 	debugfs_remove(cache->dir);
 
 	objpool_rcu_flush(cache);
@@ -189,13 +159,13 @@ static int module_event(struct notifier_block *block, unsigned long state, void 
 		return NOTIFY_DONE;
 
 	down_read(&objpool_caches_lock);
-	list_for_each_entry(cache, &objpool_caches, registry) {
+	objpool_for_each_cache(cache) {
 		struct objpool_cache_args *args = &cache->args;
 
 		if (!within_module((unsigned long)args->ctor, mod) &&
 		    !within_module((unsigned long)args->dtor, mod))
 			continue;
-		pr_err("%s: its module is gone and did not destroy it\n", cache->name);
+		pr_err("%s: its module is gone and did not destroy it\n", cache->log.name);
 		WRITE_ONCE(args->ctor, args->ctor ? gone_ctor : NULL);
 		WRITE_ONCE(args->dtor, args->dtor ? gone_dtor : NULL);
 		found = true;
@@ -229,7 +199,7 @@ static void __exit objpool_module_exit(void)
 
 	unregister_module_notifier(&module_notifier);
 	list_for_each_entry_safe(cache, next, &objpool_caches, registry) {
-		pr_err("%s: was never destroyed\n", cache->name);
+		pr_err("%s: was never destroyed\n", cache->log.name);
 		objpool_cache_destroy(cache);
 	}
 	objpool_debugfs_exit();

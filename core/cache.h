@@ -14,48 +14,18 @@
 #include <asm/local64.h>
 
 #include "../objpool.h"
+#include "base/count.h"
+#include "base/gate.h"
+#include "base/inject.h"
+#include "base/kick.h"
+#include "base/layout.h"
+#include "base/lock.h"
+#include "base/registry.h"
+#include "base/report.h"
+#include "base/wait.h"
 
-#define OBJPOOL_MIN_ALIGN	8
-#define OBJPOOL_REDZONE		16
-/* A walk keeps one bit for each slot of a slab on its stack. */
-#define OBJPOOL_MAX_SLOTS	(ALIGN(SZ_32K, (int)PAGE_SIZE) / OBJPOOL_MIN_ALIGN)
-#define OBJPOOL_FRAMES		10
 #define OBJPOOL_SANITIZED \
 	(IS_ENABLED(CONFIG_KASAN_GENERIC) || IS_ENABLED(CONFIG_DEBUG_KMEMLEAK))
-
-/*
- * A slab is @offset bytes and then a row of slots, @stride apart:
- *
- *	plain:			[ object, which holds the link while free ]
- *	ctor, dtor, TYPESAFE:	[ object | link ]
- *	debug:	     [ red zone ][ object | red zone | link | the next one's red zone ]
- */
-struct objpool_layout {
-	unsigned int size;		/* as the caller gave it */
-	unsigned int align;
-	unsigned int stride;
-	unsigned int reciprocal;	/* 2^32 / @stride, rounded up */
-	unsigned int offset;		/* non-zero if there are red zones */
-	unsigned int link;		/* from the start of the object */
-	unsigned int min_order, max_order;
-	unsigned int max_slots;		/* in a slab of @max_order */
-};
-
-/* Not a stack depot handle: the depot locks and allocates, and this runs in NMI. */
-struct objpool_stack {
-	pid_t pid;
-	int cpu;
-	unsigned long frames[OBJPOOL_FRAMES];	/* from the call site up; the rest are 0 */
-};
-
-enum objpool_track_state { OBJPOOL_FREE, OBJPOOL_LIVE, OBJPOOL_RETIRED };
-
-/* What debug mode knows about a slot. */
-struct objpool_track {
-	atomic_t state;
-	unsigned int size;		/* less than the cache's, if a heap asked for less */
-	struct objpool_stack alloc, free;
-};
 
 /*
  * A slab: one compound page, whose head's private field points here.
@@ -108,36 +78,19 @@ struct objpool_node {
 
 struct objpool_cpu {
 	struct objpool_mag mag;
-	local64_t allocs, frees;	/* those that @mag has not counted */
 };
 
-/* Why calls leave the inline path. */
 enum {
-	OBJPOOL_DIVERT_DEBUG	= BIT(0),
-	OBJPOOL_DIVERT_SANITIZE	= BIT(1),	/* a KASAN or kmemleak kernel */
-	OBJPOOL_DIVERT_TRACE	= BIT(2),
-	OBJPOOL_DIVERT_FAIL	= BIT(3),	/* failures are being injected */
-	OBJPOOL_DIVERT_ZERO	= BIT(4),	/* init_on_alloc */
-	OBJPOOL_DIVERT_WIPE	= BIT(5),	/* init_on_free */
-	OBJPOOL_DIVERT_LIMIT	= BIT(6),
-	OBJPOOL_DIVERT_SHORT	= BIT(7),	/* frees must refill the reserve */
-	OBJPOOL_DIVERT_RMB	= BIT(8),	/* frees need a barrier to see SHORT */
-
-	OBJPOOL_HOOKS		= OBJPOOL_DIVERT_DEBUG | OBJPOOL_DIVERT_SANITIZE |
-				  OBJPOOL_DIVERT_TRACE,
-	OBJPOOL_ALLOC_HOOKS	= OBJPOOL_HOOKS | OBJPOOL_DIVERT_FAIL,
-	OBJPOOL_FREE_HOOKS	= OBJPOOL_HOOKS | OBJPOOL_DIVERT_WIPE,
+	OBJPOOL_ALLOC_HOOKS	= OBJPOOL_SLOW_HOOKS | OBJPOOL_SLOW_FAIL,
+	OBJPOOL_FREE_HOOKS	= OBJPOOL_SLOW_HOOKS | OBJPOOL_SLOW_WIPE,
 };
 
-/* Bits of objpool_cache.state. The first three ask a worker for something. */
-enum { OBJPOOL_SUPPLY, OBJPOOL_TIDY, OBJPOOL_PRESSURE, OBJPOOL_STOPPED };
+enum { OBJPOOL_PRESSURE };
 
 struct objpool_cache {
-	/* Read by every call, and seldom written. @lock protects the first four. */
+	/* Read by every call, and seldom written. */
 	struct objpool_gates gates;
-	struct objpool_mag __percpu *gate;	/* closed only to drain the magazines */
-	unsigned int divert;
-	unsigned int drainers;
+	struct objpool_gate gate;
 	struct objpool_cpu __percpu *cpus;
 	gfp_t gfp_slow;				/* bits that need the general path */
 	unsigned int capacity;			/* of a magazine */
@@ -162,8 +115,7 @@ struct objpool_cache {
 	cpumask_var_t lent;			/* CPUs whose magazines are not frozen */
 	void *deferred;				/* freed in NMI; lock-free */
 
-	raw_spinlock_t wait_lock;		/* @waiters */
-	struct list_head waiters;
+	struct objpool_waiters waiters;
 
 	/* RCU frees. @lock protects the batch and the rounds. */
 	struct llist_head rcu_pending;
@@ -175,7 +127,7 @@ struct objpool_cache {
 	struct mutex mutex;
 	unsigned int walkers;			/* they keep slabs and free objects in place */
 
-	struct irq_work irq_work;
+	struct objpool_kick kick;
 	struct workqueue_struct *wq;
 	struct work_struct supply_work;
 	struct delayed_work tidy_work;
@@ -186,13 +138,10 @@ struct objpool_cache {
 		bool draining;
 	} tidy;
 
-	atomic64_t failures, errors;
-	struct ratelimit_state ratelimit;
-	unsigned int fail_every;
-	atomic_t fail_calls, fail_nth;
-	bool fail_grow;
+	struct objpool_counts counts;
+	struct objpool_inject inject;
+	struct objpool_log log;
 
-	const char *name;			/* escaped */
 	struct objpool_heap *heap;		/* if this is a size class */
 	struct list_head registry;
 	struct dentry *dir;

@@ -3,9 +3,6 @@
 #ifndef OBJPOOL_INTERNAL_H
 #define OBJPOOL_INTERNAL_H
 
-#undef pr_fmt
-#define pr_fmt(fmt) "objpool: " fmt	/* for objpool.c, KBUILD_MODNAME is objpool_main */
-
 #include <linux/export.h>
 #include <linux/hardirq.h>
 #include <linux/mm.h>
@@ -34,22 +31,6 @@ struct objpool_request {
 	unsigned long ip;	/* the call site */
 };
 
-static inline bool objpool_is_fixed(const struct objpool_cache *cache)
-{
-	return cache->args.limit && cache->args.limit == cache->args.reserve;
-}
-
-/* Whether a free object's bytes still matter to its owner. */
-static inline bool objpool_keeps_state(const struct objpool_cache_args *args)
-{
-	return args->ctor || args->dtor || (args->flags & OBJPOOL_TYPESAFE_BY_RCU);
-}
-
-static inline bool objpool_diverts(const struct objpool_cache *cache, unsigned int reasons)
-{
-	return READ_ONCE(cache->divert) & reasons;
-}
-
 /* Whether the kernel's allocators may be called here, with @gfp. */
 static inline bool objpool_may_grow(gfp_t gfp)
 {
@@ -57,16 +38,6 @@ static inline bool objpool_may_grow(gfp_t gfp)
 		return false;
 	return (gfp & __GFP_RECLAIM) && !in_nmi();
 }
-
-/* An NMI only tries our locks. Without SMP a trylock always succeeds, so there it gets none. */
-#define objpool_nmi_trylock(lock, flags) \
-	(IS_ENABLED(CONFIG_SMP) ? raw_spin_trylock_irqsave(lock, flags) : 0)
-
-#define objpool_count(cache, counter, n)					\
-do {										\
-	local64_add(n, &get_cpu_ptr((cache)->cpus)->counter);			\
-	put_cpu_ptr((cache)->cpus);						\
-} while (0)
 
 #define objpool_for_each_node(node, cache) \
 	for (node = (cache)->nodes; node < (cache)->nodes + nr_node_ids; node++)
@@ -91,18 +62,9 @@ static inline void *objpool_object(const struct objpool_slab *slab, unsigned int
 }
 
 /* objpool.c */
-extern struct list_head objpool_caches;
-extern struct rw_semaphore objpool_caches_lock;
 struct objpool_cache *objpool_create(const char *name, size_t size,
 				     const struct objpool_cache_args *args,
 				     struct objpool_heap *heap);
-char *objpool_escape_name(const char *name, size_t max_len, const char *kind);
-
-/* layout.c */
-const char *objpool_check_args(size_t size, const struct objpool_cache_args *args);
-void objpool_lay_out(struct objpool_layout *layout, size_t size,
-		     const struct objpool_cache_args *args);
-unsigned int objpool_slots(const struct objpool_layout *layout, unsigned int order);
 
 /* alloc.c */
 void *objpool_alloc_sized(struct objpool_cache *cache, gfp_t gfp, size_t size, unsigned long ip);
@@ -116,8 +78,6 @@ void objpool_flush_deferred(struct objpool_cache *cache);
 /* magazine.c */
 int objpool_mags_create(struct objpool_cache *cache);
 void objpool_mags_destroy(struct objpool_cache *cache);
-void objpool_divert_locked(struct objpool_cache *cache, unsigned int reasons, bool on);
-void objpool_divert(struct objpool_cache *cache, unsigned int reasons, bool on);
 void objpool_mag_grant(struct objpool_mag *mag);
 unsigned int objpool_mag_batch(struct objpool_cache *cache, struct objpool_mag *mag);
 void objpool_mag_overflowed(struct objpool_cache *cache, struct objpool_mag *mag);
@@ -125,7 +85,6 @@ void objpool_mag_refill(struct objpool_cache *cache);
 size_t objpool_mag_take(struct objpool_cache *cache, int nid, bool placed, size_t n, void **objs);
 size_t objpool_mag_give(struct objpool_cache *cache, size_t n, void *const *objs, bool *refused);
 bool objpool_mags_close(struct objpool_cache *cache);
-void objpool_mags_open(struct objpool_cache *cache);
 void objpool_mags_drain(struct objpool_cache *cache, const struct cpumask *cpus);
 
 /* depot.c */
@@ -176,12 +135,8 @@ void objpool_queues_destroy(void);
 void objpool_flush_callbacks(void);
 void objpool_workers_init(struct objpool_cache *cache);
 void objpool_workers_stop(struct objpool_cache *cache);
-void objpool_interrupt(struct objpool_cache *cache);
-void objpool_ask(struct objpool_cache *cache, int job);
 void objpool_ask_growth(struct objpool_cache *cache, int nid, size_t n);
 void objpool_wake(struct objpool_cache *cache);
-void objpool_wait(struct objpool_cache *cache, struct objpool_request *req,
-		  int (*attempt)(struct objpool_cache *cache, struct objpool_request *req));
 
 /* reclaim.c */
 #define OBJPOOL_IDLE_TIME	(2 * HZ)
@@ -200,8 +155,6 @@ void objpool_walk_end(struct objpool_cache *cache);
 
 /* hooks.c */
 void objpool_hooks_init(struct objpool_cache *cache);
-bool objpool_should_fail(struct objpool_cache *cache);
-void objpool_fail_update(struct objpool_cache *cache);
 void objpool_hook_alloc(struct objpool_cache *cache, void *obj, const struct objpool_request *req);
 bool objpool_hook_free(struct objpool_cache *cache, void *obj, size_t size, unsigned long ip);
 void objpool_hook_grow(struct objpool_slab *slab, gfp_t gfp);
@@ -218,12 +171,7 @@ void objpool_debug_alloc(void *obj, size_t size, unsigned long ip);
 bool objpool_debug_retire(struct objpool_slab *slab, void *obj, size_t size, unsigned long ip);
 void objpool_debug_free(struct objpool_slab *slab, void *obj);
 
-/* report.c */
-void objpool_stack_save(struct objpool_stack *stack, unsigned long ip);
-__printf(4, 5) __cold void objpool_report(struct objpool_cache *cache,
-					  const struct objpool_track *track, unsigned long ip,
-					  const char *fmt, ...);
-__cold void objpool_report_double_free(struct objpool_cache *cache, const void *obj);
+/* sites.c */
 void objpool_report_sites(struct objpool_cache *cache, struct seq_file *m);
 
 /* debugfs.c */

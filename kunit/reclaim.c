@@ -128,7 +128,8 @@ static void pressure_reaches_the_magazines(struct kunit *test)
 
 static bool will_wake_a_cpu(struct objpool_cache *cache)
 {
-	return work_busy(&cache->tidy_work.work) || test_bit(OBJPOOL_TIDY, &cache->state);
+	return work_busy(&cache->tidy_work.work) ||
+	       objpool_is_wished(&cache->kick, OBJPOOL_WISH_REAP);
 }
 
 /* All kinds at once, since this takes seconds. */

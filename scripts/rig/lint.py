@@ -29,7 +29,7 @@ CHECKPATCH_EXCUSES = (
     # These arguments are names of members, not expressions.
     r"MACRO_ARG_PRECEDENCE: .*'(field|counter)'",
     # Trace events have a layout of their own throughout the kernel.
-    r"^core/trace\.h:.*(PARENTHESIS_ALIGNMENT|OPEN_ENDED_LINE)",
+    r"^core/observe/trace\.h:.*(PARENTHESIS_ALIGNMENT|OPEN_ENDED_LINE)",
     # It takes "type *obj" in DEFINE_OBJPOOL_TYPE() for a product.
     r"^objpool\.h:.*SPACING: spaces preferred around that '\*' \(ctx:WxV\)",
     # A keyword of C.

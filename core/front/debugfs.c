@@ -5,7 +5,7 @@
 #include <linux/seq_file.h>
 #include <linux/uaccess.h>
 
-#include "internal.h"
+#include "../internal.h"
 
 static struct dentry *table_file, *caches_dir;
 
@@ -40,10 +40,10 @@ static int table_show(struct seq_file *m, void *unused)
 	struct objpool_cache *cache;
 
 	down_read(&objpool_caches_lock);
-	list_for_each_entry(cache, &objpool_caches, registry) {
+	objpool_for_each_cache(cache) {
 		if (!read_row(cache, &row))
 			continue;
-		name_width = max_t(int, name_width, strlen(cache->name));
+		name_width = max_t(int, name_width, strlen(cache->log.name));
 		for (i = 0; i < ARRAY_SIZE(headings); i++)
 			largest.cells[i] = max(largest.cells[i], row.cells[i]);
 	}
@@ -56,12 +56,12 @@ static int table_show(struct seq_file *m, void *unused)
 	}
 	seq_putc(m, '\n');
 
-	list_for_each_entry(cache, &objpool_caches, registry) {
+	objpool_for_each_cache(cache) {
 		if (seq_has_overflowed(m))
 			break;
 		if (!read_row(cache, &row))
 			continue;
-		seq_printf(m, "%-*s", name_width, cache->name);
+		seq_printf(m, "%-*s", name_width, cache->log.name);
 		for (i = 0; i < ARRAY_SIZE(headings); i++)
 			seq_printf(m, "  %*llu", widths[i], row.cells[i]);
 		seq_putc(m, '\n');
@@ -76,11 +76,11 @@ static int info_show(struct seq_file *m, void *unused)
 	struct objpool_cache *cache = m->private;
 	const struct objpool_layout *layout = &cache->layout;
 	const struct objpool_cache_args *args = &cache->args;
-	bool zeroing = objpool_diverts(cache, OBJPOOL_DIVERT_ZERO | OBJPOOL_DIVERT_WIPE);
+	bool zeroing = objpool_slow(&cache->gate, OBJPOOL_SLOW_ZERO | OBJPOOL_SLOW_WIPE);
 	struct objpool_node *node;
 	int cpu;
 
-	seq_printf(m, "name      %s\n", cache->name);
+	seq_printf(m, "name      %s\n", cache->log.name);
 	seq_printf(m, "object    %u bytes, aligned to %u, in slots of %u\n",
 		   layout->size, layout->align, layout->stride);
 	seq_printf(m, "slab      order %u to %u, %u to %u slots\n",
@@ -151,7 +151,7 @@ static int fail_every_get(void *data, u64 *value)
 {
 	struct objpool_cache *cache = data;
 
-	*value = READ_ONCE(cache->fail_every);
+	*value = READ_ONCE(cache->inject.every);
 	return 0;
 }
 
@@ -161,9 +161,7 @@ static int fail_every_set(void *data, u64 value)
 
 	if (value > INT_MAX)
 		return -ERANGE;
-	atomic_set(&cache->fail_calls, 0);
-	WRITE_ONCE(cache->fail_every, value);
-	objpool_fail_update(cache);
+	objpool_inject_every(&cache->inject, &cache->gate, value);
 	return 0;
 }
 DEFINE_DEBUGFS_ATTRIBUTE(fail_every_fops, fail_every_get, fail_every_set, "%llu\n");
@@ -172,7 +170,7 @@ static int fail_nth_get(void *data, u64 *value)
 {
 	struct objpool_cache *cache = data;
 
-	*value = atomic_read(&cache->fail_nth);
+	*value = atomic_read(&cache->inject.nth);
 	return 0;
 }
 
@@ -182,8 +180,7 @@ static int fail_nth_set(void *data, u64 value)
 
 	if (value > INT_MAX)
 		return -ERANGE;
-	atomic_set(&cache->fail_nth, value);
-	objpool_fail_update(cache);
+	objpool_inject_nth(&cache->inject, &cache->gate, value);
 	return 0;
 }
 DEFINE_DEBUGFS_ATTRIBUTE(fail_nth_fops, fail_nth_get, fail_nth_set, "%llu\n");
@@ -194,7 +191,7 @@ void objpool_debugfs_add(struct objpool_cache *cache)
 	static atomic_t last_id;
 	char name[NAME_MAX + 1];
 
-	snprintf(name, sizeof(name), "%.200s-%u", cache->name, atomic_inc_return(&last_id));
+	snprintf(name, sizeof(name), "%.200s-%u", cache->log.name, atomic_inc_return(&last_id));
 	strreplace(name, '/', '_');
 	cache->dir = debugfs_create_dir(name, caches_dir);
 
@@ -204,7 +201,7 @@ void objpool_debugfs_add(struct objpool_cache *cache)
 		debugfs_create_file("sites", 0400, cache->dir, cache, &sites_fops);
 	debugfs_create_file_unsafe("fail_every", 0600, cache->dir, cache, &fail_every_fops);
 	debugfs_create_file_unsafe("fail_nth", 0600, cache->dir, cache, &fail_nth_fops);
-	debugfs_create_bool("fail_grow", 0600, cache->dir, &cache->fail_grow);
+	debugfs_create_bool("fail_grow", 0600, cache->dir, &cache->inject.grow);
 }
 
 void __init objpool_debugfs_init(void)

@@ -6,11 +6,11 @@
 #include <linux/log2.h>
 #include <linux/rcupdate.h>
 
-#include "internal.h"
+#include "../internal.h"
 
 /* The tests keep a count of their own, which outlives the caches. */
 #ifdef OBJPOOL_TESTING
-#include "../tests/inside/testing.h"
+#include "../../tests/inside/testing.h"
 #else
 static void objpool_testing_count_pages(long pages) { }
 #endif
@@ -76,7 +76,7 @@ bool objpool_grow(struct objpool_cache *cache, int nid, gfp_t page_gfp, gfp_t ct
 	gfp_t slab_gfp = page_gfp & ~__GFP_THISNODE;
 	struct objpool_slab *slab = NULL;
 
-	if (READ_ONCE(cache->fail_grow))
+	if (READ_ONCE(cache->inject.grow))
 		return false;
 
 	order = min(order, layout->max_order);
@@ -149,4 +149,16 @@ unsigned long objpool_release(struct objpool_cache *cache, struct list_head *sla
 		cond_resched();
 	}
 	return pages;
+}
+
+/* Have node @nid grown to @n free slots, and kept there until memory is short. */
+void objpool_ask_growth(struct objpool_cache *cache, int nid, size_t n)
+{
+	struct objpool_node *node = &cache->nodes[nid];
+
+	if (n > READ_ONCE(node->wanted))
+		WRITE_ONCE(node->wanted, n);
+	/* Pairs with objpool_wish_taken(). */
+	smp_mb();
+	objpool_wish(&cache->kick, OBJPOOL_WISH_GROW);
 }

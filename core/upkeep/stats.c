@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 /* A cache's figures. They are read without locks, so calls under way blur them. */
 
-#include "internal.h"
+#include "../internal.h"
 
 void objpool_cache_get_stats(struct objpool_cache *cache, struct objpool_stats *stats)
 {
@@ -9,17 +9,18 @@ void objpool_cache_get_stats(struct objpool_cache *cache, struct objpool_stats *
 	int cpu;
 
 	*stats = (struct objpool_stats) {
-		.failures = atomic64_read(&cache->failures),
-		.errors = atomic64_read(&cache->errors),
+		.failures = atomic64_read(&cache->counts.failures),
+		.errors = atomic64_read(&cache->log.errors),
 	};
 
 	for_each_possible_cpu(cpu) {
 		struct objpool_cpu *own = per_cpu_ptr(cache->cpus, cpu);
+		struct objpool_cpu_counts *counts = per_cpu_ptr(cache->counts.cpus, cpu);
 		int credit = READ_ONCE(own->mag.credit);
 
 		stats->allocs += READ_ONCE(own->mag.granted) - max(credit, 0) +
-				 local64_read(&own->allocs);
-		stats->frees += READ_ONCE(own->mag.frees) + local64_read(&own->frees);
+				 local64_read(&counts->allocs);
+		stats->frees += READ_ONCE(own->mag.frees) + local64_read(&counts->frees);
 	}
 	objpool_for_each_node(node, cache) {
 		stats->total += READ_ONCE(node->total);

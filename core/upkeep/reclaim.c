@@ -4,8 +4,8 @@
 #include <linux/cpuhotplug.h>
 #include <linux/rcupdate.h>
 
-#include "compat.h"
-#include "internal.h"
+#include "../compat.h"
+#include "../internal.h"
 
 #define POLL_TIME	DIV_ROUND_UP(HZ, 100)
 
@@ -30,7 +30,7 @@ static bool detach(struct objpool_cache *cache, bool all, struct list_head *slab
 	struct objpool_node *node;
 	bool recent = false;
 
-	if (cache->walkers || objpool_is_fixed(cache))
+	if (cache->walkers || objpool_is_fixed(&cache->args))
 		return false;
 	objpool_reserve_top_up(cache);
 
@@ -82,7 +82,7 @@ static bool tidy_drain(struct objpool_cache *cache)
 
 	drain_in_use(cache, cache->tidy.draining);
 	if (cache->tidy.draining)
-		objpool_mags_open(cache);
+		objpool_gates_reopen(&cache->gate);
 	cache->tidy.draining = false;
 	WRITE_ONCE(cache->tidy.drained, jiffies);
 	return true;
@@ -100,10 +100,7 @@ void objpool_tidy(struct work_struct *work)
 	struct objpool_stats stats;
 	LIST_HEAD(slabs);
 
-	clear_bit(OBJPOOL_TIDY, &cache->state);
-	/* Pairs with the barrier in unshut(). */
-	smp_mb__after_atomic();
-
+	objpool_wish_taken(&cache->kick, OBJPOOL_WISH_REAP);
 	objpool_cache_get_stats(cache, &stats);
 	idle = stats.allocs + stats.frees == cache->tidy.calls;
 	cache->tidy.calls = stats.allocs + stats.frees;
@@ -121,7 +118,8 @@ void objpool_tidy(struct work_struct *work)
 
 	objpool_release(cache, &slabs);
 	if (again)
-		objpool_ask(cache, OBJPOOL_TIDY);
+		objpool_wish(&cache->kick, OBJPOOL_WISH_REAP);
+	objpool_kick(&cache->kick);
 }
 
 /* Have the worker drain the cache and release all that it can, at most once a second. */
@@ -129,7 +127,7 @@ static void press(struct objpool_cache *cache)
 {
 	bool lately = jiffies - READ_ONCE(cache->tidy.drained) < HZ;
 
-	if (!test_bit(OBJPOOL_STOPPED, &cache->state) &&
+	if (!objpool_kick_is_stopped(&cache->kick) &&
 	    !test_and_set_bit(OBJPOOL_PRESSURE, &cache->state))
 		mod_delayed_work(cache->wq, &cache->tidy_work, lately ? HZ : 0);
 }
@@ -154,10 +152,11 @@ unsigned long objpool_cache_shrink(struct objpool_cache *cache)
 	mutex_lock(&cache->mutex);
 	drain_in_use(cache, closed);
 	if (closed)
-		objpool_mags_open(cache);
+		objpool_gates_reopen(&cache->gate);
 	detach(cache, true, &slabs);
 	mutex_unlock(&cache->mutex);
 
+	objpool_kick(&cache->kick);
 	return objpool_release(cache, &slabs);
 }
 EXPORT_SYMBOL_GPL(objpool_cache_shrink);
@@ -168,14 +167,14 @@ static unsigned long reclaimable(struct objpool_cache *cache)
 	unsigned long pages = 0, out = 0, cached = cache->capacity * num_online_cpus();
 	struct objpool_node *node;
 
-	if (objpool_is_fixed(cache))
+	if (objpool_is_fixed(&cache->args))
 		return 0;
 	objpool_for_each_node(node, cache) {
 		pages += READ_ONCE(node->empty_pages);
 		out += READ_ONCE(node->out);
 		cached += READ_ONCE(node->depot_count);
 	}
-	if (test_bit(OBJPOOL_TIDY, &cache->state) || work_busy(&cache->tidy_work.work))
+	if (objpool_is_wished(&cache->kick, OBJPOOL_WISH_REAP) || work_busy(&cache->tidy_work.work))
 		pages += DIV_ROUND_UP(min(out, cached) * cache->layout.stride, PAGE_SIZE);
 	return pages;
 }
@@ -187,7 +186,7 @@ static unsigned long shrinker_count(struct shrinker *unused, struct shrink_contr
 
 	if (!down_read_trylock(&objpool_caches_lock))
 		return 0;
-	list_for_each_entry(cache, &objpool_caches, registry)
+	objpool_for_each_cache(cache)
 		pages += reclaimable(cache);
 	up_read(&objpool_caches_lock);
 	return pages;
@@ -201,7 +200,7 @@ static unsigned long shrinker_scan(struct shrinker *unused, struct shrink_contro
 
 	if (!down_read_trylock(&objpool_caches_lock))
 		return SHRINK_STOP;
-	list_for_each_entry(cache, &objpool_caches, registry) {
+	objpool_for_each_cache(cache) {
 		LIST_HEAD(slabs);
 
 		if (!reclaimable(cache))
@@ -216,6 +215,7 @@ static unsigned long shrinker_scan(struct shrinker *unused, struct shrink_contro
 			pages += objpool_release(cache, &slabs);
 		}
 		press(cache);
+		objpool_kick(&cache->kick);
 	}
 	up_read(&objpool_caches_lock);
 
@@ -229,14 +229,15 @@ static int cpu_dead(unsigned int cpu)
 
 	down_read(&objpool_caches_lock);
 	/* What the CPU could no longer ask for. First, as a mutex's holder may wait for it. */
-	list_for_each_entry(cache, &objpool_caches, registry) {
-		objpool_interrupt(cache);
+	objpool_for_each_cache(cache) {
+		objpool_kick(&cache->kick);
 		cond_resched();
 	}
-	list_for_each_entry(cache, &objpool_caches, registry) {
+	objpool_for_each_cache(cache) {
 		mutex_lock(&cache->mutex);
 		objpool_mags_drain(cache, cpumask_of(cpu));
 		mutex_unlock(&cache->mutex);
+		objpool_kick(&cache->kick);
 		cond_resched();
 	}
 	up_read(&objpool_caches_lock);

@@ -3,7 +3,7 @@
 
 #include <linux/sched/mm.h>
 
-#include "magazine.h"
+#include "../caching/magazine.h"
 
 /* The caller's bits that reach the page allocator. NOFAIL is a loop of our own. */
 #define GFP_PASSED_ON	(__GFP_RECLAIM | __GFP_HIGH | __GFP_IO | __GFP_FS | __GFP_NOWARN | \
@@ -13,11 +13,11 @@
 bool objpool_gfp_ok(struct objpool_cache *cache, gfp_t gfp)
 {
 	if (unlikely(gfp & __OBJPOOL_GFP_REFUSED))
-		objpool_report(cache, NULL, 0,
+		objpool_report(&cache->log, NULL, 0,
 			       "cannot allocate from a DMA zone, highmem or movable memory: %pGg",
 			       &gfp);
 	else if (unlikely((gfp & __GFP_ZERO) && cache->args.ctor))
-		objpool_report(cache, NULL, 0, "cannot zero an object that has a ctor");
+		objpool_report(&cache->log, NULL, 0, "cannot zero an object that has a ctor");
 	else
 		return true;
 	return false;
@@ -87,7 +87,7 @@ static void put_back(struct objpool_cache *cache, struct objpool_request *req)
 /* Cache locked. Gather without growing. */
 static void gather_locked(struct objpool_cache *cache, struct objpool_request *req)
 {
-	while (req->got < req->n && !objpool_is_fixed(cache))
+	while (req->got < req->n && !objpool_is_fixed(&cache->args))
 		if (!take(cache, req, req->nid) && !take_remote(cache, req))
 			break;
 }
@@ -122,9 +122,7 @@ static int try_settle(struct objpool_cache *cache, struct objpool_request *req)
 	unsigned long flags;
 	int err;
 
-	if (likely(!in_nmi()))
-		raw_spin_lock_irqsave(&cache->lock, flags);
-	else if (!objpool_nmi_trylock(&cache->lock, flags))
+	if (!objpool_lock_or_try(&cache->lock, flags))
 		return -ENOMEM;
 
 	err = settle(cache, req);
@@ -163,7 +161,7 @@ static int attempt(struct objpool_cache *cache, struct objpool_request *req)
 		gather(cache, req);
 		if (likely(req->got == req->n))
 			return 0;
-	} else if (!objpool_is_fixed(cache) && !in_nmi()) {
+	} else if (!objpool_is_fixed(&cache->args) && !in_nmi()) {
 		if (!admit(cache, req->n))
 			return -ENOSPC;
 		gather(cache, req);
@@ -175,7 +173,19 @@ static int attempt(struct objpool_cache *cache, struct objpool_request *req)
 		if (req->may_grow && gfpflags_allow_blocking(req->gfp))
 			cond_resched();
 	}
+	objpool_kick(&cache->kick);
 	return err;
+}
+
+static void wait_for_objects(struct objpool_cache *cache, struct objpool_request *req)
+{
+	OBJPOOL_WAITER(waiter);
+	int err;
+
+	objpool_wait_begin(&cache->waiters, &waiter);
+	while ((err = attempt(cache, req)))
+		objpool_wait_sleep(&waiter, err == -ENOMEM);
+	objpool_wait_end(&cache->waiters, &waiter);
 }
 
 static bool serve(struct objpool_cache *cache, struct objpool_request *req)
@@ -187,8 +197,8 @@ static bool serve(struct objpool_cache *cache, struct objpool_request *req)
 
 	if (unlikely(cache->args.limit && req->n > cache->args.limit))
 		return false;
-	if (unlikely(objpool_diverts(cache, OBJPOOL_DIVERT_FAIL)) && !waits &&
-	    objpool_should_fail(cache))
+	if (unlikely(objpool_slow(&cache->gate, OBJPOOL_SLOW_FAIL)) && !waits &&
+	    objpool_should_fail(&cache->inject, &cache->gate))
 		return false;
 
 	req->ctor_gfp = req->gfp;
@@ -217,7 +227,7 @@ static bool serve(struct objpool_cache *cache, struct objpool_request *req)
 	if (likely(!attempt(cache, req)))
 		return true;
 	if (waits)
-		objpool_wait(cache, req, attempt);
+		wait_for_objects(cache, req);
 	return waits;
 }
 
@@ -232,7 +242,7 @@ static bool place(struct objpool_cache *cache, struct objpool_request *req, int 
 		return true;
 	}
 	if (node < 0 || node >= nr_node_ids) {
-		objpool_report(cache, NULL, req->ip, "there is no node %d", node);
+		objpool_report(&cache->log, NULL, req->ip, "there is no node %d", node);
 		return false;
 	}
 
@@ -244,14 +254,14 @@ static bool place(struct objpool_cache *cache, struct objpool_request *req, int 
 
 static __always_inline bool wants_zeroes(struct objpool_cache *cache, gfp_t gfp)
 {
-	return (gfp & __GFP_ZERO) || objpool_diverts(cache, OBJPOOL_DIVERT_ZERO);
+	return (gfp & __GFP_ZERO) || objpool_slow(&cache->gate, OBJPOOL_SLOW_ZERO);
 }
 
 /* Serve and count the request from this CPU's loan, if it is one that a loan may serve. */
 static bool take_loaned(struct objpool_cache *cache, struct objpool_request *req)
 {
 	if (!cache->args.limit || req->n > 1 || req->placed ||
-	    objpool_diverts(cache, OBJPOOL_DIVERT_FAIL))
+	    objpool_slow(&cache->gate, OBJPOOL_SLOW_FAIL))
 		return false;
 	*req->objs = objpool_loan_pop(cache);
 	return *req->objs;
@@ -269,10 +279,11 @@ static bool alloc_objects(struct objpool_cache *cache, struct objpool_request *r
 	if (!take_loaned(cache, req)) {
 		if (unlikely(!serve(cache, req)))
 			goto fail;
-		objpool_count(cache, allocs, req->n);
+		objpool_count_allocs(&cache->counts, req->n);
 	}
 
-	if (unlikely(objpool_diverts(cache, OBJPOOL_HOOKS)))
+	objpool_kick(&cache->kick);
+	if (unlikely(objpool_slow(&cache->gate, OBJPOOL_SLOW_HOOKS)))
 		for (size_t i = 0; i < req->n; i++)
 			objpool_hook_alloc(cache, req->objs[i], req);
 	if (wants_zeroes(cache, req->gfp))
@@ -281,7 +292,8 @@ static bool alloc_objects(struct objpool_cache *cache, struct objpool_request *r
 	return true;
 
 fail:
-	atomic64_inc(&cache->failures);
+	objpool_kick(&cache->kick);
+	objpool_count_failure(&cache->counts);
 	return false;
 }
 
@@ -298,7 +310,7 @@ static noinline void *alloc_one(struct objpool_cache *cache, gfp_t gfp, size_t s
 static __always_inline bool is_simple(struct objpool_cache *cache, gfp_t gfp, unsigned int divert)
 {
 	return likely(!(gfp & cache->gfp_slow)) &&
-	       likely(!objpool_diverts(cache, OBJPOOL_ALLOC_HOOKS | divert));
+	       likely(!objpool_slow(&cache->gate, OBJPOOL_ALLOC_HOOKS | divert));
 }
 
 static __always_inline void *hand_out(struct objpool_cache *cache, gfp_t gfp, size_t size,
@@ -310,11 +322,12 @@ static __always_inline void *hand_out(struct objpool_cache *cache, gfp_t gfp, si
 static noinline void *alloc_refilled(struct objpool_cache *cache, gfp_t gfp, size_t size,
 				     unsigned long ip)
 {
-	if (is_simple(cache, gfp, OBJPOOL_DIVERT_LIMIT)) {
+	if (is_simple(cache, gfp, OBJPOOL_SLOW_LIMIT)) {
 		void *obj;
 
 		objpool_mag_refill(cache);
-		obj = __objpool_pop(&cache->gate);
+		objpool_kick(&cache->kick);
+		obj = __objpool_pop(&cache->gate.inner);
 		if (likely(obj))
 			return hand_out(cache, gfp, size, obj);
 	}
@@ -328,7 +341,7 @@ static __always_inline void *alloc_diverted(struct objpool_cache *cache, gfp_t g
 	void *obj;
 
 	if (is_simple(cache, gfp, 0)) {
-		obj = cache->args.limit ? objpool_loan_pop(cache) : __objpool_pop(&cache->gate);
+		obj = cache->args.limit ? objpool_loan_pop(cache) : __objpool_pop(&cache->gate.inner);
 		if (likely(obj))
 			return hand_out(cache, gfp, size, obj);
 	}
@@ -354,6 +367,12 @@ void *objpool_alloc_for(struct objpool_cache *cache, gfp_t gfp, int node, unsign
 	return alloc_one(cache, gfp, cache->layout.size, ip, node);
 }
 EXPORT_SYMBOL_GPL(objpool_alloc_for);
+
+bool objpool_injects_failures(struct objpool_cache *cache)
+{
+	return objpool_may_fail(&cache->inject);
+}
+EXPORT_SYMBOL_GPL(objpool_injects_failures);
 
 void *objpool_cache_alloc_node(struct objpool_cache *cache, gfp_t gfp, int node)
 {

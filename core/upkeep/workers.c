@@ -8,10 +8,9 @@
 #include <linux/completion.h>
 #include <linux/cpumask.h>
 
-#include "internal.h"
+#include "../internal.h"
 
 #define GROW_GFP	(GFP_KERNEL | __GFP_NORETRY | __GFP_NOMEMALLOC | __GFP_NOWARN)
-#define RETRY_TIME	(HZ / 10)
 
 /*
  * RCU frees have their own queue, since a worker that grows a cache may be waiting
@@ -21,102 +20,22 @@
 static struct workqueue_struct *plain_wq, *callback_wq;
 struct workqueue_struct *objpool_rcu_wq;
 
-/* Not a wait queue, whose lock on PREEMPT_RT cannot be taken in a hard irq_work. */
-struct waiter {
-	struct list_head list;
-	struct completion woken;
-};
-
-void objpool_interrupt(struct objpool_cache *cache)
-{
-	unsigned int cpu = raw_smp_processor_id();
-
-	/*
-	 * A CPU on its way down runs its irq_work one last time. Work queued during or
-	 * after that is stranded, and blocks all later irq_work when the CPU returns.
-	 * cpu_dead() calls again.
-	 */
-	if (unlikely(cpu_dying(cpu) && !cpu_online(cpu)))
-		return;
-	if (!test_bit(OBJPOOL_STOPPED, &cache->state))
-		irq_work_queue(&cache->irq_work);
-}
-
-/*
- * Have a worker do @job, after changing what it will look at. A worker clears
- * the bit before it looks, so the lock of that state orders the two.
- */
-void objpool_ask(struct objpool_cache *cache, int job)
-{
-	if (!test_bit(job, &cache->state) && !objpool_is_fixed(cache) &&
-	    !test_and_set_bit(job, &cache->state))
-		objpool_interrupt(cache);
-}
-
-/* Have node @nid grown to @n free slots, and kept there until memory is short. */
-void objpool_ask_growth(struct objpool_cache *cache, int nid, size_t n)
-{
-	struct objpool_node *node = &cache->nodes[nid];
-
-	if (n > READ_ONCE(node->wanted))
-		WRITE_ONCE(node->wanted, n);
-	/* Pairs with the barrier in supply(). */
-	smp_mb();
-	objpool_ask(cache, OBJPOOL_SUPPLY);
-}
-
-/* Cache locked. A waiter is on the list before its attempt takes that lock. */
-void objpool_wake(struct objpool_cache *cache)
-{
-	if (!list_empty(&cache->waiters))
-		objpool_interrupt(cache);
-}
-
-/* Repeat @attempt until it succeeds: after each wake-up, and on a timer if memory may help. */
-void objpool_wait(struct objpool_cache *cache, struct objpool_request *req,
-		  int (*attempt)(struct objpool_cache *cache, struct objpool_request *req))
-{
-	struct waiter waiter = { .woken = COMPLETION_INITIALIZER_ONSTACK(waiter.woken) };
-	int err;
-
-	raw_spin_lock_irq(&cache->wait_lock);
-	list_add_tail(&waiter.list, &cache->waiters);
-	raw_spin_unlock_irq(&cache->wait_lock);
-
-	while ((err = attempt(cache, req))) {
-		if (err == -ENOMEM)
-			wait_for_completion_io_timeout(&waiter.woken, RETRY_TIME);
-		else	/* a pool may stay full for long, and that is no hung task */
-			wait_for_completion_state(&waiter.woken, TASK_IDLE);
-		while (try_wait_for_completion(&waiter.woken))
-			;
-	}
-
-	raw_spin_lock_irq(&cache->wait_lock);
-	list_del(&waiter.list);
-	raw_spin_unlock_irq(&cache->wait_lock);
-}
-
 static void interrupted(struct irq_work *work)
 {
-	struct objpool_cache *cache = container_of(work, struct objpool_cache, irq_work);
-	struct waiter *waiter;
+	struct objpool_cache *cache = container_of(work, struct objpool_cache, kick.irq_work);
 
-	if (test_bit(OBJPOOL_STOPPED, &cache->state))
+	if (objpool_kick_is_stopped(&cache->kick))
 		return;
 
 	raw_spin_lock(&cache->lock);
 	objpool_flush_deferred(cache);
 	raw_spin_unlock(&cache->lock);
 
-	raw_spin_lock(&cache->wait_lock);
-	list_for_each_entry(waiter, &cache->waiters, list)
-		complete(&waiter->woken);
-	raw_spin_unlock(&cache->wait_lock);
+	objpool_waiters_wake(&cache->waiters);
 
-	if (test_bit(OBJPOOL_SUPPLY, &cache->state))
+	if (objpool_is_wished(&cache->kick, OBJPOOL_WISH_GROW))
 		queue_work(cache->wq, &cache->supply_work);
-	if (test_bit(OBJPOOL_TIDY, &cache->state))
+	if (objpool_is_wished(&cache->kick, OBJPOOL_WISH_REAP))
 		queue_delayed_work(cache->wq, &cache->tidy_work, OBJPOOL_IDLE_TIME);
 }
 
@@ -135,7 +54,7 @@ static unsigned long wanted(struct objpool_cache *cache, struct objpool_node *no
 {
 	unsigned long slots = READ_ONCE(node->wanted);
 
-	if (test_bit(OBJPOOL_STOPPED, &cache->state))
+	if (objpool_kick_is_stopped(&cache->kick))
 		return 0;
 	if (cache->args.limit)
 		slots = min(slots, cache->args.limit - READ_ONCE(cache->charged));
@@ -166,24 +85,20 @@ static void supply(struct work_struct *work)
 	struct objpool_cache *cache = container_of(work, struct objpool_cache, supply_work);
 	struct objpool_node *node;
 
-	clear_bit(OBJPOOL_SUPPLY, &cache->state);
-	/* Pairs with the barrier in objpool_ask_growth(). */
-	smp_mb__after_atomic();
-
+	objpool_wish_taken(&cache->kick, OBJPOOL_WISH_GROW);
 	objpool_reserve_fill(cache, GROW_GFP);
 	objpool_for_each_node(node, cache) {
 		grow_node(cache, node);
 		if (READ_ONCE(node->wants_depot))
 			objpool_depot_create(cache, node);
 	}
+	objpool_kick(&cache->kick);
 }
 
 void objpool_workers_init(struct objpool_cache *cache)
 {
-	raw_spin_lock_init(&cache->wait_lock);
-	INIT_LIST_HEAD(&cache->waiters);
-	/* Hard, because on PREEMPT_RT syncing any other kind may wait for a grace period. */
-	cache->irq_work = IRQ_WORK_INIT_HARD(interrupted);
+	objpool_waiters_init(&cache->waiters);
+	objpool_kick_init(&cache->kick, interrupted, !objpool_is_fixed(&cache->args));
 	cache->tidy.drained = jiffies - HZ;
 
 	/* Twice, for two lockdep classes: a plain cache's work takes no lock of a client. */
@@ -201,14 +116,11 @@ void objpool_workers_init(struct objpool_cache *cache)
 /* After this nothing runs on the cache's behalf but its RCU frees and the shrinker. */
 void objpool_workers_stop(struct objpool_cache *cache)
 {
-	set_bit(OBJPOOL_STOPPED, &cache->state);
-	/* Pairs with the barrier that irq_work has before it calls interrupted(). */
-	smp_mb__after_atomic();
-	irq_work_sync(&cache->irq_work);
+	objpool_kick_stop(&cache->kick);
 	cancel_work_sync(&cache->supply_work);
 	cancel_delayed_work_sync(&cache->tidy_work);
 	/* A worker may have raised it once more. This time it queues nothing. */
-	irq_work_sync(&cache->irq_work);
+	objpool_kick_stop(&cache->kick);
 }
 
 /* Wait for the ctors and dtors that workers are running. */

@@ -8,7 +8,7 @@
 #include <linux/kasan.h>
 #include <linux/poison.h>
 
-#include "internal.h"
+#include "../internal.h"
 
 /* The track of the slot that @addr lies in, if there is one. */
 struct objpool_track *objpool_track_of(struct objpool_slab *slab, const void *addr)
@@ -23,7 +23,7 @@ struct objpool_track *objpool_track_of(struct objpool_slab *slab, const void *ad
 static void report_size(struct objpool_cache *cache, struct objpool_track *track, void *obj,
 			size_t size, unsigned long ip)
 {
-	objpool_report(cache, track, ip, "wrong size in the free of %p: %zu, but allocated with %u",
+	objpool_report(&cache->log, track, ip, "wrong size in the free of %p: %zu, but allocated with %u",
 		       obj, size, track->size);
 }
 
@@ -36,22 +36,22 @@ struct objpool_slab *objpool_owner(struct objpool_cache *cache, void *obj, size_
 	unsigned int inside;
 
 	if (!slab || !objpool_slab_holds(slab, obj)) {
-		objpool_report(cache, NULL, ip, "free of %p, which is not an objpool object", obj);
+		objpool_report(&cache->log, NULL, ip, "free of %p, which is not an objpool object", obj);
 		return NULL;
 	}
 
 	inside = (obj - slab->base) % slab->cache->layout.stride;
 	track = objpool_track_of(slab, obj);
 	if (inside)
-		objpool_report(cache, track, ip,
+		objpool_report(&cache->log, track, ip,
 			       "free of interior pointer %p, %u bytes into an object", obj, inside);
 	else if (slab->cache == cache)
 		return slab;
 	else if (track && cache->heap && cache->heap == slab->cache->heap)
 		report_size(cache, track, obj, size, ip);
 	else
-		objpool_report(cache, track, ip, "free to the wrong cache: %p belongs to %s",
-			       obj, slab->cache->name);
+		objpool_report(&cache->log, track, ip, "free to the wrong cache: %p belongs to %s",
+			       obj, slab->cache->log.name);
 	return NULL;
 }
 
@@ -75,7 +75,7 @@ static void check_paint(struct objpool_slab *slab, void *obj, long from, long to
 	kasan_enable_current();
 	if (likely(!bad))
 		return;
-	objpool_report(slab->cache, track, 0, "%s of %p, at offset %td of %u bytes",
+	objpool_report(&slab->cache->log, track, 0, "%s of %p, at offset %td of %u bytes",
 		       mistake, obj, bad - obj, track->size);
 	paint(obj + from, value, to - from);
 }
@@ -146,7 +146,7 @@ bool objpool_debug_retire(struct objpool_slab *slab, void *obj, size_t size, uns
 		return false;
 	}
 	if (atomic_cmpxchg(&track->state, OBJPOOL_LIVE, OBJPOOL_RETIRED) != OBJPOOL_LIVE) {
-		objpool_report(slab->cache, track, ip, "double free of %p", obj);
+		objpool_report(&slab->cache->log, track, ip, "double free of %p", obj);
 		return false;
 	}
 	objpool_stack_save(&track->free, ip);

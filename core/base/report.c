@@ -4,14 +4,50 @@
  * contained, and panic_on_warn should not take the machine down for it.
  */
 
-#include <linux/kallsyms.h>
+#include <linux/hardirq.h>
+#include <linux/ratelimit.h>
+#include <linux/sched.h>
 #include <linux/seq_file.h>
+#include <linux/slab.h>
 #include <linux/stacktrace.h>
+#include <linux/string_helpers.h>
 
-#include "internal.h"
+#include "report.h"
 
 /* Frames of our own that may lie between the call site and here. */
 #define OWN_FRAMES	8
+
+/* A copy of @name that is one field of a table or a log line, or NULL after a message. */
+char *objpool_escape_name(const char *name, size_t max_len, const char *kind)
+{
+	const unsigned int how = ESCAPE_OCTAL | ESCAPE_NAP | ESCAPE_APPEND;
+	char *copy;
+	int len;
+
+	if (!name || !*name) {
+		pr_err("cannot create a %s: it has no name\n", kind);
+		return NULL;
+	}
+	if (strnlen(name, max_len + 1) > max_len) {
+		pr_err("cannot create a %s: its name is longer than %zu bytes\n", kind, max_len);
+		return NULL;
+	}
+
+	len = string_escape_str(name, NULL, 0, how, " \\");
+	copy = kzalloc(len + 1, GFP_KERNEL | __GFP_NOWARN);
+	if (copy)
+		string_escape_str(name, copy, len, how, " \\");
+	else
+		pr_err("cannot create a %s: no memory\n", kind);
+	return copy;
+}
+
+/* @name is from objpool_escape_name(), and stays the caller's to free. */
+void objpool_log_init(struct objpool_log *log, const char *name)
+{
+	log->name = name;
+	ratelimit_default_init(&log->ratelimit);
+}
 
 /* Record the stack from the return address @ip up, or from here if @ip is 0. */
 void objpool_stack_save(struct objpool_stack *stack, unsigned long ip)
@@ -68,6 +104,13 @@ static void print_frames(struct seq_file *m, const struct objpool_stack *stack)
 	}
 }
 
+/* One entry of a list of live objects, to @m or without one to the log. */
+void objpool_print_site(struct seq_file *m, unsigned long count, const struct objpool_stack *site)
+{
+	print_line(m, "%lu live, allocated at:", count);
+	print_frames(m, site);
+}
+
 static void print_stack(const char *what, const struct objpool_stack *stack)
 {
 	if (!stack->frames[0])
@@ -77,20 +120,20 @@ static void print_stack(const char *what, const struct objpool_stack *stack)
 }
 
 /* Count an error, and log it with the stacks of @track, if any, and of the caller at @ip. */
-void objpool_report(struct objpool_cache *cache, const struct objpool_track *track,
+void objpool_report(struct objpool_log *log, const struct objpool_track *track,
 		    unsigned long ip, const char *fmt, ...)
 {
 	struct va_format mistake = { .fmt = fmt };
 	struct objpool_stack here;
 	va_list args;
 
-	atomic64_inc(&cache->errors);
-	if (!___ratelimit(&cache->ratelimit, KBUILD_MODNAME))
+	atomic64_inc(&log->errors);
+	if (!___ratelimit(&log->ratelimit, KBUILD_MODNAME))
 		return;
 
 	va_start(args, fmt);
 	mistake.va = &args;
-	pr_err("%s: %pV\n", cache->name, &mistake);
+	pr_err("%s: %pV\n", log->name, &mistake);
 	va_end(args);
 
 	objpool_stack_save(&here, ip);
@@ -101,46 +144,7 @@ void objpool_report(struct objpool_cache *cache, const struct objpool_track *tra
 	}
 }
 
-void objpool_report_double_free(struct objpool_cache *cache, const void *obj)
+void objpool_report_double_free(struct objpool_log *log, const void *obj)
 {
-	objpool_report(cache, NULL, 0, "double free of %p", obj);
-}
-
-/* Count the live objects of the lowest call site above @after, and copy the stack of one. */
-static unsigned long next_site(struct objpool_cache *cache, unsigned long after,
-			       struct objpool_stack *site)
-{
-	struct objpool_slab *slab;
-	unsigned long count = 0;
-
-	objpool_for_each_slab(slab, cache) {
-		for (unsigned int slot = 0; slot < slab->slots; slot++) {
-			struct objpool_track *track = &slab->tracks[slot];
-			unsigned long ip = READ_ONCE(track->alloc.frames[0]);
-
-			if (atomic_read(&track->state) != OBJPOOL_LIVE || ip <= after)
-				continue;
-			if (!count || ip < site->frames[0]) {
-				*site = track->alloc;
-				site->frames[0] = ip;
-				count = 0;
-			}
-			count += ip == site->frames[0];
-		}
-	}
-	return count;
-}
-
-/* Mutex held. In debug mode, list the live objects by call site, to @m or to the log. */
-void objpool_report_sites(struct objpool_cache *cache, struct seq_file *m)
-{
-	struct objpool_stack site = {};
-	unsigned long count;
-
-	if (!(cache->args.flags & OBJPOOL_DEBUG))
-		return;
-	while ((count = next_site(cache, site.frames[0], &site))) {
-		print_line(m, "%lu live, allocated at:", count);
-		print_frames(m, &site);
-	}
+	objpool_report(log, NULL, 0, "double free of %p", obj);
 }

@@ -3,7 +3,7 @@
 #ifndef OBJPOOL_MAGAZINE_H
 #define OBJPOOL_MAGAZINE_H
 
-#include "internal.h"
+#include "../internal.h"
 
 /* Take and count all @n objects, or none. */
 static __always_inline bool objpool_pop_bulk(struct objpool_cache *cache, size_t n, void **objs)
@@ -75,7 +75,7 @@ static __always_inline void *objpool_loan_pop(struct objpool_cache *cache)
 	void **top, *obj = NULL;
 
 	preempt_disable();
-	if (likely(__objpool_enter(&cache->gate, &mag))) {
+	if (likely(__objpool_enter(&cache->gate.inner, &mag))) {
 		top = READ_ONCE(mag->top);
 		obj = *top;
 		if (likely(obj && mag->credit > 0 && try_cmpxchg(&mag->top, &top, top - 1)))
@@ -95,7 +95,7 @@ static __always_inline bool objpool_loan_push(struct objpool_cache *cache, void 
 	void **top;
 
 	preempt_disable();
-	if (likely(__objpool_enter(&cache->gate, &mag))) {
+	if (likely(__objpool_enter(&cache->gate.inner, &mag))) {
 		top = READ_ONCE(mag->top);
 		if (likely(top < mag->end && *top != obj)) {
 			top[1] = obj;

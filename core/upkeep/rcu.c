@@ -4,7 +4,7 @@
  * before them waits for its grace period. A cache has one callback in flight.
  */
 
-#include "internal.h"
+#include "../internal.h"
 
 /* What an object's rcu_head holds meanwhile. */
 struct retired {
@@ -53,14 +53,14 @@ void __objpool_cache_free_rcu(struct objpool_cache *cache, void *obj, struct rcu
 {
 	struct retired *retired = (struct retired *)head;
 
-	if (objpool_diverts(cache, OBJPOOL_DIVERT_DEBUG)) {
+	if (objpool_slow(&cache->gate, OBJPOOL_SLOW_DEBUG)) {
 		struct objpool_slab *slab = objpool_owner(cache, obj, cache->layout.size, _RET_IP_);
 
 		if (!slab || !objpool_debug_retire(slab, obj, cache->layout.size, _RET_IP_))
 			return;
 	} else if (unlikely(READ_ONCE(cache->rcu_pending.first) == &retired->node ||
 			    READ_ONCE(cache->rcu_batch) == &retired->node)) {
-		objpool_report_double_free(cache, obj);
+		objpool_report_double_free(&cache->log, obj);
 		return;
 	}
 

@@ -6,7 +6,7 @@
 
 #include <linux/bitmap.h>
 
-#include "internal.h"
+#include "../internal.h"
 
 /* Put all free objects in their slabs and keep them there. Return how many the stash had. */
 unsigned long objpool_walk_begin(struct objpool_cache *cache)
@@ -30,8 +30,9 @@ void objpool_walk_end(struct objpool_cache *cache)
 	mutex_lock(&cache->mutex);
 	cache->walkers--;
 	if (!objpool_reserve_top_up(cache))
-		objpool_ask(cache, OBJPOOL_SUPPLY);
+		objpool_wish(&cache->kick, OBJPOOL_WISH_GROW);
 	mutex_unlock(&cache->mutex);
+	objpool_kick(&cache->kick);
 }
 
 static int visit_slab(struct objpool_slab *slab, int (*fn)(void *obj, void *arg), void *arg)
@@ -44,7 +45,7 @@ static int visit_slab(struct objpool_slab *slab, int (*fn)(void *obj, void *arg)
 		return 0;
 	/* Better to miss live objects than to pass free ones for live. */
 	if (!objpool_slab_free_map(slab, map) || slab->lost) {
-		objpool_report(slab->cache, NULL, 0,
+		objpool_report(&slab->cache->log, NULL, 0,
 			       "corrupt free list in the slab at %p, which is left out of a walk",
 			       slab->base);
 		return 0;
@@ -96,11 +97,11 @@ void objpool_cache_reset(struct objpool_cache *cache)
 	objpool_for_each_slab(slab, cache) {
 		if (!slab->out)
 			continue;
-		if (objpool_diverts(cache, OBJPOOL_FREE_HOOKS))
+		if (objpool_slow(&cache->gate, OBJPOOL_FREE_HOOKS))
 			visit_slab(slab, run_free_hooks, &reset);
 
 		raw_spin_lock_irq(&slab->node->lock);
-		objpool_count(cache, frees, slab->out);
+		objpool_count_frees(&cache->counts, slab->out);
 		objpool_slab_reset(slab);
 		raw_spin_unlock_irq(&slab->node->lock);
 	}

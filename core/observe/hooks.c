@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
- * Those who must hear of every object: debug mode, KASAN, kmemleak, tracing,
- * init_on_free and fault injection.
+ * Those who must hear of every object: debug mode, KASAN, kmemleak, tracing
+ * and init_on_free.
  *
  * kmemleak knows every slot for as long as its slab lives, so that it follows
  * the pointers in constructed objects and in those that were allocated where it
@@ -11,7 +11,7 @@
 #include <linux/kasan.h>
 #include <linux/kmemleak.h>
 
-#include "internal.h"
+#include "../internal.h"
 
 #define CREATE_TRACE_POINTS
 #include "trace.h"
@@ -53,8 +53,8 @@ static void count_tracers(int change)
 
 	down_write(&objpool_caches_lock);
 	tracers += change;
-	list_for_each_entry(cache, &objpool_caches, registry)
-		objpool_divert(cache, OBJPOOL_DIVERT_TRACE, tracers);
+	objpool_for_each_cache(cache)
+		objpool_set_slow(&cache->gate, OBJPOOL_SLOW_TRACE, tracers);
 	up_write(&objpool_caches_lock);
 }
 
@@ -74,41 +74,11 @@ void objpool_hooks_init(struct objpool_cache *cache)
 {
 	bool zeroable = !objpool_keeps_state(&cache->args);
 
-	objpool_divert(cache, OBJPOOL_DIVERT_DEBUG, cache->args.flags & OBJPOOL_DEBUG);
-	objpool_divert(cache, OBJPOOL_DIVERT_SANITIZE, OBJPOOL_SANITIZED);
-	objpool_divert(cache, OBJPOOL_DIVERT_TRACE, tracers);
-	objpool_divert(cache, OBJPOOL_DIVERT_ZERO, zeroable && want_init_on_alloc(0));
-	objpool_divert(cache, OBJPOOL_DIVERT_WIPE, zeroable && want_init_on_free());
-}
-
-/* Call after changing fail_every or fail_nth. */
-void objpool_fail_update(struct objpool_cache *cache)
-{
-	unsigned long flags;
-
-	/* The gate stays closed, which is only slower. */
-	if (in_nmi())
-		return;
-	raw_spin_lock_irqsave(&cache->lock, flags);
-	objpool_divert_locked(cache, OBJPOOL_DIVERT_FAIL, objpool_injects_failures(cache));
-	raw_spin_unlock_irqrestore(&cache->lock, flags);
-}
-
-bool objpool_injects_failures(struct objpool_cache *cache)
-{
-	return READ_ONCE(cache->fail_every) || atomic_read(&cache->fail_nth);
-}
-EXPORT_SYMBOL_GPL(objpool_injects_failures);
-
-bool objpool_should_fail(struct objpool_cache *cache)
-{
-	unsigned int every = READ_ONCE(cache->fail_every);
-
-	if (atomic_dec_if_positive(&cache->fail_nth) == 0) {
-		objpool_fail_update(cache);
-		return true;
-	}
-	return every && (unsigned int)atomic_inc_return(&cache->fail_calls) % every == 0;
+	objpool_set_slow(&cache->gate, OBJPOOL_SLOW_DEBUG, cache->args.flags & OBJPOOL_DEBUG);
+	objpool_set_slow(&cache->gate, OBJPOOL_SLOW_SANITIZE, OBJPOOL_SANITIZED);
+	objpool_set_slow(&cache->gate, OBJPOOL_SLOW_TRACE, tracers);
+	objpool_set_slow(&cache->gate, OBJPOOL_SLOW_ZERO, zeroable && want_init_on_alloc(0));
+	objpool_set_slow(&cache->gate, OBJPOOL_SLOW_WIPE, zeroable && want_init_on_free());
 }
 
 void objpool_hook_alloc(struct objpool_cache *cache, void *obj, const struct objpool_request *req)
@@ -140,7 +110,7 @@ bool objpool_hook_free(struct objpool_cache *cache, void *obj, size_t size, unsi
 
 	if (debug) {
 		objpool_debug_free(slab, obj);
-	} else if (objpool_diverts(cache, OBJPOOL_DIVERT_WIPE) ||
+	} else if (objpool_slow(&cache->gate, OBJPOOL_SLOW_WIPE) ||
 		   (IS_ENABLED(CONFIG_DEBUG_KMEMLEAK) && !objpool_keeps_state(&cache->args))) {
 		/* For kmemleak, because stale pointers would hide leaks. */
 		kasan_disable_current();

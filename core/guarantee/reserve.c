@@ -6,13 +6,20 @@
 
 #include <linux/kmemleak.h>
 
-#include "internal.h"
+#include "../internal.h"
+
+void objpool_wake(struct objpool_cache *cache)
+{
+	lockdep_assert_held(&cache->lock);
+	if (objpool_has_waiters(&cache->waiters))
+		objpool_kick_note(&cache->kick);
+}
 
 /* Cache locked. With a limit, a recall refills the stash, so frees need not. */
 static void stash_changed(struct objpool_cache *cache)
 {
 	if (!cache->args.limit)
-		objpool_divert_locked(cache, OBJPOOL_DIVERT_SHORT,
+		objpool_set_slow_locked(&cache->gate, OBJPOOL_SLOW_SHORT,
 				      cache->stashed < cache->args.reserve);
 }
 
@@ -37,7 +44,7 @@ size_t objpool_reserve_take(struct objpool_cache *cache, size_t n, void **objs)
 	 * the stash short when freeing it. Pairs with order_reserve().
 	 */
 	smp_wmb();
-	objpool_ask(cache, OBJPOOL_SUPPLY);
+	objpool_wish(&cache->kick, OBJPOOL_WISH_GROW);
 	return n;
 }
 
@@ -53,8 +60,8 @@ void objpool_put_locked(struct objpool_cache *cache, size_t n, void *const *objs
 	size_t kept = min_t(size_t, n, cache->args.reserve - cache->stashed);
 
 	if (unlikely(n == 1 && is_newest(cache, *objs))) {
-		objpool_count(cache, frees, -1);
-		objpool_report_double_free(cache, *objs);
+		objpool_count_frees(&cache->counts, -1);
+		objpool_report_double_free(&cache->log, *objs);
 		return;
 	}
 
@@ -84,10 +91,10 @@ bool objpool_reserve_put(struct objpool_cache *cache, void *obj)
 
 	raw_spin_lock_irqsave(&cache->lock, flags);
 	if (unlikely(is_newest(cache, obj))) {
-		objpool_report_double_free(cache, obj);
+		objpool_report_double_free(&cache->log, obj);
 	} else if (cache->stashed < cache->args.reserve) {
 		cache->stash[cache->stashed++] = obj;
-		objpool_count(cache, frees, 1);
+		objpool_count_frees(&cache->counts, 1);
 		objpool_wake(cache);
 	} else {
 		stash_changed(cache);
@@ -166,6 +173,6 @@ int objpool_reserve_create(struct objpool_cache *cache)
 	kmemleak_no_scan(cache->stash);
 
 	/* x86 keeps loads in order, so there the inline free may do without smp_rmb(). */
-	objpool_divert(cache, OBJPOOL_DIVERT_RMB, !IS_ENABLED(CONFIG_X86));
+	objpool_set_slow(&cache->gate, OBJPOOL_SLOW_RMB, !IS_ENABLED(CONFIG_X86));
 	return objpool_reserve_fill(cache, gfp) ? 0 : -ENOMEM;
 }

@@ -3,7 +3,8 @@
 
 #include <linux/log2.h>
 
-#include "internal.h"
+#include "layout.h"
+#include "report.h"
 
 /* What is wrong with the arguments, or NULL. */
 const char *objpool_check_args(size_t size, const struct objpool_cache_args *args)

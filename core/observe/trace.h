@@ -8,8 +8,8 @@
 
 #include <linux/tracepoint.h>
 
-#include "compat.h"
-#include "internal.h"
+#include "../compat.h"
+#include "../internal.h"
 
 int objpool_trace_on(void);
 void objpool_trace_off(void);
@@ -19,13 +19,13 @@ DECLARE_EVENT_CLASS(objpool_object,
 	TP_ARGS(cache, obj, ip),
 
 	TP_STRUCT__entry(
-		__string(cache, cache->name)
+		__string(cache, cache->log.name)
 		__field(const void *, obj)
 		__field(unsigned long, call_site)
 	),
 
 	TP_fast_assign(
-		objpool_assign_str(cache, cache->name);
+		objpool_assign_str(cache, cache->log.name);
 		__entry->obj = obj;
 		__entry->call_site = ip;
 	),
@@ -51,7 +51,7 @@ DECLARE_EVENT_CLASS(objpool_slab,
 	TP_ARGS(slab),
 
 	TP_STRUCT__entry(
-		__string(cache, slab->cache->name)
+		__string(cache, slab->cache->log.name)
 		__field(const void *, base)
 		__field(int, node)
 		__field(unsigned int, order)
@@ -59,7 +59,7 @@ DECLARE_EVENT_CLASS(objpool_slab,
 	),
 
 	TP_fast_assign(
-		objpool_assign_str(cache, slab->cache->name);
+		objpool_assign_str(cache, slab->cache->log.name);
 		__entry->base = slab->base;
 		__entry->node = slab->node - slab->cache->nodes;
 		__entry->order = slab->order;

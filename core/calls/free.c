@@ -3,7 +3,7 @@
 
 #include <linux/kmemleak.h>
 
-#include "magazine.h"
+#include "../caching/magazine.h"
 
 /* Leave a counted object for objpool_flush_deferred(). Lock-free. */
 void objpool_defer(struct objpool_cache *cache, void *obj)
@@ -12,15 +12,15 @@ void objpool_defer(struct objpool_cache *cache, void *obj)
 	void *first = READ_ONCE(cache->deferred);
 
 	if (unlikely(!slab || slab->cache != cache || first == obj)) {
-		objpool_count(cache, frees, -1);
-		objpool_report(cache, NULL, 0,
+		objpool_count_frees(&cache->counts, -1);
+		objpool_report(&cache->log, NULL, 0,
 			       "double free, or free to the wrong cache, of %p", obj);
 		return;
 	}
 	do {
 		objpool_link_set(slab, obj, (unsigned long)first);
 	} while (!try_cmpxchg(&cache->deferred, &first, obj));
-	objpool_interrupt(cache);
+	objpool_kick_note(&cache->kick);
 }
 
 /*
@@ -41,7 +41,7 @@ void objpool_flush_deferred(struct objpool_cache *cache)
 	for (obj = xchg(&cache->deferred, NULL); obj; obj = next) {
 		slab = objpool_slab_find(obj);
 		if (unlikely(!slab || slab->cache != cache)) {
-			objpool_report(cache, NULL, 0,
+			objpool_report(&cache->log, NULL, 0,
 				       "corrupt free list, from a write after a free in NMI");
 			return;
 		}
@@ -62,7 +62,7 @@ static __always_inline void order_reserve(struct objpool_cache *cache)
 /* Free the first of @objs, and as many more as is cheap. Return how many that was. */
 static size_t put_some(struct objpool_cache *cache, size_t n, void *const *objs, bool *refused)
 {
-	bool is_short = objpool_diverts(cache, OBJPOOL_DIVERT_SHORT);
+	bool is_short = objpool_slow(&cache->gate, OBJPOOL_SLOW_SHORT);
 	size_t done;
 
 	if (unlikely(is_short) && !in_nmi()) {
@@ -75,7 +75,7 @@ static size_t put_some(struct objpool_cache *cache, size_t n, void *const *objs,
 		return done;
 
 	/* Around the magazine, which is busy, closed or behind a short reserve. */
-	objpool_count(cache, frees, 1);
+	objpool_count_frees(&cache->counts, 1);
 	objpool_slabs_put(cache, 1, objs);
 	return 1;
 }
@@ -88,18 +88,20 @@ static bool put_objects(struct objpool_cache *cache, size_t n, void *const *objs
 	order_reserve(cache);
 	for (size_t done = 0; done < n;)
 		done += objs[done] ? put_some(cache, n - done, objs + done, &refused) : 1;
+	objpool_kick(&cache->kick);
 	return !refused;
 }
 
 static noinline bool free_slowly(struct objpool_cache *cache, void *obj, size_t size,
 				 unsigned long ip)
 {
-	if (objpool_diverts(cache, OBJPOOL_FREE_HOOKS) && !objpool_hook_free(cache, obj, size, ip))
+	if (objpool_slow(&cache->gate, OBJPOOL_FREE_HOOKS) && !objpool_hook_free(cache, obj, size, ip))
 		return false;
 
 	if (IS_ENABLED(CONFIG_DEBUG_KMEMLEAK) && in_nmi()) {
-		objpool_count(cache, frees, 1);
+		objpool_count_frees(&cache->counts, 1);
 		objpool_defer(cache, obj);
+		objpool_kick(&cache->kick);
 		return true;
 	}
 	if (cache->args.limit)
@@ -110,13 +112,13 @@ static noinline bool free_slowly(struct objpool_cache *cache, void *obj, size_t 
 static __always_inline bool free_diverted(struct objpool_cache *cache, void *obj, size_t size,
 					  unsigned long ip)
 {
-	if (likely(!objpool_diverts(cache, OBJPOOL_FREE_HOOKS))) {
+	if (likely(!objpool_slow(&cache->gate, OBJPOOL_FREE_HOOKS))) {
 		if (cache->args.limit)
 			return likely(objpool_loan_push(cache, obj)) ||
 			       objpool_limit_free(cache, obj);
 		order_reserve(cache);
-		if (!objpool_diverts(cache, OBJPOOL_DIVERT_SHORT) &&
-		    __objpool_push(&cache->gate, obj))
+		if (!objpool_slow(&cache->gate, OBJPOOL_SLOW_SHORT) &&
+		    __objpool_push(&cache->gate.inner, obj))
 			return true;
 	}
 	return free_slowly(cache, obj, size, ip);
@@ -139,7 +141,7 @@ EXPORT_SYMBOL_GPL(__objpool_cache_free);
 
 static noinline void free_rest(struct objpool_cache *cache, size_t n, void **objs, unsigned long ip)
 {
-	if (likely(!objpool_diverts(cache, OBJPOOL_FREE_HOOKS | OBJPOOL_DIVERT_LIMIT))) {
+	if (likely(!objpool_slow(&cache->gate, OBJPOOL_FREE_HOOKS | OBJPOOL_SLOW_LIMIT))) {
 		put_objects(cache, n, objs);
 		return;
 	}

@@ -14,7 +14,7 @@
  * cmpxchg cannot mistake a later loan for the one that it read.
  */
 
-#include "magazine.h"
+#include "../caching/magazine.h"
 
 /* Cache locked. */
 void objpool_recall_cpu(struct objpool_cache *cache, int cpu)
@@ -57,7 +57,7 @@ static struct objpool_mag *borrower(struct objpool_cache *cache)
 	struct objpool_mag *mag = &this_cpu_ptr(cache->cpus)->mag;
 
 	/* A waiter must hear of every free. */
-	if (mag->busy || !list_empty(&cache->waiters))
+	if (mag->busy || objpool_has_waiters(&cache->waiters))
 		return NULL;
 	objpool_recall_cpu(cache, smp_processor_id());
 	return mag;
@@ -70,7 +70,7 @@ static void thaw(struct objpool_cache *cache, struct objpool_mag *mag, size_t n)
 	/* For an NMI on this CPU. Other CPUs take the lock. */
 	barrier();
 	WRITE_ONCE(mag->top, mag->base + n);
-	objpool_ask(cache, OBJPOOL_TIDY);
+	objpool_wish(&cache->kick, OBJPOOL_WISH_REAP);
 }
 
 /* Cache locked. Lend this CPU a batch, and leave at least as much for the others. */
@@ -82,7 +82,7 @@ void objpool_lend(struct objpool_cache *cache)
 	if (!mag)
 		return;
 	n = min_t(size_t, objpool_mag_batch(cache, mag), (cache->args.limit - cache->charged) / 2);
-	if (objpool_is_fixed(cache))
+	if (objpool_is_fixed(&cache->args))
 		n = objpool_reserve_take(cache, min_t(size_t, n, cache->stashed), mag->base + 1);
 	else
 		n = objpool_node_take(cache, numa_mem_id(), n, mag->base + 1);
@@ -102,13 +102,14 @@ bool objpool_limit_free(struct objpool_cache *cache, void *obj)
 	newest = *READ_ONCE(get_cpu_ptr(cache->cpus)->mag.top);
 	put_cpu_ptr(cache->cpus);
 	if (newest == obj) {
-		objpool_report_double_free(cache, obj);
+		objpool_report_double_free(&cache->log, obj);
 		return false;
 	}
 
-	objpool_count(cache, frees, 1);
+	objpool_count_frees(&cache->counts, 1);
 	if (in_nmi()) {
 		objpool_defer(cache, obj);
+		objpool_kick(&cache->kick);
 		return true;
 	}
 
@@ -123,6 +124,7 @@ bool objpool_limit_free(struct objpool_cache *cache, void *obj)
 		objpool_wake(cache);
 	}
 	raw_spin_unlock_irqrestore(&cache->lock, flags);
+	objpool_kick(&cache->kick);
 	return true;
 }
 

@@ -9,7 +9,7 @@
 
 #include <linux/kmemleak.h>
 
-#include "internal.h"
+#include "../internal.h"
 
 #define DRAIN_BATCH	32
 
@@ -41,9 +41,7 @@ size_t objpool_node_take(struct objpool_cache *cache, int nid, size_t n, void **
 	unsigned long flags;
 	size_t got;
 
-	if (likely(!in_nmi()))
-		raw_spin_lock_irqsave(&node->lock, flags);
-	else if (!objpool_nmi_trylock(&node->lock, flags))
+	if (!objpool_lock_or_try(&node->lock, flags))
 		return 0;
 
 	got = depot_take(node, n, objs);
@@ -82,7 +80,7 @@ static bool depot_put(struct objpool_cache *cache, struct objpool_node *node, si
 		node->depot_count += n;
 	} else if (!node->depot) {
 		node->wants_depot = true;
-		objpool_ask(cache, OBJPOOL_SUPPLY);
+		objpool_wish(&cache->kick, OBJPOOL_WISH_GROW);
 	}
 	raw_spin_unlock_irqrestore(&node->lock, flags);
 	return fits;
@@ -111,7 +109,7 @@ void objpool_depot_create(struct objpool_cache *cache, struct objpool_node *node
 	raw_spin_lock_irq(&node->lock);
 	node->wants_depot = false;
 	node->depot = depot;
-	objpool_ask(cache, OBJPOOL_TIDY);
+	objpool_wish(&cache->kick, OBJPOOL_WISH_REAP);
 	raw_spin_unlock_irq(&node->lock);
 }
 

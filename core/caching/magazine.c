@@ -21,43 +21,6 @@
 /* Allocations between two looks for objects of other nodes. */
 #define NUMA_CREDIT	1024
 
-static DEFINE_PER_CPU(struct objpool_mag, closed) = { .busy = true };
-
-/* Cache locked. */
-static void set_gates(struct objpool_cache *cache)
-{
-	const unsigned int alloc = OBJPOOL_ALLOC_HOOKS | OBJPOOL_DIVERT_LIMIT | OBJPOOL_DIVERT_ZERO;
-	const unsigned int free = OBJPOOL_FREE_HOOKS | OBJPOOL_DIVERT_LIMIT |
-				  OBJPOOL_DIVERT_SHORT | OBJPOOL_DIVERT_RMB;
-	struct objpool_mag __percpu *mags = cache->drainers ? &closed : &cache->cpus->mag;
-
-	/* A drain comes before the gates open. Pairs with the dependency in __objpool_enter(). */
-	smp_mb();
-	WRITE_ONCE(cache->gate, mags);
-	WRITE_ONCE(cache->gates.alloc, cache->divert & alloc ? &closed : mags);
-	WRITE_ONCE(cache->gates.free, cache->divert & free ? &closed : mags);
-}
-
-void objpool_divert_locked(struct objpool_cache *cache, unsigned int reasons, bool on)
-{
-	unsigned int divert = on ? cache->divert | reasons : cache->divert & ~reasons;
-
-	lockdep_assert_held(&cache->lock);
-	if (divert != cache->divert) {
-		WRITE_ONCE(cache->divert, divert);
-		set_gates(cache);
-	}
-}
-
-void objpool_divert(struct objpool_cache *cache, unsigned int reasons, bool on)
-{
-	unsigned long flags;
-
-	raw_spin_lock_irqsave(&cache->lock, flags);
-	objpool_divert_locked(cache, reasons, on);
-	raw_spin_unlock_irqrestore(&cache->lock, flags);
-}
-
 static void shut(struct objpool_mag *mag)
 {
 	mag->top = mag->base;
@@ -95,8 +58,8 @@ int objpool_mags_create(struct objpool_cache *cache)
 		}
 	}
 
-	cache->divert = cache->args.limit ? OBJPOOL_DIVERT_LIMIT : 0;
-	set_gates(cache);
+	objpool_gate_init(&cache->gate, &cache->gates, &cache->cpus->mag, &cache->lock);
+	objpool_set_slow(&cache->gate, OBJPOOL_SLOW_LIMIT, cache->args.limit);
 	return 0;
 }
 
@@ -142,9 +105,9 @@ void objpool_mag_overflowed(struct objpool_cache *cache, struct objpool_mag *mag
 static void unshut(struct objpool_cache *cache, struct objpool_mag *mag)
 {
 	WRITE_ONCE(mag->end, mag->base + cache->capacity);
-	/* Pairs with the barrier in objpool_tidy(): it sees @end, or we see that it has run. */
+	/* Pairs with objpool_wish_taken(): it sees @end, or we see that it has run. */
 	smp_mb();
-	objpool_ask(cache, OBJPOOL_TIDY);
+	objpool_wish(&cache->kick, OBJPOOL_WISH_REAP);
 }
 
 static void flush(struct objpool_cache *cache, struct objpool_mag *mag)
@@ -184,7 +147,7 @@ void objpool_mag_refill(struct objpool_cache *cache)
 	struct objpool_mag *mag;
 
 	preempt_disable();
-	if (likely(__objpool_enter(&cache->gate, &mag))) {
+	if (likely(__objpool_enter(&cache->gate.inner, &mag))) {
 		replenish(cache, mag, numa_mem_id(), 1);
 		__objpool_leave(mag);
 	}
@@ -200,7 +163,7 @@ size_t objpool_mag_take(struct objpool_cache *cache, int nid, bool placed, size_
 	struct objpool_mag *mag;
 
 	preempt_disable();
-	if (unlikely(!__objpool_enter(&cache->gate, &mag))) {
+	if (unlikely(!__objpool_enter(&cache->gate.inner, &mag))) {
 		preempt_enable();
 		return 0;
 	}
@@ -230,13 +193,13 @@ size_t objpool_mag_give(struct objpool_cache *cache, size_t n, void *const *objs
 	struct objpool_mag *mag;
 
 	preempt_disable();
-	if (unlikely(!__objpool_enter(&cache->gate, &mag))) {
+	if (unlikely(!__objpool_enter(&cache->gate.inner, &mag))) {
 		preempt_enable();
 		return 0;
 	}
 
 	if (unlikely(*objs == *mag->top)) {
-		objpool_report_double_free(cache, *objs);
+		objpool_report_double_free(&cache->log, *objs);
 		*refused = true;
 		n = 1;
 	} else {
@@ -254,7 +217,7 @@ size_t objpool_mag_give(struct objpool_cache *cache, size_t n, void *const *objs
 
 /*
  * Close the gates, if that is needed to drain the magazines. After a true, wait
- * for a grace period, call objpool_mags_drain() and then objpool_mags_open().
+ * for a grace period, call objpool_mags_drain() and then objpool_gates_reopen().
  */
 bool objpool_mags_close(struct objpool_cache *cache)
 {
@@ -268,22 +231,9 @@ bool objpool_mags_close(struct objpool_cache *cache)
 
 		in_use |= READ_ONCE(mag->end) != mag->base;
 	}
-	if (!in_use)
-		return false;
-
-	raw_spin_lock_irq(&cache->lock);
-	cache->drainers++;
-	set_gates(cache);
-	raw_spin_unlock_irq(&cache->lock);
-	return true;
-}
-
-void objpool_mags_open(struct objpool_cache *cache)
-{
-	raw_spin_lock_irq(&cache->lock);
-	cache->drainers--;
-	set_gates(cache);
-	raw_spin_unlock_irq(&cache->lock);
+	if (in_use)
+		objpool_gates_close(&cache->gate);
+	return in_use;
 }
 
 /*

@@ -3,7 +3,7 @@
 
 #include <linux/xarray.h>
 
-#include "internal.h"
+#include "../internal.h"
 
 #define SUFFIX_MAX	(sizeof("-" __stringify(__OBJPOOL_HEAP_MAX)) - 1)
 
@@ -103,13 +103,13 @@ static bool free_large(struct objpool_heap *heap, void *obj, size_t size, unsign
 	struct objpool_slab *slab = objpool_slab_find(obj);
 
 	if (slab) {
-		objpool_report(cache, objpool_track_of(slab, obj), ip,
+		objpool_report(&cache->log, objpool_track_of(slab, obj), ip,
 			       "wrong size in the free of %p: %zu, but it belongs to %s",
-			       obj, size, slab->cache->name);
+			       obj, size, slab->cache->log.name);
 		return false;
 	}
 	if (heap->debug && record_size(heap, obj, 0) <= 0) {
-		objpool_report(cache, NULL, ip,
+		objpool_report(&cache->log, NULL, ip,
 			       "free of %p, which is not a live large object", obj);
 		return false;
 	}
@@ -125,7 +125,7 @@ void *__objpool_heap_alloc(struct objpool_heap *heap, size_t size, gfp_t gfp)
 	if (unlikely(!size))
 		return ZERO_SIZE_PTR;
 	if (heap->limit && !charge(heap, size)) {
-		atomic64_inc(&class_of(heap, size)->failures);
+		objpool_count_failure(&class_of(heap, size)->counts);
 		return NULL;
 	}
 
@@ -145,11 +145,11 @@ void __objpool_heap_free(struct objpool_heap *heap, void *obj, size_t size)
 	bool freed = false;
 
 	if (unlikely(known && known != size))
-		objpool_report(class_of(heap, size), NULL, _RET_IP_,
+		objpool_report(&class_of(heap, size)->log, NULL, _RET_IP_,
 			       "wrong size in the free of %p: %zu, but allocated with %zu",
 			       obj, size, known);
 	else if (unlikely(!size))
-		objpool_report(class_of(heap, size), NULL, _RET_IP_,
+		objpool_report(&class_of(heap, size)->log, NULL, _RET_IP_,
 			       "wrong size in the free of %p: 0", obj);
 	else if (likely(size <= __OBJPOOL_HEAP_MAX))
 		freed = objpool_free_sized(class_of(heap, size), obj, size, _RET_IP_);

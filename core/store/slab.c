@@ -5,7 +5,7 @@
 #include <linux/random.h>
 #include <linux/uaccess.h>
 
-#include "internal.h"
+#include "../internal.h"
 
 #define SEAL	0x6f626a70UL
 
@@ -136,7 +136,7 @@ static void chain_empty(struct objpool_slab *slab)
 	slab->node->empty_pages += 1 << slab->order;
 	slab->node->empty_slots += slab->slots;
 	slab->empty_since = jiffies;
-	objpool_ask(slab->cache, OBJPOOL_TIDY);
+	objpool_wish(&slab->cache->kick, OBJPOOL_WISH_REAP);
 }
 
 void objpool_slab_publish(struct objpool_slab *slab)
@@ -197,7 +197,7 @@ static noinline void abandon_list(struct objpool_slab *slab, void *obj)
 	slab->head = slab->slots;
 	slab->lost += lost;
 	slab->node->total -= lost;
-	objpool_report(slab->cache, NULL, 0,
+	objpool_report(&slab->cache->log, NULL, 0,
 		       "corrupt free list at %p, from a write after free or a double free; %u slots set aside",
 		       obj, lost);
 }
@@ -243,7 +243,7 @@ static size_t take_fresh(struct objpool_slab *slab, size_t n, void **objs)
 	}
 
 	/* An emptied slab still has the links of its last free list. */
-	if (unlikely(objpool_diverts(slab->cache, OBJPOOL_DIVERT_WIPE)))
+	if (unlikely(objpool_slow(&slab->cache->gate, OBJPOOL_SLOW_WIPE)))
 		for (void **at = objs - n; at < objs; at++)
 			store_link(*at + slab->link, 0);
 
@@ -283,11 +283,11 @@ size_t objpool_slabs_take(struct objpool_node *node, size_t n, void **objs)
 /* The caller's free was counted before anyone could tell that it was none. */
 static noinline void refuse(struct objpool_cache *cache, struct objpool_slab *slab, void *obj)
 {
-	objpool_count(cache, frees, -1);
+	objpool_count_frees(&cache->counts, -1);
 	if (slab)
-		objpool_report_double_free(cache, obj);
+		objpool_report_double_free(&cache->log, obj);
 	else
-		objpool_report(cache, NULL, 0, "%p was freed, but is not from this cache", obj);
+		objpool_report(&cache->log, NULL, 0, "%p was freed, but is not from this cache", obj);
 }
 
 /* Node locked. The free list is about to get its first object. Return whether it may. */

@@ -1,0 +1,49 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* The calls that no magazine or loan has counted. */
+#ifndef OBJPOOL_COUNT_H
+#define OBJPOOL_COUNT_H
+
+#include <linux/atomic.h>
+#include <linux/percpu.h>
+#include <asm/local64.h>
+
+/* Not this_cpu_add(), which on some architectures loses an NMI's update. */
+struct objpool_cpu_counts {
+	local64_t allocs, frees;
+};
+
+struct objpool_counts {
+	struct objpool_cpu_counts __percpu *cpus;
+	atomic64_t failures;
+};
+
+static inline int objpool_counts_create(struct objpool_counts *counts)
+{
+	counts->cpus = alloc_percpu_gfp(struct objpool_cpu_counts, GFP_KERNEL | __GFP_NOWARN);
+	return counts->cpus ? 0 : -ENOMEM;
+}
+
+static inline void objpool_counts_destroy(struct objpool_counts *counts)
+{
+	free_percpu(counts->cpus);
+}
+
+static inline void objpool_count_allocs(struct objpool_counts *counts, long n)
+{
+	local64_add(n, &get_cpu_ptr(counts->cpus)->allocs);
+	put_cpu_ptr(counts->cpus);
+}
+
+/* With -1, take back a free that was counted and then turned out to be none. */
+static inline void objpool_count_frees(struct objpool_counts *counts, long n)
+{
+	local64_add(n, &get_cpu_ptr(counts->cpus)->frees);
+	put_cpu_ptr(counts->cpus);
+}
+
+static inline void objpool_count_failure(struct objpool_counts *counts)
+{
+	atomic64_inc(&counts->failures);
+}
+
+#endif /* OBJPOOL_COUNT_H */

@@ -1,0 +1,48 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* The gates in front of a cache's magazines, and the reasons to close them. */
+#ifndef OBJPOOL_GATE_H
+#define OBJPOOL_GATE_H
+
+#include <linux/spinlock.h>
+
+#include "../../objpool.h"
+
+/* The slow flags: why calls leave the inline path. */
+enum {
+	OBJPOOL_SLOW_DEBUG	= BIT(0),
+	OBJPOOL_SLOW_SANITIZE	= BIT(1),	/* a KASAN or kmemleak kernel */
+	OBJPOOL_SLOW_TRACE	= BIT(2),
+	OBJPOOL_SLOW_FAIL	= BIT(3),	/* failures are being injected */
+	OBJPOOL_SLOW_ZERO	= BIT(4),	/* init_on_alloc */
+	OBJPOOL_SLOW_WIPE	= BIT(5),	/* init_on_free */
+	OBJPOOL_SLOW_LIMIT	= BIT(6),
+	OBJPOOL_SLOW_SHORT	= BIT(7),	/* frees must refill the reserve */
+	OBJPOOL_SLOW_RMB	= BIT(8),	/* frees need a barrier to see SHORT */
+
+	OBJPOOL_SLOW_HOOKS	= OBJPOOL_SLOW_DEBUG | OBJPOOL_SLOW_SANITIZE | OBJPOOL_SLOW_TRACE,
+};
+
+/* @lock, which is the cache's, protects all that changes. Calls read without it. */
+struct objpool_gate {
+	struct objpool_mag __percpu *inner;	/* for our own code; closed only by a drain */
+	unsigned int slow;
+	unsigned int drainers;
+	struct objpool_gates *outer;		/* for the inline path */
+	struct objpool_mag __percpu *mags;	/* where an open gate leads */
+	raw_spinlock_t *lock;
+};
+
+void objpool_gate_init(struct objpool_gate *gate, struct objpool_gates *outer,
+		       struct objpool_mag __percpu *mags, raw_spinlock_t *lock);
+void objpool_set_slow_locked(struct objpool_gate *gate, unsigned int flags, bool on);
+void objpool_set_slow(struct objpool_gate *gate, unsigned int flags, bool on);
+void objpool_gates_close(struct objpool_gate *gate);
+void objpool_gates_reopen(struct objpool_gate *gate);
+
+/* Those of @flags that are set. */
+static inline unsigned int objpool_slow(const struct objpool_gate *gate, unsigned int flags)
+{
+	return READ_ONCE(gate->slow) & flags;
+}
+
+#endif /* OBJPOOL_GATE_H */

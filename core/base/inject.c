@@ -1,0 +1,48 @@
+// SPDX-License-Identifier: GPL-2.0
+/* While a call may be made to fail, the gate sends every allocation here. */
+
+#include <linux/hardirq.h>
+
+#include "inject.h"
+
+static void update_gate(struct objpool_inject *inject, struct objpool_gate *gate)
+{
+	unsigned long flags;
+
+	/* The gate stays closed, which is only slower. */
+	if (in_nmi())
+		return;
+	raw_spin_lock_irqsave(gate->lock, flags);
+	objpool_set_slow_locked(gate, OBJPOOL_SLOW_FAIL, objpool_may_fail(inject));
+	raw_spin_unlock_irqrestore(gate->lock, flags);
+}
+
+void objpool_inject_every(struct objpool_inject *inject, struct objpool_gate *gate,
+			  unsigned int every)
+{
+	atomic_set(&inject->calls, 0);
+	WRITE_ONCE(inject->every, every);
+	update_gate(inject, gate);
+}
+
+void objpool_inject_nth(struct objpool_inject *inject, struct objpool_gate *gate, int nth)
+{
+	atomic_set(&inject->nth, nth);
+	update_gate(inject, gate);
+}
+
+void objpool_inject_grow(struct objpool_inject *inject, bool fail)
+{
+	WRITE_ONCE(inject->grow, fail);
+}
+
+bool objpool_should_fail(struct objpool_inject *inject, struct objpool_gate *gate)
+{
+	unsigned int every = READ_ONCE(inject->every);
+
+	if (atomic_dec_if_positive(&inject->nth) == 0) {
+		update_gate(inject, gate);
+		return true;
+	}
+	return every && (unsigned int)atomic_inc_return(&inject->calls) % every == 0;
+}

@@ -1,0 +1,66 @@
+// SPDX-License-Identifier: GPL-2.0
+/*
+ * The caller may be an NMI or hold a runqueue's lock, so it can neither wake a
+ * task nor queue work. It raises the cache's irq_work, which can.
+ */
+
+#include <linux/cpumask.h>
+#include <linux/smp.h>
+
+#include "kick.h"
+
+void objpool_kick_init(struct objpool_kick *kick, void (*handler)(struct irq_work *work),
+		       bool heeds_wishes)
+{
+	/* Hard, because on PREEMPT_RT syncing any other kind may wait for a grace period. */
+	kick->irq_work = IRQ_WORK_INIT_HARD(handler);
+	kick->heeds_wishes = heeds_wishes;
+}
+
+/* Wait for the handler. If it runs again, it finds the kick stopped. */
+void objpool_kick_stop(struct objpool_kick *kick)
+{
+	set_bit(OBJPOOL_KICK_STOPPED, &kick->state);
+	/* Pairs with the barrier that irq_work has before it calls the handler. */
+	smp_mb__after_atomic();
+	irq_work_sync(&kick->irq_work);
+}
+
+/* There is something for the handler to do. */
+void objpool_kick_note(struct objpool_kick *kick)
+{
+	set_bit(OBJPOOL_KICK_DUE, &kick->state);
+}
+
+void objpool_kick_raise(struct objpool_kick *kick)
+{
+	unsigned int cpu = raw_smp_processor_id();
+
+	/*
+	 * A CPU on its way down runs its irq_work one last time. Work queued during or
+	 * after that is stranded, and blocks all later irq_work when the CPU returns.
+	 * The kick stays due, for the hotplug callback.
+	 */
+	if (unlikely(cpu_dying(cpu) && !cpu_online(cpu)))
+		return;
+	if (test_and_clear_bit(OBJPOOL_KICK_DUE, &kick->state) && !objpool_kick_is_stopped(kick))
+		irq_work_queue(&kick->irq_work);
+}
+
+/*
+ * Call after changing what the worker will look at. The worker takes the wish
+ * before it looks, so the lock of that state orders the two.
+ */
+void objpool_wish(struct objpool_kick *kick, enum objpool_wish wish)
+{
+	if (kick->heeds_wishes && !objpool_is_wished(kick, wish) &&
+	    !test_and_set_bit(wish, &kick->state))
+		objpool_kick_note(kick);
+}
+
+void objpool_wish_taken(struct objpool_kick *kick, enum objpool_wish wish)
+{
+	clear_bit(wish, &kick->state);
+	/* For state that has no lock. Pairs with the smp_mb() before such an objpool_wish(). */
+	smp_mb__after_atomic();
+}

@@ -1,0 +1,55 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/*
+ * Wishes: what a call needs done, and cannot do in its own context.
+ *
+ * Any layer may note a wish, under any lock. Only the call that came into
+ * objpool acts on it, with objpool_kick() after its last unlock.
+ */
+#ifndef OBJPOOL_KICK_H
+#define OBJPOOL_KICK_H
+
+#include <linux/bitops.h>
+#include <linux/irq_work.h>
+
+enum objpool_wish {
+	OBJPOOL_WISH_GROW,	/* run the grow work */
+	OBJPOOL_WISH_REAP,	/* run the reap work, after a while */
+	OBJPOOL_NR_WISHES,
+
+	/* The other bits of the state */
+	OBJPOOL_KICK_DUE = OBJPOOL_NR_WISHES,
+	OBJPOOL_KICK_STOPPED,
+};
+
+struct objpool_kick {
+	unsigned long state;
+	bool heeds_wishes;		/* a fixed pool has no use for workers */
+	struct irq_work irq_work;
+};
+
+void objpool_kick_init(struct objpool_kick *kick, void (*handler)(struct irq_work *work),
+		       bool heeds_wishes);
+void objpool_kick_stop(struct objpool_kick *kick);
+void objpool_kick_note(struct objpool_kick *kick);
+void objpool_kick_raise(struct objpool_kick *kick);
+void objpool_wish(struct objpool_kick *kick, enum objpool_wish wish);
+void objpool_wish_taken(struct objpool_kick *kick, enum objpool_wish wish);
+
+static inline bool objpool_is_wished(const struct objpool_kick *kick, enum objpool_wish wish)
+{
+	return test_bit(wish, &kick->state);
+}
+
+static inline bool objpool_kick_is_stopped(const struct objpool_kick *kick)
+{
+	return test_bit(OBJPOOL_KICK_STOPPED, &kick->state);
+}
+
+/* Raise the irq_work if anything was noted for it. Hold no lock of the cache's. */
+static inline void objpool_kick(struct objpool_kick *kick)
+{
+	if (unlikely(test_bit(OBJPOOL_KICK_DUE, &kick->state)))
+		objpool_kick_raise(kick);
+}
+
+#endif /* OBJPOOL_KICK_H */

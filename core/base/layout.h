@@ -1,0 +1,47 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* Where objects lie in a slab. */
+#ifndef OBJPOOL_LAYOUT_H
+#define OBJPOOL_LAYOUT_H
+
+#include "../../objpool.h"
+
+#define OBJPOOL_MIN_ALIGN	8
+#define OBJPOOL_REDZONE		16
+/* A walk keeps one bit for each slot of a slab on its stack. */
+#define OBJPOOL_MAX_SLOTS	(ALIGN(SZ_32K, (int)PAGE_SIZE) / OBJPOOL_MIN_ALIGN)
+
+/*
+ * A slab is @offset bytes and then a row of slots, @stride apart:
+ *
+ *	plain:			[ object, which holds the link while free ]
+ *	ctor, dtor, TYPESAFE:	[ object | link ]
+ *	debug:	     [ red zone ][ object | red zone | link | the next one's red zone ]
+ */
+struct objpool_layout {
+	unsigned int size;		/* as the caller gave it */
+	unsigned int align;
+	unsigned int stride;
+	unsigned int reciprocal;	/* 2^32 / @stride, rounded up */
+	unsigned int offset;		/* non-zero if there are red zones */
+	unsigned int link;		/* from the start of the object */
+	unsigned int min_order, max_order;
+	unsigned int max_slots;		/* in a slab of @max_order */
+};
+
+const char *objpool_check_args(size_t size, const struct objpool_cache_args *args);
+void objpool_lay_out(struct objpool_layout *layout, size_t size,
+		     const struct objpool_cache_args *args);
+unsigned int objpool_slots(const struct objpool_layout *layout, unsigned int order);
+
+/* Whether a free object's bytes still matter to its owner. */
+static inline bool objpool_keeps_state(const struct objpool_cache_args *args)
+{
+	return args->ctor || args->dtor || (args->flags & OBJPOOL_TYPESAFE_BY_RCU);
+}
+
+static inline bool objpool_is_fixed(const struct objpool_cache_args *args)
+{
+	return args->limit && args->limit == args->reserve;
+}
+
+#endif /* OBJPOOL_LAYOUT_H */

@@ -1,0 +1,48 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* Telling people about misuse. */
+#ifndef OBJPOOL_REPORT_H
+#define OBJPOOL_REPORT_H
+
+#include <linux/atomic.h>
+#include <linux/ratelimit_types.h>
+#include <linux/types.h>
+
+#undef pr_fmt
+#define pr_fmt(fmt) "objpool: " fmt	/* for objpool.c, KBUILD_MODNAME is objpool_main */
+
+#define OBJPOOL_FRAMES	10
+
+struct seq_file;
+
+struct objpool_log {
+	const char *name;		/* escaped */
+	atomic64_t errors;
+	struct ratelimit_state ratelimit;
+};
+
+/* Not a stack depot handle: the depot locks and allocates, and this runs in NMI. */
+struct objpool_stack {
+	pid_t pid;
+	int cpu;
+	unsigned long frames[OBJPOOL_FRAMES];	/* from the call site up; the rest are 0 */
+};
+
+enum objpool_track_state { OBJPOOL_FREE, OBJPOOL_LIVE, OBJPOOL_RETIRED };
+
+/* What debug mode knows about a slot. */
+struct objpool_track {
+	atomic_t state;
+	unsigned int size;		/* less than the cache's, if a heap asked for less */
+	struct objpool_stack alloc, free;
+};
+
+char *objpool_escape_name(const char *name, size_t max_len, const char *kind);
+void objpool_log_init(struct objpool_log *log, const char *name);
+void objpool_stack_save(struct objpool_stack *stack, unsigned long ip);
+void objpool_print_site(struct seq_file *m, unsigned long count, const struct objpool_stack *site);
+__printf(4, 5) __cold void objpool_report(struct objpool_log *log,
+					  const struct objpool_track *track, unsigned long ip,
+					  const char *fmt, ...);
+__cold void objpool_report_double_free(struct objpool_log *log, const void *obj);
+
+#endif /* OBJPOOL_REPORT_H */
