@@ -8,15 +8,17 @@ with := $(patsubst dropin/tests,tests/dropin,$(patsubst torture,tests/torture, \
 	$(patsubst torture/faults,tests/faults,$(OBJPOOL_WITH))))
 
 obj-m += objpool.o
-objpool-y := objpool-main.o core/front/heap.o
+# The layers, from the top. A file calls only those after it, and "make lint" holds it to that.
+objpool-y := objpool-main.o core/front/heap.o core/front/life.o
 objpool-$(CONFIG_DEBUG_FS) += core/front/debugfs.o
 objpool-y += $(addprefix core/upkeep/, walk.o sites.o reclaim.o workers.o rcu.o stats.o)
 objpool-y += $(addprefix core/calls/, alloc.o free.o)
-objpool-y += $(addprefix core/guarantee/, limit.o reserve.o)
+objpool-y += $(addprefix core/guarantee/, limit.o loan.o quota.o defer.o)
 objpool-y += $(addprefix core/caching/, magazine.o depot.o)
 objpool-y += $(addprefix core/store/, pages.o slab.o)
 objpool-y += $(addprefix core/observe/, hooks.o debug.o)
-objpool-y += $(addprefix core/base/, kick.o wait.o inject.o gate.o registry.o report.o layout.o)
+objpool-y += $(addprefix core/base/, kick.o wait.o inject.o gate.o registry.o report.o layout.o \
+	owner.o)
 
 # The tests need a validator and a few more exports. No other build has them.
 ifneq ($(filter kunit tests/%,$(with)),)

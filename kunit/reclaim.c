@@ -128,7 +128,7 @@ static void pressure_reaches_the_magazines(struct kunit *test)
 
 static bool will_wake_a_cpu(struct objpool_cache *cache)
 {
-	return work_busy(&cache->tidy_work.work) ||
+	return work_busy(&cache->workers.reap.work) ||
 	       objpool_is_wished(&cache->kick, OBJPOOL_WISH_REAP);
 }
 

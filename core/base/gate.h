@@ -20,6 +20,8 @@ enum {
 	OBJPOOL_SLOW_RMB	= BIT(8),	/* frees need a barrier to see SHORT */
 
 	OBJPOOL_SLOW_HOOKS	= OBJPOOL_SLOW_DEBUG | OBJPOOL_SLOW_SANITIZE | OBJPOOL_SLOW_TRACE,
+	OBJPOOL_SLOW_ON_ALLOC	= OBJPOOL_SLOW_HOOKS | OBJPOOL_SLOW_FAIL,
+	OBJPOOL_SLOW_ON_FREE	= OBJPOOL_SLOW_HOOKS | OBJPOOL_SLOW_WIPE,
 };
 
 /* @lock, which is the cache's, protects all that changes. Calls read without it. */

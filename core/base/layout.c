@@ -6,6 +6,9 @@
 #include "layout.h"
 #include "report.h"
 
+#define BATCH_MAX	126		/* makes a magazine 1 KiB */
+#define BATCH_BYTES	SZ_128K
+
 /* What is wrong with the arguments, or NULL. */
 const char *objpool_check_args(size_t size, const struct objpool_cache_args *args)
 {
@@ -84,4 +87,5 @@ void objpool_lay_out(struct objpool_layout *layout, size_t size,
 	layout->reciprocal = DIV_ROUND_UP_ULL(BIT_ULL(32), layout->stride);
 	layout->max_order = max_order(layout, debug);
 	layout->max_slots = objpool_slots(layout, layout->max_order);
+	layout->batch = clamp_t(unsigned int, BATCH_BYTES / layout->stride, 1, BATCH_MAX);
 }

@@ -26,6 +26,7 @@ struct objpool_layout {
 	unsigned int link;		/* from the start of the object */
 	unsigned int min_order, max_order;
 	unsigned int max_slots;		/* in a slab of @max_order */
+	unsigned int batch;		/* the most objects that move under one hold of a lock */
 };
 
 const char *objpool_check_args(size_t size, const struct objpool_cache_args *args);

@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
- * A node's depot: an array of free objects in front of its slabs.
+ * A node's depot: an array of free objects in front of the store.
  *
  * It takes a magazine's overflow, and hands it to the next refill on any of the
  * node's CPUs, without looking up a slab or touching an object. A worker makes
@@ -9,139 +9,133 @@
 
 #include <linux/kmemleak.h>
 
-#include "../internal.h"
+#include "../cache.h"
 
+#define DEPOT_MAX	2048
+#define DEPOT_BYTES	SZ_4M
 #define DRAIN_BATCH	32
 
-bool objpool_all_on_node(int nid, size_t n, void *const *objs)
+void objpool_depots_init(struct objpool_cache *cache)
 {
-	if (nr_online_nodes == 1)
-		return true;
-	while (n--)
-		if (page_to_nid(virt_to_page(objs[n])) != nid)
-			return false;
-	return true;
-}
+	int nid;
 
-/* Node locked. */
-static size_t depot_take(struct objpool_node *node, size_t n, void **objs)
-{
-	n = min_t(size_t, n, node->depot_count);
-	if (n) {
-		node->depot_count -= n;
-		memcpy(objs, node->depot + node->depot_count, n * sizeof(*objs));
+	objpool_for_each_nid(nid) {
+		struct objpool_depot *depot = &cache->nodes[nid].depot;
+
+		raw_spin_lock_init(&depot->lock);
+		depot->capacity = min_t(size_t, DEPOT_BYTES / cache->layout.stride, DEPOT_MAX);
 	}
-	return n;
 }
 
-/* Take up to @n objects, at most a magazine's worth, from what node @nid has. */
-size_t objpool_node_take(struct objpool_cache *cache, int nid, size_t n, void **objs)
+/* Take up to @n objects, at most a magazine's worth, from node @nid's depot and then its store. */
+size_t objpool_depot_take(struct objpool_cache *cache, int nid, size_t n, void **objs)
 {
-	struct objpool_node *node = &cache->nodes[nid];
+	struct objpool_depot *depot = &cache->nodes[nid].depot;
 	unsigned long flags;
-	size_t got;
+	size_t got = 0;
 
-	if (!objpool_lock_or_try(&node->lock, flags))
-		return 0;
-
-	got = depot_take(node, n, objs);
-	if (got < n)
-		got += objpool_slabs_take(node, n - got, objs + got);
-	raw_spin_unlock_irqrestore(&node->lock, flags);
-	return got;
+	if (READ_ONCE(depot->count) && objpool_lock_or_try(&depot->lock, flags)) {
+		got = min_t(size_t, n, depot->count);
+		if (got) {
+			WRITE_ONCE(depot->count, depot->count - got);
+			memcpy(objs, depot->objs + depot->count, got * sizeof(*objs));
+		}
+		raw_spin_unlock_irqrestore(&depot->lock, flags);
+	}
+	return got == n ? n : got + objpool_store_take(cache, nid, n - got, objs + got);
 }
 
-/*
- * Whether the slabs in use have a hole for every two objects. Reusing objects from
- * the depot would keep them so. Through the slabs, some fill up and others empty.
- */
-static bool is_sparse(struct objpool_cache *cache, struct objpool_node *node)
+static bool depot_push(struct objpool_cache *cache, int nid, size_t n, void *const *objs)
 {
-	unsigned long holes = node->total - node->empty_slots - node->out;
-
-	return holes > node->out / 2 + cache->layout.max_slots;
-}
-
-static bool depot_put(struct objpool_cache *cache, struct objpool_node *node, size_t n,
-		      void *const *objs)
-{
+	struct objpool_depot *depot = &cache->nodes[nid].depot;
 	unsigned long flags;
 	bool fits;
 
-	/* A deep run of frees need not take the lock twice for each magazine. */
-	if (READ_ONCE(node->depot_count) + n > cache->depot_capacity)
+	/* Objects that go round through the depot would keep a sparse store so. */
+	if (READ_ONCE(depot->count) + n > depot->capacity || objpool_store_is_sparse(cache, nid) ||
+	    !objpool_lock_or_try(&depot->lock, flags))
 		return false;
 
-	raw_spin_lock_irqsave(&node->lock, flags);
-	fits = node->depot && node->depot_count + n <= cache->depot_capacity &&
-	       !is_sparse(cache, node);
+	fits = depot->objs && depot->count + n <= depot->capacity;
 	if (fits) {
-		memcpy(node->depot + node->depot_count, objs, n * sizeof(*objs));
-		node->depot_count += n;
-	} else if (!node->depot) {
-		node->wants_depot = true;
+		memcpy(depot->objs + depot->count, objs, n * sizeof(*objs));
+		WRITE_ONCE(depot->count, depot->count + n);
+	} else if (!depot->objs) {
+		depot->wanted = true;
 		objpool_wish(&cache->kick, OBJPOOL_WISH_GROW);
 	}
-	raw_spin_unlock_irqrestore(&node->lock, flags);
+	raw_spin_unlock_irqrestore(&depot->lock, flags);
 	return fits;
 }
 
-/* Take back at most a magazine's worth. Only a full one of local objects is for the depot. */
-void objpool_node_put(struct objpool_cache *cache, size_t n, void *const *objs)
+/*
+ * Take back at most a magazine's worth: to the depot of @nid, or with NUMA_NO_NODE
+ * straight to the store. Return how many, which only in NMI can be fewer than @n.
+ */
+size_t objpool_depot_put(struct objpool_cache *cache, int nid, size_t n, void *const *objs)
 {
-	int nid = numa_mem_id();
-
-	if (n < cache->capacity || in_nmi() || !objpool_all_on_node(nid, n, objs) ||
-	    !depot_put(cache, &cache->nodes[nid], n, objs))
-		objpool_slabs_put(cache, n, objs);
+	if (nid != NUMA_NO_NODE && depot_push(cache, nid, n, objs))
+		return n;
+	return objpool_store_put(cache, n, objs);
 }
 
-/* Only the supply worker calls this. */
-void objpool_depot_create(struct objpool_cache *cache, struct objpool_node *node)
+/* Make the depot of @nid, if a magazine has overflowed for want of it. For the grow work only. */
+void objpool_depot_create(struct objpool_cache *cache, int nid)
 {
-	void **depot = kmalloc_array_node(cache->depot_capacity, sizeof(*depot),
-					  GFP_NOWAIT | __GFP_NOMEMALLOC | __GFP_NOWARN,
-					  node - cache->nodes);
+	struct objpool_depot *depot = &cache->nodes[nid].depot;
+	bool wanted;
+	void **objs;
 
+	raw_spin_lock_irq(&depot->lock);
+	wanted = depot->wanted;
+	raw_spin_unlock_irq(&depot->lock);
+	if (!wanted)
+		return;
+
+	objs = kmalloc_array_node(depot->capacity, sizeof(*objs),
+				  GFP_NOWAIT | __GFP_NOMEMALLOC | __GFP_NOWARN, nid);
 	/* Stale entries would hide leaks. */
-	kmemleak_no_scan(depot);
+	kmemleak_no_scan(objs);
 
-	raw_spin_lock_irq(&node->lock);
-	node->wants_depot = false;
-	node->depot = depot;
+	raw_spin_lock_irq(&depot->lock);
+	depot->wanted = false;
+	depot->objs = objs;
 	objpool_wish(&cache->kick, OBJPOOL_WISH_REAP);
-	raw_spin_unlock_irq(&node->lock);
+	raw_spin_unlock_irq(&depot->lock);
 }
 
-/* Under the cache's lock, so that a request at the limit does not miss objects on their way. */
-static void drain_some(struct objpool_cache *cache, struct objpool_node *node)
+/*
+ * The count falls only once the store has the objects. So whoever looks in the
+ * depot and then in the store cannot miss them, and be refused for it.
+ */
+static void depot_drain_batch(struct objpool_cache *cache, struct objpool_depot *depot)
 {
-	void *objs[DRAIN_BATCH];
-	size_t n;
+	unsigned int n;
 
-	raw_spin_lock_irq(&cache->lock);
-	raw_spin_lock(&node->lock);
-	n = depot_take(node, DRAIN_BATCH, objs);
-	raw_spin_unlock(&node->lock);
-	objpool_slabs_put(cache, n, objs);
-	raw_spin_unlock_irq(&cache->lock);
+	raw_spin_lock_irq(&depot->lock);
+	n = min_t(unsigned int, depot->count, DRAIN_BATCH);
+	objpool_store_put(cache, n, depot->objs + depot->count - n);
+	WRITE_ONCE(depot->count, depot->count - n);
+	raw_spin_unlock_irq(&depot->lock);
 }
 
-/* Mutex held. Put the depots' objects back in their slabs, and free those that stay empty. */
+/* Put the depots' objects back in the store, and free the depots that stay empty. */
 void objpool_depots_drain(struct objpool_cache *cache)
 {
-	struct objpool_node *node;
-	void **depot;
+	int nid;
 
-	objpool_for_each_node(node, cache) {
-		for (int left = READ_ONCE(node->depot_count); left > 0; left -= DRAIN_BATCH)
-			drain_some(cache, node);
+	lockdep_assert_held(&cache->mutex);
+	objpool_for_each_nid(nid) {
+		struct objpool_depot *depot = &cache->nodes[nid].depot;
+		void **objs = NULL;
 
-		depot = NULL;
-		raw_spin_lock_irq(&node->lock);
-		if (!node->depot_count)
-			swap(depot, node->depot);
-		raw_spin_unlock_irq(&node->lock);
-		kfree(depot);
+		for (int left = READ_ONCE(depot->count); left > 0; left -= DRAIN_BATCH)
+			depot_drain_batch(cache, depot);
+
+		raw_spin_lock_irq(&depot->lock);
+		if (!depot->count)
+			swap(objs, depot->objs);
+		raw_spin_unlock_irq(&depot->lock);
+		kfree(objs);
 	}
 }

@@ -12,12 +12,6 @@
 
 #include "magazine.h"
 
-#define MAG_MAX		126		/* makes the array 1 KiB */
-#define MAG_BYTES	SZ_128K
-#define DEPOT_MAX	2048
-#define DEPOT_BYTES	SZ_4M
-/* Refills start small, so that one CPU does not take all of a small cache's only page. */
-#define FIRST_BATCH	4
 /* Allocations between two looks for objects of other nodes. */
 #define NUMA_CREDIT	1024
 
@@ -25,26 +19,21 @@ static void shut(struct objpool_mag *mag)
 {
 	mag->top = mag->base;
 	WRITE_ONCE(mag->end, mag->base);
-	mag->batch = FIRST_BATCH;
+	mag->batch = OBJPOOL_FIRST_BATCH;
 }
 
 int objpool_mags_create(struct objpool_cache *cache)
 {
 	const gfp_t gfp = GFP_KERNEL | __GFP_NOWARN;
-	unsigned int stride = cache->layout.stride;
-	size_t bytes;
+	size_t bytes = ALIGN((cache->layout.batch + 2) * sizeof(void *), cache_line_size());
 	int cpu;
 
-	cache->capacity = clamp_t(unsigned int, MAG_BYTES / stride, 1, MAG_MAX);
-	cache->depot_capacity = min_t(unsigned int, DEPOT_BYTES / stride, DEPOT_MAX);
-	bytes = ALIGN((cache->capacity + 2) * sizeof(void *), cache_line_size());
-
-	cache->cpus = alloc_percpu_gfp(struct objpool_cpu, gfp);
-	if (!cache->cpus || !zalloc_cpumask_var(&cache->lent, gfp))
+	cache->mags.cpus = alloc_percpu_gfp(struct objpool_mag, gfp);
+	if (!cache->mags.cpus)
 		return -ENOMEM;
 
 	for_each_possible_cpu(cpu) {
-		struct objpool_mag *mag = &per_cpu_ptr(cache->cpus, cpu)->mag;
+		struct objpool_mag *mag = per_cpu_ptr(cache->mags.cpus, cpu);
 
 		mag->base = kzalloc_node(bytes, gfp, cpu_to_node(cpu));
 		if (!mag->base)
@@ -52,14 +41,9 @@ int objpool_mags_create(struct objpool_cache *cache)
 		/* Stale entries would hide leaks. */
 		kmemleak_no_scan(mag->base);
 		shut(mag);
-		if (cache->args.limit) {
-			mag->end = mag->base + cache->capacity;
-			mag->top = mag->end + 1;	/* frozen */
-		}
 	}
 
-	objpool_gate_init(&cache->gate, &cache->gates, &cache->cpus->mag, &cache->lock);
-	objpool_set_slow(&cache->gate, OBJPOOL_SLOW_LIMIT, cache->args.limit);
+	objpool_gate_init(&cache->gate, &cache->gates, cache->mags.cpus, &cache->lock);
 	return 0;
 }
 
@@ -68,16 +52,15 @@ void objpool_mags_destroy(struct objpool_cache *cache)
 {
 	int cpu;
 
-	if (!cache->cpus)
+	if (!cache->mags.cpus)
 		return;
 	for_each_possible_cpu(cpu)
-		kfree(per_cpu_ptr(cache->cpus, cpu)->mag.base);
-	free_percpu(cache->cpus);
-	free_cpumask_var(cache->lent);
+		kfree(per_cpu_ptr(cache->mags.cpus, cpu)->base);
+	free_percpu(cache->mags.cpus);
 }
 
 /* Renew the credit. A magazine's allocations are what it was granted, less what is left. */
-void objpool_mag_grant(struct objpool_mag *mag)
+static void objpool_mag_grant(struct objpool_mag *mag)
 {
 	int credit = nr_online_nodes > 1 ? NUMA_CREDIT : SZ_1M;
 
@@ -85,43 +68,40 @@ void objpool_mag_grant(struct objpool_mag *mag)
 	mag->credit = credit;
 }
 
-/*
- * The size of this refill. Refills in a row double it. The first after an overflow
- * is half a magazine, or a caller could swing between full and empty on every call.
- */
-unsigned int objpool_mag_batch(struct objpool_cache *cache, struct objpool_mag *mag)
-{
-	unsigned int batch = min(mag->batch, cache->capacity);
-
-	mag->batch = 2 * batch;
-	return batch;
-}
-
-void objpool_mag_overflowed(struct objpool_cache *cache, struct objpool_mag *mag)
-{
-	mag->batch = DIV_ROUND_UP(cache->capacity, 2);
-}
-
 static void unshut(struct objpool_cache *cache, struct objpool_mag *mag)
 {
-	WRITE_ONCE(mag->end, mag->base + cache->capacity);
+	WRITE_ONCE(mag->end, mag->base + cache->layout.batch);
 	/* Pairs with objpool_wish_taken(): it sees @end, or we see that it has run. */
 	smp_mb();
 	objpool_wish(&cache->kick, OBJPOOL_WISH_REAP);
 }
 
+static bool all_on_node(struct objpool_cache *cache, int nid, size_t n, void *const *objs)
+{
+	while (nr_online_nodes > 1 && n--)
+		if (objpool_store_node_of(cache, objs[n]) != nid)
+			return false;
+	return true;
+}
+
 static void flush(struct objpool_cache *cache, struct objpool_mag *mag)
 {
-	objpool_node_put(cache, mag->top - mag->base, mag->base + 1);
-	mag->top = mag->base;
-	objpool_mag_overflowed(cache, mag);
+	size_t n = mag->top - mag->base, done;
+	int nid = numa_mem_id();
+
+	if (n < cache->layout.batch || !all_on_node(cache, nid, n, mag->base + 1))
+		nid = NUMA_NO_NODE;
+	done = objpool_depot_put(cache, nid, n, mag->base + 1);
+	memmove(mag->base + 1, mag->base + 1 + done, (n - done) * sizeof(void *));
+	mag->top -= done;
+	objpool_halve_batch(&mag->batch, cache->layout.batch);
 }
 
 /* Send the magazine's objects home unless the newest @n are all on node @nid. */
 static void evict_remote(struct objpool_cache *cache, struct objpool_mag *mag, int nid, size_t n)
 {
 	n = min_t(size_t, n, mag->top - mag->base);
-	if (!objpool_all_on_node(nid, n, mag->top + 1 - n))
+	if (!all_on_node(cache, nid, n, mag->top + 1 - n))
 		flush(cache, mag);
 }
 
@@ -130,15 +110,16 @@ static void replenish(struct objpool_cache *cache, struct objpool_mag *mag, int 
 {
 	/* A free does not look at the node, so a remote object could go round for ever. */
 	if (unlikely(mag->credit < n)) {
-		evict_remote(cache, mag, numa_mem_id(), cache->capacity);
+		evict_remote(cache, mag, numa_mem_id(), cache->layout.batch);
 		objpool_mag_grant(mag);
 	}
 	/* A large request is served from the node directly, which saves a copy. */
-	if (mag->top != mag->base || (n > 1 && n >= cache->capacity / 2))
+	if (mag->top != mag->base || (n > 1 && n >= cache->layout.batch / 2))
 		return;
 	if (unlikely(mag->end == mag->base))
 		unshut(cache, mag);
-	mag->top += objpool_node_take(cache, nid, objpool_mag_batch(cache, mag), mag->base + 1);
+	mag->top += objpool_depot_take(cache, nid, objpool_next_batch(&mag->batch, cache->layout.batch),
+				       mag->base + 1);
 }
 
 /* Make the next pop succeed, if the local node has free objects. */
@@ -215,53 +196,35 @@ size_t objpool_mag_give(struct objpool_cache *cache, size_t n, void *const *objs
 	return n;
 }
 
-/*
- * Close the gates, if that is needed to drain the magazines. After a true, wait
- * for a grace period, call objpool_mags_drain() and then objpool_gates_reopen().
- */
-bool objpool_mags_close(struct objpool_cache *cache)
+bool objpool_mags_in_use(struct objpool_cache *cache)
 {
-	bool in_use = false;
 	int cpu;
 
-	if (cache->args.limit)
-		return false;
 	for_each_possible_cpu(cpu) {
-		struct objpool_mag *mag = &per_cpu_ptr(cache->cpus, cpu)->mag;
+		struct objpool_mag *mag = per_cpu_ptr(cache->mags.cpus, cpu);
 
-		in_use |= READ_ONCE(mag->end) != mag->base;
+		if (READ_ONCE(mag->end) != mag->base)
+			return true;
 	}
-	if (in_use)
-		objpool_gates_close(&cache->gate);
-	return in_use;
+	return false;
 }
 
-/*
- * Mutex held. Empty and shut the magazines of @cpus, which nobody may be using.
- * With a limit, empty them all instead, which is safe at any time.
- */
-void objpool_mags_drain(struct objpool_cache *cache, const struct cpumask *cpus)
+/* Empty and shut the magazine of @cpu, which nobody may be using. */
+void objpool_mag_drain(struct objpool_cache *cache, int cpu)
 {
-	int cpu;
+	struct objpool_mag *mag = per_cpu_ptr(cache->mags.cpus, cpu);
 
 	lockdep_assert_held(&cache->mutex);
-	raw_spin_lock_irq(&cache->lock);
-	objpool_flush_deferred(cache);
-	raw_spin_unlock_irq(&cache->lock);
+	objpool_store_put(cache, mag->top - mag->base, mag->base + 1);
+	shut(mag);
+}
 
-	if (cache->args.limit) {
-		for_each_cpu(cpu, cache->lent) {
-			raw_spin_lock_irq(&cache->lock);
-			objpool_recall_cpu(cache, cpu);
-			raw_spin_unlock_irq(&cache->lock);
-		}
-		return;
-	}
+void objpool_mag_figures(struct objpool_cache *cache, int cpu, struct objpool_cpu_figures *sum)
+{
+	struct objpool_mag *mag = per_cpu_ptr(cache->mags.cpus, cpu);
+	int credit = READ_ONCE(mag->credit);
 
-	for_each_cpu(cpu, cpus) {
-		struct objpool_mag *mag = &per_cpu_ptr(cache->cpus, cpu)->mag;
-
-		objpool_slabs_put(cache, mag->top - mag->base, mag->base + 1);
-		shut(mag);
-	}
+	sum->allocs += READ_ONCE(mag->granted) - max(credit, 0);
+	sum->frees += READ_ONCE(mag->frees);
+	sum->held += READ_ONCE(mag->top) - mag->base;
 }

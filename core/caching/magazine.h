@@ -3,7 +3,7 @@
 #ifndef OBJPOOL_MAGAZINE_H
 #define OBJPOOL_MAGAZINE_H
 
-#include "../internal.h"
+#include "../cache.h"
 
 /* Take and count all @n objects, or none. */
 static __always_inline bool objpool_pop_bulk(struct objpool_cache *cache, size_t n, void **objs)
@@ -62,47 +62,6 @@ static __always_inline size_t objpool_push_bulk(struct objpool_cache *cache, siz
 	preempt_disable();
 	if (likely(__objpool_enter(&cache->gates.free, &mag))) {
 		done = objpool_mag_push(mag, n, objs);
-		__objpool_leave(mag);
-	}
-	preempt_enable();
-	return done;
-}
-
-/* For a cache with a limit, whose magazines another CPU may freeze at any time. See limit.c. */
-static __always_inline void *objpool_loan_pop(struct objpool_cache *cache)
-{
-	struct objpool_mag *mag;
-	void **top, *obj = NULL;
-
-	preempt_disable();
-	if (likely(__objpool_enter(&cache->gate.inner, &mag))) {
-		top = READ_ONCE(mag->top);
-		obj = *top;
-		if (likely(obj && mag->credit > 0 && try_cmpxchg(&mag->top, &top, top - 1)))
-			mag->credit--;
-		else
-			obj = NULL;
-		__objpool_leave(mag);
-	}
-	preempt_enable();
-	return obj;
-}
-
-static __always_inline bool objpool_loan_push(struct objpool_cache *cache, void *obj)
-{
-	struct objpool_mag *mag;
-	bool done = false;
-	void **top;
-
-	preempt_disable();
-	if (likely(__objpool_enter(&cache->gate.inner, &mag))) {
-		top = READ_ONCE(mag->top);
-		if (likely(top < mag->end && *top != obj)) {
-			top[1] = obj;
-			done = try_cmpxchg(&mag->top, &top, top + 1);
-			if (likely(done))
-				mag->frees++;
-		}
 		__objpool_leave(mag);
 	}
 	preempt_enable();

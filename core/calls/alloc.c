@@ -4,11 +4,27 @@
 #include <linux/sched/mm.h>
 
 #include "../caching/magazine.h"
+#include "../dropin.h"
 
 /* The caller's bits that reach the page allocator. NOFAIL is a loop of our own. */
 #define GFP_PASSED_ON	(__GFP_RECLAIM | __GFP_HIGH | __GFP_IO | __GFP_FS | __GFP_NOWARN | \
 			 __GFP_NORETRY | __GFP_RETRY_MAYFAIL | __GFP_NOLOCKDEP | \
 			 __GFP_HARDWALL | __GFP_THISNODE)
+
+/* An allocation on its way through the general path. */
+struct objpool_request {
+	void **objs;
+	size_t n;
+	size_t got;		/* gathered so far; not yet counted or charged */
+	size_t size;		/* bytes of each object that the caller may use */
+	gfp_t gfp;		/* the caller's */
+	gfp_t page_gfp, ctor_gfp;	/* for growth */
+	int nid;
+	bool placed;		/* the caller cares about @nid */
+	bool may_grow;		/* the context allows it */
+	bool stash_first;	/* this attempt is not to grow all the same */
+	unsigned long ip;	/* the call site */
+};
 
 bool objpool_gfp_ok(struct objpool_cache *cache, gfp_t gfp)
 {
@@ -26,13 +42,13 @@ bool objpool_gfp_ok(struct objpool_cache *cache, gfp_t gfp)
 /* Add to the request from what node @nid has, by way of the magazine where that is allowed. */
 static bool take(struct objpool_cache *cache, struct objpool_request *req, int nid)
 {
-	size_t n = min_t(size_t, req->n - req->got, cache->capacity), got = 0;
+	size_t n = min_t(size_t, req->n - req->got, cache->layout.batch), got = 0;
 	void **objs = req->objs + req->got;
 
 	if (!cache->args.limit && (!req->placed || nid == numa_mem_id()))
 		got = objpool_mag_take(cache, nid, req->placed && nid == req->nid, n, objs);
 	if (!got)
-		got = objpool_node_take(cache, nid, n, objs);
+		got = objpool_depot_take(cache, nid, n, objs);
 	req->got += got;
 	return got;
 }
@@ -41,11 +57,11 @@ static bool take(struct objpool_cache *cache, struct objpool_request *req, int n
 static bool take_remote(struct objpool_cache *cache, struct objpool_request *req)
 {
 	if (!req->may_grow)
-		objpool_ask_growth(cache, req->nid, req->n);
+		objpool_store_want(cache, req->nid, req->n);
 	if (req->gfp & __GFP_THISNODE)
 		return false;
 	for (int nid = 0; nid < nr_node_ids; nid++)
-		if (nid != req->nid && READ_ONCE(cache->nodes[nid].slabs) && take(cache, req, nid))
+		if (nid != req->nid && take(cache, req, nid))
 			return true;
 	return false;
 }
@@ -53,7 +69,7 @@ static bool take_remote(struct objpool_cache *cache, struct objpool_request *req
 static bool grow(struct objpool_cache *cache, struct objpool_request *req, gfp_t gfp)
 {
 	return req->may_grow && !req->stash_first &&
-	       objpool_grow(cache, req->nid, gfp, req->ctor_gfp);
+	       objpool_store_grow(cache, req->nid, gfp, req->ctor_gfp);
 }
 
 /* A local page that is there for the taking is better than a remote object. */
@@ -78,10 +94,13 @@ static void gather(struct objpool_cache *cache, struct objpool_request *req)
 /* Give back the last magazine's worth of what the request has gathered. */
 static void put_back(struct objpool_cache *cache, struct objpool_request *req)
 {
-	size_t n = min_t(size_t, req->got, cache->capacity);
+	size_t n = min_t(size_t, req->got, cache->layout.batch);
 
 	req->got -= n;
-	objpool_slabs_put(cache, n, req->objs + req->got);
+	for (size_t i = objpool_store_put(cache, n, req->objs + req->got); i < n; i++) {
+		objpool_quota_charge(cache, 1);
+		objpool_defer(cache, req->objs[req->got + i]);
+	}
 }
 
 /* Cache locked. Gather without growing. */
@@ -95,22 +114,21 @@ static void gather_locked(struct objpool_cache *cache, struct objpool_request *r
 /* Cache locked. Charge the request to the limit, and complete it from the reserve. */
 static int settle(struct objpool_cache *cache, struct objpool_request *req)
 {
-	objpool_flush_deferred(cache);
-	if (cache->args.limit && !objpool_has_room(cache, req->n))
+	if (!objpool_limit_admits(cache, req->n))
 		return -ENOSPC;
 
 	gather_locked(cache, req);
-	if (cache->args.limit && req->n - req->got > cache->stashed) {
-		objpool_recall(cache);
+	if (cache->args.limit && req->n - req->got > cache->reserve.count) {
+		objpool_loans_recall(cache);
 		gather_locked(cache, req);
 	}
-	if (req->n - req->got > cache->stashed)
+	if (req->n - req->got > cache->reserve.count)
 		return -ENOMEM;
 	if (req->got < req->n)
 		req->got += objpool_reserve_take(cache, req->n - req->got, req->objs + req->got);
 
 	if (cache->args.limit) {
-		WRITE_ONCE(cache->charged, cache->charged + req->n);
+		objpool_quota_charge(cache, req->n);
 		if (req->n == 1 && !req->placed)
 			objpool_lend(cache);
 	}
@@ -127,11 +145,10 @@ static int try_settle(struct objpool_cache *cache, struct objpool_request *req)
 
 	err = settle(cache, req);
 	if (err) {
-		/* What an NMI puts back is deferred, and uncharged when it arrives. */
-		if (cache->args.limit && in_nmi())
-			WRITE_ONCE(cache->charged, cache->charged + req->got);
 		/* Still locked, so that the next request finds these objects. */
-		put_back(cache, req);
+		do
+			put_back(cache, req);
+		while (req->got && in_nmi());
 	}
 	raw_spin_unlock_irqrestore(&cache->lock, flags);
 	return err;
@@ -143,11 +160,10 @@ static bool admit(struct objpool_cache *cache, size_t n)
 	unsigned long flags;
 	bool room;
 
-	if (n <= cache->args.limit - READ_ONCE(cache->charged))
+	if (n <= objpool_quota_room(cache))
 		return true;
 	raw_spin_lock_irqsave(&cache->lock, flags);
-	objpool_flush_deferred(cache);
-	room = objpool_has_room(cache, n);
+	room = objpool_limit_admits(cache, n);
 	raw_spin_unlock_irqrestore(&cache->lock, flags);
 	return room;
 }
@@ -263,7 +279,7 @@ static bool take_loaned(struct objpool_cache *cache, struct objpool_request *req
 	if (!cache->args.limit || req->n > 1 || req->placed ||
 	    objpool_slow(&cache->gate, OBJPOOL_SLOW_FAIL))
 		return false;
-	*req->objs = objpool_loan_pop(cache);
+	*req->objs = objpool_loan_pop(&cache->loans);
 	return *req->objs;
 }
 
@@ -285,7 +301,8 @@ static bool alloc_objects(struct objpool_cache *cache, struct objpool_request *r
 	objpool_kick(&cache->kick);
 	if (unlikely(objpool_slow(&cache->gate, OBJPOOL_SLOW_HOOKS)))
 		for (size_t i = 0; i < req->n; i++)
-			objpool_hook_alloc(cache, req->objs[i], req);
+			objpool_hook_alloc(cache, req->objs[i], req->size,
+					   req->may_grow ? req->gfp : 0, req->ip);
 	if (wants_zeroes(cache, req->gfp))
 		for (size_t i = 0; i < req->n; i++)
 			memset(req->objs[i], 0, req->size);
@@ -309,8 +326,8 @@ static noinline void *alloc_one(struct objpool_cache *cache, gfp_t gfp, size_t s
 /* Whether nothing but a magazine and zeroing stands between the caller and its objects. */
 static __always_inline bool is_simple(struct objpool_cache *cache, gfp_t gfp, unsigned int divert)
 {
-	return likely(!(gfp & cache->gfp_slow)) &&
-	       likely(!objpool_slow(&cache->gate, OBJPOOL_ALLOC_HOOKS | divert));
+	return likely(!(gfp & (__OBJPOOL_GFP_SLOW & ~(cache->args.ctor ? 0 : __GFP_ZERO)))) &&
+	       likely(!objpool_slow(&cache->gate, OBJPOOL_SLOW_ON_ALLOC | divert));
 }
 
 static __always_inline void *hand_out(struct objpool_cache *cache, gfp_t gfp, size_t size,
@@ -341,7 +358,7 @@ static __always_inline void *alloc_diverted(struct objpool_cache *cache, gfp_t g
 	void *obj;
 
 	if (is_simple(cache, gfp, 0)) {
-		obj = cache->args.limit ? objpool_loan_pop(cache) : __objpool_pop(&cache->gate.inner);
+		obj = cache->args.limit ? objpool_loan_pop(&cache->loans) : __objpool_pop(&cache->gate.inner);
 		if (likely(obj))
 			return hand_out(cache, gfp, size, obj);
 	}

@@ -5,52 +5,6 @@
 
 #include "../caching/magazine.h"
 
-/* Leave a counted object for objpool_flush_deferred(). Lock-free. */
-void objpool_defer(struct objpool_cache *cache, void *obj)
-{
-	struct objpool_slab *slab = objpool_slab_find(obj);
-	void *first = READ_ONCE(cache->deferred);
-
-	if (unlikely(!slab || slab->cache != cache || first == obj)) {
-		objpool_count_frees(&cache->counts, -1);
-		objpool_report(&cache->log, NULL, 0,
-			       "double free, or free to the wrong cache, of %p", obj);
-		return;
-	}
-	do {
-		objpool_link_set(slab, obj, (unsigned long)first);
-	} while (!try_cmpxchg(&cache->deferred, &first, obj));
-	objpool_kick_note(&cache->kick);
-}
-
-/*
- * Cache locked, from the first object to the last: whoever has the lock next
- * finds all of them in the reserve and off the limit.
- */
-void objpool_flush_deferred(struct objpool_cache *cache)
-{
-	struct objpool_slab *slab;
-	void *obj, *next;
-
-	if (likely(!READ_ONCE(cache->deferred)))
-		return;
-	/* kmemleak must hear of these objects, and cannot in NMI. */
-	if (IS_ENABLED(CONFIG_DEBUG_KMEMLEAK) && in_nmi())
-		return;
-
-	for (obj = xchg(&cache->deferred, NULL); obj; obj = next) {
-		slab = objpool_slab_find(obj);
-		if (unlikely(!slab || slab->cache != cache)) {
-			objpool_report(&cache->log, NULL, 0,
-				       "corrupt free list, from a write after a free in NMI");
-			return;
-		}
-		next = (void *)objpool_link_get(slab, obj);
-		kmemleak_not_leak(obj);
-		objpool_put_locked(cache, 1, &obj);
-	}
-}
-
 static __always_inline void order_reserve(struct objpool_cache *cache)
 {
 	if (!cache->args.reserve)
@@ -66,7 +20,11 @@ static size_t put_some(struct objpool_cache *cache, size_t n, void *const *objs,
 	size_t done;
 
 	if (unlikely(is_short) && !in_nmi()) {
-		if (objpool_reserve_put(cache, *objs))
+		int err = objpool_reserve_put(cache, *objs);
+
+		if (err == -EINVAL)
+			objpool_report_double_free(&cache->log, *objs);
+		if (err != -ENOSPC)
 			return 1;
 		is_short = false;
 	}
@@ -76,7 +34,10 @@ static size_t put_some(struct objpool_cache *cache, size_t n, void *const *objs,
 
 	/* Around the magazine, which is busy, closed or behind a short reserve. */
 	objpool_count_frees(&cache->counts, 1);
-	objpool_slabs_put(cache, 1, objs);
+	if (in_nmi())
+		objpool_defer(cache, *objs);
+	else
+		objpool_store_put(cache, 1, objs);
 	return 1;
 }
 
@@ -92,10 +53,22 @@ static bool put_objects(struct objpool_cache *cache, size_t n, void *const *objs
 	return !refused;
 }
 
+static bool free_to_loan(struct objpool_cache *cache, void *obj)
+{
+	bool stray = nr_online_nodes > 1 && objpool_store_node_of(cache, obj) != numa_mem_id();
+	bool freed = objpool_loan_push(&cache->loans, obj, stray) ||
+		     objpool_loan_free(cache, obj, stray);
+
+	if (unlikely(!freed))
+		objpool_report_double_free(&cache->log, obj);
+	objpool_kick(&cache->kick);
+	return freed;
+}
+
 static noinline bool free_slowly(struct objpool_cache *cache, void *obj, size_t size,
 				 unsigned long ip)
 {
-	if (objpool_slow(&cache->gate, OBJPOOL_FREE_HOOKS) && !objpool_hook_free(cache, obj, size, ip))
+	if (objpool_slow(&cache->gate, OBJPOOL_SLOW_ON_FREE) && !objpool_hook_free(cache, obj, size, ip))
 		return false;
 
 	if (IS_ENABLED(CONFIG_DEBUG_KMEMLEAK) && in_nmi()) {
@@ -105,17 +78,16 @@ static noinline bool free_slowly(struct objpool_cache *cache, void *obj, size_t 
 		return true;
 	}
 	if (cache->args.limit)
-		return objpool_loan_push(cache, obj) || objpool_limit_free(cache, obj);
+		return free_to_loan(cache, obj);
 	return put_objects(cache, 1, &obj);
 }
 
 static __always_inline bool free_diverted(struct objpool_cache *cache, void *obj, size_t size,
 					  unsigned long ip)
 {
-	if (likely(!objpool_slow(&cache->gate, OBJPOOL_FREE_HOOKS))) {
+	if (likely(!objpool_slow(&cache->gate, OBJPOOL_SLOW_ON_FREE))) {
 		if (cache->args.limit)
-			return likely(objpool_loan_push(cache, obj)) ||
-			       objpool_limit_free(cache, obj);
+			return free_to_loan(cache, obj);
 		order_reserve(cache);
 		if (!objpool_slow(&cache->gate, OBJPOOL_SLOW_SHORT) &&
 		    __objpool_push(&cache->gate.inner, obj))
@@ -141,7 +113,7 @@ EXPORT_SYMBOL_GPL(__objpool_cache_free);
 
 static noinline void free_rest(struct objpool_cache *cache, size_t n, void **objs, unsigned long ip)
 {
-	if (likely(!objpool_slow(&cache->gate, OBJPOOL_FREE_HOOKS | OBJPOOL_SLOW_LIMIT))) {
+	if (likely(!objpool_slow(&cache->gate, OBJPOOL_SLOW_ON_FREE | OBJPOOL_SLOW_LIMIT))) {
 		put_objects(cache, n, objs);
 		return;
 	}

@@ -5,7 +5,7 @@
 #include <linux/seq_file.h>
 #include <linux/uaccess.h>
 
-#include "../internal.h"
+#include "front.h"
 
 static struct dentry *table_file, *caches_dir;
 
@@ -77,8 +77,8 @@ static int info_show(struct seq_file *m, void *unused)
 	const struct objpool_layout *layout = &cache->layout;
 	const struct objpool_cache_args *args = &cache->args;
 	bool zeroing = objpool_slow(&cache->gate, OBJPOOL_SLOW_ZERO | OBJPOOL_SLOW_WIPE);
-	struct objpool_node *node;
-	int cpu;
+	struct objpool_usage usage;
+	int nid, cpu;
 
 	seq_printf(m, "name      %s\n", cache->log.name);
 	seq_printf(m, "object    %u bytes, aligned to %u, in slots of %u\n",
@@ -90,25 +90,25 @@ static int info_show(struct seq_file *m, void *unused)
 		   args->flags & OBJPOOL_TYPESAFE_BY_RCU ? " typesafe" : "",
 		   args->flags & OBJPOOL_DEBUG ? " debug" : "",
 		   zeroing ? " zeroing" : "");
-	seq_printf(m, "reserve   %lu of %lu in the stash\n",
-		   READ_ONCE(cache->stashed), args->reserve);
+	seq_printf(m, "reserve   %lu of %lu at hand\n",
+		   READ_ONCE(cache->reserve.count), args->reserve);
 
 	seq_printf(m, "\n%4s %8s %8s %8s %10s %10s %8s\n",
 		   "node", "slabs", "pages", "empty", "slots", "out", "depot");
-	objpool_for_each_node(node, cache)
-		seq_printf(m, "%4td %8lu %8lu %8lu %10lu %10lu %8u\n", node - cache->nodes,
-			   READ_ONCE(node->slabs), READ_ONCE(node->pages),
-			   READ_ONCE(node->empty_pages), READ_ONCE(node->total),
-			   READ_ONCE(node->out), READ_ONCE(node->depot_count));
+	objpool_for_each_nid(nid) {
+		objpool_store_usage(cache, nid, &usage);
+		seq_printf(m, "%4d %8lu %8lu %8lu %10lu %10lu %8u\n", nid, usage.slabs, usage.pages,
+			   usage.empty_pages, usage.total, usage.out,
+			   READ_ONCE(cache->nodes[nid].depot.count));
+	}
 
-	seq_printf(m, "\n%4s %8s %8s\n", "cpu", "magazine", "capacity");
+	seq_printf(m, "\n%4s %8s %8s\n", "cpu", "magazine", "loan");
 	for_each_possible_cpu(cpu) {
-		struct objpool_mag *mag = &per_cpu_ptr(cache->cpus, cpu)->mag;
-		unsigned int count = READ_ONCE(mag->top) - mag->base;
+		struct objpool_cpu_figures mag = {}, loan = {};
 
-		/* More than the capacity is a frozen magazine. */
-		seq_printf(m, "%4d %8u %8u\n", cpu, count > cache->capacity ? 0 : count,
-			   cache->capacity);
+		objpool_mag_figures(cache, cpu, &mag);
+		objpool_loan_figures(cache, cpu, &loan);
+		seq_printf(m, "%4d %8lu %8lu\n", cpu, mag.held, loan.held);
 	}
 	return 0;
 }
@@ -125,7 +125,7 @@ static int slabs_show(struct seq_file *m, void *unused)
 	objpool_for_each_slab(slab, cache) {
 		unsigned int out = READ_ONCE(slab->out);
 
-		seq_printf(m, "%4td %-7s %5u %5u %5u %4u%%\n", slab->node - cache->nodes,
+		seq_printf(m, "%4d %-7s %5u %5u %5u %4u%%\n", page_to_nid(virt_to_page(slab->base)),
 			   !out ? "empty" : objpool_slab_is_full(slab) ? "full" : "partial",
 			   slab->order, slab->slots, out, 100 * out / slab->slots);
 		if (seq_has_overflowed(m))

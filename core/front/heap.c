@@ -3,7 +3,7 @@
 
 #include <linux/xarray.h>
 
-#include "../internal.h"
+#include "front.h"
 
 #define SUFFIX_MAX	(sizeof("-" __stringify(__OBJPOOL_HEAP_MAX)) - 1)
 

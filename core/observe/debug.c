@@ -8,7 +8,7 @@
 #include <linux/kasan.h>
 #include <linux/poison.h>
 
-#include "../internal.h"
+#include "../cache.h"
 
 /* The track of the slot that @addr lies in, if there is one. */
 struct objpool_track *objpool_track_of(struct objpool_slab *slab, const void *addr)
@@ -28,8 +28,8 @@ static void report_size(struct objpool_cache *cache, struct objpool_track *track
 }
 
 /* The slab of @obj, if that is the start of one of @cache's objects. Else report it. */
-struct objpool_slab *objpool_owner(struct objpool_cache *cache, void *obj, size_t size,
-				   unsigned long ip)
+struct objpool_slab *objpool_vet_free(struct objpool_cache *cache, void *obj, size_t size,
+				      unsigned long ip)
 {
 	struct objpool_slab *slab = objpool_slab_find(obj);
 	struct objpool_track *track;
@@ -56,7 +56,7 @@ struct objpool_slab *objpool_owner(struct objpool_cache *cache, void *obj, size_
 }
 
 /* KASAN is right that nobody else may touch these bytes. */
-static void paint(void *start, u8 value, size_t len)
+static void paint_bytes(void *start, u8 value, size_t len)
 {
 	kasan_disable_current();
 	memset(start, value, len);
@@ -77,7 +77,7 @@ static void check_paint(struct objpool_slab *slab, void *obj, long from, long to
 		return;
 	objpool_report(&slab->cache->log, track, 0, "%s of %p, at offset %td of %u bytes",
 		       mistake, obj, bad - obj, track->size);
-	paint(obj + from, value, to - from);
+	paint_bytes(obj + from, value, to - from);
 }
 
 /* Where the red zone after an object ends. With none, it has what a heap leaves over. */
@@ -95,10 +95,10 @@ static void check_redzones(struct objpool_slab *slab, void *obj, size_t size)
 	check_paint(slab, obj, size, redzone_end(layout), SLUB_RED_ACTIVE, "overrun");
 }
 
-static void poison(struct objpool_cache *cache, void *obj)
+static void poison_object(struct objpool_cache *cache, void *obj)
 {
 	if (!objpool_keeps_state(&cache->args))
-		paint(obj, POISON_FREE, cache->layout.size);
+		paint_bytes(obj, POISON_FREE, cache->layout.size);
 }
 
 void objpool_debug_new_slot(struct objpool_slab *slab, void *obj)
@@ -107,9 +107,9 @@ void objpool_debug_new_slot(struct objpool_slab *slab, void *obj)
 
 	objpool_track_of(slab, obj)->size = layout->size;
 	if (layout->offset)
-		paint(obj - OBJPOOL_REDZONE, SLUB_RED_ACTIVE, OBJPOOL_REDZONE);
-	paint(obj + layout->size, SLUB_RED_ACTIVE, redzone_end(layout) - layout->size);
-	poison(slab->cache, obj);
+		paint_bytes(obj - OBJPOOL_REDZONE, SLUB_RED_ACTIVE, OBJPOOL_REDZONE);
+	paint_bytes(obj + layout->size, SLUB_RED_ACTIVE, redzone_end(layout) - layout->size);
+	poison_object(slab->cache, obj);
 }
 
 /* Check that nobody has written to a free slot. */
@@ -128,7 +128,7 @@ void objpool_debug_alloc(void *obj, size_t size, unsigned long ip)
 	struct objpool_track *track = objpool_track_of(slab, obj);
 
 	objpool_debug_check_slot(slab, obj);
-	paint(obj + size, SLUB_RED_ACTIVE, slab->cache->layout.size - size);
+	paint_bytes(obj + size, SLUB_RED_ACTIVE, slab->cache->layout.size - size);
 
 	track->size = size;
 	objpool_stack_save(&track->alloc, ip);
@@ -159,6 +159,6 @@ void objpool_debug_free(struct objpool_slab *slab, void *obj)
 	struct objpool_track *track = objpool_track_of(slab, obj);
 
 	check_redzones(slab, obj, track->size);
-	poison(slab->cache, obj);
+	poison_object(slab->cache, obj);
 	atomic_set(&track->state, OBJPOOL_FREE);
 }

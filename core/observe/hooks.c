@@ -11,7 +11,7 @@
 #include <linux/kasan.h>
 #include <linux/kmemleak.h>
 
-#include "../internal.h"
+#include "../cache.h"
 
 #define CREATE_TRACE_POINTS
 #include "trace.h"
@@ -69,11 +69,12 @@ void objpool_trace_off(void)
 	count_tracers(-1);
 }
 
-/* Under objpool_caches_lock, before the cache's first call. */
+/* Before the cache's first call. */
 void objpool_hooks_init(struct objpool_cache *cache)
 {
 	bool zeroable = !objpool_keeps_state(&cache->args);
 
+	lockdep_assert_held(&objpool_caches_lock);
 	objpool_set_slow(&cache->gate, OBJPOOL_SLOW_DEBUG, cache->args.flags & OBJPOOL_DEBUG);
 	objpool_set_slow(&cache->gate, OBJPOOL_SLOW_SANITIZE, OBJPOOL_SANITIZED);
 	objpool_set_slow(&cache->gate, OBJPOOL_SLOW_TRACE, tracers);
@@ -81,16 +82,18 @@ void objpool_hooks_init(struct objpool_cache *cache)
 	objpool_set_slow(&cache->gate, OBJPOOL_SLOW_WIPE, zeroable && want_init_on_free());
 }
 
-void objpool_hook_alloc(struct objpool_cache *cache, void *obj, const struct objpool_request *req)
+/* The caller at @ip will use @size bytes. @gfp is 0 where no allocator may be called. */
+void objpool_hook_alloc(struct objpool_cache *cache, void *obj, size_t size, gfp_t gfp,
+			unsigned long ip)
 {
 	if (cache->args.flags & OBJPOOL_DEBUG)
-		objpool_debug_alloc(obj, req->size, req->ip);
-	shadow_open(cache, obj, req->size);
-	if (req->may_grow) {
+		objpool_debug_alloc(obj, size, ip);
+	shadow_open(cache, obj, size);
+	if (gfp) {
 		kmemleak_free(obj);
-		kmemleak_alloc(obj, cache->layout.size, 1, req->gfp);
+		kmemleak_alloc(obj, cache->layout.size, 1, gfp);
 	}
-	trace_objpool_alloc(cache, obj, req->ip);
+	trace_objpool_alloc(cache, obj, ip);
 }
 
 /* The arguments and the result are those of objpool_free_sized(). */
@@ -100,7 +103,7 @@ bool objpool_hook_free(struct objpool_cache *cache, void *obj, size_t size, unsi
 	struct objpool_slab *slab = NULL;
 
 	if (debug || OBJPOOL_SANITIZED) {
-		slab = objpool_owner(cache, obj, size, ip);
+		slab = objpool_vet_free(cache, obj, size, ip);
 		if (!slab)
 			return false;
 	}
@@ -118,7 +121,7 @@ bool objpool_hook_free(struct objpool_cache *cache, void *obj, size_t size, unsi
 		kasan_enable_current();
 	}
 
-	/* For an NMI, objpool_flush_deferred() does this. */
+	/* For an NMI, objpool_deferred_next() does this. */
 	if (!in_nmi())
 		kmemleak_not_leak(obj);
 	shadow_close(cache, obj);

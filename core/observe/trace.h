@@ -9,7 +9,7 @@
 #include <linux/tracepoint.h>
 
 #include "../compat.h"
-#include "../internal.h"
+#include "../cache.h"
 
 int objpool_trace_on(void);
 void objpool_trace_off(void);
@@ -61,7 +61,7 @@ DECLARE_EVENT_CLASS(objpool_slab,
 	TP_fast_assign(
 		objpool_assign_str(cache, slab->cache->log.name);
 		__entry->base = slab->base;
-		__entry->node = slab->node - slab->cache->nodes;
+		__entry->node = page_to_nid(virt_to_page(slab->base));
 		__entry->order = slab->order;
 		__entry->slots = slab->slots;
 	),

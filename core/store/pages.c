@@ -1,12 +1,13 @@
 // SPDX-License-Identifier: GPL-2.0
-/* Between slabs and the page allocator. No lock is held in this file. */
+/* The page store, between its slabs and the page allocator. */
 
 #include <linux/bitmap.h>
 #include <linux/kmemleak.h>
 #include <linux/log2.h>
+#include <linux/random.h>
 #include <linux/rcupdate.h>
 
-#include "../internal.h"
+#include "../cache.h"
 
 /* The tests keep a count of their own, which outlives the caches. */
 #ifdef OBJPOOL_TESTING
@@ -15,92 +16,130 @@
 static void objpool_testing_count_pages(long pages) { }
 #endif
 
-static struct objpool_slab *alloc_slab(struct objpool_cache *cache, int nid, gfp_t page_gfp,
-				       gfp_t slab_gfp, unsigned int order)
-{
-	unsigned int slots = objpool_slots(&cache->layout, order);
-	unsigned int tracks = cache->args.flags & OBJPOOL_DEBUG ? slots : 0;
-	struct objpool_slab *slab;
+/* The memory for a slab. */
+struct site {
 	struct page *page;
+	struct objpool_slab *slab;
+};
+
+void objpool_store_init(struct objpool_cache *cache)
+{
+	int nid;
+
+	cache->key = get_random_long();
+	objpool_for_each_nid(nid)
+		objpool_node_init(&cache->nodes[nid].slabs);
+}
+
+static bool alloc_site(struct objpool_cache *cache, struct site *site, int nid, gfp_t page_gfp,
+		       gfp_t slab_gfp, unsigned int order)
+{
+	bool debug = cache->args.flags & OBJPOOL_DEBUG;
+	unsigned int tracks = debug ? objpool_slots(&cache->layout, order) : 0;
 
 	if (order > PAGE_ALLOC_COSTLY_ORDER)
 		page_gfp |= __GFP_NOWARN;
 	if (cache->args.dtor && !cache->args.ctor)
 		page_gfp |= __GFP_ZERO;
 
-	page = alloc_pages_node(nid, page_gfp | __GFP_COMP, order);
-	if (!page)
-		return NULL;
-	slab = kzalloc_node(struct_size(slab, tracks, tracks), slab_gfp, page_to_nid(page));
-	if (!slab) {
-		__free_pages(page, order);
-		return NULL;
+	site->page = alloc_pages_node(nid, page_gfp | __GFP_COMP, order);
+	if (!site->page)
+		return false;
+	site->slab = kzalloc_node(struct_size(site->slab, tracks, tracks), slab_gfp,
+				  page_to_nid(site->page));
+	if (!site->slab) {
+		__free_pages(site->page, order);
+		return false;
 	}
 	/* Its pointer to the first object would hide a leak of that one. */
-	kmemleak_no_scan(slab);
-
-	slab->cache = cache;
-	slab->base = page_address(page) + cache->layout.offset;
-	slab->slots = slots;
-	slab->order = order;
+	kmemleak_no_scan(site->slab);
 	objpool_testing_count_pages(1 << order);
-	return slab;
+	return true;
 }
 
-static void free_slab(struct objpool_slab *slab)
+static void free_site(struct page *page, struct objpool_slab *slab)
 {
-	objpool_testing_count_pages(-(1 << slab->order));
-	__free_pages(virt_to_head_page(slab->base), slab->order);
+	unsigned int order = compound_order(page);
+
+	objpool_testing_count_pages(-(1 << order));
+	__free_pages(page, order);
 	kfree(slab);
 }
 
 /*
- * The slab ends where the ctor first fails. Undoing the slots before it would
- * need the dtor, which may not run in this context.
+ * Run the ctor, and return how many slots there are. They end where it first
+ * fails: undoing those before would need the dtor, which may not run here.
  */
-static void construct(struct objpool_slab *slab, gfp_t gfp)
+static unsigned int construct_slots(struct objpool_cache *cache, struct page *page, gfp_t gfp)
 {
-	const struct objpool_cache_args *args = &slab->cache->args;
-	unsigned int slot = 0;
+	const struct objpool_cache_args *args = &cache->args;
+	const struct objpool_layout *layout = &cache->layout;
+	unsigned int slots = objpool_slots(layout, compound_order(page));
+	void *base = page_address(page) + layout->offset;
 
-	while (slot < slab->slots && !args->ctor(objpool_object(slab, slot), args->data, gfp))
-		slot++;
-	slab->slots = slot;
+	for (unsigned int slot = 0; args->ctor && slot < slots; slot++)
+		if (args->ctor(base + slot * layout->stride, args->data, gfp))
+			return slot;
+	return slots;
 }
 
 /* Add a slab to the cache, on @nid if the page allocator can. Each doubles the node's pages. */
-bool objpool_grow(struct objpool_cache *cache, int nid, gfp_t page_gfp, gfp_t ctor_gfp)
+bool objpool_store_grow(struct objpool_cache *cache, int nid, gfp_t page_gfp, gfp_t ctor_gfp)
 {
+	const gfp_t easy = page_gfp & ~(__GFP_RECLAIM | __GFP_HIGH | __GFP_RETRY_MAYFAIL);
+	const gfp_t slab_gfp = page_gfp & ~__GFP_THISNODE;
 	const struct objpool_layout *layout = &cache->layout;
-	unsigned int order = ilog2(READ_ONCE(cache->nodes[nid].pages) + 1);
-	gfp_t slab_gfp = page_gfp & ~__GFP_THISNODE;
-	struct objpool_slab *slab = NULL;
+	unsigned int order = ilog2(READ_ONCE(cache->nodes[nid].slabs.pages) + 1), slots;
+	struct site site;
 
 	if (READ_ONCE(cache->inject.grow))
 		return false;
 
 	order = min(order, layout->max_order);
-	if (order > layout->min_order) {
-		gfp_t easy = page_gfp & ~(__GFP_RECLAIM | __GFP_HIGH | __GFP_RETRY_MAYFAIL);
-
-		slab = alloc_slab(cache, nid, easy | __GFP_NOWARN, slab_gfp | __GFP_NOWARN, order);
-	}
-	if (!slab)
-		slab = alloc_slab(cache, nid, page_gfp, slab_gfp, layout->min_order);
-	if (!slab)
+	/* A smaller slab will do, so a large one is not worth reclaim or a warning. */
+	if (!(order > layout->min_order &&
+	      alloc_site(cache, &site, nid, easy | __GFP_NOWARN, slab_gfp | __GFP_NOWARN, order)) &&
+	    !alloc_site(cache, &site, nid, page_gfp, slab_gfp, layout->min_order))
 		return false;
 
-	if (cache->args.ctor)
-		construct(slab, ctor_gfp);
-	if (!slab->slots) {
-		free_slab(slab);
+	slots = construct_slots(cache, site.page, ctor_gfp);
+	if (!slots) {
+		free_site(site.page, site.slab);
 		return false;
 	}
 
-	objpool_slab_init(slab, virt_to_head_page(slab->base));
-	objpool_hook_grow(slab, slab_gfp);
-	objpool_slab_publish(slab);
+	objpool_slab_init(site.slab, cache, site.page, slots);
+	objpool_hook_grow(site.slab, slab_gfp);
+	objpool_slab_publish(site.slab);
 	return true;
+}
+
+/*
+ * Move to @gone what nobody has used for a while, or @all that is unused. That
+ * also withdraws what callers asked to have ready. Return whether more will be
+ * old enough later.
+ */
+bool objpool_store_trim(struct objpool_cache *cache, bool all, struct list_head *gone)
+{
+	bool more = false;
+	int nid;
+
+	objpool_for_each_nid(nid) {
+		if (all)
+			WRITE_ONCE(cache->nodes[nid].wanted, 0);
+		more |= objpool_slabs_trim(&cache->nodes[nid].slabs,
+					   objpool_store_wanted(cache, nid), all, gone);
+	}
+	return more;
+}
+
+/* Move everything to @gone, used or not. */
+void objpool_store_end(struct objpool_cache *cache, struct list_head *gone)
+{
+	int nid;
+
+	objpool_for_each_nid(nid)
+		objpool_slabs_end(&cache->nodes[nid].slabs, gone);
 }
 
 /* End the slots that are not live, which in a slab that is @empty is all of them. */
@@ -122,29 +161,28 @@ static void retire_slots(struct objpool_slab *slab, bool empty)
 	}
 }
 
-/*
- * Give back the pages of @slabs, which are linked by their @all and belong to no
- * node any more. Pages with a live object are left allocated for ever. Sleeps.
- */
-unsigned long objpool_release(struct objpool_cache *cache, struct list_head *slabs)
+/* Give back the slabs on @gone, and count the pages. One with a live object stays for ever. */
+unsigned long objpool_store_release(struct objpool_cache *cache, struct list_head *gone)
 {
 	struct objpool_slab *slab, *next;
 	unsigned long pages = 0;
 
-	if ((cache->args.flags & OBJPOOL_TYPESAFE_BY_RCU) && !list_empty(slabs))
+	if ((cache->args.flags & OBJPOOL_TYPESAFE_BY_RCU) && !list_empty(gone))
 		synchronize_rcu();
 
-	list_for_each_entry_safe(slab, next, slabs, all) {
+	list_for_each_entry_safe(slab, next, gone, all) {
+		struct page *page = virt_to_head_page(slab->base);
+
 		if (cache->args.dtor || (cache->args.flags & OBJPOOL_DEBUG) || OBJPOOL_SANITIZED)
 			retire_slots(slab, !slab->out);
 
-		objpool_slab_disown(slab);
+		objpool_owner_clear(page);
 		if (slab->out) {
 			kfree(slab);
 		} else {
 			pages += 1 << slab->order;
 			objpool_hook_release(slab);
-			free_slab(slab);
+			free_site(page, slab);
 		}
 		cond_resched();
 	}
@@ -152,13 +190,53 @@ unsigned long objpool_release(struct objpool_cache *cache, struct list_head *sla
 }
 
 /* Have node @nid grown to @n free slots, and kept there until memory is short. */
-void objpool_ask_growth(struct objpool_cache *cache, int nid, size_t n)
+void objpool_store_want(struct objpool_cache *cache, int nid, size_t n)
 {
-	struct objpool_node *node = &cache->nodes[nid];
-
-	if (n > READ_ONCE(node->wanted))
-		WRITE_ONCE(node->wanted, n);
+	if (n > objpool_store_wanted(cache, nid))
+		WRITE_ONCE(cache->nodes[nid].wanted, n);
 	/* Pairs with objpool_wish_taken(). */
 	smp_mb();
 	objpool_wish(&cache->kick, OBJPOOL_WISH_GROW);
+}
+
+unsigned long objpool_store_wanted(struct objpool_cache *cache, int nid)
+{
+	return READ_ONCE(cache->nodes[nid].wanted);
+}
+
+int objpool_store_node_of(struct objpool_cache *cache, const void *obj)
+{
+	return page_to_nid(virt_to_page(obj));
+}
+
+/*
+ * Whether the slabs in use have a hole for every two objects. If objects then come
+ * back to them, some fill up and others empty. It is read without the lock.
+ */
+bool objpool_store_is_sparse(struct objpool_cache *cache, int nid)
+{
+	struct objpool_node *node = &cache->nodes[nid].slabs;
+	long out = READ_ONCE(node->out);
+	long holes = READ_ONCE(node->total) - READ_ONCE(node->empty_slots) - out;
+
+	return holes > out / 2 + (long)cache->layout.max_slots;
+}
+
+/* The figures of node @nid, or of all for NUMA_NO_NODE. Calls under way blur them. */
+void objpool_store_usage(struct objpool_cache *cache, int nid, struct objpool_usage *usage)
+{
+	int each;
+
+	*usage = (struct objpool_usage){};
+	objpool_for_each_nid(each) {
+		struct objpool_node *node = &cache->nodes[each].slabs;
+
+		if (nid != NUMA_NO_NODE && nid != each)
+			continue;
+		usage->slabs += READ_ONCE(node->slabs);
+		usage->pages += READ_ONCE(node->pages);
+		usage->empty_pages += READ_ONCE(node->empty_pages);
+		usage->total += READ_ONCE(node->total);
+		usage->out += READ_ONCE(node->out);
+	}
 }

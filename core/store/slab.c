@@ -3,51 +3,8 @@
 
 #include <linux/bitmap.h>
 #include <linux/random.h>
-#include <linux/uaccess.h>
 
-#include "../internal.h"
-
-#define SEAL	0x6f626a70UL
-
-/* For one of our pages, its descriptor. For the kernel's slab, NULL. For others, anything. */
-static __always_inline struct objpool_slab *slab_of(const void *addr)
-{
-	struct folio *folio = virt_to_folio(addr);
-
-	if (unlikely(folio_test_slab(folio)))
-		return NULL;
-	return (struct objpool_slab *)page_private(&folio->page);
-}
-
-/* The slab that holds @addr, which may be any address at all. */
-struct objpool_slab *objpool_slab_find(const void *addr)
-{
-	struct objpool_slab *slab;
-	unsigned long seal;
-
-	if (!virt_addr_valid(addr))
-		return NULL;
-	slab = slab_of(addr);
-	if (!slab || !virt_addr_valid(slab) || get_kernel_nofault(seal, &slab->seal))
-		return NULL;
-	return seal == ((unsigned long)virt_to_head_page(addr) ^ SEAL) ? slab : NULL;
-}
-
-struct objpool_cache *objpool_cache_of(const void *addr)
-{
-	struct objpool_slab *slab = objpool_slab_find(addr);
-
-	return slab ? slab->cache : NULL;
-}
-EXPORT_SYMBOL_GPL(objpool_cache_of);
-
-void *objpool_object_of(const void *addr)
-{
-	struct objpool_slab *slab = objpool_slab_find(addr);
-
-	return slab ? objpool_object(slab, (addr - slab->base) / slab->cache->layout.stride) : NULL;
-}
-EXPORT_SYMBOL_GPL(objpool_object_of);
+#include "../cache.h"
 
 /* Links lie in memory that KASAN has been told is free. */
 static __no_kasan_or_inline void store_link(unsigned long *link, unsigned long raw)
@@ -56,28 +13,14 @@ static __no_kasan_or_inline void store_link(unsigned long *link, unsigned long r
 }
 
 /* A link that is overwritten, or copied to another object, decodes to noise. */
-static __always_inline unsigned long decode(void *link, unsigned long key)
+static __always_inline unsigned long decode_link(void *link, unsigned long key)
 {
 	return READ_ONCE_NOCHECK(*(unsigned long *)link) ^ key ^ (unsigned long)link;
 }
 
-static __always_inline void encode(void *link, unsigned long key, unsigned long value)
+static __always_inline void encode_link(void *link, unsigned long key, unsigned long value)
 {
 	store_link(link, value ^ key ^ (unsigned long)link);
-}
-
-/* Also clears the link, as every way out of a list does, for init_on_free. */
-unsigned long objpool_link_get(const struct objpool_slab *slab, void *obj)
-{
-	unsigned long value = decode(obj + slab->link, slab->cache->key);
-
-	store_link(obj + slab->link, 0);
-	return value;
-}
-
-void objpool_link_set(const struct objpool_slab *slab, void *obj, unsigned long value)
-{
-	encode(obj + slab->link, slab->cache->key, value);
 }
 
 /*
@@ -86,7 +29,7 @@ void objpool_link_set(const struct objpool_slab *slab, void *obj, unsigned long 
  * odd, so a shuffled slab needs no table and no walk. Any @slots steps in a row
  * cover the slab, so an emptied one simply carries on.
  */
-static __always_inline unsigned int objpool_carve(const struct objpool_slab *slab,
+static __always_inline unsigned int carve_next(const struct objpool_slab *slab,
 						  unsigned int cursor, unsigned int mask)
 {
 	do {
@@ -100,13 +43,26 @@ static unsigned int carve_mask(const struct objpool_slab *slab)
 	return BIT(fls(slab->slots - 1)) - 1;
 }
 
-/* Make @page a slab. The caller has set the cache, the order, the base and the slots. */
-void objpool_slab_init(struct objpool_slab *slab, struct page *page)
+void objpool_node_init(struct objpool_node *node)
 {
-	const struct objpool_layout *layout = &slab->cache->layout;
+	raw_spin_lock_init(&node->lock);
+	INIT_LIST_HEAD(&node->partial);
+	INIT_LIST_HEAD(&node->empty);
+	INIT_LIST_HEAD(&node->all);
+}
+
+/* Make @page a slab with @slots fresh slots. The descriptor is zeroed. */
+void objpool_slab_init(struct objpool_slab *slab, struct objpool_cache *cache, struct page *page,
+		       unsigned int slots)
+{
+	const struct objpool_layout *layout = &cache->layout;
 	u64 dice = IS_ENABLED(CONFIG_SLAB_FREELIST_RANDOM) ? get_random_u64() : 0;
 
-	slab->node = &slab->cache->nodes[page_to_nid(page)];
+	slab->cache = cache;
+	slab->node = &cache->nodes[page_to_nid(page)].slabs;
+	slab->base = page_address(page) + layout->offset;
+	slab->order = compound_order(page);
+	slab->slots = slots;
 	/* The padding of an object that fills its slab is not there: the next page is. */
 	slab->span = min_t(unsigned long, slab->slots * layout->stride,
 			   (PAGE_SIZE << slab->order) - layout->offset);
@@ -120,18 +76,14 @@ void objpool_slab_init(struct objpool_slab *slab, struct page *page)
 	if (layout->offset + layout->link + sizeof(long) > PAGE_SIZE << slab->order)
 		slab->link = (unsigned long)&slab->lone_link - (unsigned long)slab->base;
 
-	slab->seal = (unsigned long)page ^ SEAL;
-	set_page_private(page, (unsigned long)slab);
+	slab->seal = (unsigned long)page ^ OBJPOOL_SEAL;
+	objpool_owner_set(page, slab);
 }
 
-void objpool_slab_disown(struct objpool_slab *slab)
-{
-	set_page_private(virt_to_head_page(slab->base), 0);
-}
-
-/* Node locked. The slab is on no chain, and none of its slots is out. */
+/* The slab is on no chain, and none of its slots is out. */
 static void chain_empty(struct objpool_slab *slab)
 {
+	lockdep_assert_held(&slab->node->lock);
 	list_add(&slab->chain, &slab->node->empty);
 	slab->node->empty_pages += 1 << slab->order;
 	slab->node->empty_slots += slab->slots;
@@ -153,11 +105,12 @@ void objpool_slab_publish(struct objpool_slab *slab)
 	raw_spin_unlock_irqrestore(&node->lock, flags);
 }
 
-/* Node locked, mutex held. Move an empty slab to @list, for objpool_release(). */
-void objpool_slab_unpublish(struct objpool_slab *slab, struct list_head *list)
+static void unpublish_slab(struct objpool_slab *slab, struct list_head *list)
 {
 	struct objpool_node *node = slab->node;
 
+	lockdep_assert_held(&node->lock);
+	lockdep_assert_held(&slab->cache->mutex);
 	list_del(&slab->chain);
 	list_move(&slab->all, list);
 	node->slabs--;
@@ -168,10 +121,46 @@ void objpool_slab_unpublish(struct objpool_slab *slab, struct list_head *list)
 }
 
 /*
- * Node locked. Make every slot of a slab that is not empty fresh again. Carving
+ * Move empty slabs to @gone, as long as @keep free slots stay: @all of them, or
+ * those that have been empty for a while. Return whether any stayed only because
+ * it was emptied too recently.
+ */
+bool objpool_slabs_trim(struct objpool_node *node, unsigned long keep, bool all,
+			struct list_head *gone)
+{
+	struct objpool_slab *slab;
+	bool recent = false;
+
+	raw_spin_lock_irq(&node->lock);
+	while (!list_empty(&node->empty)) {
+		slab = list_last_entry(&node->empty, struct objpool_slab, chain);
+		if (node->total - node->out - slab->slots < keep)
+			break;
+		if (!all && time_before(jiffies, slab->empty_since + OBJPOOL_IDLE_TIME)) {
+			recent = true;
+			break;
+		}
+		unpublish_slab(slab, gone);
+
+		raw_spin_unlock_irq(&node->lock);
+		cond_resched();
+		raw_spin_lock_irq(&node->lock);
+	}
+	raw_spin_unlock_irq(&node->lock);
+	return recent;
+}
+
+/* Move every slab to @gone. Nothing uses the node again. */
+void objpool_slabs_end(struct objpool_node *node, struct list_head *gone)
+{
+	list_splice_init(&node->all, gone);
+}
+
+/*
+ * Make every slot of a slab that is not empty fresh again. Carving
  * costs no cache miss, where the free list costs one for each object.
  */
-void objpool_slab_reset(struct objpool_slab *slab)
+static void refresh_slab(struct objpool_slab *slab)
 {
 	if (!objpool_slab_is_full(slab))
 		list_del(&slab->chain);
@@ -184,7 +173,18 @@ void objpool_slab_reset(struct objpool_slab *slab)
 	chain_empty(slab);
 }
 
-static unsigned int listed(const struct objpool_slab *slab)
+/* Free all of a slab's objects, and return how many that was. The cache has no other users. */
+unsigned int objpool_slab_reset(struct objpool_slab *slab)
+{
+	unsigned int out = slab->out;
+
+	raw_spin_lock_irq(&slab->node->lock);
+	refresh_slab(slab);
+	raw_spin_unlock_irq(&slab->node->lock);
+	return out;
+}
+
+static unsigned int nr_listed(const struct objpool_slab *slab)
 {
 	return slab->slots - slab->fresh - slab->out - slab->lost;
 }
@@ -192,7 +192,7 @@ static unsigned int listed(const struct objpool_slab *slab)
 /* The free list is broken at @obj. What is behind it is lost until the slab is empty. */
 static noinline void abandon_list(struct objpool_slab *slab, void *obj)
 {
-	unsigned int lost = listed(slab);
+	unsigned int lost = nr_listed(slab);
 
 	slab->head = slab->slots;
 	slab->lost += lost;
@@ -212,10 +212,10 @@ static size_t take_listed(struct objpool_slab *slab, size_t n, void **objs)
 	void *obj = NULL;
 	size_t got = 0;
 
-	for (n = min_t(size_t, n, listed(slab)); got < n; got++) {
+	for (n = min_t(size_t, n, nr_listed(slab)); got < n; got++) {
 		obj = base + slot * stride;
-		slot = decode(obj + link, key);
-		if (unlikely(slot >= end) && (slot > end || got + 1 != listed(slab)))
+		slot = decode_link(obj + link, key);
+		if (unlikely(slot >= end) && (slot > end || got + 1 != nr_listed(slab)))
 			break;
 		store_link(obj + link, 0);
 		objs[got] = obj;
@@ -223,7 +223,7 @@ static size_t take_listed(struct objpool_slab *slab, size_t n, void **objs)
 
 	slab->head = slot;
 	slab->out += got;
-	if (unlikely(got < n || (slot != end && !listed(slab))))
+	if (unlikely(got < n || (slot != end && !nr_listed(slab))))
 		abandon_list(slab, obj);
 	return got;
 }
@@ -238,7 +238,7 @@ static size_t take_fresh(struct objpool_slab *slab, size_t n, void **objs)
 
 	n = min_t(size_t, n, slab->fresh);
 	for (void **last = objs + n; objs < last; objs++) {
-		cursor = objpool_carve(&order, cursor, mask);
+		cursor = carve_next(&order, cursor, mask);
 		*objs = base + cursor * stride;
 	}
 
@@ -253,12 +253,16 @@ static size_t take_fresh(struct objpool_slab *slab, size_t n, void **objs)
 	return n;
 }
 
-/* Node locked. Take up to @n objects, from partial slabs first. */
-size_t objpool_slabs_take(struct objpool_node *node, size_t n, void **objs)
+/* Take up to @n objects, at most a magazine's worth, from partial slabs first. */
+size_t objpool_store_take(struct objpool_cache *cache, int nid, size_t n, void **objs)
 {
+	struct objpool_node *node = &cache->nodes[nid].slabs;
 	struct objpool_slab *slab;
+	unsigned long flags;
 	size_t got = 0;
 
+	if (!objpool_lock_or_try(&node->lock, flags))
+		return 0;
 	while (got < n) {
 		if (list_empty(&node->partial)) {
 			if (list_empty(&node->empty))
@@ -277,11 +281,12 @@ size_t objpool_slabs_take(struct objpool_node *node, size_t n, void **objs)
 			list_del(&slab->chain);
 	}
 	node->out += got;
+	raw_spin_unlock_irqrestore(&node->lock, flags);
 	return got;
 }
 
 /* The caller's free was counted before anyone could tell that it was none. */
-static noinline void refuse(struct objpool_cache *cache, struct objpool_slab *slab, void *obj)
+static noinline void refuse_free(struct objpool_cache *cache, struct objpool_slab *slab, void *obj)
 {
 	objpool_count_frees(&cache->counts, -1);
 	if (slab)
@@ -290,7 +295,7 @@ static noinline void refuse(struct objpool_cache *cache, struct objpool_slab *sl
 		objpool_report(&cache->log, NULL, 0, "%p was freed, but is not from this cache", obj);
 }
 
-/* Node locked. The free list is about to get its first object. Return whether it may. */
+/* The free list is about to get its first object. Return whether it may. */
 static noinline bool start_list(struct objpool_slab *slab)
 {
 	/* The fullest slab is the next to be used, so that emptier ones can drain. */
@@ -300,8 +305,8 @@ static noinline bool start_list(struct objpool_slab *slab)
 }
 
 /*
- * @node locked. Free objects until one is not from a slab of @node, and return
- * that one; the caller takes those before it off @node->out. Neighbours share
+ * Free objects until one is not from the node of @slab, and return that one. The
+ * caller takes those before it off the node's count. Neighbours share
  * the look-up of their slab.
  */
 static noinline void *const *put_on_node(struct objpool_slab *slab, void *const *objs,
@@ -311,12 +316,13 @@ static noinline void *const *put_on_node(struct objpool_slab *slab, void *const 
 	const u64 reciprocal = slab->cache->layout.reciprocal;
 	struct objpool_node *const node = slab->node;
 
+	lockdep_assert_held(&node->lock);
 	do {
 		void *obj = *objs;
 		unsigned long offset = obj - slab->base, slot, head;
 
 		if (offset >= slab->span) {
-			slab = slab_of(obj);
+			slab = objpool_slab_of(obj);
 			if (unlikely(!slab || slab->node != node))
 				break;
 			offset = obj - slab->base;
@@ -328,20 +334,20 @@ static noinline void *const *put_on_node(struct objpool_slab *slab, void *const 
 		head = slab->head;
 		if (unlikely(slot == head) ||
 		    (unlikely(head == slab->slots) && !start_list(slab))) {
-			refuse(slab->cache, slab, obj);
+			refuse_free(slab->cache, slab, obj);
 			node->out++;
 			continue;
 		}
-		encode(obj + slab->link, key, head);
+		encode_link(obj + slab->link, key, head);
 		slab->head = slot;
 		if (unlikely(!--slab->out))
-			objpool_slab_reset(slab);
+			refresh_slab(slab);
 	} while (++objs < end);
 	return objs;
 }
 
-/* Put at most a magazine's worth of objects back in their slabs. In NMI, defer that. */
-void objpool_slabs_put(struct objpool_cache *cache, size_t n, void *const *objs)
+/* Put at most a magazine's worth of objects back in their slabs, and return how many. */
+size_t objpool_store_put(struct objpool_cache *cache, size_t n, void *const *objs)
 {
 	void *const *end = objs + n, *const *next;
 	unsigned long flags;
@@ -350,23 +356,44 @@ void objpool_slabs_put(struct objpool_cache *cache, size_t n, void *const *objs)
 		struct objpool_slab *slab;
 		struct objpool_node *node;
 
-		if (unlikely(in_nmi())) {
-			objpool_defer(cache, *objs++);
-			continue;
-		}
-		slab = slab_of(*objs);
+		slab = objpool_slab_of(*objs);
 		if (unlikely(!slab || slab->cache != cache || !objpool_slab_holds(slab, *objs))) {
-			refuse(cache, NULL, *objs++);
+			refuse_free(cache, NULL, *objs++);
 			continue;
 		}
 
 		node = slab->node;
-		raw_spin_lock_irqsave(&node->lock, flags);
+		if (!objpool_lock_or_try(&node->lock, flags))
+			break;
 		next = put_on_node(slab, objs, end);
 		node->out -= next - objs;
 		objs = next;
 		raw_spin_unlock_irqrestore(&node->lock, flags);
 	}
+	return n - (end - objs);
+}
+
+/* Have a free object point to @next, for a list of the caller's. False if it is not ours. */
+bool objpool_store_link(struct objpool_cache *cache, void *obj, void *next)
+{
+	struct objpool_slab *slab = objpool_slab_find(obj);
+
+	if (unlikely(!slab || slab->cache != cache))
+		return false;
+	encode_link(obj + slab->link, cache->key, (unsigned long)next);
+	return true;
+}
+
+/* Also clears the link, as every way out of a list does, for init_on_free. */
+bool objpool_store_unlink(struct objpool_cache *cache, void *obj, void **next)
+{
+	struct objpool_slab *slab = objpool_slab_find(obj);
+
+	if (unlikely(!slab || slab->cache != cache))
+		return false;
+	*next = (void *)decode_link(obj + slab->link, cache->key);
+	store_link(obj + slab->link, 0);
+	return true;
 }
 
 /*
@@ -380,22 +407,24 @@ bool objpool_slab_free_map(struct objpool_slab *slab, unsigned long *map)
 
 	bitmap_zero(map, slab->slots);
 	for (unsigned int i = 0; i < slab->fresh; i++) {
-		cursor = objpool_carve(slab, cursor, mask);
+		cursor = carve_next(slab, cursor, mask);
 		__set_bit(cursor, map);
 	}
 	while (slot < slab->slots && !__test_and_set_bit(slot, map))
-		slot = decode(objpool_object(slab, slot) + slab->link, slab->cache->key);
+		slot = decode_link(objpool_object(slab, slot) + slab->link, slab->cache->key);
 
-	return slot == slab->slots && bitmap_weight(map, slab->slots) == slab->fresh + listed(slab);
+	return slot == slab->slots && bitmap_weight(map, slab->slots) == slab->fresh + nr_listed(slab);
 }
 
 /* The slab after @slab, or the first. See objpool_for_each_slab(). */
 struct objpool_slab *objpool_next_slab(struct objpool_cache *cache, struct objpool_slab *slab)
 {
-	struct objpool_node *node = slab ? slab->node : cache->nodes;
+	int nid = slab ? page_to_nid(virt_to_page(slab->base)) : 0;
 	struct list_head *next;
 
-	for (; node < cache->nodes + nr_node_ids; node++, slab = NULL) {
+	for (; nid < nr_node_ids; nid++, slab = NULL) {
+		struct objpool_node *node = &cache->nodes[nid].slabs;
+
 		raw_spin_lock_irq(&node->lock);
 		next = slab ? slab->all.next : node->all.next;
 		raw_spin_unlock_irq(&node->lock);

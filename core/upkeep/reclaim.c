@@ -5,86 +5,89 @@
 #include <linux/rcupdate.h>
 
 #include "../compat.h"
-#include "../internal.h"
+#include "../cache.h"
 
 #define POLL_TIME	DIV_ROUND_UP(HZ, 100)
 
 static struct shrinker *shrinker;
 static enum cpuhp_state cpuhp_state;
 
-/* Mutex held, and nobody uses the magazines. Put all free objects but the reserve in slabs. */
+/*
+ * Put in the store the free objects that can be had: those in the magazines of
+ * @cpus, which nobody may be using, and all that are deferred or on loan.
+ */
+static void drain_cpus(struct objpool_cache *cache, const struct cpumask *cpus)
+{
+	int cpu;
+
+	lockdep_assert_held(&cache->mutex);
+	raw_spin_lock_irq(&cache->lock);
+	objpool_quota_catch_up(cache);
+	raw_spin_unlock_irq(&cache->lock);
+
+	for_each_cpu(cpu, cpus)
+		objpool_mag_drain(cache, cpu);
+	if (objpool_has_limit(cache))
+		objpool_limit_drain(cache);
+}
+
+/* Put all free objects but the reserve in the store. Nobody may be using the magazines. */
 void objpool_drain(struct objpool_cache *cache)
 {
-	objpool_mags_drain(cache, cpu_possible_mask);
+	drain_cpus(cache, cpu_possible_mask);
 	objpool_depots_drain(cache);
 }
 
-/*
- * Mutex held. Move empty slabs to @slabs: @all of them, or those that have been
- * empty for a while and that no caller has asked to have ready. Return whether
- * any stayed only because it was emptied too recently.
- */
-static bool detach(struct objpool_cache *cache, bool all, struct list_head *slabs)
+/* Close the gates if a magazine needs draining. After a true, wait for a grace period. */
+static bool begin_drain(struct objpool_cache *cache)
 {
-	struct objpool_slab *slab;
-	struct objpool_node *node;
-	bool recent = false;
+	bool in_use = objpool_mags_in_use(cache);
 
+	if (in_use)
+		objpool_gates_close(&cache->gate);
+	return in_use;
+}
+
+/* Drain a cache that is in use. That reaches the magazines only if the gates are @closed. */
+static void finish_drain(struct objpool_cache *cache, bool closed)
+{
+	lockdep_assert_held(&cache->mutex);
+	if (!cache->walkers) {
+		drain_cpus(cache, closed ? cpu_possible_mask : cpu_none_mask);
+		objpool_depots_drain(cache);
+	}
+	if (closed)
+		objpool_gates_reopen(&cache->gate);
+}
+
+/* As objpool_store_trim(), but the reserve has first call on what is free. */
+static bool trim_cache(struct objpool_cache *cache, bool all, struct list_head *gone)
+{
+	lockdep_assert_held(&cache->mutex);
 	if (cache->walkers || objpool_is_fixed(&cache->args))
 		return false;
 	objpool_reserve_top_up(cache);
-
-	objpool_for_each_node(node, cache) {
-		if (all)
-			WRITE_ONCE(node->wanted, 0);
-
-		raw_spin_lock_irq(&node->lock);
-		while (!list_empty(&node->empty)) {
-			slab = list_last_entry(&node->empty, struct objpool_slab, chain);
-			if (node->total - node->out - slab->slots < READ_ONCE(node->wanted))
-				break;
-			if (!all && time_before(jiffies, slab->empty_since + OBJPOOL_IDLE_TIME)) {
-				recent = true;
-				break;
-			}
-			objpool_slab_unpublish(slab, slabs);
-
-			raw_spin_unlock_irq(&node->lock);
-			cond_resched();
-			raw_spin_lock_irq(&node->lock);
-		}
-		raw_spin_unlock_irq(&node->lock);
-	}
-	return recent;
-}
-
-/* Mutex held. Drain what can be drained, which includes the magazines once @closed. */
-static void drain_in_use(struct objpool_cache *cache, bool closed)
-{
-	if (cache->walkers)
-		return;
-	objpool_mags_drain(cache, closed ? cpu_possible_mask : cpu_none_mask);
-	objpool_depots_drain(cache);
+	return objpool_store_trim(cache, all, gone);
 }
 
 /*
- * Mutex held. Take a drain one step further, and return whether it is done. The
- * grace period is polled for, so that neither a thread nor destroy waits for it.
+ * Take a drain one step further, and return whether it is done. The grace period
+ * is polled for, so that neither a thread nor destroy waits for it.
  */
-static bool tidy_drain(struct objpool_cache *cache)
+static bool advance_drain(struct objpool_cache *cache)
 {
-	if (!cache->tidy.draining && objpool_mags_close(cache)) {
-		cache->tidy.draining = true;
-		cache->tidy.rcu_cookie = start_poll_synchronize_rcu();
+	struct objpool_reaper *reaper = &cache->reaper;
+
+	if (!reaper->draining && begin_drain(cache)) {
+		reaper->draining = true;
+		reaper->rcu_cookie = start_poll_synchronize_rcu();
 	}
-	if (cache->tidy.draining && !poll_state_synchronize_rcu(cache->tidy.rcu_cookie))
+	if (reaper->draining && !poll_state_synchronize_rcu(reaper->rcu_cookie))
 		return false;
 
-	drain_in_use(cache, cache->tidy.draining);
-	if (cache->tidy.draining)
-		objpool_gates_reopen(&cache->gate);
-	cache->tidy.draining = false;
-	WRITE_ONCE(cache->tidy.drained, jiffies);
+	finish_drain(cache, reaper->draining);
+	reaper->draining = false;
+	WRITE_ONCE(reaper->drained, jiffies);
 	return true;
 }
 
@@ -93,90 +96,97 @@ static bool tidy_drain(struct objpool_cache *cache)
  * or an empty slab. Once a whole period has gone by with no call, it gives all
  * of them back and stops, so an idle cache wakes no CPU.
  */
-void objpool_tidy(struct work_struct *work)
+static void reap_work(struct work_struct *work)
 {
-	struct objpool_cache *cache = container_of(work, struct objpool_cache, tidy_work.work);
-	bool pressure = test_bit(OBJPOOL_PRESSURE, &cache->state), idle, again;
+	struct objpool_cache *cache = container_of(work, struct objpool_cache, workers.reap.work);
+	struct objpool_reaper *reaper = &cache->reaper;
+	bool pressed = atomic_read(&reaper->pressed), idle, again;
 	struct objpool_stats stats;
-	LIST_HEAD(slabs);
+	LIST_HEAD(gone);
 
 	objpool_wish_taken(&cache->kick, OBJPOOL_WISH_REAP);
 	objpool_cache_get_stats(cache, &stats);
-	idle = stats.allocs + stats.frees == cache->tidy.calls;
-	cache->tidy.calls = stats.allocs + stats.frees;
+	idle = stats.allocs + stats.frees == reaper->calls;
+	reaper->calls = stats.allocs + stats.frees;
 
 	mutex_lock(&cache->mutex);
-	if ((idle || pressure || cache->tidy.draining) && !tidy_drain(cache)) {
+	if ((idle || pressed || reaper->draining) && !advance_drain(cache)) {
 		mutex_unlock(&cache->mutex);
-		mod_delayed_work(cache->wq, &cache->tidy_work, POLL_TIME);
+		objpool_reap_in(cache, POLL_TIME);
 		return;
 	}
-	if (pressure)
-		clear_bit(OBJPOOL_PRESSURE, &cache->state);
-	again = detach(cache, pressure, &slabs) || !idle || cache->walkers;
+	if (pressed)
+		atomic_set(&reaper->pressed, 0);
+	again = trim_cache(cache, pressed, &gone) || !idle || cache->walkers;
 	mutex_unlock(&cache->mutex);
 
-	objpool_release(cache, &slabs);
 	if (again)
 		objpool_wish(&cache->kick, OBJPOOL_WISH_REAP);
 	objpool_kick(&cache->kick);
+	objpool_store_release(cache, &gone);
 }
 
-/* Have the worker drain the cache and release all that it can, at most once a second. */
-static void press(struct objpool_cache *cache)
+void objpool_reaper_init(struct objpool_cache *cache)
 {
-	bool lately = jiffies - READ_ONCE(cache->tidy.drained) < HZ;
+	cache->reaper.drained = jiffies - HZ;
+	objpool_workers_init(cache, reap_work);
+}
 
-	if (!objpool_kick_is_stopped(&cache->kick) &&
-	    !test_and_set_bit(OBJPOOL_PRESSURE, &cache->state))
-		mod_delayed_work(cache->wq, &cache->tidy_work, lately ? HZ : 0);
+/* Have the reap work drain the cache and release all that it can, at most once a second. */
+static void hurry_reaper(struct objpool_cache *cache)
+{
+	bool lately = jiffies - READ_ONCE(cache->reaper.drained) < HZ;
+
+	if (!objpool_kick_is_stopped(&cache->kick) && !atomic_xchg(&cache->reaper.pressed, 1))
+		objpool_reap_in(cache, lately ? HZ : 0);
 }
 
 unsigned long objpool_cache_shrink(struct objpool_cache *cache)
 {
-	LIST_HEAD(slabs);
+	LIST_HEAD(gone);
 	bool closed;
 
 	might_sleep();
 	/* From the owner's own shrinker, where a dtor must not run. */
 	if (cache->args.dtor && (current->flags & PF_MEMALLOC)) {
-		press(cache);
+		hurry_reaper(cache);
 		return 0;
 	}
 
 	objpool_rcu_flush(cache);
-	closed = objpool_mags_close(cache);
+	closed = begin_drain(cache);
 	if (closed)
 		synchronize_rcu();
 
 	mutex_lock(&cache->mutex);
-	drain_in_use(cache, closed);
-	if (closed)
-		objpool_gates_reopen(&cache->gate);
-	detach(cache, true, &slabs);
+	finish_drain(cache, closed);
+	trim_cache(cache, true, &gone);
 	mutex_unlock(&cache->mutex);
 
 	objpool_kick(&cache->kick);
-	return objpool_release(cache, &slabs);
+	return objpool_store_release(cache, &gone);
 }
 EXPORT_SYMBOL_GPL(objpool_cache_shrink);
 
 /* The empty slabs' pages, and a guess at those that only magazines and depots hold. */
-static unsigned long reclaimable(struct objpool_cache *cache)
+static unsigned long reclaimable_pages(struct objpool_cache *cache)
 {
-	unsigned long pages = 0, out = 0, cached = cache->capacity * num_online_cpus();
-	struct objpool_node *node;
+	unsigned long cached = cache->layout.batch * num_online_cpus();
+	struct objpool_usage usage;
+	int nid;
 
 	if (objpool_is_fixed(&cache->args))
 		return 0;
-	objpool_for_each_node(node, cache) {
-		pages += READ_ONCE(node->empty_pages);
-		out += READ_ONCE(node->out);
-		cached += READ_ONCE(node->depot_count);
-	}
-	if (objpool_is_wished(&cache->kick, OBJPOOL_WISH_REAP) || work_busy(&cache->tidy_work.work))
-		pages += DIV_ROUND_UP(min(out, cached) * cache->layout.stride, PAGE_SIZE);
-	return pages;
+	objpool_store_usage(cache, NUMA_NO_NODE, &usage);
+	/* Once the reap work rests, nothing is cached. */
+	if (!objpool_is_wished(&cache->kick, OBJPOOL_WISH_REAP) &&
+	    !work_busy(&cache->workers.reap.work))
+		return usage.empty_pages;
+
+	objpool_for_each_nid(nid)
+		cached += READ_ONCE(cache->nodes[nid].depot.count);
+	return usage.empty_pages +
+	       DIV_ROUND_UP(min(usage.out, cached) * cache->layout.stride, PAGE_SIZE);
 }
 
 static unsigned long shrinker_count(struct shrinker *unused, struct shrink_control *sc)
@@ -187,7 +197,7 @@ static unsigned long shrinker_count(struct shrinker *unused, struct shrink_contr
 	if (!down_read_trylock(&objpool_caches_lock))
 		return 0;
 	objpool_for_each_cache(cache)
-		pages += reclaimable(cache);
+		pages += reclaimable_pages(cache);
 	up_read(&objpool_caches_lock);
 	return pages;
 }
@@ -201,20 +211,20 @@ static unsigned long shrinker_scan(struct shrinker *unused, struct shrink_contro
 	if (!down_read_trylock(&objpool_caches_lock))
 		return SHRINK_STOP;
 	objpool_for_each_cache(cache) {
-		LIST_HEAD(slabs);
+		LIST_HEAD(gone);
 
-		if (!reclaimable(cache))
+		if (!reclaimable_pages(cache))
 			continue;
 		/* A dtor and a grace period are for the worker. */
 		if (!cache->args.dtor && !(cache->args.flags & OBJPOOL_TYPESAFE_BY_RCU) &&
 		    mutex_trylock(&cache->mutex)) {
 			if (!cache->walkers)
 				objpool_depots_drain(cache);
-			detach(cache, true, &slabs);
+			trim_cache(cache, true, &gone);
 			mutex_unlock(&cache->mutex);
-			pages += objpool_release(cache, &slabs);
+			pages += objpool_store_release(cache, &gone);
 		}
-		press(cache);
+		hurry_reaper(cache);
 		objpool_kick(&cache->kick);
 	}
 	up_read(&objpool_caches_lock);
@@ -235,7 +245,7 @@ static int cpu_dead(unsigned int cpu)
 	}
 	objpool_for_each_cache(cache) {
 		mutex_lock(&cache->mutex);
-		objpool_mags_drain(cache, cpumask_of(cpu));
+		drain_cpus(cache, cpumask_of(cpu));
 		mutex_unlock(&cache->mutex);
 		objpool_kick(&cache->kick);
 		cond_resched();

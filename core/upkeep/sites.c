@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 /* Who holds the live objects of a debug cache. */
 
-#include "../internal.h"
+#include "../cache.h"
 
 /* Count the live objects of the lowest call site above @after, and copy the stack of one. */
 static unsigned long next_site(struct objpool_cache *cache, unsigned long after,

@@ -6,12 +6,12 @@
 
 #include <linux/bitmap.h>
 
-#include "../internal.h"
+#include "../cache.h"
 
-/* Put all free objects in their slabs and keep them there. Return how many the stash had. */
+/* Put all free objects in their slabs and keep them there. Return how many the reserve had. */
 unsigned long objpool_walk_begin(struct objpool_cache *cache)
 {
-	unsigned long stashed;
+	unsigned long reserved;
 
 	might_sleep();
 	objpool_rcu_flush(cache);
@@ -19,10 +19,10 @@ unsigned long objpool_walk_begin(struct objpool_cache *cache)
 	mutex_lock(&cache->mutex);
 	cache->walkers++;
 	objpool_drain(cache);
-	stashed = cache->stashed;
+	reserved = cache->reserve.count;
 	objpool_reserve_spill(cache);
 	mutex_unlock(&cache->mutex);
-	return stashed;
+	return reserved;
 }
 
 void objpool_walk_end(struct objpool_cache *cache)
@@ -92,22 +92,21 @@ void objpool_cache_reset(struct objpool_cache *cache)
 {
 	struct reset reset = { cache, _RET_IP_ };
 	struct objpool_slab *slab;
+	long freed = 0;
 
 	objpool_walk_begin(cache);
 	objpool_for_each_slab(slab, cache) {
 		if (!slab->out)
 			continue;
-		if (objpool_slow(&cache->gate, OBJPOOL_FREE_HOOKS))
+		if (objpool_slow(&cache->gate, OBJPOOL_SLOW_ON_FREE))
 			visit_slab(slab, run_free_hooks, &reset);
 
-		raw_spin_lock_irq(&slab->node->lock);
-		objpool_count_frees(&cache->counts, slab->out);
-		objpool_slab_reset(slab);
-		raw_spin_unlock_irq(&slab->node->lock);
+		freed += objpool_slab_reset(slab);
 	}
 
+	objpool_count_frees(&cache->counts, freed);
 	raw_spin_lock_irq(&cache->lock);
-	WRITE_ONCE(cache->charged, 0);
+	objpool_quota_charge(cache, -freed);
 	raw_spin_unlock_irq(&cache->lock);
 	objpool_walk_end(cache);
 }

@@ -3,7 +3,7 @@
 
 #include <linux/bitmap.h>
 
-#include "../../core/internal.h"
+#include "../../core/cache.h"
 #include "testing.h"
 
 static const char *check_slab(struct objpool_cache *cache, struct objpool_slab *slab)
@@ -25,13 +25,14 @@ static const char *check_slab(struct objpool_cache *cache, struct objpool_slab *
 	return NULL;
 }
 
-/* Node locked, because the supply worker may be adding slabs. */
 static const char *check_node(struct objpool_node *node)
 {
 	unsigned long slabs = 0, pages = 0, total = 0, out = 0, chained = 0;
 	unsigned long empty_pages = 0, empty_slots = 0;
 	struct objpool_slab *slab;
 
+	/* The grow work may be adding slabs. */
+	lockdep_assert_held(&node->lock);
 	list_for_each_entry(slab, &node->all, all) {
 		slabs++;
 		pages += 1 << slab->order;
@@ -61,13 +62,13 @@ static const char *check_node(struct objpool_node *node)
 	return NULL;
 }
 
-static const char *check_cache(struct objpool_cache *cache, unsigned long stashed)
+static const char *check_cache(struct objpool_cache *cache, unsigned long reserved)
 {
 	struct objpool_stats stats;
 	struct objpool_slab *slab;
-	struct objpool_node *node;
 	unsigned long live = 0;
 	const char *broken;
+	int nid;
 
 	objpool_for_each_slab(slab, cache) {
 		broken = check_slab(cache, slab);
@@ -75,7 +76,9 @@ static const char *check_cache(struct objpool_cache *cache, unsigned long stashe
 			return broken;
 		live += slab->out;
 	}
-	objpool_for_each_node(node, cache) {
+	objpool_for_each_nid(nid) {
+		struct objpool_node *node = &cache->nodes[nid].slabs;
+
 		raw_spin_lock_irq(&node->lock);
 		broken = check_node(node);
 		raw_spin_unlock_irq(&node->lock);
@@ -86,9 +89,9 @@ static const char *check_cache(struct objpool_cache *cache, unsigned long stashe
 	objpool_cache_get_stats(cache, &stats);
 	if (stats.allocs - stats.frees != live)
 		return "allocations less frees are the slots that are out";
-	if (stashed + live < cache->args.reserve)
-		return "the stash and the live objects make up the reserve";
-	if (cache->args.limit && (cache->charged != live || live > cache->args.limit))
+	if (reserved + live < cache->args.reserve)
+		return "reserved and live objects make up the reserve";
+	if (cache->args.limit && (cache->quota.charged != live || live > cache->args.limit))
 		return "the charge is the live objects, and within the limit";
 	return NULL;
 }

@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 /* What the tests may see and do, and other modules may not. */
 
-#include "../../core/internal.h"
+#include "../../core/cache.h"
 #include "testing.h"
 
 static atomic_long_t pages_held;

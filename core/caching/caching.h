@@ -1,0 +1,63 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* Free objects as pointers: a magazine on each CPU, and a depot on each node. */
+#ifndef OBJPOOL_CACHING_H
+#define OBJPOOL_CACHING_H
+
+#include <linux/minmax.h>
+#include <linux/spinlock.h>
+
+#include "../../objpool.h"
+
+/* Refills start small, so that one CPU does not take all of a small cache's only page. */
+#define OBJPOOL_FIRST_BATCH	4
+
+struct objpool_mags {
+	struct objpool_mag __percpu *cpus;
+};
+
+struct objpool_depot {
+	raw_spinlock_t lock;
+	unsigned int count, capacity;
+	bool wanted;			/* the grow work is to make @objs */
+	void **objs;			/* free objects of this node; NULL until needed */
+};
+
+/* What a CPU has counted, and the free objects that it has. */
+struct objpool_cpu_figures {
+	u64 allocs, frees;
+	unsigned long held;
+};
+
+/* The size of this refill. Refills in a row double it. */
+static inline unsigned int objpool_next_batch(unsigned int *batch, unsigned int capacity)
+{
+	unsigned int now = min(*batch, capacity);
+
+	*batch = 2 * now;
+	return now;
+}
+
+/* After an overflow, or a caller could swing between full and empty on every call. */
+static inline void objpool_halve_batch(unsigned int *batch, unsigned int capacity)
+{
+	*batch = DIV_ROUND_UP(capacity, 2);
+}
+
+/* magazine.c */
+int objpool_mags_create(struct objpool_cache *cache);
+void objpool_mags_destroy(struct objpool_cache *cache);
+void objpool_mag_refill(struct objpool_cache *cache);
+size_t objpool_mag_take(struct objpool_cache *cache, int nid, bool placed, size_t n, void **objs);
+size_t objpool_mag_give(struct objpool_cache *cache, size_t n, void *const *objs, bool *refused);
+bool objpool_mags_in_use(struct objpool_cache *cache);
+void objpool_mag_drain(struct objpool_cache *cache, int cpu);
+void objpool_mag_figures(struct objpool_cache *cache, int cpu, struct objpool_cpu_figures *sum);
+
+/* depot.c */
+void objpool_depots_init(struct objpool_cache *cache);
+size_t objpool_depot_take(struct objpool_cache *cache, int nid, size_t n, void **objs);
+size_t objpool_depot_put(struct objpool_cache *cache, int nid, size_t n, void *const *objs);
+void objpool_depot_create(struct objpool_cache *cache, int nid);
+void objpool_depots_drain(struct objpool_cache *cache);
+
+#endif /* OBJPOOL_CACHING_H */

@@ -1,0 +1,225 @@
+// SPDX-License-Identifier: GPL-2.0
+/*
+ * The books of the two guarantees: the limit's charge, and the reserve.
+ *
+ * The reserve is an array of free objects that all CPUs share, and that only an
+ * allocation with nowhere else to go may use. While it is short, frees go to it.
+ */
+
+#include <linux/kmemleak.h>
+
+#include "../cache.h"
+
+/* The reserve is still to be filled. */
+int objpool_quota_create(struct objpool_cache *cache)
+{
+	unsigned long wanted = cache->args.reserve;
+
+	cache->quota.limit = cache->args.limit;
+	if (!wanted)
+		return 0;
+	if (size_mul(wanted, cache->layout.stride) >> PAGE_SHIFT >= totalram_pages())
+		return -ENOMEM;
+	cache->reserve.objs = kvmalloc_array(wanted, sizeof(void *), OBJPOOL_GFP_RESERVE);
+	if (!cache->reserve.objs)
+		return -ENOMEM;
+	/* Stale entries would hide leaks. */
+	kmemleak_no_scan(cache->reserve.objs);
+
+	/* x86 keeps loads in order, so there the inline free may do without smp_rmb(). */
+	objpool_set_slow(&cache->gate, OBJPOOL_SLOW_RMB, !IS_ENABLED(CONFIG_X86));
+	return 0;
+}
+
+void objpool_quota_destroy(struct objpool_cache *cache)
+{
+	kvfree(cache->reserve.objs);
+}
+
+/* How many more objects may be charged. Without the lock, that is a hint. */
+unsigned long objpool_quota_room(const struct objpool_cache *cache)
+{
+	const struct objpool_quota *quota = &cache->quota;
+
+	return quota->limit ? quota->limit - READ_ONCE(quota->charged) : ULONG_MAX;
+}
+
+/* Charge @n objects, or take back the charge of -@n. */
+void objpool_quota_charge(struct objpool_cache *cache, long n)
+{
+	struct objpool_quota *quota = &cache->quota;
+
+	if (!quota->limit)
+		return;
+	lockdep_assert_held(&cache->lock);
+	WRITE_ONCE(quota->charged, quota->charged + n);
+}
+
+static void wake_waiters(struct objpool_cache *cache)
+{
+	lockdep_assert_held(&cache->lock);
+	if (objpool_has_waiters(&cache->waiters))
+		objpool_kick_note(&cache->kick);
+}
+
+static unsigned long reserve_room(struct objpool_cache *cache)
+{
+	lockdep_assert_held(&cache->lock);
+	return cache->args.reserve - cache->reserve.count;
+}
+
+static void update_short(struct objpool_cache *cache)
+{
+	objpool_set_slow_locked(&cache->gate, OBJPOOL_SLOW_SHORT, reserve_room(cache));
+}
+
+static void reserve_push(struct objpool_cache *cache, size_t n, void *const *objs)
+{
+	struct objpool_reserve *reserve = &cache->reserve;
+
+	memcpy(reserve->objs + reserve->count, objs, n * sizeof(*objs));
+	WRITE_ONCE(reserve->count, reserve->count + n);
+}
+
+static bool is_newest_reserved(struct objpool_cache *cache, void *obj)
+{
+	return cache->reserve.count && cache->reserve.objs[cache->reserve.count - 1] == obj;
+}
+
+/* Take up to @n objects, which are not charged yet. */
+size_t objpool_reserve_take(struct objpool_cache *cache, size_t n, void **objs)
+{
+	struct objpool_reserve *reserve = &cache->reserve;
+
+	lockdep_assert_held(&cache->lock);
+	n = min_t(size_t, n, reserve->count);
+	if (!n)
+		return 0;
+	WRITE_ONCE(reserve->count, reserve->count - n);
+	memcpy(objs, reserve->objs + reserve->count, n * sizeof(*objs));
+	update_short(cache);
+	/*
+	 * Whoever is handed one of these objects, however it travels, must find
+	 * the reserve short when freeing it. Pairs with slow_flags_after().
+	 */
+	smp_wmb();
+	objpool_wish(&cache->kick, OBJPOOL_WISH_GROW);
+	return n;
+}
+
+/*
+ * Take back at most a magazine's worth of charged objects, whose frees have been
+ * counted. The reserve comes first. @nid is as for objpool_depot_put(), and what
+ * an NMI cannot put there is deferred, and stays charged until it comes again.
+ */
+void objpool_quota_return(struct objpool_cache *cache, int nid, size_t n, void *const *objs)
+{
+	size_t done = min_t(size_t, n, reserve_room(cache));
+
+	if (unlikely(n == 1 && is_newest_reserved(cache, *objs))) {
+		objpool_count_frees(&cache->counts, -1);
+		objpool_report_double_free(&cache->log, *objs);
+		return;
+	}
+
+	if (done) {
+		reserve_push(cache, done, objs);
+		update_short(cache);
+	}
+	if (done < n)
+		done += objpool_depot_put(cache, nid, n - done, objs + done);
+	objpool_quota_charge(cache, -done);
+	if (done)
+		wake_waiters(cache);
+	while (done < n)
+		objpool_defer(cache, objs[done++]);
+}
+
+/*
+ * Complete the frees that NMIs have deferred. The lock is held from the first to
+ * the last, so that its next holder finds all in the reserve and off the limit.
+ */
+void objpool_quota_catch_up(struct objpool_cache *cache)
+{
+	void *obj, *rest = objpool_deferred_take(cache);
+
+	lockdep_assert_held(&cache->lock);
+	while ((obj = objpool_deferred_next(cache, &rest)))
+		objpool_quota_return(cache, NUMA_NO_NODE, 1, &obj);
+}
+
+/*
+ * Free @obj to a short reserve. Return 0, -EINVAL for a double free, or -ENOSPC
+ * if the reserve is full after all. The free that fills it leaves the gate
+ * closed, so that the next one is still compared with it.
+ */
+int objpool_reserve_put(struct objpool_cache *cache, void *obj)
+{
+	unsigned long flags;
+	int err = 0;
+
+	raw_spin_lock_irqsave(&cache->lock, flags);
+	if (unlikely(is_newest_reserved(cache, obj))) {
+		err = -EINVAL;
+	} else if (reserve_room(cache)) {
+		reserve_push(cache, 1, &obj);
+		objpool_quota_charge(cache, -1);
+		objpool_count_frees(&cache->counts, 1);
+		wake_waiters(cache);
+	} else {
+		update_short(cache);
+		err = -ENOSPC;
+	}
+	raw_spin_unlock_irqrestore(&cache->lock, flags);
+	return err;
+}
+
+/* How many objects the reserve lacks. It needs no more than the limit would let out. */
+static unsigned long reserve_shortfall(struct objpool_cache *cache)
+{
+	unsigned long wanted = min(cache->args.reserve, objpool_quota_room(cache));
+
+	return wanted - min(wanted, cache->reserve.count);
+}
+
+/* Refill the reserve from what the store has. Return whether that was enough. */
+bool objpool_reserve_top_up(struct objpool_cache *cache)
+{
+	struct objpool_reserve *reserve = &cache->reserve;
+	unsigned long missing = cache->args.reserve;
+	size_t got;
+
+	lockdep_assert_held(&cache->mutex);
+	for (int nid = 0; missing && nid < nr_node_ids; nid += !got) {
+		raw_spin_lock_irq(&cache->lock);
+		missing = reserve_shortfall(cache);
+		got = objpool_depot_take(cache, nid, min_t(size_t, missing, cache->layout.batch),
+					 reserve->objs + reserve->count);
+		if (got) {
+			WRITE_ONCE(reserve->count, reserve->count + got);
+			update_short(cache);
+			wake_waiters(cache);
+		}
+		raw_spin_unlock_irq(&cache->lock);
+		cond_resched();
+	}
+	return !missing;
+}
+
+/* Put the reserve back in the store. The cache has no users. */
+void objpool_reserve_spill(struct objpool_cache *cache)
+{
+	struct objpool_reserve *reserve = &cache->reserve;
+	size_t n;
+
+	lockdep_assert_held(&cache->mutex);
+	do {
+		raw_spin_lock_irq(&cache->lock);
+		n = min_t(size_t, reserve->count, cache->layout.batch);
+		WRITE_ONCE(reserve->count, reserve->count - n);
+		objpool_store_put(cache, n, reserve->objs + reserve->count);
+		update_short(cache);
+		raw_spin_unlock_irq(&cache->lock);
+		cond_resched();
+	} while (n);
+}

@@ -1,0 +1,43 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/*
+ * Where objects come from.
+ *
+ * This is all that the caching, the guarantees and the calls know of a store. To
+ * them an object is a pointer, with no page and no bytes. Only put and unlink
+ * are given objects that they must not trust.
+ */
+#ifndef OBJPOOL_STORE_H
+#define OBJPOOL_STORE_H
+
+#include <linux/list.h>
+#include <linux/types.h>
+
+struct objpool_cache;
+
+struct objpool_usage {
+	unsigned long slabs, pages, empty_pages;
+	unsigned long total;		/* objects that exist */
+	unsigned long out;		/* those that were taken, and not put back */
+};
+
+/* In any context. An NMI may find a lock taken, and then gets or puts fewer than @n. */
+size_t objpool_store_take(struct objpool_cache *cache, int nid, size_t n, void **objs);
+size_t objpool_store_put(struct objpool_cache *cache, size_t n, void *const *objs);
+int objpool_store_node_of(struct objpool_cache *cache, const void *obj);
+bool objpool_store_link(struct objpool_cache *cache, void *obj, void *next);
+bool objpool_store_unlink(struct objpool_cache *cache, void *obj, void **next);
+bool objpool_store_is_sparse(struct objpool_cache *cache, int nid);
+void objpool_store_usage(struct objpool_cache *cache, int nid, struct objpool_usage *usage);
+void objpool_store_want(struct objpool_cache *cache, int nid, size_t n);
+unsigned long objpool_store_wanted(struct objpool_cache *cache, int nid);
+
+/* Where the masks allow it, with no lock held. */
+bool objpool_store_grow(struct objpool_cache *cache, int nid, gfp_t page_gfp, gfp_t ctor_gfp);
+
+/* In process context. Memory leaves in two steps, so that no dtor runs under the mutex. */
+void objpool_store_init(struct objpool_cache *cache);
+bool objpool_store_trim(struct objpool_cache *cache, bool all, struct list_head *gone);
+void objpool_store_end(struct objpool_cache *cache, struct list_head *gone);
+unsigned long objpool_store_release(struct objpool_cache *cache, struct list_head *gone);
+
+#endif /* OBJPOOL_STORE_H */
