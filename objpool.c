@@ -35,6 +35,7 @@ static int __init objpool_module_init(void)
 		objpool_queues_destroy();
 		return err;
 	}
+	objpool_closed_seats_init();
 	register_module_notifier(&module_notifier);
 	objpool_debugfs_init();
 	return 0;

@@ -9,11 +9,14 @@
 
 #include <linux/build_bug.h>
 #include <linux/gfp.h>
+#include <linux/mm.h>
 #include <linux/percpu.h>
 #include <linux/preempt.h>
+#include <linux/sched/mm.h>
 #include <linux/sizes.h>
 #include <linux/slab.h>
 #include <linux/types.h>
+#include <linux/uaccess.h>
 
 struct objpool_cache;
 struct objpool_heap;
@@ -93,32 +96,61 @@ struct objpool_heap_args {
  * need to see. Whoever changes it raises the version in these two names, so
  * that a client built before the change fails to load.
  */
-#define objpool_cache_create	objpool_cache_create_v1
-#define objpool_heap_create	objpool_heap_create_v1
+#define objpool_cache_create	objpool_cache_create_v2
+#define objpool_heap_create	objpool_heap_create_v2
 
-/*
- * A magazine: one CPU's stack of free objects. It belongs to whoever set @busy
- * with preemption off. An interrupt that finds @busy set goes around it.
- */
+/* A magazine: one CPU's stack of free objects. */
 struct objpool_mag {
-	bool busy;
-	int credit;		/* allocations until the slow path must look in */
-	void **top;		/* the newest object, or the NULL at @base */
-	void **end;		/* @top may rise this far */
-	u64 frees;
-	u64 granted;		/* all credit ever given */
-	void **base;
-	unsigned int batch;	/* objects that the next refill takes */
+	union {
+		__le64 state;	/* frees << 8 | @level, so that one addition moves both */
+		u8 level;	/* @objs[@level] is the newest object */
+	};
+	u8 capacity;		/* 0 while it is shut */
+	u8 batch;		/* objects that the next refill takes */
+	unsigned int strays;	/* objects of other nodes that it got since it was empty */
+	unsigned long mark;	/* of the slabs whose objects the inline path lets in */
+	u64 loaded;		/* what refills added, less what flushes took */
+	void *objs[];		/* the first is NULL */
 };
 
 /*
- * The start of every cache. An open gate points to the cache's magazines, and a
- * closed one to magazines that are always busy. Every feature that needs a say
- * in a call closes a gate, so a plain cache pays for none of them.
+ * A CPU's place for its magazine. A call takes the magazine out, with preemption
+ * off, and leaves __objpool_no_mag there, which is both empty and full. So an
+ * interrupt of that call goes the slow way by the tests that every call makes.
+ */
+struct objpool_seat {
+	struct objpool_mag *mag;
+	struct objpool_mag *own;	/* the CPU's, even while it is out */
+};
+
+extern struct objpool_mag __objpool_no_mag;
+
+/*
+ * An open gate leads to the cache's seats, and a closed one to seats that never
+ * have a magazine. Every feature that needs a say in a call closes a gate, so a
+ * cache without it pays nothing.
  */
 struct objpool_gates {
-	struct objpool_mag __percpu *alloc;
-	struct objpool_mag __percpu *free;
+	struct objpool_seat __percpu *alloc, *zalloc, *free;
+};
+
+/* How to get from an object to the head page of its slab. */
+struct objpool_marks {
+	unsigned long slab_mask;
+	unsigned long origin;		/* where the struct page of address 0 would be */
+};
+
+/* The bytes that an allocation clears, which are a multiple of 8. */
+struct objpool_zeroing {
+	unsigned int asked;		/* for __GFP_ZERO */
+	unsigned int unasked;		/* under init_on_alloc */
+};
+
+/* The start of every cache. */
+struct objpool_front {
+	struct objpool_gates gates;
+	struct objpool_marks marks;
+	struct objpool_zeroing zeroing;
 };
 
 #define __OBJPOOL_HEAP_STEP	8
@@ -126,81 +158,182 @@ struct objpool_gates {
 
 /* The start of every heap. */
 struct objpool_heap_map {
-	size_t inline_max;	/* larger sizes go out of line */
 	struct objpool_cache *cache[__OBJPOOL_HEAP_MAX / __OBJPOOL_HEAP_STEP];
 };
 
 #define __OBJPOOL_GFP_REFUSED	(__GFP_DMA | __GFP_DMA32 | __GFP_HIGHMEM | __GFP_MOVABLE)
-#define __OBJPOOL_GFP_SLOW	(__OBJPOOL_GFP_REFUSED | __GFP_THISNODE | __GFP_ZERO)
+#define __OBJPOOL_GFP_SLOW	(__OBJPOOL_GFP_REFUSED | __GFP_THISNODE)
 
 void *__objpool_cache_alloc(struct objpool_cache *cache, gfp_t gfp);
 void __objpool_cache_free(struct objpool_cache *cache, void *obj);
 void __objpool_cache_free_rcu(struct objpool_cache *cache, void *obj, struct rcu_head *head);
 void *__objpool_heap_alloc(struct objpool_heap *heap, size_t size, gfp_t gfp);
 void __objpool_heap_free(struct objpool_heap *heap, void *obj, size_t size);
+void __objpool_zero(void *obj, size_t bytes);
+
+/* Whether the kernel's allocators may be called here, with @gfp. */
+static __always_inline bool __objpool_may_grow(gfp_t gfp)
+{
+	if (IS_ENABLED(CONFIG_PREEMPT_RT) && !preemptible())
+		return false;
+	return (gfp & __GFP_RECLAIM) && !in_nmi();
+}
+
+/* Catch a call that may sleep where it must not, even if this one will not. */
+static __always_inline void __objpool_might_alloc(gfp_t gfp)
+{
+	if ((IS_ENABLED(CONFIG_DEBUG_ATOMIC_SLEEP) || IS_ENABLED(CONFIG_LOCKDEP)) &&
+	    __objpool_may_grow(gfp))
+		might_alloc(gfp);
+}
+
+/* The distance from the struct page of address 0 to that of @start, which starts a page. */
+static __always_inline unsigned long __objpool_page_offset(unsigned long start)
+{
+	if (PAGE_SIZE % sizeof(struct page))
+		return start / PAGE_SIZE * sizeof(struct page);
+	return start / (PAGE_SIZE / sizeof(struct page));
+}
+
+/* The head page of the slab of @obj, if that is of the cache's usual order. */
+static __always_inline const struct folio *__objpool_head_of(const struct objpool_marks *marks,
+							     const void *obj)
+{
+	unsigned long start = (unsigned long)kasan_reset_tag(obj) & marks->slab_mask;
+
+	if (IS_ENABLED(CONFIG_SPARSEMEM) && !IS_ENABLED(CONFIG_SPARSEMEM_VMEMMAP))
+		return (void *)virt_to_page((void *)start);
+	return (void *)(marks->origin + __objpool_page_offset(start));
+}
+
+/* The owner check. A stack or vmalloc address has no page, so the load may fault. */
+static __always_inline bool __objpool_has_mark(const struct objpool_marks *marks, const void *obj,
+					       unsigned long mark)
+{
+	const unsigned long *index = &__objpool_head_of(marks, obj)->index;
+#ifdef CONFIG_X86
+	/* The general form takes up to four instructions more. */
+	asm goto("1:	cmp %1, %0\n"
+		 "	jne %l[other]\n"
+		 _ASM_EXTABLE(1b, %l[other])
+		 : : "m" (*index), "r" (mark) : "cc" : other);
+	return true;
+#else
+	unsigned long found;
+
+	__get_kernel_nofault(&found, index, unsigned long, other);
+	return found == mark;
+#endif
+other:
+	return false;
+}
 
 /*
- * Call with preemption off, which is also the RCU read section that lets
- * another CPU close @gate, wait for a grace period and empty the magazine.
+ * Call with preemption off, which is also the RCU read section that lets another
+ * CPU close the gate, wait for a grace period and empty the magazine.
  */
-static __always_inline bool __objpool_enter(struct objpool_mag __percpu *const *gate,
-					    struct objpool_mag **mag)
+static __always_inline struct objpool_mag *__objpool_enter(struct objpool_seat __percpu *seats)
 {
-	*mag = raw_cpu_ptr(READ_ONCE(*gate));
-	if (unlikely((*mag)->busy))
-		return false;
-	(*mag)->busy = true;
+	struct objpool_mag *mag = raw_cpu_read(seats->mag);
+
 	barrier();
-	return true;
+	raw_cpu_write(seats->mag, &__objpool_no_mag);
+	barrier();
+	return mag;
 }
 
-static __always_inline void __objpool_leave(struct objpool_mag *mag)
+static __always_inline void __objpool_leave(struct objpool_seat __percpu *seats,
+					    struct objpool_mag *mag)
 {
 	barrier();
-	mag->busy = false;
+	raw_cpu_write(seats->mag, mag);
+	barrier();
 }
 
-static __always_inline void *__objpool_pop(struct objpool_mag __percpu *const *gate)
+#define __OBJPOOL_ONE_FREE	(BIT(8) + 1)
+
+static __always_inline void *__objpool_pop(struct objpool_seat __percpu *const *gate)
 {
+	struct objpool_seat __percpu *seats;
 	struct objpool_mag *mag;
 	void *obj;
 
 	preempt_disable();
-	if (likely(__objpool_enter(gate, &mag))) {
-		obj = *mag->top;
-		if (likely(obj) && likely(--mag->credit >= 0)) {
-			mag->top--;
-			__objpool_leave(mag);
-			preempt_enable();
-			return obj;
-		}
-		__objpool_leave(mag);
+	seats = READ_ONCE(*gate);
+	mag = __objpool_enter(seats);
+	obj = mag->objs[READ_ONCE(mag->level)];
+	if (likely(obj)) {
+		le64_add_cpu(&mag->state, -1);
+		__objpool_leave(seats, mag);
+		preempt_enable();
+		return obj;
 	}
+	__objpool_leave(seats, mag);
 	preempt_enable();
 	return NULL;
 }
 
-static __always_inline bool __objpool_push(struct objpool_mag __percpu *const *gate, void *obj)
+static __always_inline bool __objpool_push(struct objpool_cache *cache, void *obj)
 {
+	const struct objpool_front *front = (void *)cache;
+	struct objpool_seat __percpu *seats;
 	struct objpool_mag *mag;
-	void **top;
+	size_t level;
 
 	preempt_disable();
-	if (likely(__objpool_enter(gate, &mag))) {
-		top = mag->top;
-		/* The slow path reports the double free. */
-		if (likely(top != mag->end) && likely(*top != obj)) {
-			top[1] = obj;
-			mag->top = top + 1;
-			mag->frees++;
-			__objpool_leave(mag);
-			preempt_enable();
-			return true;
-		}
-		__objpool_leave(mag);
+	seats = READ_ONCE(front->gates.free);
+	mag = __objpool_enter(seats);
+	level = READ_ONCE(mag->level);
+	/* The slow path reports a double free, and another owner's object. */
+	if (likely((u8)level != mag->capacity) && likely(mag->objs[level] != obj) &&
+	    likely(__objpool_has_mark(&front->marks, obj, mag->mark))) {
+		mag->objs[level + 1] = obj;
+		le64_add_cpu(&mag->state, __OBJPOOL_ONE_FREE);
+		__objpool_leave(seats, mag);
+		preempt_enable();
+		return true;
 	}
+	__objpool_leave(seats, mag);
 	preempt_enable();
 	return false;
+}
+
+static __always_inline struct objpool_seat __percpu *const *
+__objpool_alloc_gate(const struct objpool_front *front, gfp_t gfp)
+{
+	return gfp & __GFP_ZERO ? &front->gates.zalloc : &front->gates.alloc;
+}
+
+/* Clear @obj if the caller or the boot asks for that. */
+static __always_inline void *__objpool_hand_out(const struct objpool_front *front, gfp_t gfp,
+						void *obj)
+{
+	if (gfp & __GFP_ZERO)
+		__objpool_zero(obj, front->zeroing.asked);
+	else if (want_init_on_alloc(0))
+		__objpool_zero(obj, front->zeroing.unasked);
+	return obj;
+}
+
+/* The whole inline path of an allocation. NULL is no failure: the slow path is next. */
+static __always_inline void *__objpool_take(struct objpool_cache *cache, gfp_t gfp)
+{
+	const struct objpool_front *front = (void *)cache;
+	void *obj;
+
+	__objpool_might_alloc(gfp);
+	if (unlikely(gfp & __OBJPOOL_GFP_SLOW))
+		return NULL;
+	obj = __objpool_pop(__objpool_alloc_gate(front, gfp));
+	return likely(obj) ? __objpool_hand_out(front, gfp, obj) : NULL;
+}
+
+/* For a constant @size, this is one load from a constant offset. */
+static __always_inline struct objpool_cache *__objpool_class(struct objpool_heap *heap, size_t size)
+{
+	struct objpool_cache *const *classes = ((struct objpool_heap_map *)heap)->cache;
+
+	return classes[(size - 1) / __OBJPOOL_HEAP_STEP];
 }
 
 /**
@@ -273,13 +406,9 @@ void objpool_cache_destroy(struct objpool_cache *cache);
  */
 static __always_inline void *objpool_cache_alloc(struct objpool_cache *cache, gfp_t gfp)
 {
-	if (likely(!(gfp & __OBJPOOL_GFP_SLOW))) {
-		void *obj = __objpool_pop(&((struct objpool_gates *)cache)->alloc);
+	void *obj = __objpool_take(cache, gfp);
 
-		if (likely(obj))
-			return obj;
-	}
-	return __objpool_cache_alloc(cache, gfp);
+	return likely(obj) ? obj : __objpool_cache_alloc(cache, gfp);
 }
 
 /**
@@ -312,11 +441,14 @@ void *objpool_cache_alloc_node(struct objpool_cache *cache, gfp_t gfp, int node)
  * @cache: the cache that it came from
  * @obj: the object, or NULL
  *
+ * Every kind of free checks that @obj is in @cache's memory. Another cache's
+ * object, or kmalloc()'s, is reported, counted as an error and left as it is.
+ *
  * Context: Any, including NMI and under a raw spinlock.
  */
 static __always_inline void objpool_cache_free(struct objpool_cache *cache, void *obj)
 {
-	if (likely(obj) && unlikely(!__objpool_push(&((struct objpool_gates *)cache)->free, obj)))
+	if (likely(obj) && unlikely(!__objpool_push(cache, obj)))
 		__objpool_cache_free(cache, obj);
 }
 
@@ -517,17 +649,11 @@ void objpool_heap_destroy(struct objpool_heap *heap);
  */
 static __always_inline void *objpool_heap_alloc(struct objpool_heap *heap, size_t size, gfp_t gfp)
 {
-	const struct objpool_heap_map *map = (void *)heap;
+	void *obj = NULL;
 
-	if (likely(size - 1 < map->inline_max) && likely(!(gfp & __OBJPOOL_GFP_SLOW))) {
-		struct objpool_cache *const *cache = map->cache;
-		struct objpool_gates *gates = (void *)cache[(size - 1) / __OBJPOOL_HEAP_STEP];
-		void *obj = __objpool_pop(&gates->alloc);
-
-		if (likely(obj))
-			return obj;
-	}
-	return __objpool_heap_alloc(heap, size, gfp);
+	if (likely(size - 1 < __OBJPOOL_HEAP_MAX))
+		obj = __objpool_take(__objpool_class(heap, size), gfp);
+	return likely(obj) ? obj : __objpool_heap_alloc(heap, size, gfp);
 }
 
 /**
@@ -540,18 +666,11 @@ static __always_inline void *objpool_heap_alloc(struct objpool_heap *heap, size_
  */
 static __always_inline void objpool_heap_free(struct objpool_heap *heap, void *obj, size_t size)
 {
-	const struct objpool_heap_map *map = (void *)heap;
-
-	if (unlikely(ZERO_OR_NULL_PTR(obj)))
+	if (unlikely(!obj))
 		return;
-	if (likely(size - 1 < map->inline_max)) {
-		struct objpool_cache *const *cache = map->cache;
-		struct objpool_gates *gates = (void *)cache[(size - 1) / __OBJPOOL_HEAP_STEP];
-
-		if (likely(__objpool_push(&gates->free, obj)))
-			return;
-	}
-	__objpool_heap_free(heap, obj, size);
+	if (unlikely(size - 1 >= __OBJPOOL_HEAP_MAX) ||
+	    unlikely(!__objpool_push(__objpool_class(heap, size), obj)))
+		__objpool_heap_free(heap, obj, size);
 }
 
 /**

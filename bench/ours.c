@@ -79,6 +79,13 @@ static void *heap_create(size_t size, unsigned long most)
 	return objpool_heap_create("bench", NULL);
 }
 
+static void *heap_limit_create(size_t size, unsigned long most)
+{
+	struct objpool_heap_args args = { .limit = max(2 * most, POOL_OBJECTS) * ALIGN(size, 8) };
+
+	return objpool_heap_create("bench", &args);
+}
+
 static void heap_destroy(void *pool)
 {
 	objpool_heap_destroy(pool);
@@ -106,5 +113,6 @@ const struct bench_allocator bench_ours[] = {
 	{ "fixed", fixed_create, cache_destroy, &cache_loops, cache_bulk },
 	{ "zalloc", plain_create, cache_destroy, &zalloc_loops },
 	{ "heap", heap_create, heap_destroy, &heap_loops },
+	{ "heap_limit", heap_limit_create, heap_destroy, &heap_loops },
 	{}
 };

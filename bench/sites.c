@@ -18,9 +18,12 @@ static __used void site_##name(void *pool, void **obj, size_t size)	\
 DEFINE_SITE(empty, /* nothing */)
 
 DEFINE_SITE(objpool_cache_alloc, *obj = objpool_cache_alloc(pool, GFP_KERNEL))
+DEFINE_SITE(objpool_cache_zalloc, *obj = objpool_cache_zalloc(pool, GFP_KERNEL))
 DEFINE_SITE(objpool_cache_free, objpool_cache_free(pool, obj))
 DEFINE_SITE(objpool_heap_alloc, *obj = objpool_heap_alloc(pool, size, GFP_KERNEL))
 DEFINE_SITE(objpool_heap_free, objpool_heap_free(pool, obj, size))
+DEFINE_SITE(objpool_heap_alloc_constant, *obj = objpool_heap_alloc(pool, 64, GFP_KERNEL))
+DEFINE_SITE(objpool_heap_free_constant, objpool_heap_free(pool, obj, 64))
 DEFINE_SITE(kmem_cache_alloc, *obj = kmem_cache_alloc(pool, GFP_KERNEL))
 DEFINE_SITE(kmem_cache_free, kmem_cache_free(pool, obj))
 

@@ -23,6 +23,7 @@
 #include "base/registry.h"
 #include "base/report.h"
 #include "base/wait.h"
+#include "base/zero.h"
 #include "observe/observe.h"
 #include "store/slab.h"
 #include "store/store.h"
@@ -33,19 +34,24 @@
 
 struct objpool_cache {
 	/* Read by every call, and seldom written. */
-	struct objpool_gates gates;		/* gate.c */
+	struct objpool_front front;		/* its parts: gate.c, owner.c, zero.c */
 	struct objpool_gate gate;		/* gate.c */
 	struct objpool_layout layout;		/* layout.c */
 	struct objpool_cache_args args;		/* life.c */
 	struct objpool_heap *heap;		/* life.c: if this is a size class */
-	unsigned long key;			/* pages.c: encodes links */
+	struct objpool_keys keys;		/* pages.c */
 	struct objpool_mags mags;		/* magazine.c */
 	struct objpool_loans loans;		/* loan.c */
 	struct objpool_kick kick;		/* kick.c */
+	struct objpool_share share;		/* quota.c */
+	unsigned long margin;			/* limit.c: with less room, the limit is near */
 
-	/* The cache's lock: the gates, the charge, the reserve, and who has a loan. */
-	raw_spinlock_t lock ____cacheline_aligned_in_smp;
-	struct objpool_quota quota;		/* quota.c */
+	/*
+	 * The quota's lock is "the cache's lock". It also protects the gates, the
+	 * reserve, and who has a loan. The classes of a heap with a limit share one.
+	 */
+	struct objpool_quota *quota;		/* quota.c */
+	struct objpool_quota own_quota ____cacheline_aligned_in_smp;
 	struct objpool_reserve reserve;		/* quota.c */
 	void *deferred;				/* defer.c */
 	struct objpool_waiters waiters;		/* wait.c */
@@ -66,7 +72,7 @@ struct objpool_cache {
 	struct {
 		struct objpool_depot depot;	/* depot.c */
 		struct objpool_node slabs;	/* slab.c */
-		unsigned long wanted;		/* pages.c: free slots for callers that cannot grow */
+		unsigned long wanted;		/* pages.c: slots for callers that cannot grow */
 	} ____cacheline_aligned_in_smp nodes[];
 };
 
@@ -74,7 +80,7 @@ struct objpool_cache {
 
 static inline bool objpool_has_limit(const struct objpool_cache *cache)
 {
-	return cache->quota.limit;
+	return cache->quota->limit;
 }
 
 static inline void *objpool_object(const struct objpool_slab *slab, unsigned int slot)

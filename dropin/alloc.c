@@ -83,10 +83,13 @@ static __always_inline void *alloc(struct kmem_cache *handle, gfp_t gfp)
 	if (unlikely(!is_dropin(handle)))
 		return NOPROF(kmem_cache_alloc)(handle, gfp);
 	if (likely(!(gfp & (__OBJPOOL_GFP_SLOW | GFP_CHARGED)))) {
-		void *obj = __objpool_pop(&((struct objpool_gates *)cache->pool)->alloc);
+		const struct objpool_front *front = (void *)cache->pool;
+		void *obj;
 
+		__objpool_might_alloc(gfp);
+		obj = __objpool_pop(__objpool_alloc_gate(front, gfp));
 		if (likely(obj))
-			return obj;
+			return __objpool_hand_out(front, gfp, obj);
 	}
 	return alloc_slow(cache, gfp, NUMA_NO_NODE, _RET_IP_);
 }

@@ -55,15 +55,21 @@ static void a_consumer_feeds_its_producer(struct kunit *test)
 	KUNIT_EXPECT_LT(test, stats_of(cache).total, 12 * 500 / 2);
 }
 
-static void slabs_double_up_to_a_cap(struct kunit *test)
+static void a_slab_is_as_small_as_its_objects_allow(struct kunit *test)
 {
-	struct objpool_cache *cache = CACHE(test, PAGE_SIZE / 4);
-	unsigned long seen = 0;
+	static const struct { size_t size; unsigned int order; } rows[] = {
+		{ 8, 0 }, { 64, 0 }, { 192, 0 }, { PAGE_SIZE / 4 - 16, 2 }, { PAGE_SIZE, 3 },
+	};
 
-	for (int i = 0; i < 400; i++)
-		seen |= BIT(slab_order(take_one(test, cache)));
-	KUNIT_EXPECT_EQ(test, seen, GENMASK(PAGE_ALLOC_COSTLY_ORDER, 0));
-	KUNIT_EXPECT_LE(test, stats_of(cache).slabs, 4 + stats_of(cache).pages / 8);
+	need_cpus(test);
+	for (int r = 0; r < ARRAY_SIZE(rows); r++) {
+		struct objpool_cache *cache = CACHE(test, rows[r].size);
+		unsigned long seen = 0;
+
+		for (int i = 0; i < 600; i++)
+			seen |= BIT(slab_order(take_one(test, cache)));
+		KUNIT_EXPECT_EQ_MSG(test, seen, BIT(rows[r].order), "size %zu", rows[r].size);
+	}
 }
 
 static void objects_pack_perfectly(struct kunit *test)
@@ -177,7 +183,7 @@ static struct kunit_case cases[] = {
 	KUNIT_CASE(the_last_freed_is_the_next_used),
 	KUNIT_CASE(freed_slots_are_used_before_growing),
 	KUNIT_CASE(a_consumer_feeds_its_producer),
-	KUNIT_CASE(slabs_double_up_to_a_cap),
+	KUNIT_CASE(a_slab_is_as_small_as_its_objects_allow),
 	KUNIT_CASE(objects_pack_perfectly),
 	KUNIT_CASE(falls_back_to_the_smallest_order),
 	KUNIT_CASE(out_of_memory_loses_nothing),

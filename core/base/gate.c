@@ -1,33 +1,48 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
- * A gate is a pointer to the cache's magazines, or to one that no call can use.
+ * A gate is a pointer to the seats of the cache's magazines, or to empty ones.
  * So a feature that needs a say in calls costs nothing to caches without it.
  */
 
+#include <linux/export.h>
+
 #include "gate.h"
 
-#define CLOSES_ALLOC	(OBJPOOL_SLOW_HOOKS | OBJPOOL_SLOW_LIMIT | OBJPOOL_SLOW_FAIL | \
-			 OBJPOOL_SLOW_ZERO)
-#define CLOSES_FREE	(OBJPOOL_SLOW_HOOKS | OBJPOOL_SLOW_LIMIT | OBJPOOL_SLOW_WIPE | \
-			 OBJPOOL_SLOW_SHORT | OBJPOOL_SLOW_RMB)
+#define CLOSES_ALLOC	(OBJPOOL_SLOW_ON_ALLOC | OBJPOOL_SLOW_NEAR)
+#define CLOSES_ZALLOC	(CLOSES_ALLOC | OBJPOOL_SLOW_CTOR)
+#define CLOSES_FREE	(OBJPOOL_SLOW_ON_FREE | OBJPOOL_SLOW_NEAR | OBJPOOL_SLOW_SHORT | \
+			 OBJPOOL_SLOW_RMB)
 
-static DEFINE_PER_CPU(struct objpool_mag, closed) = { .busy = true };
+struct objpool_mag __objpool_no_mag __ro_after_init = { .objs = { NULL } };
+EXPORT_SYMBOL_GPL(__objpool_no_mag);
+
+static DEFINE_PER_CPU(struct objpool_seat, closed);
+
+/* No initializer can do this: the loader does not relocate a module's per-CPU data. */
+void __init objpool_closed_seats_init(void)
+{
+	int cpu;
+
+	for_each_possible_cpu(cpu)
+		per_cpu(closed, cpu).mag = &__objpool_no_mag;
+}
 
 static void set_gates(struct objpool_gate *gate)
 {
-	struct objpool_mag __percpu *mags = gate->drainers ? &closed : gate->mags;
+	struct objpool_seat __percpu *seats = gate->drainers ? &closed : gate->seats;
 
 	/* A drain comes before the gates open. Pairs with the dependency in __objpool_enter(). */
 	smp_mb();
-	WRITE_ONCE(gate->inner, mags);
-	WRITE_ONCE(gate->outer->alloc, gate->slow & CLOSES_ALLOC ? &closed : mags);
-	WRITE_ONCE(gate->outer->free, gate->slow & CLOSES_FREE ? &closed : mags);
+	WRITE_ONCE(gate->inner, seats);
+	WRITE_ONCE(gate->outer->alloc, gate->slow & CLOSES_ALLOC ? &closed : seats);
+	WRITE_ONCE(gate->outer->zalloc, gate->slow & CLOSES_ZALLOC ? &closed : seats);
+	WRITE_ONCE(gate->outer->free, gate->slow & CLOSES_FREE ? &closed : seats);
 }
 
 void objpool_gate_init(struct objpool_gate *gate, struct objpool_gates *outer,
-		       struct objpool_mag __percpu *mags, raw_spinlock_t *lock)
+		       struct objpool_seat __percpu *seats, raw_spinlock_t *lock)
 {
-	*gate = (struct objpool_gate){ .outer = outer, .mags = mags, .lock = lock };
+	*gate = (struct objpool_gate){ .outer = outer, .seats = seats, .lock = lock };
 	set_gates(gate);
 }
 

@@ -13,9 +13,9 @@ enum {
 	OBJPOOL_SLOW_SANITIZE	= BIT(1),	/* a KASAN or kmemleak kernel */
 	OBJPOOL_SLOW_TRACE	= BIT(2),
 	OBJPOOL_SLOW_FAIL	= BIT(3),	/* failures are being injected */
-	OBJPOOL_SLOW_ZERO	= BIT(4),	/* init_on_alloc */
+	OBJPOOL_SLOW_CTOR	= BIT(4),	/* zeroes must be refused */
 	OBJPOOL_SLOW_WIPE	= BIT(5),	/* init_on_free */
-	OBJPOOL_SLOW_LIMIT	= BIT(6),
+	OBJPOOL_SLOW_NEAR	= BIT(6),	/* the limit is near */
 	OBJPOOL_SLOW_SHORT	= BIT(7),	/* frees must refill the reserve */
 	OBJPOOL_SLOW_RMB	= BIT(8),	/* frees need a barrier to see SHORT */
 
@@ -26,16 +26,17 @@ enum {
 
 /* @lock, which is the cache's, protects all that changes. Calls read without it. */
 struct objpool_gate {
-	struct objpool_mag __percpu *inner;	/* for our own code; closed only by a drain */
+	struct objpool_seat __percpu *inner;	/* for our own code; closed only by a drain */
 	unsigned int slow;
 	unsigned int drainers;
 	struct objpool_gates *outer;		/* for the inline path */
-	struct objpool_mag __percpu *mags;	/* where an open gate leads */
+	struct objpool_seat __percpu *seats;	/* where an open gate leads */
 	raw_spinlock_t *lock;
 };
 
+void objpool_closed_seats_init(void);
 void objpool_gate_init(struct objpool_gate *gate, struct objpool_gates *outer,
-		       struct objpool_mag __percpu *mags, raw_spinlock_t *lock);
+		       struct objpool_seat __percpu *seats, raw_spinlock_t *lock);
 void objpool_set_slow_locked(struct objpool_gate *gate, unsigned int flags, bool on);
 void objpool_set_slow(struct objpool_gate *gate, unsigned int flags, bool on);
 void objpool_gates_close(struct objpool_gate *gate);

@@ -1,12 +1,13 @@
 // SPDX-License-Identifier: GPL-2.0
 /* From a cache's arguments to the layout of its slabs. */
 
+#include <linux/cpumask.h>
 #include <linux/log2.h>
 
 #include "layout.h"
 #include "report.h"
 
-#define BATCH_MAX	126		/* makes a magazine 1 KiB */
+#define BATCH_MAX	123		/* makes a magazine 1 KiB */
 #define BATCH_BYTES	SZ_128K
 
 /* What is wrong with the arguments, or NULL. */
@@ -44,15 +45,27 @@ unsigned int objpool_slots(const struct objpool_layout *layout, unsigned int ord
 	return max(((PAGE_SIZE << order) - layout->offset) / layout->stride, 1UL);
 }
 
-static unsigned int max_order(const struct objpool_layout *layout, bool debug)
+/*
+ * The smallest order that holds enough objects and wastes little. As on slab,
+ * enough is more on a machine with more CPUs. Up to the costly order, the page
+ * allocator has per-CPU lists and tries hard.
+ */
+static unsigned int usual_order(const struct objpool_layout *layout)
 {
-	unsigned int most = debug ? SZ_32K / sizeof(struct objpool_track) : OBJPOOL_MAX_SLOTS;
-	unsigned int order = layout->min_order;
+	size_t enough = 4 * (fls(num_present_cpus()) + 1) * layout->stride;
+	unsigned int first = min(get_order(enough), PAGE_ALLOC_COSTLY_ORDER);
 
-	/* Up to the costly order, the page allocator has per-CPU lists and tries hard. */
-	while (order < PAGE_ALLOC_COSTLY_ORDER && objpool_slots(layout, order + 1) <= most)
-		order++;
-	return order;
+	if (layout->min_order >= PAGE_ALLOC_COSTLY_ORDER)
+		return layout->min_order;
+	for (unsigned int share = 16; share > 2; share /= 2) {
+		for (unsigned int order = first; order <= PAGE_ALLOC_COSTLY_ORDER; order++) {
+			size_t bytes = PAGE_SIZE << order;
+
+			if (objpool_slots(layout, order) * layout->stride >= bytes - bytes / share)
+				return order;
+		}
+	}
+	return first;
 }
 
 void objpool_lay_out(struct objpool_layout *layout, size_t size,
@@ -85,7 +98,7 @@ void objpool_lay_out(struct objpool_layout *layout, size_t size,
 
 	layout->stride = ALIGN(slot, layout->align);
 	layout->reciprocal = DIV_ROUND_UP_ULL(BIT_ULL(32), layout->stride);
-	layout->max_order = max_order(layout, debug);
-	layout->max_slots = objpool_slots(layout, layout->max_order);
+	layout->order = usual_order(layout);
+	layout->slots = objpool_slots(layout, layout->order);
 	layout->batch = clamp_t(unsigned int, BATCH_BYTES / layout->stride, 1, BATCH_MAX);
 }

@@ -24,8 +24,9 @@ struct objpool_layout {
 	unsigned int reciprocal;	/* 2^32 / @stride, rounded up */
 	unsigned int offset;		/* non-zero if there are red zones */
 	unsigned int link;		/* from the start of the object */
-	unsigned int min_order, max_order;
-	unsigned int max_slots;		/* in a slab of @max_order */
+	unsigned int order;		/* of a slab, unless memory is too broken up for it */
+	unsigned int min_order;		/* of a slab then */
+	unsigned int slots;		/* in a slab of @order */
 	unsigned int batch;		/* the most objects that move under one hold of a lock */
 };
 

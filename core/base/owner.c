@@ -1,32 +1,72 @@
 // SPDX-License-Identifier: GPL-2.0
-/* A slab's head page points to its descriptor. */
+/* Marking our pages, and telling them from all others. */
 
 #include <linux/uaccess.h>
 
 #include "../cache.h"
 
+/* For a cache whose slabs are mostly of @order. */
+void objpool_marks_init(struct objpool_marks *marks, unsigned int order)
+{
+	/* Any address of the linear map shows where the struct pages lie. */
+	unsigned long some = (unsigned long)marks & PAGE_MASK;
+
+	marks->slab_mask = PAGE_MASK << order;
+	marks->origin = (unsigned long)virt_to_page((void *)some) - __objpool_page_offset(some);
+}
+
 void objpool_owner_set(struct page *page, struct objpool_slab *slab)
 {
+	/* A smaller slab must not answer for its neighbours, which round down to it. */
+	bool smaller = slab->order != slab->cache->layout.order;
+
 	set_page_private(page, (unsigned long)slab);
+	page_folio(page)->index = objpool_mark(slab->cache, slab->nid + smaller * nr_node_ids);
 }
 
 void objpool_owner_clear(struct page *page)
 {
+	page_folio(page)->index = 0;
 	set_page_private(page, 0);
 }
 
-/* The slab that holds @addr, which may be any address at all. */
-struct objpool_slab *objpool_slab_find(const void *addr)
+static bool has_mark_of(const struct folio *folio, const struct objpool_cache *cache)
 {
-	struct objpool_slab *slab;
-	unsigned long seal;
+	return data_race(folio->index) - objpool_mark(cache, 0) < 2 * nr_node_ids;
+}
+
+/* The slab of @cache that holds @addr, which may be any address at all. */
+struct objpool_slab *objpool_slab_in(const struct objpool_cache *cache, const void *addr)
+{
+	struct folio *folio;
 
 	if (!virt_addr_valid(addr))
 		return NULL;
-	slab = objpool_slab_of(addr);
-	if (!slab || !virt_addr_valid(slab) || get_kernel_nofault(seal, &slab->seal))
+	folio = virt_to_folio(addr);
+	return has_mark_of(folio, cache) ? folio->private : NULL;
+}
+
+/* The same, of whichever cache. */
+struct objpool_slab *objpool_slab_find(const void *addr)
+{
+	struct objpool_cache *cache;
+	struct objpool_slab *slab;
+	struct folio *folio;
+	void *base;
+
+	if (!virt_addr_valid(addr))
 		return NULL;
-	return seal == ((unsigned long)virt_to_head_page(addr) ^ OBJPOOL_SEAL) ? slab : NULL;
+	folio = virt_to_folio(addr);
+	if (folio_test_slab(folio))
+		return NULL;
+
+	/* Another's page may have anything here. Ours leads to a descriptor that leads back. */
+	slab = data_race(folio->private);
+	if (!slab || !virt_addr_valid(slab) || get_kernel_nofault(cache, &slab->cache) ||
+	    !has_mark_of(folio, cache) || !virt_addr_valid(cache) ||
+	    get_kernel_nofault(base, &slab->base))
+		return NULL;
+	return (unsigned long)(base - folio_address(folio)) < folio_size(folio) ? slab : NULL;
 }
 
 struct objpool_cache *objpool_cache_of(const void *addr)

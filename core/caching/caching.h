@@ -12,7 +12,8 @@
 #define OBJPOOL_FIRST_BATCH	4
 
 struct objpool_mags {
-	struct objpool_mag __percpu *cpus;
+	struct objpool_seat __percpu *seats;
+	unsigned int capacity;		/* of an open magazine */
 };
 
 struct objpool_depot {
@@ -29,26 +30,33 @@ struct objpool_cpu_figures {
 };
 
 /* The size of this refill. Refills in a row double it. */
-static inline unsigned int objpool_next_batch(unsigned int *batch, unsigned int capacity)
+static inline unsigned int objpool_next_batch(u8 *batch, unsigned int capacity)
 {
-	unsigned int now = min(*batch, capacity);
+	unsigned int now = min_t(unsigned int, *batch, capacity);
 
 	*batch = 2 * now;
 	return now;
 }
 
 /* After an overflow, or a caller could swing between full and empty on every call. */
-static inline void objpool_halve_batch(unsigned int *batch, unsigned int capacity)
+static inline void objpool_halve_batch(u8 *batch, unsigned int capacity)
 {
 	*batch = DIV_ROUND_UP(capacity, 2);
 }
 
 /* magazine.c */
-int objpool_mags_create(struct objpool_cache *cache);
+int objpool_mags_create(struct objpool_cache *cache, unsigned int capacity);
 void objpool_mags_destroy(struct objpool_cache *cache);
-void objpool_mag_refill(struct objpool_cache *cache);
+size_t objpool_mag_refill(struct objpool_cache *cache, struct objpool_mag *mag, int nid,
+			  size_t most);
+int objpool_mag_depot(struct objpool_cache *cache, const struct objpool_mag *mag);
+void objpool_mag_make_room(struct objpool_cache *cache, struct objpool_mag *mag);
+void objpool_mag_unload(struct objpool_mag *mag, size_t n);
+void objpool_mag_shut(struct objpool_mag *mag);
 size_t objpool_mag_take(struct objpool_cache *cache, int nid, bool placed, size_t n, void **objs);
-size_t objpool_mag_give(struct objpool_cache *cache, size_t n, void *const *objs, bool *refused);
+bool objpool_mag_seize(struct objpool_cache *cache, int cpu);
+void objpool_mag_yield(struct objpool_cache *cache, int cpu);
+bool objpool_mag_is_open(struct objpool_cache *cache, int cpu);
 bool objpool_mags_in_use(struct objpool_cache *cache);
 void objpool_mag_drain(struct objpool_cache *cache, int cpu);
 void objpool_mag_figures(struct objpool_cache *cache, int cpu, struct objpool_cpu_figures *sum);

@@ -1,49 +1,42 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
- * Magazines, and the gates in front of them. objpool.h has their fast path.
+ * Magazines: filling and emptying them. objpool.h has their fast path.
  *
- * A magazine's array is a NULL, room for the cache's capacity, and another NULL.
- * A new or drained one is shut: its @end is its @base, so the first call to use
- * it comes here and starts the worker that will drain it again. A cache with a
- * limit uses its magazines by other rules, which are in limit.c.
+ * A new or drained magazine is shut: it has no capacity, so the first call to use
+ * it comes here and starts the worker that will drain it again.
+ *
+ * A magazine counts its frees and not its allocations. Those are whatever went
+ * in, by a free or by a refill, and is no longer there.
  */
 
 #include <linux/kmemleak.h>
 
 #include "magazine.h"
 
-/* Allocations between two looks for objects of other nodes. */
-#define NUMA_CREDIT	1024
-
-static void shut(struct objpool_mag *mag)
-{
-	mag->top = mag->base;
-	WRITE_ONCE(mag->end, mag->base);
-	mag->batch = OBJPOOL_FIRST_BATCH;
-}
-
-int objpool_mags_create(struct objpool_cache *cache)
+int objpool_mags_create(struct objpool_cache *cache, unsigned int capacity)
 {
 	const gfp_t gfp = GFP_KERNEL | __GFP_NOWARN;
-	size_t bytes = ALIGN((cache->layout.batch + 2) * sizeof(void *), cache_line_size());
+	struct objpool_mag *mag;
+	size_t bytes = ALIGN(struct_size(mag, objs, capacity + 1), cache_line_size());
 	int cpu;
 
-	cache->mags.cpus = alloc_percpu_gfp(struct objpool_mag, gfp);
-	if (!cache->mags.cpus)
+	cache->mags.capacity = capacity;
+	cache->mags.seats = alloc_percpu_gfp(struct objpool_seat, gfp);
+	if (!cache->mags.seats)
 		return -ENOMEM;
 
 	for_each_possible_cpu(cpu) {
-		struct objpool_mag *mag = per_cpu_ptr(cache->mags.cpus, cpu);
-
-		mag->base = kzalloc_node(bytes, gfp, cpu_to_node(cpu));
-		if (!mag->base)
+		mag = kzalloc_node(bytes, gfp, cpu_to_node(cpu));
+		if (!mag)
 			return -ENOMEM;
 		/* Stale entries would hide leaks. */
-		kmemleak_no_scan(mag->base);
-		shut(mag);
+		kmemleak_no_scan(mag);
+		objpool_mag_shut(mag);
+		*per_cpu_ptr(cache->mags.seats, cpu) = (struct objpool_seat){ mag, mag };
 	}
 
-	objpool_gate_init(&cache->gate, &cache->gates, cache->mags.cpus, &cache->lock);
+	objpool_gate_init(&cache->gate, &cache->front.gates, cache->mags.seats,
+			  &cache->quota->lock);
 	return 0;
 }
 
@@ -52,87 +45,88 @@ void objpool_mags_destroy(struct objpool_cache *cache)
 {
 	int cpu;
 
-	if (!cache->mags.cpus)
+	if (!cache->mags.seats)
 		return;
 	for_each_possible_cpu(cpu)
-		kfree(per_cpu_ptr(cache->mags.cpus, cpu)->base);
-	free_percpu(cache->mags.cpus);
+		kfree(objpool_mag_of(cache, cpu));
+	free_percpu(cache->mags.seats);
 }
 
-/* Renew the credit. A magazine's allocations are what it was granted, less what is left. */
-static void objpool_mag_grant(struct objpool_mag *mag)
+/* Objects come, or with a negative @n go, that no caller has freed or allocated. */
+static void change_level(struct objpool_mag *mag, long n)
 {
-	int credit = nr_online_nodes > 1 ? NUMA_CREDIT : SZ_1M;
-
-	mag->granted += credit - max(mag->credit, 0);
-	mag->credit = credit;
+	WRITE_ONCE(mag->loaded, mag->loaded + n);
+	le64_add_cpu(&mag->state, n);
 }
 
-static void unshut(struct objpool_cache *cache, struct objpool_mag *mag)
+/* Ready this CPU's empty magazine for objects of its node. */
+static void start_afresh(struct objpool_cache *cache, struct objpool_mag *mag)
 {
-	WRITE_ONCE(mag->end, mag->base + cache->layout.batch);
-	/* Pairs with objpool_wish_taken(): it sees @end, or we see that it has run. */
+	mag->mark = objpool_mark(cache, numa_mem_id());
+	mag->strays = 0;
+	if (likely(mag->capacity))
+		return;
+
+	WRITE_ONCE(mag->capacity, cache->mags.capacity);
+	/* Pairs with objpool_wish_taken(): it sees the capacity, or we see that it has run. */
 	smp_mb();
 	objpool_wish(&cache->kick, OBJPOOL_WISH_REAP);
 }
 
-static bool all_on_node(struct objpool_cache *cache, int nid, size_t n, void *const *objs)
+/* Give this CPU's empty magazine at @most so many objects of node @nid. Return how many. */
+size_t objpool_mag_refill(struct objpool_cache *cache, struct objpool_mag *mag, int nid,
+			  size_t most)
 {
-	while (nr_online_nodes > 1 && n--)
-		if (objpool_store_node_of(cache, objs[n]) != nid)
-			return false;
-	return true;
+	size_t n;
+
+	start_afresh(cache, mag);
+	n = min_t(size_t, most, objpool_next_batch(&mag->batch, mag->capacity));
+	n = objpool_depot_take(cache, nid, n, objpool_mag_objs(mag));
+	change_level(mag, n);
+	if (unlikely(objpool_mark(cache, nid) != mag->mark))
+		mag->strays = n;
+	return n;
 }
 
-static void flush(struct objpool_cache *cache, struct objpool_mag *mag)
+/* Where the magazine's objects may go together, as objpool_depot_put() wants to be told. */
+int objpool_mag_depot(struct objpool_cache *cache, const struct objpool_mag *mag)
 {
-	size_t n = mag->top - mag->base, done;
-	int nid = numa_mem_id();
-
-	if (n < cache->layout.batch || !all_on_node(cache, nid, n, mag->base + 1))
-		nid = NUMA_NO_NODE;
-	done = objpool_depot_put(cache, nid, n, mag->base + 1);
-	memmove(mag->base + 1, mag->base + 1 + done, (n - done) * sizeof(void *));
-	mag->top -= done;
-	objpool_halve_batch(&mag->batch, cache->layout.batch);
+	if (mag->strays || mag->level < mag->capacity)
+		return NUMA_NO_NODE;
+	return mag->mark - objpool_mark(cache, 0);
 }
 
-/* Send the magazine's objects home unless the newest @n are all on node @nid. */
-static void evict_remote(struct objpool_cache *cache, struct objpool_mag *mag, int nid, size_t n)
+/* The @n oldest objects have been given a place elsewhere. */
+void objpool_mag_unload(struct objpool_mag *mag, size_t n)
 {
-	n = min_t(size_t, n, mag->top - mag->base);
-	if (!all_on_node(cache, nid, n, mag->top + 1 - n))
-		flush(cache, mag);
+	void **objs = objpool_mag_objs(mag);
+
+	change_level(mag, -n);
+	if (unlikely(mag->level))
+		memmove(objs, objs + n, mag->level * sizeof(*objs));
+	objpool_halve_batch(&mag->batch, mag->capacity);
 }
 
-/* Give the magazine credit for @n allocations, and if it is empty objects from node @nid. */
-static void replenish(struct objpool_cache *cache, struct objpool_mag *mag, int nid, int n)
+/* Empty and open this CPU's magazine. An NMI may find a lock taken, and leave objects in it. */
+void objpool_mag_make_room(struct objpool_cache *cache, struct objpool_mag *mag)
 {
-	/* A free does not look at the node, so a remote object could go round for ever. */
-	if (unlikely(mag->credit < n)) {
-		evict_remote(cache, mag, numa_mem_id(), cache->layout.batch);
-		objpool_mag_grant(mag);
-	}
-	/* A large request is served from the node directly, which saves a copy. */
-	if (mag->top != mag->base || (n > 1 && n >= cache->layout.batch / 2))
-		return;
-	if (unlikely(mag->end == mag->base))
-		unshut(cache, mag);
-	mag->top += objpool_depot_take(cache, nid, objpool_next_batch(&mag->batch, cache->layout.batch),
-				       mag->base + 1);
+	if (mag->level)
+		objpool_mag_unload(mag, objpool_depot_put(cache, objpool_mag_depot(cache, mag),
+							  mag->level, objpool_mag_objs(mag)));
+	if (likely(!mag->level))
+		start_afresh(cache, mag);
 }
 
-/* Make the next pop succeed, if the local node has free objects. */
-void objpool_mag_refill(struct objpool_cache *cache)
+/* The magazine is empty. */
+void objpool_mag_shut(struct objpool_mag *mag)
 {
-	struct objpool_mag *mag;
+	WRITE_ONCE(mag->capacity, 0);
+	mag->batch = OBJPOOL_FIRST_BATCH;
+}
 
-	preempt_disable();
-	if (likely(__objpool_enter(&cache->gate.inner, &mag))) {
-		replenish(cache, mag, numa_mem_id(), 1);
-		__objpool_leave(mag);
-	}
-	preempt_enable();
+static bool has_only(struct objpool_cache *cache, const struct objpool_mag *mag, int nid)
+{
+	return !mag->level || (!mag->strays && mag->mark == objpool_mark(cache, nid));
 }
 
 /*
@@ -141,90 +135,76 @@ void objpool_mag_refill(struct objpool_cache *cache)
  */
 size_t objpool_mag_take(struct objpool_cache *cache, int nid, bool placed, size_t n, void **objs)
 {
-	struct objpool_mag *mag;
+	struct objpool_mag *mag = objpool_mag_enter(cache);
 
-	preempt_disable();
-	if (unlikely(!__objpool_enter(&cache->gate.inner, &mag))) {
-		preempt_enable();
+	if (unlikely(!mag))
 		return 0;
-	}
+	if (unlikely(placed) && !has_only(cache, mag, nid))
+		objpool_mag_make_room(cache, mag);
 
-	if (unlikely(placed))
-		evict_remote(cache, mag, nid, n);
-	replenish(cache, mag, nid, n);
+	/* A large request is served from the node directly, which saves a copy. */
+	if (!mag->level && (n == 1 || n < cache->mags.capacity / 2))
+		objpool_mag_refill(cache, mag, nid, SIZE_MAX);
 
-	n = min_t(size_t, n, mag->top - mag->base);
-	mag->top -= n;
-	mag->credit -= n;
-	mag->granted -= n;
-	memcpy(objs, mag->top + 1, n * sizeof(*objs));
-
-	__objpool_leave(mag);
-	preempt_enable();
+	n = placed && !has_only(cache, mag, nid) ? 0 : min_t(size_t, n, mag->level);
+	change_level(mag, -n);
+	memcpy(objs, objpool_mag_objs(mag) + mag->level, n * sizeof(*objs));
+	objpool_mag_leave(cache, mag);
 	return n;
 }
 
 /*
- * Free the first of @objs to this CPU's magazine, making room if need be, and as
- * many more as then fit. Return how many were dealt with, which is 0 if the
- * magazine cannot be used.
+ * Take the magazine of @cpu out whatever the gates say, unless a call has it.
+ * That CPU is this one, with preemption off, or it is offline.
  */
-size_t objpool_mag_give(struct objpool_cache *cache, size_t n, void *const *objs, bool *refused)
+bool objpool_mag_seize(struct objpool_cache *cache, int cpu)
 {
-	struct objpool_mag *mag;
+	struct objpool_seat *seat = per_cpu_ptr(cache->mags.seats, cpu);
 
-	preempt_disable();
-	if (unlikely(!__objpool_enter(&cache->gate.inner, &mag))) {
-		preempt_enable();
-		return 0;
-	}
+	return xchg(&seat->mag, &__objpool_no_mag) == seat->own;
+}
 
-	if (unlikely(*objs == *mag->top)) {
-		objpool_report_double_free(&cache->log, *objs);
-		*refused = true;
-		n = 1;
-	} else {
-		if (unlikely(mag->end == mag->base))
-			unshut(cache, mag);
-		else if (mag->top == mag->end && !in_nmi())
-			flush(cache, mag);
-		n = objpool_mag_push(mag, n, objs);
-	}
+void objpool_mag_yield(struct objpool_cache *cache, int cpu)
+{
+	struct objpool_seat *seat = per_cpu_ptr(cache->mags.seats, cpu);
 
-	__objpool_leave(mag);
-	preempt_enable();
-	return n;
+	/* Pairs with the dependency in __objpool_enter(), if that CPU comes back. */
+	smp_store_release(&seat->mag, seat->own);
+}
+
+bool objpool_mag_is_open(struct objpool_cache *cache, int cpu)
+{
+	return READ_ONCE(objpool_mag_of(cache, cpu)->capacity);
 }
 
 bool objpool_mags_in_use(struct objpool_cache *cache)
 {
 	int cpu;
 
-	for_each_possible_cpu(cpu) {
-		struct objpool_mag *mag = per_cpu_ptr(cache->mags.cpus, cpu);
-
-		if (READ_ONCE(mag->end) != mag->base)
+	for_each_possible_cpu(cpu)
+		if (objpool_mag_is_open(cache, cpu))
 			return true;
-	}
 	return false;
 }
 
 /* Empty and shut the magazine of @cpu, which nobody may be using. */
 void objpool_mag_drain(struct objpool_cache *cache, int cpu)
 {
-	struct objpool_mag *mag = per_cpu_ptr(cache->mags.cpus, cpu);
+	struct objpool_mag *mag = objpool_mag_of(cache, cpu);
 
 	lockdep_assert_held(&cache->mutex);
-	objpool_store_put(cache, mag->top - mag->base, mag->base + 1);
-	shut(mag);
+	objpool_mag_unload(mag, objpool_store_put(cache, mag->level, objpool_mag_objs(mag)));
+	objpool_mag_shut(mag);
 }
 
 void objpool_mag_figures(struct objpool_cache *cache, int cpu, struct objpool_cpu_figures *sum)
 {
-	struct objpool_mag *mag = per_cpu_ptr(cache->mags.cpus, cpu);
-	int credit = READ_ONCE(mag->credit);
+	struct objpool_mag *mag = objpool_mag_of(cache, cpu);
+	u64 state = le64_to_cpu(READ_ONCE(mag->state));
+	u64 frees = state >> 8, level = (u8)state;
 
-	sum->allocs += READ_ONCE(mag->granted) - max(credit, 0);
-	sum->frees += READ_ONCE(mag->frees);
-	sum->held += READ_ONCE(mag->top) - mag->base;
+	/* In the middle of a refill or a flush, this is off by that many. */
+	sum->allocs += max_t(s64, frees + READ_ONCE(mag->loaded) - level, 0);
+	sum->frees += frees;
+	sum->held += level;
 }

@@ -1,69 +1,137 @@
 /* SPDX-License-Identifier: GPL-2.0 */
-/* The pops and pushes that objpool.h does not need: in bulk, and on loan. */
+/* The pops and pushes that objpool.h does not need: behind the outer gates, and in bulk. */
 #ifndef OBJPOOL_MAGAZINE_H
 #define OBJPOOL_MAGAZINE_H
 
 #include "../cache.h"
 
-/* Take and count all @n objects, or none. */
-static __always_inline bool objpool_pop_bulk(struct objpool_cache *cache, size_t n, void **objs)
+/* Take this CPU's magazine out, or return NULL if it is out already or being drained. */
+static __always_inline struct objpool_mag *objpool_mag_enter(struct objpool_cache *cache)
 {
 	struct objpool_mag *mag;
-	bool done = false;
 
 	preempt_disable();
-	if (likely(__objpool_enter(&cache->gates.alloc, &mag))) {
-		done = n <= mag->top - mag->base && (int)n <= mag->credit;
-		if (likely(done)) {
-			mag->credit -= n;
-			mag->top -= n;
-			memcpy(objs, mag->top + 1, n * sizeof(*objs));
-		}
-		__objpool_leave(mag);
+	mag = __objpool_enter(READ_ONCE(cache->gate.inner));
+	if (likely(mag != &__objpool_no_mag))
+		return mag;
+	preempt_enable();
+	return NULL;
+}
+
+static __always_inline void objpool_mag_leave(struct objpool_cache *cache, struct objpool_mag *mag)
+{
+	__objpool_leave(cache->mags.seats, mag);
+	preempt_enable();
+}
+
+static inline struct objpool_mag *objpool_mag_of(struct objpool_cache *cache, int cpu)
+{
+	return per_cpu_ptr(cache->mags.seats, cpu)->own;
+}
+
+/* The magazine's objects, oldest first. */
+static __always_inline void **objpool_mag_objs(struct objpool_mag *mag)
+{
+	return mag->objs + 1;
+}
+
+static __always_inline void *objpool_mag_newest(const struct objpool_mag *mag)
+{
+	return mag->objs[mag->level];
+}
+
+/* Take and count an object, or return NULL. */
+static __always_inline void *objpool_mag_pop(struct objpool_mag *mag)
+{
+	void *obj = objpool_mag_newest(mag);
+
+	if (likely(obj))
+		le64_add_cpu(&mag->state, -1);
+	return obj;
+}
+
+/*
+ * Free and count an object that is on node @nid, or return false. A magazine
+ * takes only so many of other nodes, or one could go round for ever.
+ */
+static __always_inline bool objpool_mag_push(struct objpool_cache *cache, struct objpool_mag *mag,
+					     void *obj, int nid)
+{
+	if (unlikely(mag->level == mag->capacity))
+		return false;
+	if (unlikely(objpool_mark(cache, nid) != mag->mark)) {
+		if (mag->strays >= mag->capacity)
+			return false;
+		mag->strays++;
 	}
+	mag->objs[mag->level + 1] = obj;
+	le64_add_cpu(&mag->state, __OBJPOOL_ONE_FREE);
+	return true;
+}
+
+/* Take and count all @n objects, or none. */
+static __always_inline bool objpool_pop_bulk(struct objpool_seat __percpu *const *gate, size_t n,
+					     void **objs)
+{
+	struct objpool_seat __percpu *seats;
+	struct objpool_mag *mag;
+	bool done;
+
+	preempt_disable();
+	seats = READ_ONCE(*gate);
+	mag = __objpool_enter(seats);
+	done = n - 1 < mag->level;
+	if (likely(done)) {
+		le64_add_cpu(&mag->state, -n);
+		memcpy(objs, objpool_mag_objs(mag) + mag->level, n * sizeof(*objs));
+	}
+	__objpool_leave(seats, mag);
 	preempt_enable();
 	return done;
 }
 
-static __always_inline bool objpool_push_one(void **top, void *const *objs, size_t i)
+static __always_inline bool objpool_push_one(const struct objpool_marks *marks, unsigned long mark,
+					     void **top, void *obj)
 {
-	if (unlikely(!objs[i]) || unlikely(objs[i] == top[i]))
+	/* The first test is for NULL, and shares its work with the owner check. */
+	if (unlikely(!((unsigned long)obj & marks->slab_mask)) || unlikely(obj == *top) ||
+	    unlikely(!__objpool_has_mark(marks, obj, mark)))
 		return false;
-	top[i + 1] = objs[i];
+	top[1] = obj;
 	return true;
 }
 
-/* Push and count objects, up to the first that is NULL, is a repeat or does not fit. */
-static __always_inline size_t objpool_mag_push(struct objpool_mag *mag, size_t n,
-					       void *const *objs)
-{
-	size_t room = min_t(size_t, n, mag->end - mag->top), done = 0;
-	void **top = mag->top;
-
-	/* Four at a time, which nearly does away with the cost of the loop itself. */
-	while (room - done >= 4 && objpool_push_one(top, objs, done) &&
-	       objpool_push_one(top, objs, done + 1) && objpool_push_one(top, objs, done + 2) &&
-	       objpool_push_one(top, objs, done + 3))
-		done += 4;
-	while (done < room && objpool_push_one(top, objs, done))
-		done++;
-
-	mag->top = top + done;
-	mag->frees += done;
-	return done;
-}
-
+/* Free and count objects, up to the first that the inline path would not take. */
 static __always_inline size_t objpool_push_bulk(struct objpool_cache *cache, size_t n,
 						void *const *objs)
 {
+	const struct objpool_marks marks = cache->front.marks;
+	struct objpool_seat __percpu *seats;
 	struct objpool_mag *mag;
-	size_t done = 0;
+	unsigned long mark;
+	size_t done;
+	void **top;
 
 	preempt_disable();
-	if (likely(__objpool_enter(&cache->gates.free, &mag))) {
-		done = objpool_mag_push(mag, n, objs);
-		__objpool_leave(mag);
-	}
+	seats = READ_ONCE(cache->front.gates.free);
+	mag = __objpool_enter(seats);
+	n = min_t(size_t, n, mag->capacity - mag->level);
+	top = mag->objs + mag->level;
+	mark = mag->mark;
+
+	/* Four at a time, which nearly does away with the cost of the loop itself. */
+	for (done = 0; done + 4 <= n; done += 4)
+		if (!objpool_push_one(&marks, mark, top + done, objs[done]) ||
+		    !objpool_push_one(&marks, mark, top + done + 1, objs[done + 1]) ||
+		    !objpool_push_one(&marks, mark, top + done + 2, objs[done + 2]) ||
+		    !objpool_push_one(&marks, mark, top + done + 3, objs[done + 3]))
+			break;
+	while (done < n && objpool_push_one(&marks, mark, top + done, objs[done]))
+		done++;
+
+	if (done)
+		le64_add_cpu(&mag->state, done * __OBJPOOL_ONE_FREE);
+	__objpool_leave(seats, mag);
 	preempt_enable();
 	return done;
 }

@@ -4,23 +4,35 @@
 #define OBJPOOL_CALLS_H
 
 #include <linux/gfp.h>
-#include <linux/hardirq.h>
 
 struct objpool_cache;
 
-/* Whether the kernel's allocators may be called here, with @gfp. */
-static inline bool objpool_may_grow(gfp_t gfp)
-{
-	if (IS_ENABLED(CONFIG_PREEMPT_RT) && !preemptible())
-		return false;
-	return (gfp & __GFP_RECLAIM) && !in_nmi();
-}
+/* An allocation on its way through the general path. */
+struct objpool_request {
+	void **objs;
+	size_t n;
+	size_t size;		/* bytes of each object that the caller may use */
+	gfp_t gfp;		/* the caller's */
+	unsigned long ip;	/* the call site */
+	int nid;
+	bool placed;		/* the caller cares about @nid */
+	bool may_grow;		/* the context allows it */
+
+	/* Private to request.c */
+	size_t got;		/* gathered so far; not yet counted or charged */
+	gfp_t page_gfp, ctor_gfp;	/* for growth */
+	bool reserve_first;	/* this attempt is not to grow, though it may */
+};
 
 /* alloc.c */
 void *objpool_alloc_sized(struct objpool_cache *cache, gfp_t gfp, size_t size, unsigned long ip);
 bool objpool_gfp_ok(struct objpool_cache *cache, gfp_t gfp);
 
+/* request.c */
+bool objpool_alloc_or_wait(struct objpool_cache *cache, struct objpool_request *req);
+
 /* free.c */
-bool objpool_free_sized(struct objpool_cache *cache, void *obj, size_t size, unsigned long ip);
+bool objpool_owns(struct objpool_cache *cache, void *obj, unsigned long ip);
+void objpool_free_sized(struct objpool_cache *cache, void *obj, size_t size, unsigned long ip);
 
 #endif /* OBJPOOL_CALLS_H */

@@ -1,125 +1,180 @@
 // SPDX-License-Identifier: GPL-2.0
 /* Freeing, where the inline path does not reach. A free never sleeps, and in NMI takes no lock. */
 
-#include <linux/kmemleak.h>
-
 #include "../caching/magazine.h"
 
-static __always_inline void order_reserve(struct objpool_cache *cache)
+static noinline int find_owner(struct objpool_cache *cache, void *obj, size_t size,
+			       unsigned long ip)
 {
-	if (!cache->args.reserve)
-		return;
-	/* The object's address before the state of the stash. Pairs with objpool_reserve_take(). */
-	smp_rmb();
+	int nid = objpool_store_node_of(cache, obj);
+
+	/* Only to say whose it is. */
+	if (unlikely(nid == NUMA_NO_NODE))
+		objpool_vet_free(cache, obj, size, ip);
+	return nid;
 }
 
-/* Free the first of @objs, and as many more as is cheap. Return how many that was. */
-static size_t put_some(struct objpool_cache *cache, size_t n, void *const *objs, bool *refused)
+/* The owner check. Return the node of @obj, or NUMA_NO_NODE after reporting that it is not ours. */
+static __always_inline int check_owner(struct objpool_cache *cache, void *obj, size_t size,
+				       unsigned long ip)
 {
-	bool is_short = objpool_slow(&cache->gate, OBJPOOL_SLOW_SHORT);
-	size_t done;
+	int nid = numa_mem_id();
 
-	if (unlikely(is_short) && !in_nmi()) {
-		int err = objpool_reserve_put(cache, *objs);
+	if (likely(__objpool_has_mark(&cache->front.marks, obj, objpool_mark(cache, nid))))
+		return nid;
+	return find_owner(cache, obj, size, ip);
+}
 
-		if (err == -EINVAL)
-			objpool_report_double_free(&cache->log, *objs);
-		if (err != -ENOSPC)
-			return 1;
-		is_short = false;
+/* The same, for a free that will be completed later. */
+bool objpool_owns(struct objpool_cache *cache, void *obj, unsigned long ip)
+{
+	return check_owner(cache, obj, cache->layout.size, ip) != NUMA_NO_NODE;
+}
+
+/* The slow flags, as they were when the caller got its object or later. */
+static __always_inline unsigned int slow_flags_after(struct objpool_cache *cache)
+{
+	/* The object's address before the state of the reserve. Pairs with objpool_reserve_take(). */
+	if (cache->args.reserve)
+		smp_rmb();
+	return objpool_slow(&cache->gate, ~0U);
+}
+
+static void make_room(struct objpool_cache *cache, struct objpool_mag *mag)
+{
+	if (objpool_has_limit(cache))
+		objpool_limit_make_room(cache, mag);
+	else if (!in_nmi() || !mag->level)
+		objpool_mag_make_room(cache, mag);
+}
+
+/* Return 0, -EINVAL for a double free, or -ENOSPC if the magazine cannot be used. */
+static __always_inline int put_in_magazine(struct objpool_cache *cache, void *obj, int nid)
+{
+	struct objpool_mag *mag = objpool_mag_enter(cache);
+	int err = -EINVAL;
+
+	if (unlikely(!mag))
+		return -ENOSPC;
+	if (likely(objpool_mag_newest(mag) != obj)) {
+		if (mag->level == mag->capacity)
+			make_room(cache, mag);
+		err = objpool_mag_push(cache, mag, obj, nid) ? 0 : -ENOSPC;
 	}
-	done = is_short ? 0 : objpool_mag_give(cache, n, objs, refused);
-	if (likely(done))
-		return done;
+	objpool_mag_leave(cache, mag);
+	return err;
+}
 
-	/* Around the magazine, which is busy, closed or behind a short reserve. */
+static void defer_free(struct objpool_cache *cache, void *obj)
+{
 	objpool_count_frees(&cache->counts, 1);
+	objpool_defer(cache, obj);
+}
+
+/* Around the magazine. Return 0, or -EINVAL for a double free. */
+static noinline int put_around(struct objpool_cache *cache, void *obj, int nid)
+{
+	if (objpool_has_limit(cache))
+		return objpool_loan_free(cache, obj, nid != numa_mem_id()) ? 0 : -EINVAL;
+	if (in_nmi()) {
+		defer_free(cache, obj);
+	} else {
+		objpool_count_frees(&cache->counts, 1);
+		objpool_store_put(cache, 1, &obj);
+	}
+	return 0;
+}
+
+/* A short reserve has first call on a free. An NMI cannot take its lock, and goes around. */
+static noinline int put_while_short(struct objpool_cache *cache, void *obj, int nid)
+{
+	int err;
+
 	if (in_nmi())
-		objpool_defer(cache, *objs);
-	else
-		objpool_store_put(cache, 1, objs);
-	return 1;
+		return -ENOSPC;
+	err = objpool_reserve_put(cache, obj);
+	return err == -ENOSPC ? put_in_magazine(cache, obj, nid) : err;
 }
 
-/* For a cache with no limit, after the hooks. Return false if an object was refused. */
-static bool put_objects(struct objpool_cache *cache, size_t n, void *const *objs)
+/* Free an object that is the cache's and on node @nid, after the hooks. */
+static __always_inline void put_object(struct objpool_cache *cache, void *obj, int nid)
 {
-	bool refused = false;
+	unsigned int slow = slow_flags_after(cache);
+	int err;
 
-	order_reserve(cache);
-	for (size_t done = 0; done < n;)
-		done += objs[done] ? put_some(cache, n - done, objs + done, &refused) : 1;
-	objpool_kick(&cache->kick);
-	return !refused;
-}
+	if (slow & OBJPOOL_SLOW_NEAR) {
+		if (likely(objpool_loan_push(&cache->loans, obj, nid != numa_mem_id())))
+			return;
+		err = -ENOSPC;
+	} else if (unlikely(slow & OBJPOOL_SLOW_SHORT)) {
+		err = put_while_short(cache, obj, nid);
+	} else {
+		err = put_in_magazine(cache, obj, nid);
+	}
 
-static bool free_to_loan(struct objpool_cache *cache, void *obj)
-{
-	bool stray = nr_online_nodes > 1 && objpool_store_node_of(cache, obj) != numa_mem_id();
-	bool freed = objpool_loan_push(&cache->loans, obj, stray) ||
-		     objpool_loan_free(cache, obj, stray);
-
-	if (unlikely(!freed))
+	if (unlikely(err == -ENOSPC))
+		err = put_around(cache, obj, nid);
+	if (unlikely(err))
 		objpool_report_double_free(&cache->log, obj);
 	objpool_kick(&cache->kick);
-	return freed;
 }
 
-static noinline bool free_slowly(struct objpool_cache *cache, void *obj, size_t size,
-				 unsigned long ip)
+static noinline void free_with_hooks(struct objpool_cache *cache, void *obj, size_t size,
+				     unsigned long ip)
 {
-	if (objpool_slow(&cache->gate, OBJPOOL_SLOW_ON_FREE) && !objpool_hook_free(cache, obj, size, ip))
-		return false;
-
+	if (!objpool_hook_free(cache, obj, size, ip))
+		return;
+	/* kmemleak must hear of the object before it is used again, and cannot in NMI. */
 	if (IS_ENABLED(CONFIG_DEBUG_KMEMLEAK) && in_nmi()) {
-		objpool_count_frees(&cache->counts, 1);
-		objpool_defer(cache, obj);
+		defer_free(cache, obj);
 		objpool_kick(&cache->kick);
-		return true;
+		return;
 	}
-	if (cache->args.limit)
-		return free_to_loan(cache, obj);
-	return put_objects(cache, 1, &obj);
+	put_object(cache, obj, objpool_store_node_of(cache, obj));
 }
 
-static __always_inline bool free_diverted(struct objpool_cache *cache, void *obj, size_t size,
-					  unsigned long ip)
+/* Free an object that was allocated with @size. @ip is as for objpool_hook_free(). */
+void objpool_free_sized(struct objpool_cache *cache, void *obj, size_t size, unsigned long ip)
 {
-	if (likely(!objpool_slow(&cache->gate, OBJPOOL_SLOW_ON_FREE))) {
-		if (cache->args.limit)
-			return free_to_loan(cache, obj);
-		order_reserve(cache);
-		if (!objpool_slow(&cache->gate, OBJPOOL_SLOW_SHORT) &&
-		    __objpool_push(&cache->gate.inner, obj))
-			return true;
+	unsigned int slow = objpool_slow(&cache->gate, OBJPOOL_SLOW_ON_FREE);
+	int nid;
+
+	if (unlikely(slow & OBJPOOL_SLOW_HOOKS)) {
+		free_with_hooks(cache, obj, size, ip);
+		return;
 	}
-	return free_slowly(cache, obj, size, ip);
+	nid = check_owner(cache, obj, size, ip);
+	if (unlikely(nid == NUMA_NO_NODE))
+		return;
+	if (slow & OBJPOOL_SLOW_WIPE)
+		__objpool_zero(obj, cache->front.zeroing.asked);
+	put_object(cache, obj, nid);
 }
 
-/*
- * Free an object that was allocated with @size, for the caller at @ip. An @ip of
- * 0 completes an RCU free. Return false if the free was refused as a mistake.
- */
-bool objpool_free_sized(struct objpool_cache *cache, void *obj, size_t size, unsigned long ip)
+/* A fixed pool is always near its limit, so a loan gets a short way with no stack frame. */
+static __always_inline bool free_to_loan(struct objpool_cache *cache, void *obj)
 {
-	return free_diverted(cache, obj, size, ip);
+	return objpool_slow(&cache->gate, OBJPOOL_SLOW_ON_FREE | OBJPOOL_SLOW_NEAR) ==
+	       OBJPOOL_SLOW_NEAR &&
+	       __objpool_has_mark(&cache->front.marks, obj, objpool_mark(cache, numa_mem_id())) &&
+	       objpool_loan_push(&cache->loans, obj, false);
 }
 
 void __objpool_cache_free(struct objpool_cache *cache, void *obj)
 {
-	free_diverted(cache, obj, cache->layout.size, _RET_IP_);
+	if (!free_to_loan(cache, obj))
+		objpool_free_sized(cache, obj, cache->layout.size, _RET_IP_);
 }
 EXPORT_SYMBOL_GPL(__objpool_cache_free);
 
+/* The first of @objs stopped objpool_push_bulk(). So does each that goes the slow way here. */
 static noinline void free_rest(struct objpool_cache *cache, size_t n, void **objs, unsigned long ip)
 {
-	if (likely(!objpool_slow(&cache->gate, OBJPOOL_SLOW_ON_FREE | OBJPOOL_SLOW_LIMIT))) {
-		put_objects(cache, n, objs);
-		return;
+	for (size_t done = 0; done < n; done += objpool_push_bulk(cache, n - done, objs + done)) {
+		if (objs[done])
+			objpool_free_sized(cache, objs[done], cache->layout.size, ip);
+		done++;
 	}
-	for (size_t i = 0; i < n; i++)
-		if (objs[i])
-			objpool_free_sized(cache, objs[i], cache->layout.size, ip);
 }
 
 void objpool_cache_free_bulk(struct objpool_cache *cache, size_t n, void **objs)

@@ -71,27 +71,36 @@ static int table_show(struct seq_file *m, void *unused)
 }
 DEFINE_SHOW_ATTRIBUTE(table);
 
+static const char *path_to(struct objpool_cache *cache, struct objpool_seat __percpu *seats)
+{
+	return seats == cache->mags.seats ? "inline" : "out of line";
+}
+
 static int info_show(struct seq_file *m, void *unused)
 {
 	struct objpool_cache *cache = m->private;
 	const struct objpool_layout *layout = &cache->layout;
 	const struct objpool_cache_args *args = &cache->args;
-	bool zeroing = objpool_slow(&cache->gate, OBJPOOL_SLOW_ZERO | OBJPOOL_SLOW_WIPE);
+	const struct objpool_gates *gates = &cache->front.gates;
+	bool zeroing = objpool_slow(&cache->gate, OBJPOOL_SLOW_WIPE) ||
+		       objpool_wants_zeroes(&cache->front.zeroing, 0);
 	struct objpool_usage usage;
 	int nid, cpu;
 
 	seq_printf(m, "name      %s\n", cache->log.name);
 	seq_printf(m, "object    %u bytes, aligned to %u, in slots of %u\n",
 		   layout->size, layout->align, layout->stride);
-	seq_printf(m, "slab      order %u to %u, %u to %u slots\n",
-		   layout->min_order, layout->max_order, objpool_slots(layout, layout->min_order),
-		   layout->max_slots);
+	seq_printf(m, "slab      order %u with %u slots, or at least order %u\n",
+		   layout->order, layout->slots, layout->min_order);
 	seq_printf(m, "features %s%s%s%s%s\n", args->ctor ? " ctor" : "", args->dtor ? " dtor" : "",
 		   args->flags & OBJPOOL_TYPESAFE_BY_RCU ? " typesafe" : "",
 		   args->flags & OBJPOOL_DEBUG ? " debug" : "",
 		   zeroing ? " zeroing" : "");
 	seq_printf(m, "reserve   %lu of %lu at hand\n",
 		   READ_ONCE(cache->reserve.count), args->reserve);
+	seq_printf(m, "path      alloc %s, free %s%s\n", path_to(cache, READ_ONCE(gates->alloc)),
+		   path_to(cache, READ_ONCE(gates->free)),
+		   objpool_slow(&cache->gate, OBJPOOL_SLOW_NEAR) ? ", near the limit" : "");
 
 	seq_printf(m, "\n%4s %8s %8s %8s %10s %10s %8s\n",
 		   "node", "slabs", "pages", "empty", "slots", "out", "depot");
@@ -125,7 +134,7 @@ static int slabs_show(struct seq_file *m, void *unused)
 	objpool_for_each_slab(slab, cache) {
 		unsigned int out = READ_ONCE(slab->out);
 
-		seq_printf(m, "%4d %-7s %5u %5u %5u %4u%%\n", page_to_nid(virt_to_page(slab->base)),
+		seq_printf(m, "%4d %-7s %5u %5u %5u %4u%%\n", slab->nid,
 			   !out ? "empty" : objpool_slab_is_full(slab) ? "full" : "partial",
 			   slab->order, slab->slots, out, 100 * out / slab->slots);
 		if (seq_has_overflowed(m))

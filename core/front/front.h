@@ -8,7 +8,7 @@
 /* life.c */
 struct objpool_cache *objpool_create(const char *name, size_t size,
 				     const struct objpool_cache_args *args,
-				     struct objpool_heap *heap);
+				     struct objpool_heap *heap, struct objpool_quota *bytes);
 bool objpool_orphan(struct objpool_cache *cache, struct module *mod);
 
 /* debugfs.c */

@@ -9,12 +9,10 @@
 
 struct objpool_heap {
 	struct objpool_heap_map map;
-	size_t limit;
 	bool debug;
 	const char *name;		/* escaped */
 
-	atomic_long_t charged ____cacheline_aligned_in_smp;	/* bytes, if there is a limit */
-	bool refused;			/* by the limit, since the last change */
+	struct objpool_quota bytes ____cacheline_aligned_in_smp;	/* if there is a limit */
 	atomic_long_t large;		/* live large objects */
 	struct xarray sizes;		/* in debug mode, theirs */
 };
@@ -31,36 +29,42 @@ static size_t next_class(size_t size)
 /* The cache that serves @size. For large objects, the last one keeps the count of errors. */
 static struct objpool_cache *class_of(struct objpool_heap *heap, size_t size)
 {
-	size_t last = min_t(size_t, size - 1, __OBJPOOL_HEAP_MAX - 1);
-
-	return heap->map.cache[last / __OBJPOOL_HEAP_STEP];
+	return __objpool_class(heap, min_t(size_t, size - 1, __OBJPOOL_HEAP_MAX - 1) + 1);
 }
 
-static size_t rounded(struct objpool_heap *heap, size_t size)
+/* The classes charge their own objects. */
+static bool charge_large(struct objpool_heap *heap, size_t size, gfp_t gfp)
 {
-	if (size > __OBJPOOL_HEAP_MAX)
-		return kmalloc_size_roundup(size);
-	return class_of(heap, size)->layout.size;
-}
+	struct objpool_cache *cache = class_of(heap, size);
+	size_t bytes = kmalloc_size_roundup(size) ?: size;
+	unsigned long flags;
+	int err;
 
-/* With cmpxchg, because adding first and undoing later would refuse others in between. */
-static bool charge(struct objpool_heap *heap, size_t size)
-{
-	long charged = atomic_long_read(&heap->charged);
-	size_t bytes = rounded(heap, size);
-	bool fits;
-
+	if (!heap->bytes.limit)
+		return true;
 	do {
-		fits = bytes <= heap->limit - charged;
-	} while (fits && !atomic_long_try_cmpxchg(&heap->charged, &charged, charged + bytes));
-	WRITE_ONCE(heap->refused, !fits);
-	return fits;
+		raw_spin_lock_irqsave(&heap->bytes.lock, flags);
+		err = objpool_limit_admit(cache, bytes);
+		if (!err)
+			objpool_quota_add(&heap->bytes, bytes);
+		raw_spin_unlock_irqrestore(&heap->bytes.lock, flags);
+		objpool_limit_kick(cache);
+	} while (err == -EAGAIN && objpool_limit_await(cache, gfpflags_allow_blocking(gfp)));
+
+	if (err)
+		objpool_count_failure(&cache->counts);
+	return !err;
 }
 
-static void uncharge(struct objpool_heap *heap, size_t size)
+static void uncharge_large(struct objpool_heap *heap, size_t size)
 {
-	atomic_long_sub(rounded(heap, size), &heap->charged);
-	WRITE_ONCE(heap->refused, false);
+	unsigned long flags;
+
+	if (!heap->bytes.limit)
+		return;
+	raw_spin_lock_irqsave(&heap->bytes.lock, flags);
+	objpool_quota_add(&heap->bytes, -(kmalloc_size_roundup(size) ?: size));
+	raw_spin_unlock_irqrestore(&heap->bytes.lock, flags);
 }
 
 /* Record the @size of a large object, or with 0 forget it. Return the size that it had. */
@@ -76,13 +80,10 @@ static long record_size(struct objpool_heap *heap, void *obj, size_t size)
 	return xa_err(old) ?: xa_to_value(old);
 }
 
-static void *alloc_large(struct objpool_heap *heap, size_t size, gfp_t gfp)
+static void *get_large(struct objpool_heap *heap, size_t size, gfp_t gfp)
 {
-	void *obj;
+	void *obj = size > INT_MAX ? NULL : kvmalloc(size, (gfp & ~__GFP_ACCOUNT) | __GFP_NOMEMALLOC);
 
-	if (size > INT_MAX || !objpool_gfp_ok(class_of(heap, size), gfp) || !objpool_may_grow(gfp))
-		return NULL;
-	obj = kvmalloc(size, (gfp & ~__GFP_ACCOUNT) | __GFP_NOMEMALLOC);
 	if (!obj)
 		return NULL;
 
@@ -97,7 +98,20 @@ static void *alloc_large(struct objpool_heap *heap, size_t size, gfp_t gfp)
 	return obj;
 }
 
-static bool free_large(struct objpool_heap *heap, void *obj, size_t size, unsigned long ip)
+static void *alloc_large(struct objpool_heap *heap, size_t size, gfp_t gfp)
+{
+	void *obj;
+
+	if (!objpool_gfp_ok(class_of(heap, size), gfp) || !__objpool_may_grow(gfp) ||
+	    !charge_large(heap, size, gfp))
+		return NULL;
+	obj = get_large(heap, size, gfp);
+	if (!obj)
+		uncharge_large(heap, size);
+	return obj;
+}
+
+static void free_large(struct objpool_heap *heap, void *obj, size_t size, unsigned long ip)
 {
 	struct objpool_cache *cache = class_of(heap, size);
 	struct objpool_slab *slab = objpool_slab_find(obj);
@@ -106,44 +120,32 @@ static bool free_large(struct objpool_heap *heap, void *obj, size_t size, unsign
 		objpool_report(&cache->log, objpool_track_of(slab, obj), ip,
 			       "wrong size in the free of %p: %zu, but it belongs to %s",
 			       obj, size, slab->cache->log.name);
-		return false;
-	}
-	if (heap->debug && record_size(heap, obj, 0) <= 0) {
+	} else if (heap->debug && record_size(heap, obj, 0) <= 0) {
 		objpool_report(&cache->log, NULL, ip,
 			       "free of %p, which is not a live large object", obj);
-		return false;
+	} else {
+		atomic_long_dec(&heap->large);
+		kvfree(obj);
+		uncharge_large(heap, size);
 	}
-	atomic_long_dec(&heap->large);
-	kvfree(obj);
-	return true;
 }
 
 void *__objpool_heap_alloc(struct objpool_heap *heap, size_t size, gfp_t gfp)
 {
-	void *obj;
-
 	if (unlikely(!size))
 		return ZERO_SIZE_PTR;
-	if (heap->limit && !charge(heap, size)) {
-		objpool_count_failure(&class_of(heap, size)->counts);
-		return NULL;
-	}
-
 	if (likely(size <= __OBJPOOL_HEAP_MAX))
-		obj = objpool_alloc_sized(class_of(heap, size), gfp, size, _RET_IP_);
-	else
-		obj = alloc_large(heap, size, gfp);
-	if (unlikely(!obj) && heap->limit)
-		uncharge(heap, size);
-	return obj;
+		return objpool_alloc_sized(class_of(heap, size), gfp, size, _RET_IP_);
+	return alloc_large(heap, size, gfp);
 }
 EXPORT_SYMBOL_GPL(__objpool_heap_alloc);
 
 void __objpool_heap_free(struct objpool_heap *heap, void *obj, size_t size)
 {
 	size_t known = heap->debug ? xa_to_value(xa_load(&heap->sizes, (unsigned long)obj)) : 0;
-	bool freed = false;
 
+	if (unlikely(obj == ZERO_SIZE_PTR))
+		return;
 	if (unlikely(known && known != size))
 		objpool_report(&class_of(heap, size)->log, NULL, _RET_IP_,
 			       "wrong size in the free of %p: %zu, but allocated with %zu",
@@ -152,33 +154,30 @@ void __objpool_heap_free(struct objpool_heap *heap, void *obj, size_t size)
 		objpool_report(&class_of(heap, size)->log, NULL, _RET_IP_,
 			       "wrong size in the free of %p: 0", obj);
 	else if (likely(size <= __OBJPOOL_HEAP_MAX))
-		freed = objpool_free_sized(class_of(heap, size), obj, size, _RET_IP_);
+		objpool_free_sized(class_of(heap, size), obj, size, _RET_IP_);
 	else
-		freed = free_large(heap, obj, size, _RET_IP_);
-
-	if (freed && heap->limit)
-		uncharge(heap, size);
+		free_large(heap, obj, size, _RET_IP_);
 }
 EXPORT_SYMBOL_GPL(__objpool_heap_free);
 
 bool objpool_heap_is_full(struct objpool_heap *heap)
 {
-	size_t room = heap->limit - atomic_long_read(&heap->charged);
-
-	return heap->limit && (room < __OBJPOOL_HEAP_STEP || READ_ONCE(heap->refused));
+	return READ_ONCE(heap->bytes.refused) ||
+	       objpool_limit_is_reached(&heap->bytes, __OBJPOOL_HEAP_STEP);
 }
 EXPORT_SYMBOL_GPL(objpool_heap_is_full);
 
 static bool create_classes(struct objpool_heap *heap, const char *name, unsigned int flags)
 {
 	const struct objpool_cache_args args = { .flags = flags };
+	struct objpool_quota *bytes = heap->bytes.limit ? &heap->bytes : NULL;
 	char class_name[NAME_MAX + 1];
 	struct objpool_cache *cache;
 	size_t step = 0;
 
 	for_each_class(size) {
 		snprintf(class_name, sizeof(class_name), "%s-%zu", name, size);
-		cache = objpool_create(class_name, size, &args, heap);
+		cache = objpool_create(class_name, size, &args, heap, bytes);
 		if (!cache)
 			return false;
 		heap->debug |= !!(cache->args.flags & OBJPOOL_DEBUG);
@@ -203,9 +202,13 @@ struct objpool_heap *objpool_heap_create(const char *name, const struct objpool_
 	}
 
 	heap->name = escaped;
-	heap->limit = args ? args->limit : 0;
-	heap->map.inline_max = heap->limit ? 0 : __OBJPOOL_HEAP_MAX;
 	xa_init_flags(&heap->sizes, XA_FLAGS_LOCK_IRQ);
+	objpool_quota_init(&heap->bytes, args ? args->limit : 0);
+	if (objpool_recall_create(&heap->bytes)) {
+		pr_err("%s: cannot create: no memory\n", escaped);
+		objpool_heap_destroy(heap);
+		return NULL;
+	}
 	if (!create_classes(heap, name, args ? args->flags : 0)) {
 		objpool_heap_destroy(heap);
 		return NULL;
@@ -223,6 +226,7 @@ void objpool_heap_destroy(struct objpool_heap *heap)
 	if (atomic_long_read(&heap->large))
 		pr_err("%s: destroyed with %ld live large objects, which stay allocated\n",
 		       heap->name, atomic_long_read(&heap->large));
+	objpool_recall_destroy(&heap->bytes);
 	xa_destroy(&heap->sizes);
 	kfree(heap->name);
 	kfree(heap);

@@ -11,19 +11,23 @@ module_param(debug, bool, 0644);
 MODULE_PARM_DESC(debug, "Give OBJPOOL_DEBUG to every cache that is made from now on");
 
 /* Set up the layers, from the bottom. After a failure, call free_cache(). */
-static int init_cache(struct objpool_cache *cache, size_t size)
+static int init_cache(struct objpool_cache *cache, size_t size, struct objpool_quota *bytes)
 {
-	raw_spin_lock_init(&cache->lock);
 	mutex_init(&cache->mutex);
 	objpool_lay_out(&cache->layout, size, &cache->args);
+	objpool_zeroing_init(&cache->front.zeroing, size, objpool_keeps_state(&cache->args));
 	objpool_waiters_init(&cache->waiters);
 	objpool_store_init(cache);
 	objpool_depots_init(cache);
+	objpool_quota_init(&cache->own_quota, cache->args.limit);
+	objpool_quota_join(cache, bytes ?: &cache->own_quota, bytes ? size : 1);
 	objpool_rcu_init(cache);
 	objpool_reaper_init(cache);
 
-	return objpool_counts_create(&cache->counts) ?: objpool_mags_create(cache) ?:
-	       objpool_quota_create(cache) ?: objpool_limit_create(cache);
+	return objpool_counts_create(&cache->counts) ?:
+	       objpool_mags_create(cache, objpool_limit_mag_capacity(cache)) ?:
+	       objpool_reserve_create(cache) ?: objpool_recall_create(&cache->own_quota) ?:
+	       objpool_limit_create(cache);
 }
 
 /* Give back all the memory of a cache that nothing else can reach any more. */
@@ -32,6 +36,7 @@ static void empty_cache(struct objpool_cache *cache)
 	struct objpool_usage usage;
 	LIST_HEAD(gone);
 
+	objpool_recall_sync(cache->quota);
 	objpool_workers_stop(cache);
 
 	mutex_lock(&cache->mutex);
@@ -51,8 +56,10 @@ static void empty_cache(struct objpool_cache *cache)
 
 static void free_cache(struct objpool_cache *cache)
 {
+	objpool_quota_leave(cache);
 	objpool_loans_destroy(cache);
-	objpool_quota_destroy(cache);
+	objpool_recall_destroy(&cache->own_quota);
+	objpool_reserve_destroy(cache);
 	objpool_mags_destroy(cache);
 	objpool_counts_destroy(&cache->counts);
 	mutex_destroy(&cache->mutex);
@@ -60,9 +67,10 @@ static void free_cache(struct objpool_cache *cache)
 	kfree(cache);
 }
 
+/* For a class of @heap, @bytes is the quota that it shares with the others, if any. */
 struct objpool_cache *objpool_create(const char *name, size_t size,
 				     const struct objpool_cache_args *args,
-				     struct objpool_heap *heap)
+				     struct objpool_heap *heap, struct objpool_quota *bytes)
 {
 	static const struct objpool_cache_args defaults;
 	struct objpool_cache *cache;
@@ -89,7 +97,7 @@ struct objpool_cache *objpool_create(const char *name, size_t size,
 	if (READ_ONCE(debug))
 		cache->args.flags |= OBJPOOL_DEBUG;
 
-	if (init_cache(cache, size))
+	if (init_cache(cache, size, bytes))
 		goto no_memory;
 	if (!objpool_fill_reserve(cache, OBJPOOL_GFP_RESERVE)) {
 		empty_cache(cache);
@@ -113,7 +121,7 @@ no_memory:
 struct objpool_cache *objpool_cache_create(const char *name, size_t size,
 					   const struct objpool_cache_args *args)
 {
-	return objpool_create(name, size, args, NULL);
+	return objpool_create(name, size, args, NULL, NULL);
 }
 EXPORT_SYMBOL_GPL(objpool_cache_create);
 

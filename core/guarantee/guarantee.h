@@ -3,12 +3,18 @@
  * The reserve and the limit. With L objects live, and outside a walk:
  *
  *	L + (objects on loan) + reserve.count >= args.reserve
- *	L + (objects on loan) = quota.charged <= quota.limit, if there is one
+ *
+ * If there is a limit, the objects that are live, on loan or in a magazine are
+ * charged to it, each with its cache's weight:
+ *
+ *	quota.charged <= quota.limit
  *
  * A deferred object still counts as live here. The cache's lock protects both.
  */
 #ifndef OBJPOOL_GUARANTEE_H
 #define OBJPOOL_GUARANTEE_H
+
+#include <linux/smp.h>
 
 #include "../caching/caching.h"
 #include "loan.h"
@@ -16,10 +22,39 @@
 /* A reserve that is too large is an error, and no reason to kill a process. */
 #define OBJPOOL_GFP_RESERVE	(GFP_KERNEL | __GFP_RETRY_MAYFAIL | __GFP_NOMEMALLOC | __GFP_NOWARN)
 
+/* Whether the limit is near. */
+struct objpool_nearness {
+	bool all;			/* every member has its gates closed for it */
+	unsigned long seen;		/* when it last was, in jiffies */
+};
+
+/* Getting the members' magazines back. */
+struct objpool_recall {
+	cpumask_var_t open;		/* CPUs on which one is open */
+	struct objpool_errand __percpu *errands;
+	atomic_t under_way;		/* errands that may still touch a member */
+	atomic_t patience;		/* microseconds that atomic callers will yet wait */
+};
+
+/* A limit, and what counts against it: one cache's objects, or the bytes of a heap. */
 struct objpool_quota {
+	raw_spinlock_t lock;
 	unsigned long limit;		/* 0 if there is none */
 	unsigned long charged;
+	bool refused;			/* a request, and no object has moved since */
+	struct list_head members;	/* changes only while none of them is in use */
+	struct objpool_nearness near;	/* limit.c */
+	struct objpool_recall recall;	/* recall.c */
 };
+
+/* A cache as a member of its quota. */
+struct objpool_share {
+	unsigned long weight;		/* the charge for one object */
+	struct list_head list;
+};
+
+#define objpool_for_each_member(cache, quota) \
+	list_for_each_entry(cache, &(quota)->members, share.list)
 
 struct objpool_reserve {
 	void **objs;
@@ -27,9 +62,29 @@ struct objpool_reserve {
 };
 
 /* limit.c */
+unsigned int objpool_limit_mag_capacity(const struct objpool_cache *cache);
 int objpool_limit_create(struct objpool_cache *cache);
-bool objpool_limit_admits(struct objpool_cache *cache, size_t n);
-void objpool_limit_drain(struct objpool_cache *cache);
+int objpool_limit_admit(struct objpool_cache *cache, unsigned long amount);
+int objpool_limit_scrape(struct objpool_cache *cache);
+void objpool_limit_refill(struct objpool_cache *cache, struct objpool_mag *mag);
+void objpool_limit_make_room(struct objpool_cache *cache, struct objpool_mag *mag);
+void objpool_limit_kick(struct objpool_cache *cache);
+bool objpool_limit_await(struct objpool_cache *cache, bool sleeps);
+void objpool_limit_relax(struct objpool_cache *cache, unsigned long quiet);
+void objpool_limit_drain(struct objpool_cache *cache, const struct cpumask *cpus);
+bool objpool_limit_is_reached(struct objpool_quota *quota, unsigned long least);
+
+/* recall.c */
+int objpool_recall_create(struct objpool_quota *quota);
+void objpool_recall_destroy(struct objpool_quota *quota);
+void objpool_recall_note_open(struct objpool_quota *quota);
+void objpool_recall_begin(struct objpool_quota *quota);
+bool objpool_recall_is_due(const struct objpool_quota *quota);
+void objpool_recall_ask(struct objpool_quota *quota);
+bool objpool_recall_bear_with(struct objpool_quota *quota);
+void objpool_recall_sync(struct objpool_quota *quota);
+void objpool_recall_idle(struct objpool_cache *cache, int cpu);
+void objpool_recall_unused(struct objpool_cache *cache, int cpu);
 
 /* loan.c */
 int objpool_loans_create(struct objpool_cache *cache);
@@ -41,12 +96,19 @@ void objpool_loans_recall(struct objpool_cache *cache);
 void objpool_loan_figures(struct objpool_cache *cache, int cpu, struct objpool_cpu_figures *sum);
 
 /* quota.c */
-int objpool_quota_create(struct objpool_cache *cache);
-void objpool_quota_destroy(struct objpool_cache *cache);
+void objpool_quota_init(struct objpool_quota *quota, unsigned long limit);
+void objpool_quota_join(struct objpool_cache *cache, struct objpool_quota *quota,
+			unsigned long weight);
+void objpool_quota_leave(struct objpool_cache *cache);
+unsigned long objpool_quota_left(const struct objpool_quota *quota);
 unsigned long objpool_quota_room(const struct objpool_cache *cache);
+void objpool_quota_add(struct objpool_quota *quota, long amount);
 void objpool_quota_charge(struct objpool_cache *cache, long n);
+void objpool_quota_refuse(struct objpool_quota *quota);
 void objpool_quota_return(struct objpool_cache *cache, int nid, size_t n, void *const *objs);
 void objpool_quota_catch_up(struct objpool_cache *cache);
+int objpool_reserve_create(struct objpool_cache *cache);
+void objpool_reserve_destroy(struct objpool_cache *cache);
 size_t objpool_reserve_take(struct objpool_cache *cache, size_t n, void **objs);
 int objpool_reserve_put(struct objpool_cache *cache, void *obj);
 bool objpool_reserve_top_up(struct objpool_cache *cache);

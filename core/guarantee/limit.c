@@ -1,53 +1,273 @@
 // SPDX-License-Identifier: GPL-2.0
-/* The limit. Nothing is refused before every loan has been recalled. */
+/*
+ * The limit: never more than it, and no refusal below it.
+ *
+ * Far from the limit, a cache uses ordinary magazines, and with them the inline
+ * path. What is in a magazine stays charged, so only a refill or a flush has to
+ * touch the books. But no other CPU can get at it.
+ *
+ * So once the room left falls below a margin, the limit is near: the gates close,
+ * every CPU is asked for its magazines, and calls use loans, which cost a locked
+ * instruction and can be taken back from anywhere. The margin is there so that
+ * the magazines are back long before a request needs them. One that would be
+ * refused all the same waits for them first.
+ */
 
-#include "../cache.h"
+#include <linux/delay.h>
+
+#include "../caching/magazine.h"
+
+/* In objects. A limit with less to spare is always near. */
+#define LEAST_SPARE	256
+#define MOST_MARGIN	4096UL
+
+/* The objects that the limit allows beyond the reserve. */
+static unsigned long nr_spare(const struct objpool_cache *cache)
+{
+	return cache->quota->limit / cache->share.weight - cache->args.reserve;
+}
+
+/*
+ * All magazines together hold at most half of what is spare. So the objects of
+ * the reserve always fit under the limit, and never wait for another CPU.
+ */
+unsigned int objpool_limit_mag_capacity(const struct objpool_cache *cache)
+{
+	unsigned long each;
+
+	if (!objpool_has_limit(cache))
+		return cache->layout.batch;
+	each = nr_spare(cache) / (2 * num_possible_cpus());
+	if (nr_spare(cache) < LEAST_SPARE || each < OBJPOOL_FIRST_BATCH)
+		return 0;
+	return min_t(unsigned long, each, cache->layout.batch);
+}
 
 int objpool_limit_create(struct objpool_cache *cache)
 {
 	if (!objpool_has_limit(cache))
 		return 0;
-	objpool_set_slow(&cache->gate, OBJPOOL_SLOW_LIMIT, true);
+	cache->margin = min(nr_spare(cache) / 4, MOST_MARGIN) * cache->share.weight;
+	objpool_set_slow(&cache->gate, OBJPOOL_SLOW_NEAR, !cache->mags.capacity);
 	return objpool_loans_create(cache);
 }
 
-/* Whether @n more objects may be live. */
-bool objpool_limit_admits(struct objpool_cache *cache, size_t n)
+static bool is_near(const struct objpool_cache *cache)
 {
+	return objpool_slow(&cache->gate, OBJPOOL_SLOW_NEAR);
+}
+
+/* No magazine opens from now on. objpool_limit_kick() asks for those that are open. */
+static void tighten(struct objpool_quota *quota)
+{
+	struct objpool_cache *member;
+
+	lockdep_assert_held(&quota->lock);
+	quota->near.seen = jiffies;
+	if (quota->near.all)
+		return;
+	objpool_for_each_member(member, quota)
+		objpool_set_slow_locked(&member->gate, OBJPOOL_SLOW_NEAR, true);
+	objpool_recall_begin(quota);
+	WRITE_ONCE(quota->near.all, true);
+}
+
+static void mind_margin(struct objpool_cache *cache, unsigned long amount)
+{
+	if (objpool_quota_left(cache->quota) < size_add(amount, cache->margin))
+		tighten(cache->quota);
+}
+
+/*
+ * Whether @amount more may be charged: 0, or -ENOSPC, or -EAGAIN if that depends
+ * on magazines that have not come back yet.
+ */
+int objpool_limit_admit(struct objpool_cache *cache, unsigned long amount)
+{
+	struct objpool_quota *quota = cache->quota;
+	struct objpool_cache *member;
 	int cpu;
 
 	objpool_quota_catch_up(cache);
-	if (!objpool_has_limit(cache))
-		return true;
-	for_each_cpu(cpu, cache->loans.lent) {
-		if (n <= objpool_quota_room(cache))
-			break;
-		objpool_loan_recall(cache, cpu);
+	if (!quota->limit)
+		return 0;
+	mind_margin(cache, amount);
+
+	objpool_for_each_member(member, quota) {
+		if (amount <= objpool_quota_left(quota))
+			return 0;
+		objpool_quota_catch_up(member);
+		objpool_recall_idle(member, smp_processor_id());
+		for_each_cpu(cpu, member->loans.lent)
+			if (amount > objpool_quota_left(quota))
+				objpool_loan_recall(member, cpu);
 	}
-	return n <= objpool_quota_room(cache);
+	if (amount <= objpool_quota_left(quota))
+		return 0;
+	if (objpool_recall_is_due(quota))
+		return -EAGAIN;
+	objpool_quota_refuse(quota);
+	return -ENOSPC;
 }
 
-/* Recall every loan, one for each hold of the lock. */
-void objpool_limit_drain(struct objpool_cache *cache)
+/*
+ * A request is within the limit, and finds no object. Recall what can be had at
+ * once, and return what to fail with if that is not enough: -EAGAIN or -ENOMEM.
+ */
+int objpool_limit_scrape(struct objpool_cache *cache)
+{
+	if (!objpool_has_limit(cache))
+		return -ENOMEM;
+	objpool_loans_recall(cache);
+	objpool_recall_idle(cache, smp_processor_id());
+	if (!objpool_mags_in_use(cache))
+		return -ENOMEM;
+	tighten(cache->quota);
+	return -EAGAIN;
+}
+
+/*
+ * Take the cache's lock if this CPU may fill its magazine. One that is offline,
+ * on its way up or down, could not be asked for it.
+ */
+static bool lock_if_far(struct objpool_cache *cache, unsigned long *flags)
+{
+	if (in_nmi() || !cpu_online(smp_processor_id()))
+		return false;
+	raw_spin_lock_irqsave(&cache->quota->lock, *flags);
+	if (is_near(cache)) {
+		raw_spin_unlock_irqrestore(&cache->quota->lock, *flags);
+		return false;
+	}
+	objpool_recall_note_open(cache->quota);
+	return true;
+}
+
+/* As objpool_mag_refill(), if the limit is far. */
+void objpool_limit_refill(struct objpool_cache *cache, struct objpool_mag *mag)
+{
+	unsigned long flags;
+
+	if (!lock_if_far(cache, &flags))
+		return;
+	objpool_quota_charge(cache, objpool_mag_refill(cache, mag, numa_mem_id(),
+						       objpool_quota_room(cache)));
+	mind_margin(cache, 0);
+	raw_spin_unlock_irqrestore(&cache->quota->lock, flags);
+}
+
+/* As objpool_mag_make_room(), if the limit is far. */
+void objpool_limit_make_room(struct objpool_cache *cache, struct objpool_mag *mag)
+{
+	unsigned long flags;
+
+	if (!lock_if_far(cache, &flags))
+		return;
+	objpool_quota_return(cache, objpool_mag_depot(cache, mag), mag->level,
+			     objpool_mag_objs(mag));
+	if (mag->level)
+		objpool_mag_unload(mag, mag->level);
+	objpool_mag_make_room(cache, mag);
+	raw_spin_unlock_irqrestore(&cache->quota->lock, flags);
+}
+
+/* objpool_kick() for a call that may have found the limit near, and dealt with other members. */
+void objpool_limit_kick(struct objpool_cache *cache)
+{
+	struct objpool_quota *quota = cache->quota;
+	struct objpool_cache *member;
+
+	if (likely(!READ_ONCE(quota->near.all))) {
+		objpool_kick(&cache->kick);
+		return;
+	}
+	if (objpool_recall_is_due(quota) && !in_nmi())
+		objpool_recall_ask(quota);
+	objpool_for_each_member(member, quota)
+		objpool_kick(&member->kick);
+}
+
+/*
+ * After -EAGAIN, wait for the magazines, and return whether to try again. A caller
+ * that cannot be preempted may hold a lock that one of their CPUs is spinning for
+ * with interrupts off, so it gives up after a while.
+ */
+bool objpool_limit_await(struct objpool_cache *cache, bool sleeps)
+{
+	struct objpool_quota *quota = cache->quota;
+
+	if (in_nmi())
+		return false;
+	while (READ_ONCE(quota->near.all) && objpool_recall_is_due(quota)) {
+		objpool_recall_ask(quota);
+		if (!sleeps && !preemptible() && !objpool_recall_bear_with(quota))
+			return false;
+		udelay(1);
+		if (sleeps)
+			cond_resched();
+	}
+	return true;
+}
+
+/* Go back to magazines, if the limit has not been near for @quiet jiffies and is well away. */
+void objpool_limit_relax(struct objpool_cache *cache, unsigned long quiet)
+{
+	struct objpool_quota *quota = cache->quota;
+
+	if (!is_near(cache) || !cache->mags.capacity)
+		return;
+
+	raw_spin_lock_irq(&cache->quota->lock);
+	/* A waiter must hear of every free. */
+	if (jiffies - quota->near.seen >= quiet && !objpool_has_waiters(&cache->waiters)) {
+		objpool_loans_recall(cache);
+		if (objpool_quota_left(quota) >= 2 * cache->margin) {
+			WRITE_ONCE(quota->near.all, false);
+			objpool_set_slow_locked(&cache->gate, OBJPOOL_SLOW_NEAR, false);
+		}
+	}
+	raw_spin_unlock_irq(&cache->quota->lock);
+}
+
+/* Take back every loan, and the magazines of @cpus, which nobody may be using. */
+void objpool_limit_drain(struct objpool_cache *cache, const struct cpumask *cpus)
 {
 	int cpu;
 
-	for_each_cpu(cpu, cache->loans.lent) {
-		raw_spin_lock_irq(&cache->lock);
-		objpool_loan_recall(cache, cpu);
-		raw_spin_unlock_irq(&cache->lock);
+	for_each_cpu(cpu, cpus) {
+		raw_spin_lock_irq(&cache->quota->lock);
+		objpool_recall_unused(cache, cpu);
+		raw_spin_unlock_irq(&cache->quota->lock);
 	}
+	for_each_cpu(cpu, cache->loans.lent) {
+		raw_spin_lock_irq(&cache->quota->lock);
+		objpool_loan_recall(cache, cpu);
+		raw_spin_unlock_irq(&cache->quota->lock);
+	}
+}
+
+/* Whether not even the @least request would be admitted, with every free object taken back. */
+bool objpool_limit_is_reached(struct objpool_quota *quota, unsigned long least)
+{
+	struct objpool_cpu_figures sum = {};
+	struct objpool_cache *member;
+	int cpu;
+
+	if (objpool_quota_left(quota) >= least)
+		return false;
+	objpool_for_each_member(member, quota) {
+		if (READ_ONCE(member->deferred))
+			return false;
+		for_each_cpu(cpu, member->loans.lent)
+			objpool_loan_figures(member, cpu, &sum);
+		for_each_cpu(cpu, quota->recall.open)
+			objpool_mag_figures(member, cpu, &sum);
+	}
+	return !sum.held;
 }
 
 bool objpool_cache_is_full(struct objpool_cache *cache)
 {
-	struct objpool_cpu_figures sum = {};
-	int cpu;
-
-	if (objpool_quota_room(cache) || READ_ONCE(cache->deferred))
-		return false;
-	for_each_cpu(cpu, cache->loans.lent)
-		objpool_loan_figures(cache, cpu, &sum);
-	return !sum.held;
+	return objpool_limit_is_reached(cache->quota, 1);
 }
 EXPORT_SYMBOL_GPL(objpool_cache_is_full);

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
- * Loans: free objects on a CPU that any other CPU can take back.
+ * Loans: free objects on a CPU that any other CPU can take back. They stand in
+ * for magazines while a limit is near.
  *
  * A magazine is its CPU's alone, so an atomic allocation elsewhere cannot get at
  * its objects. A loan's owner moves the top with cmpxchg instead. That lets any
@@ -19,7 +20,7 @@
 int objpool_loans_create(struct objpool_cache *cache)
 {
 	const gfp_t gfp = GFP_KERNEL | __GFP_NOWARN;
-	size_t capacity = min_t(size_t, cache->layout.batch, objpool_quota_room(cache));
+	size_t capacity = clamp_t(size_t, objpool_quota_room(cache), 1, cache->layout.batch);
 	size_t bytes = ALIGN((capacity + 2) * sizeof(void *), cache_line_size());
 	struct objpool_loans *loans = &cache->loans;
 	int cpu;
@@ -62,7 +63,7 @@ void objpool_loan_recall(struct objpool_cache *cache, int cpu)
 	struct objpool_loan *loan = per_cpu_ptr(cache->loans.cpus, cpu);
 	void **top;
 
-	lockdep_assert_held(&cache->lock);
+	lockdep_assert_held(&cache->quota->lock);
 	if (!cpumask_test_cpu(cpu, cache->loans.lent))
 		return;
 	__cpumask_clear_cpu(cpu, cache->loans.lent);
@@ -88,7 +89,8 @@ static struct objpool_loan *loan_to_renew(struct objpool_cache *cache)
 	struct objpool_loan *loan = this_cpu_ptr(cache->loans.cpus);
 
 	/* A waiter must hear of every free. */
-	if (loan->busy || objpool_has_waiters(&cache->waiters))
+	if (loan->busy || objpool_has_waiters(&cache->waiters) ||
+	    !objpool_slow(&cache->gate, OBJPOOL_SLOW_NEAR))
 		return NULL;
 	objpool_loan_recall(cache, smp_processor_id());
 	return loan;
@@ -96,7 +98,7 @@ static struct objpool_loan *loan_to_renew(struct objpool_cache *cache)
 
 static void start_loan(struct objpool_cache *cache, struct objpool_loan *loan, size_t n, bool stray)
 {
-	lockdep_assert_held(&cache->lock);
+	lockdep_assert_held(&cache->quota->lock);
 	__cpumask_set_cpu(smp_processor_id(), cache->loans.lent);
 	loan->strays = stray;
 	/* For an NMI on this CPU. Other CPUs take the lock. */
@@ -105,7 +107,7 @@ static void start_loan(struct objpool_cache *cache, struct objpool_loan *loan, s
 	objpool_wish(&cache->kick, OBJPOOL_WISH_REAP);
 }
 
-/* Lend this CPU a batch, and leave at least as much for the others. */
+/* If the limit is near, lend this CPU a batch, and leave at least as much for the others. */
 void objpool_lend(struct objpool_cache *cache)
 {
 	struct objpool_loan *loan = loan_to_renew(cache);
@@ -123,7 +125,7 @@ void objpool_lend(struct objpool_cache *cache)
 	start_loan(cache, loan, n, false);
 }
 
-/* Free an object that objpool_loan_push() did not take. Return false for a double free. */
+/* Free a charged object that no loan or magazine took. Return false for a double free. */
 bool objpool_loan_free(struct objpool_cache *cache, void *obj, bool stray)
 {
 	struct objpool_loan *loan;
@@ -142,16 +144,17 @@ bool objpool_loan_free(struct objpool_cache *cache, void *obj, bool stray)
 		return true;
 	}
 
-	raw_spin_lock_irqsave(&cache->lock, flags);
+	raw_spin_lock_irqsave(&cache->quota->lock, flags);
 	loan = loan_to_renew(cache);
 	if (loan) {
 		objpool_halve_batch(&loan->batch, loan->end - loan->base);
 		loan->base[1] = obj;
+		objpool_quota_charge(cache, 0);
 		start_loan(cache, loan, 1, stray);
 	} else {
 		objpool_quota_return(cache, NUMA_NO_NODE, 1, &obj);
 	}
-	raw_spin_unlock_irqrestore(&cache->lock, flags);
+	raw_spin_unlock_irqrestore(&cache->quota->lock, flags);
 	return true;
 }
 

@@ -10,7 +10,7 @@
 /* A stack between two NULLs: @base, and the one after @end. */
 struct objpool_loan {
 	bool busy;		/* an interrupt that finds it set goes around the loan */
-	unsigned int batch;	/* objects that the next loan has */
+	u8 batch;		/* objects that the next loan has */
 	unsigned int strays;	/* frees of other nodes' objects */
 	void **top;		/* the newest object; past @end if nothing is lent */
 	void **base, **end;

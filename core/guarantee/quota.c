@@ -10,12 +10,37 @@
 
 #include "../cache.h"
 
+void objpool_quota_init(struct objpool_quota *quota, unsigned long limit)
+{
+	raw_spin_lock_init(&quota->lock);
+	quota->limit = limit;
+	INIT_LIST_HEAD(&quota->members);
+}
+
+/* Each of the cache's objects is to count for @weight. */
+void objpool_quota_join(struct objpool_cache *cache, struct objpool_quota *quota,
+			unsigned long weight)
+{
+	cache->quota = quota;
+	cache->share.weight = weight;
+	raw_spin_lock_irq(&quota->lock);
+	list_add_tail(&cache->share.list, &quota->members);
+	raw_spin_unlock_irq(&quota->lock);
+}
+
+/* The other members' workers may still be looking at the list. */
+void objpool_quota_leave(struct objpool_cache *cache)
+{
+	raw_spin_lock_irq(&cache->quota->lock);
+	list_del(&cache->share.list);
+	raw_spin_unlock_irq(&cache->quota->lock);
+}
+
 /* The reserve is still to be filled. */
-int objpool_quota_create(struct objpool_cache *cache)
+int objpool_reserve_create(struct objpool_cache *cache)
 {
 	unsigned long wanted = cache->args.reserve;
 
-	cache->quota.limit = cache->args.limit;
 	if (!wanted)
 		return 0;
 	if (size_mul(wanted, cache->layout.stride) >> PAGE_SHIFT >= totalram_pages())
@@ -31,40 +56,55 @@ int objpool_quota_create(struct objpool_cache *cache)
 	return 0;
 }
 
-void objpool_quota_destroy(struct objpool_cache *cache)
+void objpool_reserve_destroy(struct objpool_cache *cache)
 {
 	kvfree(cache->reserve.objs);
 }
 
-/* How many more objects may be charged. Without the lock, that is a hint. */
+/* How much more may be charged. Without the lock, that is a hint. */
+unsigned long objpool_quota_left(const struct objpool_quota *quota)
+{
+	return quota->limit ? quota->limit - READ_ONCE(quota->charged) : ULONG_MAX;
+}
+
+/* The same, in objects of @cache. */
 unsigned long objpool_quota_room(const struct objpool_cache *cache)
 {
-	const struct objpool_quota *quota = &cache->quota;
+	return objpool_quota_left(cache->quota) / cache->share.weight;
+}
 
-	return quota->limit ? quota->limit - READ_ONCE(quota->charged) : ULONG_MAX;
+/* Change the charge. An @amount of 0 only says that an object has moved. */
+void objpool_quota_add(struct objpool_quota *quota, long amount)
+{
+	if (!quota->limit)
+		return;
+	lockdep_assert_held(&quota->lock);
+	WRITE_ONCE(quota->charged, quota->charged + amount);
+	WRITE_ONCE(quota->refused, false);
 }
 
 /* Charge @n objects, or take back the charge of -@n. */
 void objpool_quota_charge(struct objpool_cache *cache, long n)
 {
-	struct objpool_quota *quota = &cache->quota;
+	objpool_quota_add(cache->quota, n * cache->share.weight);
+}
 
-	if (!quota->limit)
-		return;
-	lockdep_assert_held(&cache->lock);
-	WRITE_ONCE(quota->charged, quota->charged + n);
+void objpool_quota_refuse(struct objpool_quota *quota)
+{
+	lockdep_assert_held(&quota->lock);
+	WRITE_ONCE(quota->refused, true);
 }
 
 static void wake_waiters(struct objpool_cache *cache)
 {
-	lockdep_assert_held(&cache->lock);
+	lockdep_assert_held(&cache->quota->lock);
 	if (objpool_has_waiters(&cache->waiters))
 		objpool_kick_note(&cache->kick);
 }
 
 static unsigned long reserve_room(struct objpool_cache *cache)
 {
-	lockdep_assert_held(&cache->lock);
+	lockdep_assert_held(&cache->quota->lock);
 	return cache->args.reserve - cache->reserve.count;
 }
 
@@ -91,7 +131,7 @@ size_t objpool_reserve_take(struct objpool_cache *cache, size_t n, void **objs)
 {
 	struct objpool_reserve *reserve = &cache->reserve;
 
-	lockdep_assert_held(&cache->lock);
+	lockdep_assert_held(&cache->quota->lock);
 	n = min_t(size_t, n, reserve->count);
 	if (!n)
 		return 0;
@@ -143,7 +183,7 @@ void objpool_quota_catch_up(struct objpool_cache *cache)
 {
 	void *obj, *rest = objpool_deferred_take(cache);
 
-	lockdep_assert_held(&cache->lock);
+	lockdep_assert_held(&cache->quota->lock);
 	while ((obj = objpool_deferred_next(cache, &rest)))
 		objpool_quota_return(cache, NUMA_NO_NODE, 1, &obj);
 }
@@ -158,7 +198,7 @@ int objpool_reserve_put(struct objpool_cache *cache, void *obj)
 	unsigned long flags;
 	int err = 0;
 
-	raw_spin_lock_irqsave(&cache->lock, flags);
+	raw_spin_lock_irqsave(&cache->quota->lock, flags);
 	if (unlikely(is_newest_reserved(cache, obj))) {
 		err = -EINVAL;
 	} else if (reserve_room(cache)) {
@@ -170,7 +210,7 @@ int objpool_reserve_put(struct objpool_cache *cache, void *obj)
 		update_short(cache);
 		err = -ENOSPC;
 	}
-	raw_spin_unlock_irqrestore(&cache->lock, flags);
+	raw_spin_unlock_irqrestore(&cache->quota->lock, flags);
 	return err;
 }
 
@@ -191,7 +231,7 @@ bool objpool_reserve_top_up(struct objpool_cache *cache)
 
 	lockdep_assert_held(&cache->mutex);
 	for (int nid = 0; missing && nid < nr_node_ids; nid += !got) {
-		raw_spin_lock_irq(&cache->lock);
+		raw_spin_lock_irq(&cache->quota->lock);
 		missing = reserve_shortfall(cache);
 		got = objpool_depot_take(cache, nid, min_t(size_t, missing, cache->layout.batch),
 					 reserve->objs + reserve->count);
@@ -200,7 +240,7 @@ bool objpool_reserve_top_up(struct objpool_cache *cache)
 			update_short(cache);
 			wake_waiters(cache);
 		}
-		raw_spin_unlock_irq(&cache->lock);
+		raw_spin_unlock_irq(&cache->quota->lock);
 		cond_resched();
 	}
 	return !missing;
@@ -214,12 +254,12 @@ void objpool_reserve_spill(struct objpool_cache *cache)
 
 	lockdep_assert_held(&cache->mutex);
 	do {
-		raw_spin_lock_irq(&cache->lock);
+		raw_spin_lock_irq(&cache->quota->lock);
 		n = min_t(size_t, reserve->count, cache->layout.batch);
 		WRITE_ONCE(reserve->count, reserve->count - n);
 		objpool_store_put(cache, n, reserve->objs + reserve->count);
 		update_short(cache);
-		raw_spin_unlock_irq(&cache->lock);
+		raw_spin_unlock_irq(&cache->quota->lock);
 		cond_resched();
 	} while (n);
 }

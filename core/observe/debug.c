@@ -10,20 +10,24 @@
 
 #include "../cache.h"
 
+static bool slab_holds(const struct objpool_slab *slab, const void *addr)
+{
+	return addr >= slab->base && addr < objpool_object(slab, slab->slots);
+}
+
 /* The track of the slot that @addr lies in, if there is one. */
 struct objpool_track *objpool_track_of(struct objpool_slab *slab, const void *addr)
 {
-	unsigned long offset = addr - slab->base;
-
-	if (!(slab->cache->args.flags & OBJPOOL_DEBUG) || offset >= slab->span)
+	if (!(slab->cache->args.flags & OBJPOOL_DEBUG) || !slab_holds(slab, addr))
 		return NULL;
-	return &slab->tracks[offset / slab->cache->layout.stride];
+	return &slab->tracks[(addr - slab->base) / slab->cache->layout.stride];
 }
 
 static void report_size(struct objpool_cache *cache, struct objpool_track *track, void *obj,
 			size_t size, unsigned long ip)
 {
-	objpool_report(&cache->log, track, ip, "wrong size in the free of %p: %zu, but allocated with %u",
+	objpool_report(&cache->log, track, ip,
+		       "wrong size in the free of %p: %zu, but allocated with %u",
 		       obj, size, track->size);
 }
 
@@ -35,8 +39,9 @@ struct objpool_slab *objpool_vet_free(struct objpool_cache *cache, void *obj, si
 	struct objpool_track *track;
 	unsigned int inside;
 
-	if (!slab || !objpool_slab_holds(slab, obj)) {
-		objpool_report(&cache->log, NULL, ip, "free of %p, which is not an objpool object", obj);
+	if (!slab || !slab_holds(slab, obj)) {
+		objpool_report(&cache->log, NULL, ip, "free of %p, which is not an objpool object",
+			       obj);
 		return NULL;
 	}
 

@@ -78,7 +78,7 @@ void objpool_hooks_init(struct objpool_cache *cache)
 	objpool_set_slow(&cache->gate, OBJPOOL_SLOW_DEBUG, cache->args.flags & OBJPOOL_DEBUG);
 	objpool_set_slow(&cache->gate, OBJPOOL_SLOW_SANITIZE, OBJPOOL_SANITIZED);
 	objpool_set_slow(&cache->gate, OBJPOOL_SLOW_TRACE, tracers);
-	objpool_set_slow(&cache->gate, OBJPOOL_SLOW_ZERO, zeroable && want_init_on_alloc(0));
+	objpool_set_slow(&cache->gate, OBJPOOL_SLOW_CTOR, cache->args.ctor);
 	objpool_set_slow(&cache->gate, OBJPOOL_SLOW_WIPE, zeroable && want_init_on_free());
 }
 
@@ -96,17 +96,17 @@ void objpool_hook_alloc(struct objpool_cache *cache, void *obj, size_t size, gfp
 	trace_objpool_alloc(cache, obj, ip);
 }
 
-/* The arguments and the result are those of objpool_free_sized(). */
+/*
+ * Check and announce a free of @size bytes by the caller at @ip. An @ip of 0
+ * completes an RCU free. Return false if the free must not go on.
+ */
 bool objpool_hook_free(struct objpool_cache *cache, void *obj, size_t size, unsigned long ip)
 {
+	struct objpool_slab *slab = objpool_vet_free(cache, obj, size, ip);
 	bool debug = cache->args.flags & OBJPOOL_DEBUG;
-	struct objpool_slab *slab = NULL;
 
-	if (debug || OBJPOOL_SANITIZED) {
-		slab = objpool_vet_free(cache, obj, size, ip);
-		if (!slab)
-			return false;
-	}
+	if (!slab)
+		return false;
 	if (debug && ip && !objpool_debug_retire(slab, obj, size, ip))
 		return false;
 	trace_objpool_free(cache, obj, ip);

@@ -3,7 +3,6 @@
 
 #include <linux/bitmap.h>
 #include <linux/kmemleak.h>
-#include <linux/log2.h>
 #include <linux/random.h>
 #include <linux/rcupdate.h>
 
@@ -26,7 +25,8 @@ void objpool_store_init(struct objpool_cache *cache)
 {
 	int nid;
 
-	cache->key = get_random_long();
+	get_random_bytes(&cache->keys, sizeof(cache->keys));
+	objpool_marks_init(&cache->front.marks, cache->layout.order);
 	objpool_for_each_nid(nid)
 		objpool_node_init(&cache->nodes[nid].slabs);
 }
@@ -83,19 +83,18 @@ static unsigned int construct_slots(struct objpool_cache *cache, struct page *pa
 	return slots;
 }
 
-/* Add a slab to the cache, on @nid if the page allocator can. Each doubles the node's pages. */
+/* Add a slab to the cache, on @nid if the page allocator can. */
 bool objpool_store_grow(struct objpool_cache *cache, int nid, gfp_t page_gfp, gfp_t ctor_gfp)
 {
 	const gfp_t easy = page_gfp & ~(__GFP_RECLAIM | __GFP_HIGH | __GFP_RETRY_MAYFAIL);
 	const gfp_t slab_gfp = page_gfp & ~__GFP_THISNODE;
 	const struct objpool_layout *layout = &cache->layout;
-	unsigned int order = ilog2(READ_ONCE(cache->nodes[nid].slabs.pages) + 1), slots;
+	unsigned int order = layout->order, slots;
 	struct site site;
 
 	if (READ_ONCE(cache->inject.grow))
 		return false;
 
-	order = min(order, layout->max_order);
 	/* A smaller slab will do, so a large one is not worth reclaim or a warning. */
 	if (!(order > layout->min_order &&
 	      alloc_site(cache, &site, nid, easy | __GFP_NOWARN, slab_gfp | __GFP_NOWARN, order)) &&
@@ -115,9 +114,9 @@ bool objpool_store_grow(struct objpool_cache *cache, int nid, gfp_t page_gfp, gf
 }
 
 /*
- * Move to @gone what nobody has used for a while, or @all that is unused. That
- * also withdraws what callers asked to have ready. Return whether more will be
- * old enough later.
+ * Move to @gone what nobody has used since the last call, or @all that is unused.
+ * That also withdraws what callers asked to have ready. Return whether more will
+ * be old enough later.
  */
 bool objpool_store_trim(struct objpool_cache *cache, bool all, struct list_head *gone)
 {
@@ -204,11 +203,6 @@ unsigned long objpool_store_wanted(struct objpool_cache *cache, int nid)
 	return READ_ONCE(cache->nodes[nid].wanted);
 }
 
-int objpool_store_node_of(struct objpool_cache *cache, const void *obj)
-{
-	return page_to_nid(virt_to_page(obj));
-}
-
 /*
  * Whether the slabs in use have a hole for every two objects. If objects then come
  * back to them, some fill up and others empty. It is read without the lock.
@@ -219,7 +213,7 @@ bool objpool_store_is_sparse(struct objpool_cache *cache, int nid)
 	long out = READ_ONCE(node->out);
 	long holes = READ_ONCE(node->total) - READ_ONCE(node->empty_slots) - out;
 
-	return holes > out / 2 + (long)cache->layout.max_slots;
+	return holes > out / 2 + (long)(cache->layout.slots + cache->layout.batch);
 }
 
 /* The figures of node @nid, or of all for NUMA_NO_NODE. Calls under way blur them. */

@@ -2,6 +2,7 @@
 /* Slabs: their free lists, the carving of their slots, and the chains that they hang in. */
 
 #include <linux/bitmap.h>
+#include <linux/hash.h>
 #include <linux/random.h>
 
 #include "../cache.h"
@@ -24,23 +25,40 @@ static __always_inline void encode_link(void *link, unsigned long key, unsigned 
 }
 
 /*
- * The slot to carve after @cursor. A linear congruential sequence modulo a power
- * of two visits every number once per period if @mul is 1 modulo 4 and @add is
- * odd, so a shuffled slab needs no table and no walk. Any @slots steps in a row
- * cover the slab, so an emptied one simply carries on.
+ * The order in which a slab's slots are carved. A linear congruential sequence
+ * modulo a power of two visits every number once per period if @mul is 1 modulo
+ * 4 and @add is odd, so a shuffled slab needs no table and no walk. Any @slots
+ * steps in a row cover the slab, so an emptied one simply carries on.
  */
-static __always_inline unsigned int carve_next(const struct objpool_slab *slab,
-						  unsigned int cursor, unsigned int mask)
+struct carving {
+	unsigned int mul, add, mask, slots;
+};
+
+static __always_inline struct carving carving_of(const struct objpool_slab *slab)
+{
+	u32 dice = 0;
+
+	if (IS_ENABLED(CONFIG_SLAB_FREELIST_RANDOM))
+		dice = hash_long((unsigned long)slab->base ^ slab->cache->keys.shuffle, 32);
+	return (struct carving) {
+		.mul = (dice & ~3) | 1,
+		.add = dice >> 16 | 1,
+		.mask = (2U << __fls((slab->slots - 1) | 1)) - 1,
+		.slots = slab->slots,
+	};
+}
+
+static __always_inline unsigned int carve_next(struct carving carving, unsigned int cursor)
 {
 	do {
-		cursor = (cursor * slab->mul + slab->add) & mask;
-	} while (unlikely(cursor >= slab->slots));
+		cursor = (cursor * carving.mul + carving.add) & carving.mask;
+	} while (unlikely(cursor >= carving.slots));
 	return cursor;
 }
 
-static unsigned int carve_mask(const struct objpool_slab *slab)
+static struct objpool_node *node_of_slab(const struct objpool_slab *slab)
 {
-	return BIT(fls(slab->slots - 1)) - 1;
+	return &slab->cache->nodes[slab->nid].slabs;
 }
 
 void objpool_node_init(struct objpool_node *node)
@@ -55,45 +73,40 @@ void objpool_node_init(struct objpool_node *node)
 void objpool_slab_init(struct objpool_slab *slab, struct objpool_cache *cache, struct page *page,
 		       unsigned int slots)
 {
-	const struct objpool_layout *layout = &cache->layout;
-	u64 dice = IS_ENABLED(CONFIG_SLAB_FREELIST_RANDOM) ? get_random_u64() : 0;
-
 	slab->cache = cache;
-	slab->node = &cache->nodes[page_to_nid(page)].slabs;
-	slab->base = page_address(page) + layout->offset;
+	slab->base = page_address(page) + cache->layout.offset;
+	slab->nid = page_to_nid(page);
 	slab->order = compound_order(page);
 	slab->slots = slots;
-	/* The padding of an object that fills its slab is not there: the next page is. */
-	slab->span = min_t(unsigned long, slab->slots * layout->stride,
-			   (PAGE_SIZE << slab->order) - layout->offset);
-	slab->head = slab->slots;
-	slab->fresh = slab->slots;
-	slab->cursor = ~dice;
-	slab->mul = (dice >> 16) * 4 + 1;
-	slab->add = (dice >> 32) | 1;
-
-	slab->link = layout->link;
-	if (layout->offset + layout->link + sizeof(long) > PAGE_SIZE << slab->order)
-		slab->link = (unsigned long)&slab->lone_link - (unsigned long)slab->base;
-
-	slab->seal = (unsigned long)page ^ OBJPOOL_SEAL;
+	slab->head = slots;
+	slab->fresh = slots;
+	slab->cursor = IS_ENABLED(CONFIG_SLAB_FREELIST_RANDOM) ? get_random_u32() : U16_MAX;
 	objpool_owner_set(page, slab);
 }
 
 /* The slab is on no chain, and none of its slots is out. */
-static void chain_empty(struct objpool_slab *slab)
+static void chain_empty(struct objpool_node *node, struct objpool_slab *slab)
 {
-	lockdep_assert_held(&slab->node->lock);
-	list_add(&slab->chain, &slab->node->empty);
-	slab->node->empty_pages += 1 << slab->order;
-	slab->node->empty_slots += slab->slots;
-	slab->empty_since = jiffies;
-	objpool_wish(&slab->cache->kick, OBJPOOL_WISH_REAP);
+	lockdep_assert_held(&node->lock);
+	list_add(&slab->chain, &node->empty);
+	node->empty_pages += 1 << slab->order;
+	node->empty_slots += slab->slots;
+	if (!objpool_is_wished(&slab->cache->kick, OBJPOOL_WISH_REAP))
+		objpool_wish(&slab->cache->kick, OBJPOOL_WISH_REAP);
+}
+
+static void unchain_empty(struct objpool_node *node, struct objpool_slab *slab)
+{
+	lockdep_assert_held(&node->lock);
+	list_del(&slab->chain);
+	node->empty_pages -= 1 << slab->order;
+	node->empty_slots -= slab->slots;
+	node->idle_pages = min(node->idle_pages, node->empty_pages);
 }
 
 void objpool_slab_publish(struct objpool_slab *slab)
 {
-	struct objpool_node *node = slab->node;
+	struct objpool_node *node = node_of_slab(slab);
 	unsigned long flags;
 
 	raw_spin_lock_irqsave(&node->lock, flags);
@@ -101,29 +114,26 @@ void objpool_slab_publish(struct objpool_slab *slab)
 	node->slabs++;
 	node->pages += 1 << slab->order;
 	node->total += slab->slots;
-	chain_empty(slab);
+	chain_empty(node, slab);
 	raw_spin_unlock_irqrestore(&node->lock, flags);
 }
 
-static void unpublish_slab(struct objpool_slab *slab, struct list_head *list)
+static void unpublish_slab(struct objpool_node *node, struct objpool_slab *slab,
+			   struct list_head *list)
 {
-	struct objpool_node *node = slab->node;
-
-	lockdep_assert_held(&node->lock);
 	lockdep_assert_held(&slab->cache->mutex);
-	list_del(&slab->chain);
+	node->idle_pages -= min(node->idle_pages, 1UL << slab->order);
+	unchain_empty(node, slab);
 	list_move(&slab->all, list);
 	node->slabs--;
 	node->pages -= 1 << slab->order;
-	node->empty_pages -= 1 << slab->order;
-	node->empty_slots -= slab->slots;
 	node->total -= slab->slots;
 }
 
 /*
  * Move empty slabs to @gone, as long as @keep free slots stay: @all of them, or
- * those that have been empty for a while. Return whether any stayed only because
- * it was emptied too recently.
+ * those that have been empty since the last call. Return whether any stayed only
+ * because it was emptied too recently.
  */
 bool objpool_slabs_trim(struct objpool_node *node, unsigned long keep, bool all,
 			struct list_head *gone)
@@ -136,16 +146,17 @@ bool objpool_slabs_trim(struct objpool_node *node, unsigned long keep, bool all,
 		slab = list_last_entry(&node->empty, struct objpool_slab, chain);
 		if (node->total - node->out - slab->slots < keep)
 			break;
-		if (!all && time_before(jiffies, slab->empty_since + OBJPOOL_IDLE_TIME)) {
+		if (!all && !node->idle_pages) {
 			recent = true;
 			break;
 		}
-		unpublish_slab(slab, gone);
+		unpublish_slab(node, slab, gone);
 
 		raw_spin_unlock_irq(&node->lock);
 		cond_resched();
 		raw_spin_lock_irq(&node->lock);
 	}
+	node->idle_pages = node->empty_pages;
 	raw_spin_unlock_irq(&node->lock);
 	return recent;
 }
@@ -160,27 +171,28 @@ void objpool_slabs_end(struct objpool_node *node, struct list_head *gone)
  * Make every slot of a slab that is not empty fresh again. Carving
  * costs no cache miss, where the free list costs one for each object.
  */
-static void refresh_slab(struct objpool_slab *slab)
+static void refresh_slab(struct objpool_node *node, struct objpool_slab *slab)
 {
 	if (!objpool_slab_is_full(slab))
 		list_del(&slab->chain);
-	slab->node->out -= slab->out;
-	slab->node->total += slab->lost;
+	node->total += slab->lost;
 	slab->out = 0;
 	slab->lost = 0;
 	slab->head = slab->slots;
 	slab->fresh = slab->slots;
-	chain_empty(slab);
+	chain_empty(node, slab);
 }
 
 /* Free all of a slab's objects, and return how many that was. The cache has no other users. */
 unsigned int objpool_slab_reset(struct objpool_slab *slab)
 {
+	struct objpool_node *node = node_of_slab(slab);
 	unsigned int out = slab->out;
 
-	raw_spin_lock_irq(&slab->node->lock);
-	refresh_slab(slab);
-	raw_spin_unlock_irq(&slab->node->lock);
+	raw_spin_lock_irq(&node->lock);
+	node->out -= out;
+	refresh_slab(node, slab);
+	raw_spin_unlock_irq(&node->lock);
 	return out;
 }
 
@@ -196,7 +208,7 @@ static noinline void abandon_list(struct objpool_slab *slab, void *obj)
 
 	slab->head = slab->slots;
 	slab->lost += lost;
-	slab->node->total -= lost;
+	node_of_slab(slab)->total -= lost;
 	objpool_report(&slab->cache->log, NULL, 0,
 		       "corrupt free list at %p, from a write after free or a double free; %u slots set aside",
 		       obj, lost);
@@ -204,11 +216,11 @@ static noinline void abandon_list(struct objpool_slab *slab, void *obj)
 
 static size_t take_listed(struct objpool_slab *slab, size_t n, void **objs)
 {
-	const unsigned long key = slab->cache->key, stride = slab->cache->layout.stride;
+	const unsigned long key = slab->cache->keys.link, stride = slab->cache->layout.stride;
 	const unsigned long end = slab->slots;
 	unsigned long slot = slab->head;
 	void *const base = slab->base;
-	const long link = slab->link;
+	const unsigned long link = slab->cache->layout.link;
 	void *obj = NULL;
 	size_t got = 0;
 
@@ -230,22 +242,22 @@ static size_t take_listed(struct objpool_slab *slab, size_t n, void **objs)
 
 static size_t take_fresh(struct objpool_slab *slab, size_t n, void **objs)
 {
-	const struct objpool_slab order = { .slots = slab->slots, .mul = slab->mul,
-					    .add = slab->add };
-	const unsigned int stride = slab->cache->layout.stride, mask = carve_mask(slab);
+	const struct objpool_cache *cache = slab->cache;
+	const unsigned int stride = cache->layout.stride;
+	const struct carving carving = carving_of(slab);
 	unsigned int cursor = slab->cursor;
 	void *const base = slab->base;
 
 	n = min_t(size_t, n, slab->fresh);
 	for (void **last = objs + n; objs < last; objs++) {
-		cursor = carve_next(&order, cursor, mask);
+		cursor = carve_next(carving, cursor);
 		*objs = base + cursor * stride;
 	}
 
 	/* An emptied slab still has the links of its last free list. */
-	if (unlikely(objpool_slow(&slab->cache->gate, OBJPOOL_SLOW_WIPE)))
+	if (unlikely(objpool_slow(&cache->gate, OBJPOOL_SLOW_WIPE)) && !cache->layout.link)
 		for (void **at = objs - n; at < objs; at++)
-			store_link(*at + slab->link, 0);
+			store_link(*at, 0);
 
 	slab->cursor = cursor;
 	slab->fresh -= n;
@@ -264,21 +276,24 @@ size_t objpool_store_take(struct objpool_cache *cache, int nid, size_t n, void *
 	if (!objpool_lock_or_try(&node->lock, flags))
 		return 0;
 	while (got < n) {
-		if (list_empty(&node->partial)) {
-			if (list_empty(&node->empty))
-				break;
-			slab = list_first_entry(&node->empty, struct objpool_slab, chain);
-			list_move(&slab->chain, &node->partial);
-			node->empty_pages -= 1 << slab->order;
-			node->empty_slots -= slab->slots;
-		}
+		bool partial = !list_empty(&node->partial);
 
-		slab = list_first_entry(&node->partial, struct objpool_slab, chain);
+		slab = list_first_entry_or_null(partial ? &node->partial : &node->empty,
+						struct objpool_slab, chain);
+		if (!slab)
+			break;
+		if (!partial)
+			unchain_empty(node, slab);
+
 		if (slab->head != slab->slots)
 			got += take_listed(slab, n - got, objs + got);
-		got += take_fresh(slab, n - got, objs + got);
-		if (objpool_slab_is_full(slab))
+		if (slab->fresh)
+			got += take_fresh(slab, n - got, objs + got);
+
+		if (partial && objpool_slab_is_full(slab))
 			list_del(&slab->chain);
+		else if (!partial && !objpool_slab_is_full(slab))
+			list_add(&slab->chain, &node->partial);
 	}
 	node->out += got;
 	raw_spin_unlock_irqrestore(&node->lock, flags);
@@ -286,86 +301,97 @@ size_t objpool_store_take(struct objpool_cache *cache, int nid, size_t n, void *
 }
 
 /* The caller's free was counted before anyone could tell that it was none. */
-static noinline void refuse_free(struct objpool_cache *cache, struct objpool_slab *slab, void *obj)
+static noinline void refuse_free(struct objpool_cache *cache, void *obj, bool twice)
 {
 	objpool_count_frees(&cache->counts, -1);
-	if (slab)
+	if (twice)
 		objpool_report_double_free(&cache->log, obj);
 	else
-		objpool_report(&cache->log, NULL, 0, "%p was freed, but is not from this cache", obj);
-}
-
-/* The free list is about to get its first object. Return whether it may. */
-static noinline bool start_list(struct objpool_slab *slab)
-{
-	/* The fullest slab is the next to be used, so that emptier ones can drain. */
-	if (!slab->fresh)
-		list_add(&slab->chain, &slab->node->partial);
-	return slab->out;
+		objpool_report(&cache->log, NULL, 0, "%p was freed, but is none of its objects", obj);
 }
 
 /*
- * Free objects until one is not from the node of @slab, and return that one. The
- * caller takes those before it off the node's count. Neighbours share
- * the look-up of their slab.
+ * Free @slot in the cases that are not simply one more on the list: it is the
+ * first there, or the last to come back, or a mistake. Return whether the list
+ * is to get it all the same.
  */
-static noinline void *const *put_on_node(struct objpool_slab *slab, void *const *objs,
-					 void *const *end)
+static noinline bool put_at_edge(struct objpool_slab *slab, void *obj, unsigned long slot)
 {
-	const unsigned long key = slab->cache->key;
-	const u64 reciprocal = slab->cache->layout.reciprocal;
-	struct objpool_node *const node = slab->node;
+	struct objpool_node *node = node_of_slab(slab);
 
-	lockdep_assert_held(&node->lock);
-	do {
-		void *obj = *objs;
-		unsigned long offset = obj - slab->base, slot, head;
-
-		if (offset >= slab->span) {
-			slab = objpool_slab_of(obj);
-			if (unlikely(!slab || slab->node != node))
-				break;
-			offset = obj - slab->base;
-			if (unlikely(offset >= slab->span))
-				break;
-		}
-
-		slot = offset * reciprocal >> 32;
-		head = slab->head;
-		if (unlikely(slot == head) ||
-		    (unlikely(head == slab->slots) && !start_list(slab))) {
-			refuse_free(slab->cache, slab, obj);
-			node->out++;
-			continue;
-		}
-		encode_link(obj + slab->link, key, head);
-		slab->head = slot;
-		if (unlikely(!--slab->out))
-			refresh_slab(slab);
-	} while (++objs < end);
-	return objs;
+	if (unlikely(slot >= slab->slots || slot == slab->head || !slab->out)) {
+		refuse_free(slab->cache, obj, slot < slab->slots);
+		node->out++;
+		return false;
+	}
+	if (slab->out == 1) {
+		refresh_slab(node, slab);
+		return false;
+	}
+	/* The fullest slab is the next to be used, so that emptier ones can drain. */
+	if (!slab->fresh)
+		list_add(&slab->chain, &node->partial);
+	return true;
 }
 
-/* Put at most a magazine's worth of objects back in their slabs, and return how many. */
+/*
+ * Free the first object, which is in @slab, and those after it that have the mark
+ * of its node. Return the next. The caller takes them off the node's count.
+ */
+static noinline void *const *put_on_node(struct objpool_cache *cache, struct objpool_slab *slab,
+					 void *const *objs, void *const *end)
+{
+	const unsigned long mark = objpool_mark(cache, slab->nid);
+	const u64 reciprocal = cache->layout.reciprocal;
+	const unsigned long link = cache->layout.link;
+	void *obj = *objs;
+
+	lockdep_assert_held(&node_of_slab(slab)->lock);
+	for (;;) {
+		unsigned long slot = (obj - slab->base) * reciprocal >> 32;
+		unsigned long head = slab->head, slots = slab->slots;
+		const struct folio *folio;
+
+		if (likely(slot < slots && slot != head && head != slots && slab->out > 1) ||
+		    put_at_edge(slab, obj, slot)) {
+			encode_link(obj + link, cache->keys.link, head);
+			slab->head = slot;
+			slab->out--;
+		}
+
+		if (++objs == end)
+			return objs;
+		obj = *objs;
+		folio = __objpool_head_of(&cache->front.marks, obj);
+		if (unlikely(folio->index != mark))
+			return objs;
+		slab = folio->private;
+	}
+}
+
+/*
+ * Put at most a magazine's worth of objects back in their slabs, and return how
+ * many. Each passed the owner check once, but if it was freed twice its slab may
+ * have gone since.
+ */
 size_t objpool_store_put(struct objpool_cache *cache, size_t n, void *const *objs)
 {
 	void *const *end = objs + n, *const *next;
 	unsigned long flags;
 
 	while (objs < end) {
-		struct objpool_slab *slab;
+		struct objpool_slab *slab = objpool_slab_in(cache, *objs);
 		struct objpool_node *node;
 
-		slab = objpool_slab_of(*objs);
-		if (unlikely(!slab || slab->cache != cache || !objpool_slab_holds(slab, *objs))) {
-			refuse_free(cache, NULL, *objs++);
+		if (unlikely(!slab)) {
+			refuse_free(cache, *objs++, true);
 			continue;
 		}
 
-		node = slab->node;
+		node = node_of_slab(slab);
 		if (!objpool_lock_or_try(&node->lock, flags))
 			break;
-		next = put_on_node(slab, objs, end);
+		next = put_on_node(cache, slab, objs, end);
 		node->out -= next - objs;
 		objs = next;
 		raw_spin_unlock_irqrestore(&node->lock, flags);
@@ -373,26 +399,46 @@ size_t objpool_store_put(struct objpool_cache *cache, size_t n, void *const *obj
 	return n - (end - objs);
 }
 
-/* Have a free object point to @next, for a list of the caller's. False if it is not ours. */
+/* The node of @obj, which may be any address. NUMA_NO_NODE if it is not in the cache's memory. */
+int objpool_store_node_of(struct objpool_cache *cache, const void *obj)
+{
+	struct objpool_slab *slab = objpool_slab_in(cache, obj);
+
+	return slab ? slab->nid : NUMA_NO_NODE;
+}
+
+/* The link of an object that is out, or NULL if it is none of the cache's. */
+static void *link_of(struct objpool_cache *cache, void *obj)
+{
+	const struct objpool_layout *layout = &cache->layout;
+	struct objpool_slab *slab = objpool_slab_in(cache, obj);
+
+	if (unlikely(!slab || !slab->out))
+		return NULL;
+	if (layout->offset + layout->link + sizeof(long) > PAGE_SIZE << slab->order)
+		return &slab->lone_link;
+	return obj + layout->link;
+}
+
+/* Have a free object point to @next, for a list of the caller's. False if it is not out. */
 bool objpool_store_link(struct objpool_cache *cache, void *obj, void *next)
 {
-	struct objpool_slab *slab = objpool_slab_find(obj);
+	void *link = link_of(cache, obj);
 
-	if (unlikely(!slab || slab->cache != cache))
-		return false;
-	encode_link(obj + slab->link, cache->key, (unsigned long)next);
-	return true;
+	if (likely(link))
+		encode_link(link, cache->keys.link, (unsigned long)next);
+	return link;
 }
 
 /* Also clears the link, as every way out of a list does, for init_on_free. */
 bool objpool_store_unlink(struct objpool_cache *cache, void *obj, void **next)
 {
-	struct objpool_slab *slab = objpool_slab_find(obj);
+	void *link = link_of(cache, obj);
 
-	if (unlikely(!slab || slab->cache != cache))
+	if (unlikely(!link))
 		return false;
-	*next = (void *)decode_link(obj + slab->link, cache->key);
-	store_link(obj + slab->link, 0);
+	*next = (void *)decode_link(link, cache->keys.link);
+	store_link(link, 0);
 	return true;
 }
 
@@ -402,24 +448,27 @@ bool objpool_store_unlink(struct objpool_cache *cache, void *obj, void **next)
  */
 bool objpool_slab_free_map(struct objpool_slab *slab, unsigned long *map)
 {
-	unsigned int cursor = slab->cursor, mask = carve_mask(slab);
+	const struct objpool_cache *cache = slab->cache;
+	unsigned int cursor = slab->cursor;
 	unsigned long slot = slab->head;
 
 	bitmap_zero(map, slab->slots);
 	for (unsigned int i = 0; i < slab->fresh; i++) {
-		cursor = carve_next(slab, cursor, mask);
+		cursor = carve_next(carving_of(slab), cursor);
 		__set_bit(cursor, map);
 	}
 	while (slot < slab->slots && !__test_and_set_bit(slot, map))
-		slot = decode_link(objpool_object(slab, slot) + slab->link, slab->cache->key);
+		slot = decode_link(objpool_object(slab, slot) + cache->layout.link,
+				   cache->keys.link);
 
-	return slot == slab->slots && bitmap_weight(map, slab->slots) == slab->fresh + nr_listed(slab);
+	return slot == slab->slots &&
+	       bitmap_weight(map, slab->slots) == slab->fresh + nr_listed(slab);
 }
 
 /* The slab after @slab, or the first. See objpool_for_each_slab(). */
 struct objpool_slab *objpool_next_slab(struct objpool_cache *cache, struct objpool_slab *slab)
 {
-	int nid = slab ? page_to_nid(virt_to_page(slab->base)) : 0;
+	int nid = slab ? slab->nid : 0;
 	struct list_head *next;
 
 	for (; nid < nr_node_ids; nid++, slab = NULL) {

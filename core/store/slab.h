@@ -7,6 +7,12 @@
 
 #include "../base/owner.h"
 
+/* A cache's secrets. */
+struct objpool_keys {
+	unsigned long link;		/* encodes links */
+	unsigned long shuffle;		/* decides the order of carving */
+};
+
 /* A cache's slabs on one node. */
 struct objpool_node {
 	raw_spinlock_t lock;		/* all of the node, and its slabs */
@@ -15,6 +21,7 @@ struct objpool_node {
 	struct list_head all;		/* removal also takes the cache's mutex */
 	unsigned long slabs, pages;
 	unsigned long empty_pages, empty_slots;
+	unsigned long idle_pages;	/* the fewest that were empty since the last trim */
 	unsigned long total, out;	/* sums over the slabs, without lost slots */
 };
 

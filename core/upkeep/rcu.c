@@ -46,26 +46,38 @@ static void free_batch(struct work_struct *work)
 	struct retired *retired, *next;
 
 	llist_for_each_entry_safe(retired, next, batch, node) {
-		objpool_free_sized(cache, retired->obj, cache->layout.size, 0);
+		void *obj = retired->obj;
+
+		if (!__objpool_push(cache, obj))
+			objpool_free_sized(cache, obj, cache->layout.size, 0);
 		cond_resched();
 	}
 	advance_round(cache, true);
+}
+
+static bool may_retire(struct objpool_cache *cache, void *obj, struct llist_node *node,
+		       unsigned long ip)
+{
+	if (objpool_slow(&cache->gate, OBJPOOL_SLOW_DEBUG)) {
+		struct objpool_slab *slab = objpool_vet_free(cache, obj, cache->layout.size, ip);
+
+		return slab && objpool_debug_retire(slab, obj, cache->layout.size, ip);
+	}
+	if (unlikely(READ_ONCE(cache->rcu.pending.first) == node ||
+		     READ_ONCE(cache->rcu.batch) == node)) {
+		objpool_report_double_free(&cache->log, obj);
+		return false;
+	}
+	return objpool_owns(cache, obj, ip);
 }
 
 void __objpool_cache_free_rcu(struct objpool_cache *cache, void *obj, struct rcu_head *head)
 {
 	struct retired *retired = (struct retired *)head;
 
-	if (objpool_slow(&cache->gate, OBJPOOL_SLOW_DEBUG)) {
-		struct objpool_slab *slab = objpool_vet_free(cache, obj, cache->layout.size, _RET_IP_);
-
-		if (!slab || !objpool_debug_retire(slab, obj, cache->layout.size, _RET_IP_))
-			return;
-	} else if (unlikely(READ_ONCE(cache->rcu.pending.first) == &retired->node ||
-			    READ_ONCE(cache->rcu.batch) == &retired->node)) {
-		objpool_report_double_free(&cache->log, obj);
+	/* The head may be another owner's memory, so nothing is written before this. */
+	if (!may_retire(cache, obj, &retired->node, _RET_IP_))
 		return;
-	}
 
 	retired->obj = obj;
 	if (llist_add(&retired->node, &cache->rcu.pending))

@@ -21,14 +21,16 @@ static void drain_cpus(struct objpool_cache *cache, const struct cpumask *cpus)
 	int cpu;
 
 	lockdep_assert_held(&cache->mutex);
-	raw_spin_lock_irq(&cache->lock);
+	raw_spin_lock_irq(&cache->quota->lock);
 	objpool_quota_catch_up(cache);
-	raw_spin_unlock_irq(&cache->lock);
+	raw_spin_unlock_irq(&cache->quota->lock);
 
+	if (objpool_has_limit(cache)) {
+		objpool_limit_drain(cache, cpus);
+		return;
+	}
 	for_each_cpu(cpu, cpus)
 		objpool_mag_drain(cache, cpu);
-	if (objpool_has_limit(cache))
-		objpool_limit_drain(cache);
 }
 
 /* Put all free objects but the reserve in the store. Nobody may be using the magazines. */
@@ -117,6 +119,8 @@ static void reap_work(struct work_struct *work)
 	}
 	if (pressed)
 		atomic_set(&reaper->pressed, 0);
+	if (!cache->walkers)
+		objpool_limit_relax(cache, OBJPOOL_IDLE_TIME);
 	again = trim_cache(cache, pressed, &gone) || !idle || cache->walkers;
 	mutex_unlock(&cache->mutex);
 

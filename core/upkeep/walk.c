@@ -105,9 +105,9 @@ void objpool_cache_reset(struct objpool_cache *cache)
 	}
 
 	objpool_count_frees(&cache->counts, freed);
-	raw_spin_lock_irq(&cache->lock);
+	raw_spin_lock_irq(&cache->quota->lock);
 	objpool_quota_charge(cache, -freed);
-	raw_spin_unlock_irq(&cache->lock);
+	raw_spin_unlock_irq(&cache->quota->lock);
 	objpool_walk_end(cache);
 }
 EXPORT_SYMBOL_GPL(objpool_cache_reset);

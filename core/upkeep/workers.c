@@ -16,9 +16,9 @@ static void handle_kick(struct irq_work *work)
 	if (objpool_kick_is_stopped(&cache->kick))
 		return;
 
-	raw_spin_lock(&cache->lock);
+	raw_spin_lock(&cache->quota->lock);
 	objpool_quota_catch_up(cache);
-	raw_spin_unlock(&cache->lock);
+	raw_spin_unlock(&cache->quota->lock);
 
 	objpool_waiters_wake(&cache->waiters);
 	if (objpool_is_wished(&cache->kick, OBJPOOL_WISH_GROW))

@@ -95,7 +95,7 @@ def measure(results: Results, kernel: kernels.Kernel, files: list[Path], unit: s
                   {"PLAN": plan(unit, cases), "SETTLE": "15" if counting else "2"},
                   cpus=cpus, nodes=1, memory=2048, cmdline=f"init_on_alloc={zeroing:d}",
                   icount=0 if counting else None, timeout=3600,
-                  label=("count" if counting else "wall") + "-zeroing" * zeroing)
+                  label=("count" if counting else "wall") + "-unzeroed" * (not zeroing))
     start, others = time.monotonic(), others_cpu_seconds()
     console = guest.run(echo=r"\| (  .*)")
     if not counting:
@@ -130,7 +130,7 @@ def bench() -> None:
         results.sites = bench_sites.read(directory / "bench")
         bench_sites.verify(results.sites, kernel.has("SMP"))
     for unit in units:
-        for zeroing in (False, True):
+        for zeroing in (True, False):
             measure(results, kernel, files, unit, zeroing)
     if not results.figures:
         raise host.Failure("nothing to measure: the rows on several CPUs need wall time and two "

@@ -10,8 +10,8 @@ from matplotlib.figure import Figure  # type: ignore[import]
 from . import bench_results, bench_rows
 from .bench_results import INSTRUCTIONS, Results
 
-SHOWN = ("one", "held-64", "held-1024", "held-100000", "random-100000", "bulk-16", "classic",
-         "reserve", "limit", "heap", "dropin", "zeroing")
+SHOWN = ("one", "reserve", "limit", "heap", "heap-limit", "held-1024", "held-100000",
+         "random-100000", "bulk-16", "classic", "dropin", "unzeroed-one")
 OURS, THEIRS = "#0b6bcb", "#a8afb8"
 
 
@@ -41,7 +41,8 @@ def draw(path: Path, runs: list[Results]) -> None:
     panels[0].invert_yaxis()
     panels[-1].legend([bars, peers], ["objpool", "kmem_cache"], loc="upper right", frameon=False)
     figure.supxlabel(f"Guest instructions for one allocation and free of {bench_rows.USUAL_SIZE} "
-                     "bytes (classic test: 1 byte). Fewer is better.", fontsize=10)
+                     "bytes (classic test: 1 byte), on Debian's default boot. Fewer is better.",
+                     fontsize=9)
     # The same figures give the same file.
     matplotlib.rcParams.update({"svg.hashsalt": "objpool", "svg.fonttype": "none"})
     figure.savefig(path, metadata={"Date": None, "Creator": None})

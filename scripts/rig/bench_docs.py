@@ -42,6 +42,7 @@ def section(name: str, results: Results) -> str:
     if name == "wall" and not results.has(WALL):
         return f"No wall times from a quiet machine are recorded for `KERNEL={results.kernel}`.\n"
     tables = {
+        "headline": [bench_tables.headline(results)],
         "instructions": [bench_tables.by_size(results, INSTRUCTIONS),
                          bench_tables.field(results, INSTRUCTIONS)],
         "wall": [bench_tables.by_size(results, WALL)],

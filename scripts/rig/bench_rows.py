@@ -2,13 +2,13 @@
 """What the benchmark compares, and the target of each comparison."""
 
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from . import host
 
-SIZES = (8, 64, 256, 1024, 4096)
+SIZES = (16, 64, 256, 1024, 4096)
 USUAL_SIZE = 64
-TARGET_SIZE = 256           # instruction targets hold up to this size,
+TARGET_SIZES = range(16, 257)       # instruction targets hold for these sizes,
 TARGET_KERNELS = ("6.12", "7.3")    # on these kernels
 DEEP = 100_000              # holding this many objects takes long
 MOST_BYTES = 512 << 20      # that a row may hold
@@ -28,7 +28,7 @@ class Row:
     peer: str = "kmem_cache"
     others: tuple[str, ...] = ()
     size: int | None = None         # the only one that it runs at
-    zeroing: bool = False           # init_on_alloc
+    zeroing: bool = True            # init_on_alloc, which Debian boots with
 
     @property
     def kind(self) -> str:
@@ -56,11 +56,9 @@ class Row:
         return 2 if self.smp else 1
 
     def target_at(self, kernel: str, size: int) -> float | None:
-        if kernel not in TARGET_KERNELS or size > TARGET_SIZE:
+        if kernel not in TARGET_KERNELS or not (self.size or size in TARGET_SIZES):
             return None
-        if self.zeroing and size != USUAL_SIZE:
-            return None
-        return 4 if (self.name, kernel) == ("one", "7.3") else self.target
+        return 3.8 if (self.name, kernel) == ("unzeroed-one", "7.3") else self.target
 
     def pattern_at(self, size: int) -> str:
         if self.kind == "memory":
@@ -84,42 +82,64 @@ class Row:
 def counted(kind: str, count: int) -> Row:
     title = {"held": f"{count:,} held", "random": f"{count:,} held, freed at random",
              "bulk": f"bulk of {count:,}"}[kind]
-    return Row(f"{kind}-{count}", title, f"{kind}-{count}", 3,
-               others=SLABS if kind == "bulk" else PEERS)
+    return Row(f"{kind}-{count}", title, f"{kind}-{count}", 2 if kind == "bulk" else 2.5,
+               others=SLABS)
 
 
 def feature(name: str, title: str, target: float, peer: str = "kmem_cache",
-            others: tuple[str, ...] = ()) -> list[Row]:
-    return [Row(name, title, "one", target, name, peer, others),
-            Row(f"{name}-1024", f"{title}, 1,024 held", "held-1024", target, name, peer, others)]
+            ours: str = "") -> list[Row]:
+    return [Row(name, title, "one", target, ours or name, peer),
+            Row(f"{name}-1024", f"{title}, 1,024 held", "held-1024", min(target, 2.5),
+                ours or name, peer)]
 
 
-ROWS = [
-    Row("one", "one at a time", "one", 4.5, others=PEERS),
+def unzeroed(row: Row, target: float | None, others: tuple[str, ...] = ()) -> Row:
+    """@row with init_on_alloc=0. Only there is it fair to run the peers that never zero."""
+    return replace(row, name=f"unzeroed-{row.name}", title=f"unzeroed, {row.title}",
+                   target=target, others=others, zeroing=False)
+
+
+ZEROED = {row.name: row for row in (
+    Row("one", "one at a time", "one", 3.3, others=SLABS),
+    Row("zalloc", "zalloc", "one", 3.3, "zalloc", "kmem_cache_zalloc"),
+    *feature("reserve", "with a reserve", 4.2, "mempool"),
+    *feature("limit", "with a limit", 2.8),
+    *feature("fixed", "fixed pool", 1.5),
+    *feature("heap", "heap", 2.8, "kmalloc"),
+    *feature("heap-limit", "heap with a limit", 2.2, "kmalloc", "heap_limit"),
     *(counted("held", count) for count in (64, 256, 1024, 4096, 100_000, 1_000_000)),
     *(counted("random", count) for count in (1024, 100_000)),
     *(counted("bulk", count) for count in (16, 256)),
-    Row("softirq", "one at a time, in softirq", "softirq", others=PEERS),
-    Row("classic", "classic pool test", "classic-100000", 3, others=PEERS, size=1),
-    Row("classic-kmalloc", "classic pool test", "classic-100000", 3, peer="kmalloc", size=1),
-    *feature("reserve", "with a reserve", 4, "mempool"),
-    *feature("limit", "with a limit", 1.5),
-    *feature("fixed", "fixed pool", 1.5, others=("lib_objpool",)),
-    *feature("heap", "heap", 3, "kmalloc"),
-    Row("dropin", "through the drop-in header", "one", 2.5, "dropin"),
-    Row("zalloc", "zalloc", "one", ours="zalloc", peer="kmem_cache_zalloc"),
-    Row("zeroing", "one at a time, zeroing on", "one", 2, others=("kmalloc",), zeroing=True),
-    Row("remote", "freed on another CPU", "remote-256", others=PEERS),
-    Row("parallel", "all CPUs, one at a time", "parallel-1", others=PEERS),
-    Row("parallel-1024", "all CPUs, 1,024 held each", "parallel-1024", others=PEERS),
+    Row("softirq", "one at a time, in softirq", "softirq", others=SLABS),
+    Row("classic", "classic pool test", "classic-100000", 2.5, others=SLABS, size=1),
+    Row("classic-kmalloc", "classic pool test", "classic-100000", 2.5, peer="kmalloc", size=1),
+    Row("dropin", "through the drop-in header", "one", 2, "dropin"),
+    Row("remote", "freed on another CPU", "remote-256", others=SLABS),
+    Row("parallel", "all CPUs, one at a time", "parallel-1", others=SLABS),
+    Row("parallel-1024", "all CPUs, 1,024 held each", "parallel-1024", others=SLABS),
     Row("memory", "memory", "memory", others=("sheaves",)),
+)}
+
+ROWS = [
+    *ZEROED.values(),
+    unzeroed(ZEROED["one"], 4, PEERS),
+    *(unzeroed(ZEROED[name], 2.5, PEERS)
+      for name in ("held-64", "held-1024", "held-100000", "random-1024", "random-100000")),
+    *(unzeroed(ZEROED[name], 2.5, SLABS) for name in ("bulk-16", "bulk-256")),
+    *(unzeroed(ZEROED[name], 2.5) for name in ("reserve", "limit", "heap", "heap-limit", "dropin")),
+    unzeroed(ZEROED["fixed"], 1.5, ("lib_objpool",)),
+    *(unzeroed(ZEROED[name], None, PEERS) for name in ("remote", "parallel")),
 ]
+
+# The ways in, one at a time on the default boot.
+HEADLINE = ("one", "zalloc", "reserve", "limit", "heap", "heap-limit")
+SECOND_NAMES = {"zeroing": "one"}
 
 
 def pick(words: list[str]) -> list[Row]:
     """The rows of these names. A name also picks the rows that add -SOMETHING to it."""
     rows: list[Row] = []
-    for word in words:
+    for word in (SECOND_NAMES.get(word, word) for word in words):
         found = [row for row in ROWS if f"{row.name}-".startswith(f"{word}-")]
         if not found and (custom := re.fullmatch(r"(held|random|bulk)-([1-9]\d*)", word)):
             found = [counted(custom[1], int(custom[2]))]

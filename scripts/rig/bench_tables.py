@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 
 from .bench_results import BUSY, BYTES, INSTRUCTIONS, STAGES, WALL, Check, Results
-from .bench_rows import PEERS, USUAL_SIZE, Row
+from .bench_rows import HEADLINE, PEERS, TARGET_SIZES, USUAL_SIZE, Row
 
 
 @dataclass
@@ -79,13 +79,33 @@ def comparison(results: Results) -> Table:
                  (0, 2) if INSTRUCTIONS in units else (0,))
 
 
+def headline(results: Results) -> Table:
+    """Each way in at the usual size, and at the size where it does worst."""
+    lines = []
+    for row in dict.fromkeys(row for row, _ in results.cases() if row.name in HEADLINE):
+        peers = {size: results.rival(INSTRUCTIONS, row, size) for size in results.sizes}
+        ratios = {size: results.ratio(INSTRUCTIONS, row, peer, size)
+                  for size, peer in peers.items() if size in TARGET_SIZES}
+        if any(ratios.values()):
+            worst = min(ratios, key=ratios.__getitem__)
+            peer = results.rival(INSTRUCTIONS, row, USUAL_SIZE)
+            lines.append([row.title, row.peer,
+                          *(quote(results, INSTRUCTIONS, row, name, USUAL_SIZE)
+                            for name in (row.ours, peer)),
+                          times(ratios.get(USUAL_SIZE, 0)), f"{times(ratios[worst])} at {worst} B",
+                          verdict(results.check(INSTRUCTIONS, row, worst))])
+    return Table("One at a time on the default boot, in guest instructions",
+                 ["", "peer", f"objpool, {USUAL_SIZE} B", "peer's", "ratio", "worst ratio",
+                  "target"], lines, (0, 1))
+
+
 def field(results: Results, unit: str) -> Table:
     """Every allocator side by side, at the usual size."""
     names = [name for name in ("objpool", "kmem_cache", *PEERS)
              if any((key.unit, key.allocator) == (unit, name) for key in results.figures)]
     lines = [[row.label, *(quote(results, unit, row, name, size) for name in names)]
              for row, size in results.cases()
-             if size in (USUAL_SIZE, row.size) and row.ours == "objpool"
+             if size in (USUAL_SIZE, row.size) and row.ours == "objpool" and not row.zeroing
              and any(results.value(unit, row, name, size) for name in row.others)]
     return Table(f"All allocators at {USUAL_SIZE} bytes, in {legend(results, unit)}",
                  ["", *names], lines)
@@ -163,7 +183,8 @@ def report(results: Results) -> Iterator[str]:
     missed = [check for check in checks if not check.met]
     for table in (field(results, INSTRUCTIONS), field(results, WALL), comparison(results),
                   memory(results), checklist("Scaling", list(results.scaling())),
-                  call_sites(results), losses(results), checklist("Missed targets", missed)):
+                  call_sites(results), losses(results), headline(results),
+                  checklist("Missed targets", missed)):
         if table.lines:
             yield table.text()
     if results.other_load > BUSY:

@@ -100,8 +100,9 @@ class Guest:
         args = (f"{qemu} -nodefaults -nic none -no-reboot -display none -serial stdio "
                 f"-smp {self.cpus},sockets={self.cpus} -m {self.memory}")
         args += " -accel kvm -cpu host" if self.kvm else " -accel tcg"
-        if self.seeded and self.cpus > 1 and not self.kvm:     # one CPU cannot race with a patch
-            args += " -cpu qemu64,+rdrand"
+        if self.kernel.arch == "amd64" and not self.kvm:
+            # One CPU cannot race with a patch.
+            args += " -cpu qemu64" + ",+rdrand" * (self.seeded and self.cpus > 1)
         if self.icount is not None:
             args += f" -icount shift={self.icount},sleep=off"
         if self.nodes > 1 and self.kernel.has("NUMA"):

@@ -25,7 +25,7 @@ static const char *check_slab(struct objpool_cache *cache, struct objpool_slab *
 	return NULL;
 }
 
-static const char *check_node(struct objpool_node *node)
+static const char *check_node(struct objpool_node *node, int nid)
 {
 	unsigned long slabs = 0, pages = 0, total = 0, out = 0, chained = 0;
 	unsigned long empty_pages = 0, empty_slots = 0;
@@ -41,12 +41,12 @@ static const char *check_node(struct objpool_node *node)
 		chained += !objpool_slab_is_full(slab);
 	}
 	list_for_each_entry(slab, &node->partial, chain) {
-		if (slab->node != node || !slab->out || objpool_slab_is_full(slab))
+		if (slab->nid != nid || !slab->out || objpool_slab_is_full(slab))
 			return "the partial chain has only partial slabs";
 		chained--;
 	}
 	list_for_each_entry(slab, &node->empty, chain) {
-		if (slab->node != node || slab->out)
+		if (slab->nid != nid || slab->out)
 			return "the empty chain has only empty slabs";
 		empty_pages += 1 << slab->order;
 		empty_slots += slab->slots;
@@ -56,8 +56,8 @@ static const char *check_node(struct objpool_node *node)
 	if (chained)
 		return "every slab with a free slot is on a chain";
 	if (slabs != node->slabs || pages != node->pages || total != node->total ||
-	    out != node->out ||
-	    empty_pages != node->empty_pages || empty_slots != node->empty_slots)
+	    out != node->out || empty_pages != node->empty_pages ||
+	    empty_slots != node->empty_slots || node->idle_pages > empty_pages)
 		return "a node's figures are the sums over its slabs";
 	return NULL;
 }
@@ -80,7 +80,7 @@ static const char *check_cache(struct objpool_cache *cache, unsigned long reserv
 		struct objpool_node *node = &cache->nodes[nid].slabs;
 
 		raw_spin_lock_irq(&node->lock);
-		broken = check_node(node);
+		broken = check_node(node, nid);
 		raw_spin_unlock_irq(&node->lock);
 		if (broken)
 			return broken;
@@ -91,7 +91,7 @@ static const char *check_cache(struct objpool_cache *cache, unsigned long reserv
 		return "allocations less frees are the slots that are out";
 	if (reserved + live < cache->args.reserve)
 		return "reserved and live objects make up the reserve";
-	if (cache->args.limit && (cache->quota.charged != live || live > cache->args.limit))
+	if (cache->args.limit && (cache->quota->charged != live || live > cache->args.limit))
 		return "the charge is the live objects, and within the limit";
 	return NULL;
 }

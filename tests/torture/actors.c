@@ -43,14 +43,14 @@ static struct progress final;
 /* Has this interrupt landed where the code below it owns the magazine? */
 static bool collides(struct pool *pool)
 {
-	struct objpool_gates *gates = (void *)pool->cache;
-	struct objpool_mag *mag;
+	struct objpool_front *front = (void *)pool->cache;
+	struct objpool_seat *seat;
 
-	if (!gates)
+	if (!front)
 		return false;
-	mag = raw_cpu_ptr(READ_ONCE(gates->free));
-	/* The magazines behind a closed gate are busy too, but have no stack. */
-	return READ_ONCE(mag->busy) && mag->base;
+	seat = raw_cpu_ptr(READ_ONCE(front->gates.free));
+	/* The seats behind a closed gate are empty too, but have no magazine of their own. */
+	return seat->own && READ_ONCE(seat->mag) != seat->own;
 }
 
 static void take_turn(struct actor *actor, gfp_t gfp)

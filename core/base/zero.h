@@ -1,0 +1,16 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* Clearing objects. */
+#ifndef OBJPOOL_ZERO_H
+#define OBJPOOL_ZERO_H
+
+#include "../../objpool.h"
+
+void objpool_zeroing_init(struct objpool_zeroing *zeroing, size_t size, bool keeps_state);
+void objpool_zero_bulk(size_t n, void *const *objs, size_t bytes);
+
+static inline bool objpool_wants_zeroes(const struct objpool_zeroing *zeroing, gfp_t gfp)
+{
+	return (gfp & __GFP_ZERO) || (want_init_on_alloc(0) && zeroing->unasked);
+}
+
+#endif /* OBJPOOL_ZERO_H */

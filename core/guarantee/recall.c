@@ -1,0 +1,161 @@
+// SPDX-License-Identifier: GPL-2.0
+/*
+ * Getting back the magazines that are charged to a limit.
+ *
+ * Only its own CPU can tell that a magazine is not in use, so that CPU is sent an
+ * errand: an IPI that nobody waits for. If it lands in the middle of a call, the
+ * magazine stays open, and whoever needs it next asks again. A CPU that has not
+ * used the cache since it was last idle has no magazine open, and gets no IPI.
+ */
+
+#include "../caching/magazine.h"
+
+/* How long atomic callers wait for one recall, all together. */
+#define PATIENCE_US	2000
+
+struct objpool_errand {
+	call_single_data_t csd;
+	unsigned long sent;		/* bit 0: @csd is taken */
+};
+
+/* Clear the bit of @cpu, unless a magazine is still open there. */
+static void note_shut(struct objpool_quota *quota, int cpu)
+{
+	struct objpool_cache *member;
+
+	lockdep_assert_held(&quota->lock);
+	objpool_for_each_member(member, quota)
+		if (objpool_mag_is_open(member, cpu))
+			return;
+	cpumask_clear_cpu(cpu, quota->recall.open);
+}
+
+/* This CPU opens a magazine, or has it open, before it drops the lock. */
+void objpool_recall_note_open(struct objpool_quota *quota)
+{
+	lockdep_assert_held(&quota->lock);
+	if (!cpumask_test_cpu(smp_processor_id(), quota->recall.open))
+		cpumask_set_cpu(smp_processor_id(), quota->recall.open);
+}
+
+/* Take back the cache's magazine of @cpu, which nobody may be using. */
+void objpool_recall_unused(struct objpool_cache *cache, int cpu)
+{
+	struct objpool_mag *mag = objpool_mag_of(cache, cpu);
+
+	if (!mag->capacity)
+		return;
+	objpool_quota_return(cache, NUMA_NO_NODE, mag->level, objpool_mag_objs(mag));
+	objpool_mag_unload(mag, mag->level);
+	objpool_mag_shut(mag);
+	note_shut(cache->quota, cpu);
+}
+
+/* The same for @cpu that is this one or offline, unless a call has the magazine. */
+void objpool_recall_idle(struct objpool_cache *cache, int cpu)
+{
+	if (!objpool_mag_is_open(cache, cpu) || !objpool_mag_seize(cache, cpu))
+		return;
+	objpool_recall_unused(cache, cpu);
+	objpool_mag_yield(cache, cpu);
+}
+
+static void recall_members(struct objpool_quota *quota, int cpu)
+{
+	struct objpool_cache *member;
+	unsigned long flags;
+
+	objpool_for_each_member(member, quota) {
+		raw_spin_lock_irqsave(&quota->lock, flags);
+		objpool_recall_idle(member, cpu);
+		raw_spin_unlock_irqrestore(&quota->lock, flags);
+		objpool_kick(&member->kick);
+	}
+}
+
+static void end_errand(struct objpool_recall *recall, int cpu)
+{
+	clear_bit_unlock(0, &per_cpu_ptr(recall->errands, cpu)->sent);
+	/* The last access. Pairs with objpool_recall_sync(). */
+	atomic_dec_return_release(&recall->under_way);
+}
+
+static void run_errand(void *info)
+{
+	struct objpool_quota *quota = info;
+
+	recall_members(quota, smp_processor_id());
+	end_errand(&quota->recall, smp_processor_id());
+}
+
+/* Return false if @cpu is offline. */
+static bool send_errand(struct objpool_recall *recall, int cpu)
+{
+	struct objpool_errand *errand = per_cpu_ptr(recall->errands, cpu);
+
+	if (test_bit(0, &errand->sent) || test_and_set_bit_lock(0, &errand->sent))
+		return true;
+	atomic_inc(&recall->under_way);
+	if (!smp_call_function_single_async(cpu, &errand->csd))
+		return true;
+	end_errand(recall, cpu);
+	return false;
+}
+
+/* See that every open magazine is on its way back. In any context but NMI, with no lock held. */
+void objpool_recall_ask(struct objpool_quota *quota)
+{
+	int cpu, here = get_cpu();
+
+	for_each_cpu(cpu, quota->recall.open)
+		if (cpu == here || !send_errand(&quota->recall, cpu))
+			recall_members(quota, cpu);
+	put_cpu();
+}
+
+void objpool_recall_begin(struct objpool_quota *quota)
+{
+	atomic_set(&quota->recall.patience, PATIENCE_US);
+}
+
+bool objpool_recall_is_due(const struct objpool_quota *quota)
+{
+	return !cpumask_empty(quota->recall.open);
+}
+
+/* Whether an atomic caller is to wait for another microsecond. */
+bool objpool_recall_bear_with(struct objpool_quota *quota)
+{
+	return atomic_dec_if_positive(&quota->recall.patience) >= 0;
+}
+
+/* Wait for the errands. Only an allocation sends more. */
+void objpool_recall_sync(struct objpool_quota *quota)
+{
+	/* Pairs with end_errand(). */
+	while (atomic_read_acquire(&quota->recall.under_way))
+		schedule_timeout_uninterruptible(1);
+}
+
+/* After a failure too, call objpool_recall_destroy(). */
+int objpool_recall_create(struct objpool_quota *quota)
+{
+	const gfp_t gfp = GFP_KERNEL | __GFP_NOWARN;
+	struct objpool_recall *recall = &quota->recall;
+	int cpu;
+
+	if (!quota->limit)
+		return 0;
+	recall->errands = alloc_percpu_gfp(struct objpool_errand, gfp);
+	if (!recall->errands || !zalloc_cpumask_var(&recall->open, gfp))
+		return -ENOMEM;
+	for_each_possible_cpu(cpu)
+		INIT_CSD(&per_cpu_ptr(recall->errands, cpu)->csd, run_errand, quota);
+	return 0;
+}
+
+void objpool_recall_destroy(struct objpool_quota *quota)
+{
+	free_percpu(quota->recall.errands);
+	free_cpumask_var(quota->recall.open);
+}
