@@ -177,19 +177,6 @@ static void slots_come_in_a_shuffled_order(struct kunit *test)
 	KUNIT_EXPECT_LT(test, repeats, 300);
 }
 
-static void a_strangers_object_never_enters_a_slab(struct kunit *test)
-{
-	struct objpool_cache *cache = CACHE(test, SIZE), *owner = CACHE(test, SIZE);
-	void *obj = take_one(test, owner);
-
-	allow_errors(test);
-	objpool_cache_free(cache, obj);
-	objpool_cache_shrink(cache);
-	KUNIT_EXPECT_EQ(test, stats_of(cache).errors, 1);
-	KUNIT_EXPECT_EQ(test, stats_of(owner).active, 1);
-	expect_no_double_hand_out(test, owner, &obj, 1);
-}
-
 static struct kunit_case cases[] = {
 	KUNIT_CASE_PARAM(immediate_double_free, kind_gen_params),
 	KUNIT_CASE(immediate_double_free_in_a_bulk),
@@ -198,7 +185,6 @@ static struct kunit_case cases[] = {
 	KUNIT_CASE(the_validator_sees_a_corrupt_link),
 	KUNIT_CASE(a_link_reveals_nothing),
 	KUNIT_CASE(slots_come_in_a_shuffled_order),
-	KUNIT_CASE(a_strangers_object_never_enters_a_slab),
 	{}
 };
 

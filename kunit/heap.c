@@ -160,6 +160,21 @@ static void a_megabyte_fills_and_serves_again(struct kunit *test)
 	KUNIT_EXPECT_EQ(test, heap_stats(heap).active, 0);
 }
 
+/* Each class is left with free objects on each CPU, which are charged until they come back. */
+static void cached_objects_cause_no_refusal(struct kunit *test)
+{
+	struct objpool_heap *heap = make_heap(test, SZ_1M, 0);
+
+	need_cpus(test);
+	for (unsigned int cpu = 0; cpu < TEST_CPUS; cpu++) {
+		move_to(test, cpu);
+		for (size_t size = 8; size <= LARGEST_CLASS; size *= 2)
+			objpool_heap_free(heap, get(test, heap, size, GFP_KERNEL), size);
+	}
+	objpool_heap_free(heap, get(test, heap, SZ_1M, GFP_KERNEL), SZ_1M);
+	KUNIT_EXPECT_FALSE(test, objpool_heap_is_full(heap));
+}
+
 static void the_limit_counts_rounded_sizes(struct kunit *test)
 {
 	struct objpool_heap *heap = make_heap(test, 160, 0);
@@ -290,6 +305,23 @@ static void debug_catches_the_wrong_size(struct kunit *test)
 	KUNIT_EXPECT_NULL(test, objpool_heap_alloc(heap, SZ_8K + 8, GFP_KERNEL));
 }
 
+static void the_wrong_class_or_heap_is_always_caught(struct kunit *test)
+{
+	struct objpool_heap *heap = make_heap(test, 0, 0), *other = make_heap(test, SZ_1M, 0);
+	void *obj = get(test, heap, 48, GFP_KERNEL);
+
+	objpool_heap_free(heap, get(test, heap, 400, GFP_KERNEL), 400);
+	objpool_heap_free(other, get(test, other, 48, GFP_KERNEL), 48);
+	objpool_heap_free(heap, obj, 400);
+	objpool_heap_free(other, obj, 48);
+	KUNIT_EXPECT_EQ(test, heap_stats(heap).errors, 1);
+	KUNIT_EXPECT_EQ(test, heap_stats(other).errors, 1);
+
+	KUNIT_EXPECT_EQ(test, heap_stats(heap).active, 1);
+	objpool_heap_free(heap, obj, 48);
+	KUNIT_EXPECT_EQ(test, heap_stats(heap).active, 0);
+}
+
 static void bad_arguments(struct kunit *test)
 {
 	struct objpool_heap_args args = { .flags = 0x80000000 };
@@ -327,12 +359,14 @@ static struct kunit_case cases[] = {
 	KUNIT_CASE(large_objects_are_passed_on),
 	KUNIT_CASE(zeroes_on_request),
 	KUNIT_CASE(a_megabyte_fills_and_serves_again),
+	KUNIT_CASE(cached_objects_cause_no_refusal),
 	KUNIT_CASE(the_limit_counts_rounded_sizes),
 	KUNIT_CASE(a_failed_growth_uses_none_of_the_limit),
 	KUNIT_CASE(racing_cpus_are_never_refused_below_the_limit),
 	KUNIT_CASE(works_in_any_context),
 	KUNIT_CASE(only_classes_in_use_are_in_the_table),
 	KUNIT_CASE(debug_catches_the_wrong_size),
+	KUNIT_CASE(the_wrong_class_or_heap_is_always_caught),
 	KUNIT_CASE(bad_arguments),
 	KUNIT_CASE(destroy_leaves_live_objects_valid),
 	{}

@@ -4,6 +4,7 @@
 #include "harness.h"
 
 #define DIRT	0xa7
+#define FEW	40
 #define COUNT	150	/* more than a magazine holds */
 
 static void **soil(struct kunit *test, struct objpool_cache *cache)
@@ -43,18 +44,40 @@ static void expect_every_call_zeroes(struct kunit *test, struct objpool_cache *c
 	expect_zeroes(test, cache, objs);
 }
 
+/* Half of the objects stay live, to catch a store past either end of the others. */
+static void expect_exact_zeroes(struct kunit *test, size_t size)
+{
+	struct objpool_cache *cache = CACHE(test, size);
+	void **objs = take(test, cache, 2 * FEW);
+
+	for (int i = 0; i < 2 * FEW; i++)
+		memset(objs[i], DIRT, size);
+
+	for (int bulk = 0; bulk < 2; bulk++) {
+		give(cache, objs, FEW);
+		if (bulk)
+			objpool_cache_alloc_bulk(cache, GFP_KERNEL | __GFP_ZERO, FEW, objs);
+		for (int i = 0; i < FEW; i++) {
+			if (!bulk)
+				objs[i] = objpool_cache_zalloc(cache, GFP_KERNEL);
+			KUNIT_ASSERT_TRUE_MSG(test, filled_with(objs[i], 0, size), "%zu", size);
+			memset(objs[i], DIRT, size);
+		}
+		for (int i = FEW; i < 2 * FEW; i++)
+			KUNIT_ASSERT_TRUE_MSG(test, filled_with(objs[i], DIRT, size), "%zu", size);
+	}
+	objpool_cache_reset(cache);
+}
+
+/* Each multiple of 8 up to 256 has a run of stores, or an overlap, of its own. */
 static void zalloc_clears_any_size(struct kunit *test)
 {
-	static const size_t sizes[] = { 1, 7, 8, 13, 24, 64, 100, 128, 136, 257, 1000, 5000 };
+	static const size_t others[] = { 1, 7, 13, 100, 257, 1000, 5000 };
 
-	for (int s = 0; s < ARRAY_SIZE(sizes); s++) {
-		struct objpool_cache *cache = CACHE(test, sizes[s]);
-		void **objs = soil(test, cache);
-
-		for (int i = 0; i < COUNT; i++)
-			objs[i] = objpool_cache_zalloc(cache, GFP_KERNEL);
-		expect_zeroes(test, cache, objs);
-	}
+	for (size_t size = 8; size <= 272; size += 8)
+		expect_exact_zeroes(test, size);
+	for (int s = 0; s < ARRAY_SIZE(others); s++)
+		expect_exact_zeroes(test, others[s]);
 }
 
 KUNIT_ARRAY_PARAM_DESC(kind, kinds, name);

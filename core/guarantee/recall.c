@@ -11,7 +11,7 @@
 #include "../caching/magazine.h"
 
 /* How long atomic callers wait for one recall, all together. */
-#define PATIENCE_US	2000
+#define PATIENCE_US	20000
 
 struct objpool_errand {
 	call_single_data_t csd;

@@ -34,6 +34,7 @@ BOOTS = [
     Boot("reports", avoids=("KASAN",)),
     Boot("knobs", "init_on_alloc=0", needs=("EVENT_TRACING",), avoids=("KASAN",)),
     Boot("unload"),
+    Boot("atomic", needs=("DEBUG_ATOMIC_SLEEP",)),
     zeroing(0, 0),
     zeroing(1, 0),
     zeroing(0, 1),
@@ -64,7 +65,7 @@ def run(kernel: Kernel, tally: Tally) -> None:
 
 
 def test(tally: Tally) -> None:
-    for kernel in kernels.chosen_or("6.12", "debug"):
+    for kernel in kernels.chosen_or("6.12", "plain", "debug"):
         run(kernel, tally)
     if not tally.passed and not tally.failed:
         raise host.Failure("this kernel cannot run that: try without KERNEL=")

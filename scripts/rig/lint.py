@@ -7,7 +7,7 @@ from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
-from . import apidoc, host, kernels, modules, tree
+from . import apidoc, host, kernels, layers, modules, tree
 from .verdict import Tally
 
 # sparse and mypy leave out the files in directories of these names.
@@ -141,6 +141,12 @@ def sparse(files: list[Path]) -> str:
     return found
 
 
+def one_way(files: list[Path]) -> str:
+    """In the module as it is installed, without what the tests add."""
+    return build_findings("6.12", without_tests(files), "W=1") or "\n".join(
+        layers.breaches(host.BUILD / "6.12-lint"))
+
+
 CHECKS: dict[str, Callable[[list[Path]], str]] = {
     "SPDX lines": spdx,
     "shellcheck": shellcheck,
@@ -150,12 +156,13 @@ CHECKS: dict[str, Callable[[list[Path]], str]] = {
     "kernel-doc": kernel_doc,
     "docs/api.md is current": api_page,
     "sparse": sparse,
+    "calls go down the layers": one_way,
     "W=1": extra_warnings,
 }
 
 
 def lint(tally: Tally) -> None:
-    host.need("flake8", "mypy", "perl", "shellcheck", "sparse")
+    host.need("binutils", "flake8", "mypy", "perl", "shellcheck", "sparse")
     wanted = host.setting("ONLY").lower()
     checks = {name: check for name, check in CHECKS.items() if wanted in name.lower()}
     if not checks:

@@ -36,21 +36,47 @@ static int late_double_free(unsigned long n)
 	return 0;
 }
 
+struct visitor {
+	struct rcu_head rcu;
+};
+
+/* Free a 48-byte object to the puppet's cache: singly if @n is 0, by bulk if 1, by RCU if 2. */
 static int wrong_cache(unsigned long n)
 {
-	struct objpool_cache_args args = { .flags = OBJPOOL_DEBUG };
-	struct objpool_cache *home = objpool_cache_create("home", 64, &args);
+	struct objpool_cache *home = objpool_cache_create("home", 48, puppet_args());
+	struct objpool_stats stats;
+	struct visitor *obj;
 	const char *broken;
-	void *obj;
 
 	if (!home)
 		return -ENOMEM;
 	obj = take_object(home);
-	drop_object(puppet_cache, obj);
+	/* An open magazine, so that the inline path gets to see the object. */
+	drop_object(puppet_cache, take_object(puppet_cache));
+	if (n == 2)
+		objpool_cache_free_rcu(puppet_cache, obj, rcu);
+	else if (n == 1)
+		objpool_cache_free_bulk(puppet_cache, 1, (void **)&obj);
+	else
+		drop_object(puppet_cache, obj);
+
 	drop_object(home, obj);
 	broken = objpool_cache_check(home);
+	objpool_cache_get_stats(home, &stats);
 	objpool_cache_destroy(home);
-	return broken ? -EUCLEAN : 0;
+	return broken || stats.errors || stats.active ? -EUCLEAN : 0;
+}
+
+static int sleep_in_atomic(unsigned long n)
+{
+	void *obj;
+
+	drop_object(puppet_cache, take_object(puppet_cache));
+	preempt_disable();
+	obj = take_object(puppet_cache);
+	preempt_enable();
+	drop_object(puppet_cache, obj);
+	return 0;
 }
 
 static int interior(unsigned long n)
@@ -181,6 +207,7 @@ const struct command puppet_mistakes[] = {
 	{ "double-free", double_free, true },
 	{ "late-double-free", late_double_free, true },
 	{ "wrong-cache", wrong_cache, true },
+	{ "sleep-in-atomic", sleep_in_atomic, true },
 	{ "interior", interior, true },
 	{ "free-kmalloc", free_kmalloc, true },
 	{ "free-stack", free_stack, true },

@@ -49,6 +49,11 @@ static void destruct(void *obj, void *data)
 	kfree(*owned(obj));
 }
 
+const struct objpool_cache_args *puppet_args(void)
+{
+	return &args;
+}
+
 struct objpool_cache *puppet_new_cache(void)
 {
 	args.ctor = constructed ? construct : NULL;

@@ -18,6 +18,7 @@ extern const struct command puppet_mistakes[], puppet_probes[];
 extern struct objpool_cache *puppet_cache;
 
 /* Make a cache, or a heap, as the module's parameters say. */
+const struct objpool_cache_args *puppet_args(void);
 struct objpool_cache *puppet_new_cache(void);
 struct objpool_heap *puppet_new_heap(void);
 

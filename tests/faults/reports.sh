@@ -87,6 +87,22 @@ for options in size=64 reserve=4 limit=1000; do
 	check "an immediate double free is always caught ($options)" caught plain "double free"
 done
 
+for options in align=0 reserve=4 limit=400 limit=100000; do
+	for way in 0:single 1:bulk 2:RCU; do
+		cache large size=400 $options
+		check "a ${way#*:} free to the wrong cache leaves the owner sound ($options)" \
+			listen pull wrong-cache "${way%:*}"
+		check "... and is always caught" caught large "free to the wrong cache: .* to home"
+	done
+done
+for memory in kmalloc stack static; do
+	cache plain
+	pull alloc 1
+	pull free
+	listen pull free-$memory
+	check "free-$memory is always caught" caught plain "free of .* not an objpool object"
+done
+
 cache plain
 pull smash-link
 listen pull alloc 200

@@ -14,4 +14,8 @@ show insmod objpool_primes.ko
 show insmod objpool_io.ko
 show cat /sys/kernel/debug/objpool
 [ "$(column prime active)" -gt 0 ]
+cd /sys/kernel/debug/objpool.d || exit
+show grep -E "^(features|path)" prime-*/info
+# Only a kernel with a sanitizer takes every call out of line.
+[ "$SANITIZED" = yes ] || grep -q "^path .*alloc inline" prime-*/info
 rmmod objpool_io objpool_primes objpool

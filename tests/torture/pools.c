@@ -46,6 +46,8 @@ static const struct kind kinds[] = {
 	{ "debug",	   72,	256, { .flags = OBJPOOL_DEBUG } },
 	{ "reserve",	  512,	 48, { .reserve = 64 } },
 	{ "limit",	   96,	256, { .limit = 200 }, .fed = true },
+	{ "limit-wide",	   56, 1024, { .limit = 700 } },
+	{ "bounded-wide",  88, 1024, { .reserve = 40, .limit = 600 } },
 	{ "fixed",	  128,	 32, { .reserve = 32, .limit = 32 } },
 	{ "fixed-wide",	   40,	512, { .reserve = 400, .limit = 400 } },
 	{ "bounded",	 1024,	 64, { .reserve = 24, .limit = 56 } },
