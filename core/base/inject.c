@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 /* While a call may be made to fail, the gate sends every allocation here. */
 
+#include <linux/debugfs.h>
 #include <linux/hardirq.h>
 
 #include "inject.h"
@@ -34,6 +35,11 @@ void objpool_inject_nth(struct objpool_inject *inject, struct objpool_gate *gate
 void objpool_inject_grow(struct objpool_inject *inject, bool fail)
 {
 	WRITE_ONCE(inject->grow, fail);
+}
+
+void objpool_inject_grow_file(struct objpool_inject *inject, struct dentry *dir)
+{
+	debugfs_create_bool("fail_grow", 0600, dir, &inject->grow);
 }
 
 bool objpool_should_fail(struct objpool_inject *inject, struct objpool_gate *gate)

@@ -7,6 +7,8 @@
 
 #include "gate.h"
 
+struct dentry;
+
 struct objpool_inject {
 	unsigned int every;	/* each call of this many fails */
 	atomic_t calls;		/* since @every was set */
@@ -18,6 +20,7 @@ void objpool_inject_every(struct objpool_inject *inject, struct objpool_gate *ga
 			  unsigned int every);
 void objpool_inject_nth(struct objpool_inject *inject, struct objpool_gate *gate, int nth);
 void objpool_inject_grow(struct objpool_inject *inject, bool fail);
+void objpool_inject_grow_file(struct objpool_inject *inject, struct dentry *dir);
 bool objpool_should_fail(struct objpool_inject *inject, struct objpool_gate *gate);
 
 static inline bool objpool_may_fail(const struct objpool_inject *inject)

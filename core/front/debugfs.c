@@ -210,7 +210,7 @@ void objpool_debugfs_add(struct objpool_cache *cache)
 		debugfs_create_file("sites", 0400, cache->dir, cache, &sites_fops);
 	debugfs_create_file_unsafe("fail_every", 0600, cache->dir, cache, &fail_every_fops);
 	debugfs_create_file_unsafe("fail_nth", 0600, cache->dir, cache, &fail_nth_fops);
-	debugfs_create_bool("fail_grow", 0600, cache->dir, &cache->inject.grow);
+	objpool_inject_grow_file(&cache->inject, cache->dir);
 }
 
 void __init objpool_debugfs_init(void)

@@ -20,7 +20,7 @@ class Mode:
 MODES = {
     # The CPUs really run at once, but an interrupt lands only after a branch.
     "parallel": Mode(4, None, ""),
-    # They take turns, and an interrupt lands anywhere. Zeroing would bypass the inline path.
+    # They take turns, and an interrupt lands anywhere.
     "icount": Mode(2, 3, "init_on_alloc=0"),
 }
 
