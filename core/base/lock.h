@@ -11,7 +11,7 @@
  * it only tries. Without SMP a trylock always succeeds, so there it gets none.
  */
 #define objpool_lock_or_try(lock, flags)					\
-	(likely(!in_nmi()) ? ({ raw_spin_lock_irqsave(lock, flags); 1; }) :	\
-	 IS_ENABLED(CONFIG_SMP) ? raw_spin_trylock_irqsave(lock, flags) : 0)
+	((likely(!in_nmi()) && ({ raw_spin_lock_irqsave(lock, flags); 1; })) ||	\
+	 (IS_ENABLED(CONFIG_SMP) && raw_spin_trylock_irqsave(lock, flags)))
 
 #endif /* OBJPOOL_LOCK_H */

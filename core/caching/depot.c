@@ -27,21 +27,26 @@ void objpool_depots_init(struct objpool_cache *cache)
 	}
 }
 
+static size_t depot_pop(struct objpool_depot *depot, size_t n, void **objs)
+{
+	unsigned long flags;
+
+	if (!READ_ONCE(depot->count) || !objpool_lock_or_try(&depot->lock, flags))
+		return 0;
+	n = min_t(size_t, n, depot->count);
+	if (n) {
+		WRITE_ONCE(depot->count, depot->count - n);
+		memcpy(objs, depot->objs + depot->count, n * sizeof(*objs));
+	}
+	raw_spin_unlock_irqrestore(&depot->lock, flags);
+	return n;
+}
+
 /* Take up to @n objects, at most a magazine's worth, from node @nid's depot and then its store. */
 size_t objpool_depot_take(struct objpool_cache *cache, int nid, size_t n, void **objs)
 {
-	struct objpool_depot *depot = &cache->nodes[nid].depot;
-	unsigned long flags;
-	size_t got = 0;
+	size_t got = depot_pop(&cache->nodes[nid].depot, n, objs);
 
-	if (READ_ONCE(depot->count) && objpool_lock_or_try(&depot->lock, flags)) {
-		got = min_t(size_t, n, depot->count);
-		if (got) {
-			WRITE_ONCE(depot->count, depot->count - got);
-			memcpy(objs, depot->objs + depot->count, got * sizeof(*objs));
-		}
-		raw_spin_unlock_irqrestore(&depot->lock, flags);
-	}
 	return got == n ? n : got + objpool_store_take(cache, nid, n - got, objs + got);
 }
 

@@ -34,9 +34,9 @@ bool objpool_owns(struct objpool_cache *cache, void *obj, unsigned long ip)
 /* The slow flags, as they were when the caller got its object or later. */
 static __always_inline unsigned int slow_flags_after(struct objpool_cache *cache)
 {
-	/* The object's address before the state of the reserve. Pairs with objpool_reserve_take(). */
+	/* The object's address comes before the state of the reserve. */
 	if (cache->args.reserve)
-		smp_rmb();
+		smp_rmb();	/* pairs with objpool_reserve_take() */
 	return objpool_slow(&cache->gate, ~0U);
 }
 

@@ -32,6 +32,8 @@ CHECKPATCH_EXCUSES = (
     r"^core/observe/trace\.h:.*(PARENTHESIS_ALIGNMENT|OPEN_ENDED_LINE)",
     # It takes "type *obj" in DEFINE_OBJPOOL_TYPE() for a product.
     r"^objpool\.h:.*SPACING: spaces preferred around that '\*' \(ctx:WxV\)",
+    # And the label "%l[other]" of an asm goto for a remainder.
+    r"^objpool\.h:.*SPACING: spaces preferred around that '%' \(ctx:WxV\)",
     # A keyword of C.
     r"CAMELCASE: .*<_Generic>",
     # The header mentions the kernel's own <linux/objpool.h>.
