@@ -82,7 +82,7 @@ static __always_inline bool objpool_pop_bulk(struct objpool_seat __percpu *const
 	mag = __objpool_enter(seats);
 	done = n - 1 < mag->level;
 	if (likely(done)) {
-		le64_add_cpu(&mag->state, -n);
+		le64_add_cpu(&mag->state, -(u64)n);
 		memcpy(objs, objpool_mag_objs(mag) + mag->level, n * sizeof(*objs));
 	}
 	__objpool_leave(seats, mag);
