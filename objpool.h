@@ -221,6 +221,9 @@ static __always_inline bool __objpool_has_mark(const struct objpool_marks *marks
 #else
 	unsigned long found;
 
+	/* User-mode Linux cannot recover from the fault. */
+	if (IS_ENABLED(CONFIG_UML) && !virt_addr_valid(obj))
+		return false;
 	__get_kernel_nofault(&found, index, unsigned long, other);
 	return found == mark;
 #endif
@@ -661,6 +664,9 @@ static __always_inline void *objpool_heap_alloc(struct objpool_heap *heap, size_
  * @heap: the heap that it came from
  * @obj: the object, NULL or %ZERO_SIZE_PTR
  * @size: the size that it was allocated with
+ *
+ * The owner is checked as in objpool_cache_free(). A large object is kvmalloc()'s,
+ * and only debug mode can tell that it is not this heap's.
  *
  * Context: Any; for a large object, as kvfree().
  */

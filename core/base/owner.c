@@ -9,7 +9,7 @@
 void objpool_marks_init(struct objpool_marks *marks, unsigned int order)
 {
 	/* Any address of the linear map shows where the struct pages lie. */
-	unsigned long some = (unsigned long)marks & PAGE_MASK;
+	unsigned long some = (unsigned long)kasan_reset_tag(marks) & PAGE_MASK;
 
 	marks->slab_mask = PAGE_MASK << order;
 	marks->origin = (unsigned long)virt_to_page((void *)some) - __objpool_page_offset(some);
@@ -32,7 +32,10 @@ void objpool_owner_clear(struct page *page)
 
 static bool has_mark_of(const struct folio *folio, const struct objpool_cache *cache)
 {
-	return data_race(folio->index) - objpool_mark(cache, 0) < 2 * nr_node_ids;
+	/* The page may be another's, who is changing it. Ours keeps its mark. */
+	unsigned long mark = data_race(folio->index);
+
+	return (mark & 1) && objpool_mark_nid(cache, mark) < 2 * nr_node_ids;
 }
 
 /* The slab of @cache that holds @addr, which may be any address at all. */

@@ -3,9 +3,9 @@
  * From an address to the slab that holds it.
  *
  * A slab's head page has two words of ours: its private field points to the
- * descriptor, and its index is the mark of the slab's cache and node. No other
- * page has the address of a live cache for an index, so comparing the mark is
- * the whole of the owner check.
+ * descriptor, and its index is the mark of the slab's cache and node: an odd
+ * address inside the cache. Others leave stale pointers in that word, but aligned
+ * ones, so comparing the mark is the whole of the owner check.
  */
 #ifndef OBJPOOL_OWNER_H
 #define OBJPOOL_OWNER_H
@@ -54,7 +54,12 @@ struct objpool_slab *objpool_slab_find(const void *addr);
 /* The mark of a slab on @nid that is of the cache's usual order. */
 static inline unsigned long objpool_mark(const struct objpool_cache *cache, int nid)
 {
-	return (unsigned long)cache + nid;
+	return (unsigned long)cache + 1 + 2 * nid;
+}
+
+static inline unsigned long objpool_mark_nid(const struct objpool_cache *cache, unsigned long mark)
+{
+	return (mark - objpool_mark(cache, 0)) / 2;
 }
 
 #endif /* OBJPOOL_OWNER_H */

@@ -93,7 +93,7 @@ int objpool_mag_depot(struct objpool_cache *cache, const struct objpool_mag *mag
 {
 	if (mag->strays || mag->level < mag->capacity)
 		return NUMA_NO_NODE;
-	return mag->mark - objpool_mark(cache, 0);
+	return objpool_mark_nid(cache, mag->mark);
 }
 
 /* The @n oldest objects have been given a place elsewhere. */

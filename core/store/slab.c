@@ -307,7 +307,8 @@ static noinline void refuse_free(struct objpool_cache *cache, void *obj, bool tw
 	if (twice)
 		objpool_report_double_free(&cache->log, obj);
 	else
-		objpool_report(&cache->log, NULL, 0, "%p was freed, but is none of its objects", obj);
+		objpool_report(&cache->log, NULL, 0, "%p was freed, but is none of its objects",
+			       obj);
 }
 
 /*
@@ -362,7 +363,9 @@ static noinline void *const *put_on_node(struct objpool_cache *cache, struct obj
 		if (++objs == end)
 			return objs;
 		obj = *objs;
-		folio = __objpool_head_of(&cache->front.marks, obj);
+		/* With 32 bits, a small slab may round down to a file's page of that very index. */
+		folio = IS_ENABLED(CONFIG_64BIT) ? __objpool_head_of(&cache->front.marks, obj) :
+						   virt_to_folio(obj);
 		if (unlikely(folio->index != mark))
 			return objs;
 		slab = folio->private;
