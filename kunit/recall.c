@@ -77,8 +77,9 @@ static void a_waiter_hears_of_a_free_on_any_cpu(struct kunit *test)
 struct standoff {
 	struct objpool_cache *cache;
 	void **objs;
+	size_t n;
 	bool deaf, over;
-	bool reserve_served, all_served;
+	bool served, reserve_served;
 };
 
 static void ignore_interrupts(void *arg)
@@ -101,31 +102,93 @@ static void ask_a_deaf_cpu(void *arg)
 	preempt_disable();
 	while (!READ_ONCE(standoff->deaf))
 		cpu_relax();
-	standoff->all_served = objpool_cache_alloc_bulk(cache, OBJPOOL_GFP_ANY, LIMIT,
-							standoff->objs);
-	standoff->reserve_served = objpool_cache_alloc_bulk(cache, OBJPOOL_GFP_ANY, 64,
-							    standoff->objs);
+	standoff->served = objpool_cache_alloc_bulk(cache, OBJPOOL_GFP_ANY, standoff->n,
+						    standoff->objs);
+	if (!standoff->served)
+		standoff->reserve_served = objpool_cache_alloc_bulk(cache, OBJPOOL_GFP_ANY, 64,
+								    standoff->objs);
 	WRITE_ONCE(standoff->over, true);
 	preempt_enable();
 }
 
-/* As if the other CPU were spinning for a lock that the caller holds. */
-static void an_atomic_caller_does_not_wait_for_ever(struct kunit *test)
+/* Ask for @n objects, as if another CPU were spinning for a lock that the caller holds. */
+static struct standoff *stand_off(struct kunit *test, struct objpool_cache *cache, size_t n)
 {
 	struct standoff *standoff = scratch(test, sizeof(*standoff));
 	struct job *asker, *deaf;
 
-	standoff->cache = spread_cache(test, 64);
-	standoff->objs = obj_array(test, LIMIT);
+	*standoff = (struct standoff){ .cache = cache, .objs = obj_array(test, LIMIT), .n = n };
 	asker = job_start(test, 2, ask_a_deaf_cpu, standoff);
 	deaf = job_start(test, 1, ignore_interrupts, standoff);
 	job_join(test, asker);
 	job_join(test, deaf);
+	return standoff;
+}
 
-	KUNIT_EXPECT_FALSE(test, standoff->all_served);
+static void an_atomic_caller_does_not_wait_for_ever(struct kunit *test)
+{
+	struct standoff *standoff = stand_off(test, spread_cache(test, 64), LIMIT);
+
+	KUNIT_EXPECT_FALSE(test, standoff->served);
 	KUNIT_EXPECT_TRUE(test, standoff->reserve_served);
 	KUNIT_EXPECT_EQ(test, take_up_to(standoff->cache, GFP_TRY, standoff->objs, LIMIT),
 			LIMIT - 64);
+}
+
+static void it_needs_only_the_answers_that_make_room(struct kunit *test)
+{
+	struct objpool_cache *cache = CACHE(test, 64, .reserve = LIMIT / 2, .limit = LIMIT);
+
+	need_cpus(test);
+	take(test, cache, LIMIT / 2);
+	move_to(test, 1);
+	churn(test, cache, 1);
+	move_to(test, 3);
+	churn(test, cache, 60);
+	move_to(test, 0);
+	KUNIT_EXPECT_TRUE(test, stand_off(test, cache, LIMIT / 2 - 20)->served);
+}
+
+static void empty_magazines_are_not_recalled_for_want_of_memory(struct kunit *test)
+{
+	struct objpool_cache *cache = CACHE(test, 64, .limit = LIMIT);
+	void **objs = obj_array(test, LIMIT);
+
+	need_cpus(test);
+	take_one(test, cache);
+	objpool_cache_fail_grow(cache, true);
+	/* That was the first of a refill of four. */
+	take(test, cache, 3);
+	move_to(test, 1);
+	KUNIT_EXPECT_EQ(test, take_up_to(cache, OBJPOOL_GFP_ANY, objs, LIMIT),
+			stats_of(cache).total - 4);
+	KUNIT_EXPECT_FALSE(test, is_near(test));
+}
+
+static void ask_in_bulk(void *arg)
+{
+	struct standoff *ask = arg;
+
+	ask->served = objpool_cache_alloc_bulk(ask->cache, OBJPOOL_GFP_ANY, ask->n, ask->objs);
+}
+
+static void an_nmi_has_them_recalled_for_its_next_try(struct kunit *test)
+{
+	struct objpool_cache *cache = CACHE(test, 64, .reserve = LIMIT / 2, .limit = LIMIT);
+	struct standoff ask = { .cache = cache, .objs = obj_array(test, LIMIT), .n = LIMIT / 2 };
+
+	need_cpus(test);
+	take(test, cache, LIMIT / 2);
+	move_to(test, 1);
+	churn(test, cache, 60);
+	move_to(test, 0);
+	KUNIT_ASSERT_FALSE(test, is_near(test));
+
+	for (int try = 0; try < 5 && !ask.served; try++) {
+		run_in_nmi(test, ask_in_bulk, &ask);
+		linger();
+	}
+	KUNIT_EXPECT_TRUE(test, ask.served);
 }
 
 static void magazines_return_once_the_limit_is_far(struct kunit *test)
@@ -183,6 +246,9 @@ static struct kunit_case cases[] = {
 	KUNIT_CASE(they_serve_a_cache_that_cannot_grow),
 	KUNIT_CASE(a_waiter_hears_of_a_free_on_any_cpu),
 	KUNIT_CASE(an_atomic_caller_does_not_wait_for_ever),
+	KUNIT_CASE(it_needs_only_the_answers_that_make_room),
+	KUNIT_CASE(empty_magazines_are_not_recalled_for_want_of_memory),
+	KUNIT_CASE(an_nmi_has_them_recalled_for_its_next_try),
 	KUNIT_CASE(magazines_return_once_the_limit_is_far),
 	KUNIT_CASE(racing_cpus_end_exactly_at_it),
 	{}

@@ -98,7 +98,8 @@ static int charge_locked(struct objpool_cache *cache, struct objpool_request *re
 	if (err)
 		return err;
 	if (!gather_locked(cache, req)) {
-		err = objpool_limit_scrape(cache);
+		/* A want of memory is no reason for an atomic caller to spin. */
+		err = objpool_limit_scrape(cache) && may_sleep(req) ? -EAGAIN : -ENOMEM;
 		if (!objpool_has_limit(cache) || !gather_locked(cache, req))
 			return err;
 	}
@@ -143,7 +144,7 @@ static int check_room(struct objpool_cache *cache, size_t n)
 	return err;
 }
 
-/* All or nothing. The errors are those of objpool_limit_admit() and objpool_limit_scrape(). */
+/* All or nothing. The errors are -ENOMEM, and those of objpool_limit_admit(). */
 static int gather_and_charge(struct objpool_cache *cache, struct objpool_request *req)
 {
 	int err;
@@ -171,12 +172,14 @@ static int gather_and_charge(struct objpool_cache *cache, struct objpool_request
 /* Fails with -ENOSPC if only a free can help. */
 static int alloc_once(struct objpool_cache *cache, struct objpool_request *req)
 {
+	unsigned int waited = 0;
 	int err;
 
 	do {
 		err = gather_and_charge(cache, req);
 		objpool_limit_kick(cache);
-	} while (unlikely(err == -EAGAIN) && objpool_limit_await(cache, may_sleep(req)));
+	} while (unlikely(err == -EAGAIN) &&
+		 objpool_recall_wait(cache->quota, may_sleep(req), &waited));
 	return err;
 }
 

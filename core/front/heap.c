@@ -37,6 +37,7 @@ static bool charge_large(struct objpool_heap *heap, size_t size, gfp_t gfp)
 {
 	struct objpool_cache *cache = class_of(heap, size);
 	size_t bytes = kmalloc_size_roundup(size) ?: size;
+	unsigned int waited = 0;
 	unsigned long flags;
 	int err;
 
@@ -49,7 +50,8 @@ static bool charge_large(struct objpool_heap *heap, size_t size, gfp_t gfp)
 			objpool_quota_add(&heap->bytes, bytes);
 		raw_spin_unlock_irqrestore(&heap->bytes.lock, flags);
 		objpool_limit_kick(cache);
-	} while (err == -EAGAIN && objpool_limit_await(cache, gfpflags_allow_blocking(gfp)));
+	} while (err == -EAGAIN &&
+		 objpool_recall_wait(&heap->bytes, gfpflags_allow_blocking(gfp), &waited));
 
 	if (err)
 		objpool_count_failure(&cache->counts);
@@ -82,7 +84,8 @@ static long record_size(struct objpool_heap *heap, void *obj, size_t size)
 
 static void *get_large(struct objpool_heap *heap, size_t size, gfp_t gfp)
 {
-	void *obj = size > INT_MAX ? NULL : kvmalloc(size, (gfp & ~__GFP_ACCOUNT) | __GFP_NOMEMALLOC);
+	gfp_t ours = (gfp & ~__GFP_ACCOUNT) | __GFP_NOMEMALLOC;
+	void *obj = size > INT_MAX ? NULL : kvmalloc(size, ours);
 
 	if (!obj)
 		return NULL;

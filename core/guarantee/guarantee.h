@@ -16,6 +16,7 @@
 
 #include <linux/smp.h>
 
+#include "../base/kick.h"
 #include "../caching/caching.h"
 #include "loan.h"
 
@@ -33,7 +34,8 @@ struct objpool_recall {
 	cpumask_var_t open;		/* CPUs on which one is open */
 	struct objpool_errand __percpu *errands;
 	atomic_t under_way;		/* errands that may still touch a member */
-	atomic_t patience;		/* microseconds that atomic callers will yet wait */
+	bool unanswered;		/* a caller has given up on this recall */
+	struct objpool_kick for_nmi;	/* which cannot send errands itself */
 };
 
 /* A limit, and what counts against it: one cache's objects, or the bytes of a heap. */
@@ -65,11 +67,10 @@ struct objpool_reserve {
 unsigned int objpool_limit_mag_capacity(const struct objpool_cache *cache);
 int objpool_limit_create(struct objpool_cache *cache);
 int objpool_limit_admit(struct objpool_cache *cache, unsigned long amount);
-int objpool_limit_scrape(struct objpool_cache *cache);
+bool objpool_limit_scrape(struct objpool_cache *cache);
 void objpool_limit_refill(struct objpool_cache *cache, struct objpool_mag *mag);
 void objpool_limit_make_room(struct objpool_cache *cache, struct objpool_mag *mag);
 void objpool_limit_kick(struct objpool_cache *cache);
-bool objpool_limit_await(struct objpool_cache *cache, bool sleeps);
 void objpool_limit_relax(struct objpool_cache *cache, unsigned long quiet);
 void objpool_limit_drain(struct objpool_cache *cache, const struct cpumask *cpus);
 bool objpool_limit_is_reached(struct objpool_quota *quota, unsigned long least);
@@ -78,10 +79,9 @@ bool objpool_limit_is_reached(struct objpool_quota *quota, unsigned long least);
 int objpool_recall_create(struct objpool_quota *quota);
 void objpool_recall_destroy(struct objpool_quota *quota);
 void objpool_recall_note_open(struct objpool_quota *quota);
-void objpool_recall_begin(struct objpool_quota *quota);
-bool objpool_recall_is_due(const struct objpool_quota *quota);
 void objpool_recall_ask(struct objpool_quota *quota);
-bool objpool_recall_bear_with(struct objpool_quota *quota);
+bool objpool_recall_awaits_others(const struct objpool_quota *quota);
+bool objpool_recall_wait(struct objpool_quota *quota, bool sleeps, unsigned int *waited);
 void objpool_recall_sync(struct objpool_quota *quota);
 void objpool_recall_idle(struct objpool_cache *cache, int cpu);
 void objpool_recall_unused(struct objpool_cache *cache, int cpu);

@@ -13,8 +13,6 @@
  * refused all the same waits for them first.
  */
 
-#include <linux/delay.h>
-
 #include "../caching/magazine.h"
 
 /* In objects. A limit with less to spare is always near. */
@@ -68,7 +66,6 @@ static void tighten(struct objpool_quota *quota)
 		return;
 	objpool_for_each_member(member, quota)
 		objpool_set_slow_locked(&member->gate, OBJPOOL_SLOW_NEAR, true);
-	objpool_recall_begin(quota);
 	WRITE_ONCE(quota->near.all, true);
 }
 
@@ -104,7 +101,7 @@ int objpool_limit_admit(struct objpool_cache *cache, unsigned long amount)
 	}
 	if (amount <= objpool_quota_left(quota))
 		return 0;
-	if (objpool_recall_is_due(quota))
+	if (objpool_recall_awaits_others(quota))
 		return -EAGAIN;
 	objpool_quota_refuse(quota);
 	return -ENOSPC;
@@ -112,35 +109,28 @@ int objpool_limit_admit(struct objpool_cache *cache, unsigned long amount)
 
 /*
  * A request is within the limit, and finds no object. Recall what can be had at
- * once, and return what to fail with if that is not enough: -EAGAIN or -ENOMEM.
+ * once, and return whether more is to come from other CPUs.
  */
-int objpool_limit_scrape(struct objpool_cache *cache)
+bool objpool_limit_scrape(struct objpool_cache *cache)
 {
+	struct objpool_cpu_figures sum = {};
+	int cpu;
+
 	if (!objpool_has_limit(cache))
-		return -ENOMEM;
+		return false;
 	objpool_loans_recall(cache);
 	objpool_recall_idle(cache, smp_processor_id());
-	if (!objpool_mags_in_use(cache))
-		return -ENOMEM;
-	tighten(cache->quota);
-	return -EAGAIN;
+	for_each_cpu(cpu, cache->quota->recall.open)
+		objpool_mag_figures(cache, cpu, &sum);
+	if (sum.held)
+		tighten(cache->quota);
+	return sum.held;
 }
 
-/*
- * Take the cache's lock if this CPU may fill its magazine. One that is offline,
- * on its way up or down, could not be asked for it.
- */
-static bool lock_if_far(struct objpool_cache *cache, unsigned long *flags)
+/* An offline CPU, on its way up or down, could not be asked for its magazine. */
+static bool may_open_here(void)
 {
-	if (in_nmi() || !cpu_online(smp_processor_id()))
-		return false;
-	raw_spin_lock_irqsave(&cache->quota->lock, *flags);
-	if (is_near(cache)) {
-		raw_spin_unlock_irqrestore(&cache->quota->lock, *flags);
-		return false;
-	}
-	objpool_recall_note_open(cache->quota);
-	return true;
+	return !in_nmi() && cpu_online(smp_processor_id());
 }
 
 /* As objpool_mag_refill(), if the limit is far. */
@@ -148,11 +138,15 @@ void objpool_limit_refill(struct objpool_cache *cache, struct objpool_mag *mag)
 {
 	unsigned long flags;
 
-	if (!lock_if_far(cache, &flags))
+	if (!may_open_here())
 		return;
-	objpool_quota_charge(cache, objpool_mag_refill(cache, mag, numa_mem_id(),
-						       objpool_quota_room(cache)));
-	mind_margin(cache, 0);
+	raw_spin_lock_irqsave(&cache->quota->lock, flags);
+	if (!is_near(cache)) {
+		objpool_recall_note_open(cache->quota);
+		objpool_quota_charge(cache, objpool_mag_refill(cache, mag, numa_mem_id(),
+							       objpool_quota_room(cache)));
+		mind_margin(cache, 0);
+	}
 	raw_spin_unlock_irqrestore(&cache->quota->lock, flags);
 }
 
@@ -161,13 +155,17 @@ void objpool_limit_make_room(struct objpool_cache *cache, struct objpool_mag *ma
 {
 	unsigned long flags;
 
-	if (!lock_if_far(cache, &flags))
+	if (!may_open_here())
 		return;
-	objpool_quota_return(cache, objpool_mag_depot(cache, mag), mag->level,
-			     objpool_mag_objs(mag));
-	if (mag->level)
-		objpool_mag_unload(mag, mag->level);
-	objpool_mag_make_room(cache, mag);
+	raw_spin_lock_irqsave(&cache->quota->lock, flags);
+	if (!is_near(cache)) {
+		objpool_recall_note_open(cache->quota);
+		objpool_quota_return(cache, objpool_mag_depot(cache, mag), mag->level,
+				     objpool_mag_objs(mag));
+		if (mag->level)
+			objpool_mag_unload(mag, mag->level);
+		objpool_mag_make_room(cache, mag);
+	}
 	raw_spin_unlock_irqrestore(&cache->quota->lock, flags);
 }
 
@@ -181,32 +179,9 @@ void objpool_limit_kick(struct objpool_cache *cache)
 		objpool_kick(&cache->kick);
 		return;
 	}
-	if (objpool_recall_is_due(quota) && !in_nmi())
-		objpool_recall_ask(quota);
+	objpool_recall_ask(quota);
 	objpool_for_each_member(member, quota)
 		objpool_kick(&member->kick);
-}
-
-/*
- * After -EAGAIN, wait for the magazines, and return whether to try again. A caller
- * that cannot be preempted may hold a lock that one of their CPUs is spinning for
- * with interrupts off, so it gives up after a while.
- */
-bool objpool_limit_await(struct objpool_cache *cache, bool sleeps)
-{
-	struct objpool_quota *quota = cache->quota;
-
-	if (in_nmi())
-		return false;
-	while (READ_ONCE(quota->near.all) && objpool_recall_is_due(quota)) {
-		objpool_recall_ask(quota);
-		if (!sleeps && !preemptible() && !objpool_recall_bear_with(quota))
-			return false;
-		udelay(1);
-		if (sleeps)
-			cond_resched();
-	}
-	return true;
 }
 
 /* Go back to magazines, if the limit has not been near for @quiet jiffies and is well away. */

@@ -8,9 +8,11 @@
  * used the cache since it was last idle has no magazine open, and gets no IPI.
  */
 
+#include <linux/delay.h>
+
 #include "../caching/magazine.h"
 
-/* How long atomic callers wait for one recall, all together. */
+#define POLL_US		10
 #define PATIENCE_US	20000
 
 struct objpool_errand {
@@ -34,8 +36,10 @@ static void note_shut(struct objpool_quota *quota, int cpu)
 void objpool_recall_note_open(struct objpool_quota *quota)
 {
 	lockdep_assert_held(&quota->lock);
-	if (!cpumask_test_cpu(smp_processor_id(), quota->recall.open))
-		cpumask_set_cpu(smp_processor_id(), quota->recall.open);
+	if (cpumask_test_cpu(smp_processor_id(), quota->recall.open))
+		return;
+	cpumask_set_cpu(smp_processor_id(), quota->recall.open);
+	WRITE_ONCE(quota->recall.unanswered, false);
 }
 
 /* Take back the cache's magazine of @cpu, which nobody may be using. */
@@ -102,36 +106,67 @@ static bool send_errand(struct objpool_recall *recall, int cpu)
 	return false;
 }
 
-/* See that every open magazine is on its way back. In any context but NMI, with no lock held. */
+/* See that every open magazine is on its way back. In any context, with no lock held. */
 void objpool_recall_ask(struct objpool_quota *quota)
 {
-	int cpu, here = get_cpu();
+	struct objpool_recall *recall = &quota->recall;
+	int cpu, here;
 
-	for_each_cpu(cpu, quota->recall.open)
-		if (cpu == here || !send_errand(&quota->recall, cpu))
+	if (cpumask_empty(recall->open))
+		return;
+	if (in_nmi()) {
+		objpool_kick_note(&recall->for_nmi);
+		objpool_kick(&recall->for_nmi);
+		return;
+	}
+
+	here = get_cpu();
+	for_each_cpu(cpu, recall->open)
+		if (cpu == here || !send_errand(recall, cpu))
 			recall_members(quota, cpu);
 	put_cpu();
 }
 
-void objpool_recall_begin(struct objpool_quota *quota)
+static void ask_for_nmi(struct irq_work *work)
 {
-	atomic_set(&quota->recall.patience, PATIENCE_US);
+	objpool_recall_ask(container_of(work, struct objpool_quota, recall.for_nmi.irq_work));
 }
 
-bool objpool_recall_is_due(const struct objpool_quota *quota)
+/* This CPU's magazine does not count: it is open only if we have interrupted its user. */
+bool objpool_recall_awaits_others(const struct objpool_quota *quota)
 {
-	return !cpumask_empty(quota->recall.open);
+	lockdep_assert_held(&quota->lock);
+	return cpumask_any_but(quota->recall.open, smp_processor_id()) < nr_cpu_ids;
 }
 
-/* Whether an atomic caller is to wait for another microsecond. */
-bool objpool_recall_bear_with(struct objpool_quota *quota)
+/*
+ * Give the errands a moment, and return whether the request is to be tried again.
+ * @waited starts at 0.
+ *
+ * A caller that cannot be preempted may hold a lock that the other CPU is spinning
+ * for, with interrupts off. So it gives up after a while, and those after it do
+ * not wait for the same recall again. It counts the time itself, since the clock
+ * may depend on that other CPU.
+ */
+bool objpool_recall_wait(struct objpool_quota *quota, bool sleeps, unsigned int *waited)
 {
-	return atomic_dec_if_positive(&quota->recall.patience) >= 0;
+	if (sleeps) {
+		cond_resched();
+	} else if (!preemptible()) {
+		if (*waited >= PATIENCE_US)
+			WRITE_ONCE(quota->recall.unanswered, true);
+		if (in_nmi() || READ_ONCE(quota->recall.unanswered))
+			return false;
+	}
+	udelay(POLL_US);
+	*waited += POLL_US;
+	return true;
 }
 
 /* Wait for the errands. Only an allocation sends more. */
 void objpool_recall_sync(struct objpool_quota *quota)
 {
+	objpool_kick_stop(&quota->recall.for_nmi);
 	/* Pairs with end_errand(). */
 	while (atomic_read_acquire(&quota->recall.under_way))
 		schedule_timeout_uninterruptible(1);
@@ -144,6 +179,7 @@ int objpool_recall_create(struct objpool_quota *quota)
 	struct objpool_recall *recall = &quota->recall;
 	int cpu;
 
+	objpool_kick_init(&recall->for_nmi, ask_for_nmi, false);
 	if (!quota->limit)
 		return 0;
 	recall->errands = alloc_percpu_gfp(struct objpool_errand, gfp);
