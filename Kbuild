@@ -23,7 +23,7 @@ objpool-y += $(addprefix core/base/, kick.o wait.o inject.o gate.o registry.o re
 # The tests need a validator and a few more exports. No other build has them.
 ifneq ($(filter kunit tests/%,$(with)),)
 objpool-y += tests/inside/check.o tests/inside/exports.o
-ccflags-y += -DOBJPOOL_TESTING
+CFLAGS_core/store/pages.o := -DOBJPOOL_TESTING
 endif
 
 # For <trace/define_trace.h>

@@ -40,7 +40,7 @@ struct visitor {
 	struct rcu_head rcu;
 };
 
-/* Free a 48-byte object to the puppet's cache: singly if @n is 0, by bulk if 1, by RCU if 2. */
+/* Free a 48-byte object to the puppet's cache: singly if @n is 1, by bulk if 2, by RCU if 3. */
 static int wrong_cache(unsigned long n)
 {
 	struct objpool_cache *home = objpool_cache_create("home", 48, puppet_args());
@@ -53,9 +53,9 @@ static int wrong_cache(unsigned long n)
 	obj = take_object(home);
 	/* An open magazine, so that the inline path gets to see the object. */
 	drop_object(puppet_cache, take_object(puppet_cache));
-	if (n == 2)
+	if (n == 3)
 		objpool_cache_free_rcu(puppet_cache, obj, rcu);
-	else if (n == 1)
+	else if (n == 2)
 		objpool_cache_free_bulk(puppet_cache, 1, (void **)&obj);
 	else
 		drop_object(puppet_cache, obj);

@@ -88,7 +88,7 @@ for options in size=64 reserve=4 limit=1000; do
 done
 
 for options in align=0 reserve=4 limit=400 limit=100000; do
-	for way in 0:single 1:bulk 2:RCU; do
+	for way in 1:single 2:bulk 3:RCU; do
 		cache large size=400 $options
 		check "a ${way#*:} free to the wrong cache leaves the owner sound ($options)" \
 			listen pull wrong-cache "${way%:*}"
