@@ -47,7 +47,7 @@ class Archive:
         self.get(f"Reading Debian's {suite} index for {arch}", "update", "--error-on=any")
 
     def get(self, title: str, *args: str) -> None:
-        host.step(title, ["apt-get", "-y", *self.options, *args], host.CACHE / "apt.log",
+        host.step(title, ["apt-get", "-y", *self.options, *args], self.state / "apt.log",
                   cwd=self.state / "archives")
 
     def depends(self, package: str, pattern: str) -> list[str]:

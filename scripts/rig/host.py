@@ -8,7 +8,8 @@ import shutil
 import subprocess
 import sys
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
 from pathlib import Path
 
 Command = Sequence[str | Path]
@@ -78,12 +79,16 @@ def output(command: Command, cwd: Path | None = None) -> str:
 
 
 def step(title: str, command: Command, log: Path, cwd: Path | None = None) -> str:
-    """Run a long command into @log, showing its progress, and return the log."""
+    """Run a long command into @log, showing its progress, and return the log.
+
+    It gives way to guests, whose CPUs spin while one of them is kept waiting.
+    """
     say(title)
     log.parent.mkdir(parents=True, exist_ok=True)
     start = time.monotonic()
     with log.open("w") as out, subprocess.Popen(
-        command, cwd=cwd, stdin=subprocess.DEVNULL, stdout=out, stderr=subprocess.STDOUT
+        ["nice", "-n19", *command], cwd=cwd, stdin=subprocess.DEVNULL, stdout=out,
+        stderr=subprocess.STDOUT
     ) as child:
         while child.returncode is None:
             try:
@@ -96,6 +101,15 @@ def step(title: str, command: Command, log: Path, cwd: Path | None = None) -> st
         tail = "\n".join(text.splitlines()[-40:])
         raise Failure(f"{title} failed; the end of {log}:\n{tail}")
     return text
+
+
+@contextmanager
+def locked(name: str) -> Iterator[None]:
+    """Keep other runs of the rig out of what @name stands for."""
+    CACHE.mkdir(parents=True, exist_ok=True)
+    with (CACHE / f".{name}.lock").open("w") as lock:
+        fcntl.flock(lock, fcntl.LOCK_EX)
+        yield
 
 
 def need(*packages: str) -> None:
@@ -115,9 +129,10 @@ def need(*packages: str) -> None:
     # A new machine may still be running its automatic upgrades.
     apt = ["sudo"] * (os.geteuid() != 0) + ["env", "DEBIAN_FRONTEND=noninteractive", "apt-get",
                                             "-oDPkg::Lock::Timeout=600"]
-    for action in (["update"], ["install", "--no-install-recommends", *missing]):
-        if subprocess.run([*apt, "-qy", *action], stdout=sys.stderr).returncode:
-            raise Failure(f"could not install {' '.join(missing)}")
+    with locked("apt"):
+        for action in (["update"], ["install", "--no-install-recommends", *missing]):
+            if subprocess.run([*apt, "-qy", *action], stdout=sys.stderr).returncode:
+                raise Failure(f"could not install {' '.join(missing)}")
 
 
 def cached(name: str, make: Callable[[Path], object], recipe: str = "") -> Path:
@@ -128,9 +143,7 @@ def cached(name: str, make: Callable[[Path], object], recipe: str = "") -> Path:
     """
     path = CACHE / name
     stamp = path / ".complete"
-    CACHE.mkdir(parents=True, exist_ok=True)
-    with (CACHE / f".{name}.lock").open("w") as lock:
-        fcntl.flock(lock, fcntl.LOCK_EX)
+    with locked(name):
         if not stamp.exists() or stamp.read_text() != recipe:
             stamp.unlink(missing_ok=True)
             if path.exists():
