@@ -2,7 +2,8 @@
 # SPDX-License-Identifier: GPL-2.0
 # A guest's first process. It runs /job, the script of a test or the benchmark,
 # under "set -e" and with the functions below. All output goes through the
-# kernel's log, which keeps lines whole and in order.
+# kernel's log, which keeps lines whole. What the script prints passes a pipe
+# first, so a check's line or the kernel's may overtake it.
 
 /bin/busybox --install -s /bin
 export PATH=/bin

@@ -10,9 +10,10 @@ from .verdict import Tally
 
 
 def table(console: str) -> str:
-    """The debugfs table that a guest's script printed."""
-    found = re.search(r"^\| name .*\n(\| \S+( +\d+)+\n)*", console, re.M)
-    return re.sub(r"^\| ", "", found[0], flags=re.M) if found else ""
+    """The debugfs table that a guest's script printed. Other lines may fall between its rows."""
+    printed = "".join(re.findall(r"^\| (.*\n)", console, re.M))
+    found = re.search(r"^name .*\n(\S+( +\d+)+\n)*", printed, re.M)
+    return found[0] if found else ""
 
 
 def run_all(tests: unittest.TestSuite | unittest.TestCase, tally: Tally) -> None:
