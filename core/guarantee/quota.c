@@ -52,7 +52,8 @@ int objpool_reserve_create(struct objpool_cache *cache)
 	kmemleak_no_scan(cache->reserve.objs);
 
 	/* x86 keeps loads in order, so there the inline free may do without smp_rmb(). */
-	objpool_set_slow(&cache->gate, OBJPOOL_SLOW_RMB, !IS_ENABLED(CONFIG_X86));
+	objpool_set_slow(&cache->gate, OBJPOOL_SLOW_RMB,
+			 !IS_ENABLED(CONFIG_X86) && !IS_ENABLED(CONFIG_UML_X86));
 	return 0;
 }
 
