@@ -249,14 +249,15 @@ static size_t take_fresh(struct objpool_slab *slab, size_t n, void **objs)
 	void *const base = slab->base;
 
 	n = min_t(size_t, n, slab->fresh);
-	for (void **last = objs + n; objs < last; objs++) {
+	/* A magazine gives out its last first, and the CPU prefetches for rising addresses. */
+	for (void **at = objs + n; at > objs; at--) {
 		cursor = carve_next(carving, cursor);
-		*objs = base + cursor * stride;
+		at[-1] = base + cursor * stride;
 	}
 
 	/* An emptied slab still has the links of its last free list. */
 	if (unlikely(objpool_slow(&cache->gate, OBJPOOL_SLOW_WIPE)) && !cache->layout.link)
-		for (void **at = objs - n; at < objs; at++)
+		for (void **at = objs; at < objs + n; at++)
 			store_link(*at, 0);
 
 	slab->cursor = cursor;
