@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
-/* Zeroing, on request and by the kernel's init_on_alloc. */
+/* Zeroing, on request and by the kernel's init_on_alloc and init_on_free. */
 
 #include "harness.h"
 
@@ -132,10 +132,36 @@ static void init_on_alloc_spares_only_lasting_state(struct kunit *test)
 	KUNIT_EXPECT_TRUE(test, filled_with(obj, DIRT, 52));
 }
 
+static void init_on_free_wipes_all_but_lasting_state(struct kunit *test)
+{
+	const struct kind *kind = test->param_value;
+	bool lasts = kind->args.ctor || (kind->args.flags & OBJPOOL_TYPESAFE_BY_RCU);
+	struct objpool_cache *cache;
+
+	if (!want_init_on_free() || (kind->args.flags & OBJPOOL_DEBUG))
+		kunit_skip(test, "needs init_on_free, and no poison in its place");
+	cache = cache_of_kind(test, 52);
+
+	for (int bulk = 0; bulk < 2; bulk++) {
+		void **objs = take(test, cache, COUNT);
+
+		for (int i = 0; i < COUNT; i++)
+			memset(objs[i], DIRT, 52);
+		if (bulk)
+			objpool_cache_free_bulk(cache, COUNT, objs);
+		else
+			give(cache, objs, COUNT);
+		/* The first word may be a link by now. */
+		for (int i = 0; i < COUNT; i++)
+			KUNIT_ASSERT_TRUE(test, filled_with(objs[i] + 8, lasts ? DIRT : 0, 52 - 8));
+	}
+}
+
 static struct kunit_case cases[] = {
 	KUNIT_CASE(zalloc_clears_any_size),
 	KUNIT_CASE_PARAM(gfp_zero_clears_or_is_refused, kind_gen_params),
 	KUNIT_CASE_PARAM(init_on_alloc_spares_only_lasting_state, kind_gen_params),
+	KUNIT_CASE_PARAM(init_on_free_wipes_all_but_lasting_state, kind_gen_params),
 	{}
 };
 
