@@ -38,6 +38,9 @@ class Guest:
     # Give an emulated x86-64 CPU RDRAND. A kernel that is seeded later patches the code
     # that reads /dev/urandom while it runs, and QEMU 7.2 may go on executing the int3.
     seeded: bool = False
+    # Let it have CMPXCHG16B, which slab uses. Between two interrupts that come close together,
+    # QEMU 7.2 can leave a pointer in EFLAGS after one, and the guest dies of a double fault.
+    cx16: bool = True
     timeout: int = 300              # seconds, unless TIMEOUT= says otherwise
     label: str = ""                 # tells this boot from others of the same script
 
@@ -103,6 +106,7 @@ class Guest:
         if self.kernel.arch == "amd64" and not self.kvm:
             # One CPU cannot race with a patch.
             args += " -cpu qemu64" + ",+rdrand" * (self.seeded and self.cpus > 1)
+            args += ",-cx16" * (not self.cx16)
         if self.icount is not None:
             args += f" -icount shift={self.icount},sleep=off"
         if self.nodes > 1 and self.kernel.has("NUMA"):

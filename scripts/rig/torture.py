@@ -63,7 +63,7 @@ def run(kernel: Kernel, tally: Tally) -> None:
                "WANT_COLLISIONS": "y" * (inline and mode.icount is not None)}
         online = cpus(kernel, mode)
         guest = Guest(kernel, "tests/torture/torture.sh", files, env, cpus=online, memory=256,
-                      nodes=min(2, online), icount=mode.icount, label=name,
+                      nodes=min(2, online), icount=mode.icount, label=name, cx16=False,
                       cmdline=f"{mode.cmdline} {host.setting('CMDLINE')}",
                       timeout=900 + ops // 10_000 + irqs // 100)
         # Switching a tracepoint patches hot code through an int3. Emulated CPUs that run at
