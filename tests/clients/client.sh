@@ -56,6 +56,8 @@ for module in objpool objpool_dropin $BEFORE; do
 done
 
 if [ -n "$ROUNDS" ]; then
+	# Wait for the generator's seed. Until then, shuffling each new slab costs a hash.
+	head -c 1 /dev/random >/dev/null
 	sleep 30	# the boot's last threads would be counted
 	for _ in $(seq "$ROUNDS"); do
 		measure slab slab-
