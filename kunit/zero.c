@@ -114,6 +114,11 @@ static void start_init_on_alloc(struct kunit *test)
 	KUNIT_ASSERT_EQ(test, kunit_add_action_or_reset(test, stop_init_on_alloc, NULL), 0);
 }
 
+static bool state_lasts(const struct kind *kind)
+{
+	return kind->args.ctor || (kind->args.flags & OBJPOOL_TYPESAFE_BY_RCU);
+}
+
 static void init_on_alloc_spares_only_lasting_state(struct kunit *test)
 {
 	const struct kind *kind = test->param_value;
@@ -122,7 +127,7 @@ static void init_on_alloc_spares_only_lasting_state(struct kunit *test)
 
 	start_init_on_alloc(test);
 	cache = cache_of_kind(test, 52);
-	if (!kind->args.ctor && !(kind->args.flags & OBJPOOL_TYPESAFE_BY_RCU)) {
+	if (!state_lasts(kind)) {
 		expect_every_call_zeroes(test, cache, GFP_KERNEL);
 		return;
 	}
@@ -135,7 +140,7 @@ static void init_on_alloc_spares_only_lasting_state(struct kunit *test)
 static void init_on_free_wipes_all_but_lasting_state(struct kunit *test)
 {
 	const struct kind *kind = test->param_value;
-	bool lasts = kind->args.ctor || (kind->args.flags & OBJPOOL_TYPESAFE_BY_RCU);
+	bool lasts = state_lasts(kind);
 	struct objpool_cache *cache;
 
 	if (!want_init_on_free() || (kind->args.flags & OBJPOOL_DEBUG))
