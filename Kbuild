@@ -18,7 +18,7 @@ objpool-y += $(addprefix core/caching/, magazine.o depot.o)
 objpool-y += $(addprefix core/store/, pages.o slab.o)
 objpool-y += $(addprefix core/observe/, hooks.o debug.o)
 objpool-y += $(addprefix core/base/, kick.o wait.o inject.o gate.o registry.o report.o layout.o \
-	owner.o zero.o)
+	owner.o zero.o lock.o)
 
 # The tests need a validator and a few more exports. No other build has them.
 ifneq ($(filter kunit tests/%,$(with)),)

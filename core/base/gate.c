@@ -40,7 +40,7 @@ static void set_gates(struct objpool_gate *gate)
 }
 
 void objpool_gate_init(struct objpool_gate *gate, struct objpool_gates *outer,
-		       struct objpool_seat __percpu *seats, raw_spinlock_t *lock)
+		       struct objpool_seat __percpu *seats, struct objpool_lock *lock)
 {
 	*gate = (struct objpool_gate){ .outer = outer, .seats = seats, .lock = lock };
 	set_gates(gate);
@@ -50,7 +50,7 @@ void objpool_set_slow_locked(struct objpool_gate *gate, unsigned int flags, bool
 {
 	unsigned int slow = on ? gate->slow | flags : gate->slow & ~flags;
 
-	lockdep_assert_held(gate->lock);
+	objpool_assert_held(gate->lock);
 	if (slow != gate->slow) {
 		WRITE_ONCE(gate->slow, slow);
 		set_gates(gate);
@@ -61,17 +61,19 @@ void objpool_set_slow(struct objpool_gate *gate, unsigned int flags, bool on)
 {
 	unsigned long irq_flags;
 
-	raw_spin_lock_irqsave(gate->lock, irq_flags);
+	irq_flags = objpool_lock(gate->lock);
 	objpool_set_slow_locked(gate, flags, on);
-	raw_spin_unlock_irqrestore(gate->lock, irq_flags);
+	objpool_unlock(gate->lock, irq_flags);
 }
 
 static void count_drainers(struct objpool_gate *gate, int change)
 {
-	raw_spin_lock_irq(gate->lock);
+	unsigned long flags;
+
+	flags = objpool_lock(gate->lock);
 	gate->drainers += change;
 	set_gates(gate);
-	raw_spin_unlock_irq(gate->lock);
+	objpool_unlock(gate->lock, flags);
 }
 
 /* Close every gate. After a grace period, no CPU is using its magazine. */

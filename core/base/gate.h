@@ -3,9 +3,8 @@
 #ifndef OBJPOOL_GATE_H
 #define OBJPOOL_GATE_H
 
-#include <linux/spinlock.h>
-
 #include "../../objpool.h"
+#include "lock.h"
 
 /* The slow flags: why calls leave the inline path. */
 enum {
@@ -31,12 +30,12 @@ struct objpool_gate {
 	unsigned int drainers;
 	struct objpool_gates *outer;		/* for the inline path */
 	struct objpool_seat __percpu *seats;	/* where an open gate leads */
-	raw_spinlock_t *lock;
+	struct objpool_lock *lock;
 };
 
 void objpool_closed_seats_init(void);
 void objpool_gate_init(struct objpool_gate *gate, struct objpool_gates *outer,
-		       struct objpool_seat __percpu *seats, raw_spinlock_t *lock);
+		       struct objpool_seat __percpu *seats, struct objpool_lock *lock);
 void objpool_set_slow_locked(struct objpool_gate *gate, unsigned int flags, bool on);
 void objpool_set_slow(struct objpool_gate *gate, unsigned int flags, bool on);
 void objpool_gates_close(struct objpool_gate *gate);

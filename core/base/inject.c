@@ -2,7 +2,6 @@
 /* While a call may be made to fail, the gate sends every allocation here. */
 
 #include <linux/debugfs.h>
-#include <linux/hardirq.h>
 
 #include "inject.h"
 
@@ -11,11 +10,11 @@ static void update_gate(struct objpool_inject *inject, struct objpool_gate *gate
 	unsigned long flags;
 
 	/* The gate stays closed, which is only slower. */
-	if (in_nmi())
+	if (objpool_is_intruder())
 		return;
-	raw_spin_lock_irqsave(gate->lock, flags);
+	flags = objpool_lock(gate->lock);
 	objpool_set_slow_locked(gate, OBJPOOL_SLOW_FAIL, objpool_may_fail(inject));
-	raw_spin_unlock_irqrestore(gate->lock, flags);
+	objpool_unlock(gate->lock, flags);
 }
 
 void objpool_inject_every(struct objpool_inject *inject, struct objpool_gate *gate,

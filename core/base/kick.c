@@ -1,23 +1,35 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
- * The caller may be an NMI or hold a runqueue's lock, so it can neither wake a
- * task nor queue work. It raises the cache's irq_work, which can.
+ * With interrupts off, the caller may be an NMI or hold a runqueue's lock, so it
+ * can neither wake a task nor queue work. It raises the cache's irq_work, which
+ * can. With interrupts on, that would run at once, so the call runs the handler
+ * itself and saves the interrupt.
  */
 
 #include <linux/cpumask.h>
+#include <linux/hardirq.h>
 #include <linux/smp.h>
 
 #include "kick.h"
 
-void objpool_kick_init(struct objpool_kick *kick, void (*handler)(struct irq_work *work),
+static void run_handler(struct irq_work *work)
+{
+	struct objpool_kick *kick = container_of(work, struct objpool_kick, irq_work);
+
+	if (!objpool_kick_is_stopped(kick))
+		kick->handler(kick);
+}
+
+void objpool_kick_init(struct objpool_kick *kick, void (*handler)(struct objpool_kick *kick),
 		       bool heeds_wishes)
 {
 	/* Hard, because on PREEMPT_RT syncing any other kind may wait for a grace period. */
-	kick->irq_work = IRQ_WORK_INIT_HARD(handler);
+	kick->irq_work = IRQ_WORK_INIT_HARD(run_handler);
+	kick->handler = handler;
 	kick->heeds_wishes = heeds_wishes;
 }
 
-/* Wait for the handler. If it runs again, it finds the kick stopped. */
+/* The handler does not start again. This waits for the irq_work, and not for calls or workers. */
 void objpool_kick_stop(struct objpool_kick *kick)
 {
 	set_bit(OBJPOOL_KICK_STOPPED, &kick->state);
@@ -43,8 +55,12 @@ void objpool_kick_raise(struct objpool_kick *kick)
 	 */
 	if (unlikely(cpu_dying(cpu) && !cpu_online(cpu)))
 		return;
-	if (test_and_clear_bit(OBJPOOL_KICK_DUE, &kick->state) && !objpool_kick_is_stopped(kick))
+	if (!test_and_clear_bit(OBJPOOL_KICK_DUE, &kick->state) || objpool_kick_is_stopped(kick))
+		return;
+	if (irqs_disabled() || in_nmi())
 		irq_work_queue(&kick->irq_work);
+	else
+		kick->handler(kick);
 }
 
 /*

@@ -24,10 +24,11 @@ enum objpool_wish {
 struct objpool_kick {
 	unsigned long state;
 	bool heeds_wishes;		/* a fixed pool has no use for workers */
+	void (*handler)(struct objpool_kick *kick);
 	struct irq_work irq_work;
 };
 
-void objpool_kick_init(struct objpool_kick *kick, void (*handler)(struct irq_work *work),
+void objpool_kick_init(struct objpool_kick *kick, void (*handler)(struct objpool_kick *kick),
 		       bool heeds_wishes);
 void objpool_kick_stop(struct objpool_kick *kick);
 void objpool_kick_note(struct objpool_kick *kick);
@@ -45,7 +46,7 @@ static inline bool objpool_kick_is_stopped(const struct objpool_kick *kick)
 	return test_bit(OBJPOOL_KICK_STOPPED, &kick->state);
 }
 
-/* Raise the irq_work if anything was noted for it. Hold no lock of the cache's. */
+/* Have the handler run, if anything was noted for it. Hold no lock of the cache's. */
 static inline void objpool_kick(struct objpool_kick *kick)
 {
 	if (unlikely(test_bit(OBJPOOL_KICK_DUE, &kick->state)))

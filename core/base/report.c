@@ -12,7 +12,7 @@
 #include <linux/stacktrace.h>
 #include <linux/string_helpers.h>
 
-#include "report.h"
+#include "lock.h"
 
 /* Frames of our own that may lie between the call site and here. */
 #define OWN_FRAMES	8
@@ -119,12 +119,39 @@ static void print_stack(const char *what, const struct objpool_stack *stack)
 	print_frames(NULL, stack);
 }
 
+DEFINE_PER_CPU(bool, objpool_report_due);
+static DEFINE_PER_CPU(char[256], held_back);
+
+/* A console can take milliseconds. Of the errors under one hold of a lock, the first is logged. */
+static void hold_back(const struct objpool_log *log, struct va_format *mistake)
+{
+	if (!this_cpu_xchg(objpool_report_due, true))
+		snprintf(*this_cpu_ptr(&held_back), sizeof(held_back), "%.128s: %pV", log->name,
+			 mistake);
+}
+
+static void print_found(unsigned long ip)
+{
+	struct objpool_stack here;
+
+	objpool_stack_save(&here, ip);
+	print_stack("found", &here);
+}
+
+/* Log what was held back, if the last lock has gone. Interrupts are off. */
+void objpool_report_now(void)
+{
+	if (__this_cpu_read(objpool_ranks_held) || !this_cpu_xchg(objpool_report_due, false))
+		return;
+	pr_err("%s\n", *this_cpu_ptr(&held_back));
+	print_found(0);
+}
+
 /* Count an error, and log it with the stacks of @track, if any, and of the caller at @ip. */
 void objpool_report(struct objpool_log *log, const struct objpool_track *track,
 		    unsigned long ip, const char *fmt, ...)
 {
 	struct va_format mistake = { .fmt = fmt };
-	struct objpool_stack here;
 	va_list args;
 
 	atomic64_inc(&log->errors);
@@ -133,15 +160,17 @@ void objpool_report(struct objpool_log *log, const struct objpool_track *track,
 
 	va_start(args, fmt);
 	mistake.va = &args;
-	pr_err("%s: %pV\n", log->name, &mistake);
-	va_end(args);
-
-	objpool_stack_save(&here, ip);
-	print_stack("found", &here);
-	if (track) {
-		print_stack("allocated", &track->alloc);
-		print_stack("freed", &track->free);
+	if (this_cpu_read(objpool_ranks_held)) {
+		hold_back(log, &mistake);
+	} else {
+		pr_err("%s: %pV\n", log->name, &mistake);
+		print_found(ip);
+		if (track) {
+			print_stack("allocated", &track->alloc);
+			print_stack("freed", &track->free);
+		}
 	}
+	va_end(args);
 }
 
 void objpool_report_double_free(struct objpool_log *log, const void *obj)

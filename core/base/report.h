@@ -4,6 +4,7 @@
 #define OBJPOOL_REPORT_H
 
 #include <linux/atomic.h>
+#include <linux/percpu.h>
 #include <linux/ratelimit_types.h>
 #include <linux/types.h>
 
@@ -36,6 +37,10 @@ struct objpool_track {
 	struct objpool_stack alloc, free;
 };
 
+/* This CPU has a report for objpool_report_now(), which a lock is holding back. */
+DECLARE_PER_CPU(bool, objpool_report_due);
+
+__cold void objpool_report_now(void);
 char *objpool_escape_name(const char *name, size_t max_len, const char *kind);
 void objpool_log_init(struct objpool_log *log, const char *name);
 void objpool_stack_save(struct objpool_stack *stack, unsigned long ip);

@@ -4,9 +4,9 @@
 #define OBJPOOL_CACHING_H
 
 #include <linux/minmax.h>
-#include <linux/spinlock.h>
 
 #include "../../objpool.h"
+#include "../base/lock.h"
 
 /* Refills start small, so that one CPU does not take all of a small cache's only page. */
 #define OBJPOOL_FIRST_BATCH	4
@@ -17,7 +17,7 @@ struct objpool_mags {
 };
 
 struct objpool_depot {
-	raw_spinlock_t lock;
+	struct objpool_lock lock;
 	unsigned int count, capacity;
 	bool wanted;			/* the grow work is to make @objs */
 	void **objs;			/* free objects of this node; NULL until needed */

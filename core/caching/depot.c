@@ -22,7 +22,7 @@ void objpool_depots_init(struct objpool_cache *cache)
 	objpool_for_each_nid(nid) {
 		struct objpool_depot *depot = &cache->nodes[nid].depot;
 
-		raw_spin_lock_init(&depot->lock);
+		objpool_lock_init(&depot->lock, OBJPOOL_RANK_DEPOT);
 		depot->capacity = min_t(size_t, DEPOT_BYTES / cache->layout.stride, DEPOT_MAX);
 	}
 }
@@ -38,7 +38,7 @@ static size_t depot_pop(struct objpool_depot *depot, size_t n, void **objs)
 		WRITE_ONCE(depot->count, depot->count - n);
 		memcpy(objs, depot->objs + depot->count, n * sizeof(*objs));
 	}
-	raw_spin_unlock_irqrestore(&depot->lock, flags);
+	objpool_unlock(&depot->lock, flags);
 	return n;
 }
 
@@ -69,13 +69,13 @@ static bool depot_push(struct objpool_cache *cache, int nid, size_t n, void *con
 		depot->wanted = true;
 		objpool_wish(&cache->kick, OBJPOOL_WISH_GROW);
 	}
-	raw_spin_unlock_irqrestore(&depot->lock, flags);
+	objpool_unlock(&depot->lock, flags);
 	return fits;
 }
 
 /*
  * Take back at most a magazine's worth: to the depot of @nid, or with NUMA_NO_NODE
- * straight to the store. Return how many, which only in NMI can be fewer than @n.
+ * straight to the store. Return how many, which only for an intruder is fewer than @n.
  */
 size_t objpool_depot_put(struct objpool_cache *cache, int nid, size_t n, void *const *objs)
 {
@@ -88,12 +88,13 @@ size_t objpool_depot_put(struct objpool_cache *cache, int nid, size_t n, void *c
 void objpool_depot_create(struct objpool_cache *cache, int nid)
 {
 	struct objpool_depot *depot = &cache->nodes[nid].depot;
+	unsigned long flags;
 	bool wanted;
 	void **objs;
 
-	raw_spin_lock_irq(&depot->lock);
+	flags = objpool_lock(&depot->lock);
 	wanted = depot->wanted;
-	raw_spin_unlock_irq(&depot->lock);
+	objpool_unlock(&depot->lock, flags);
 	if (!wanted)
 		return;
 
@@ -102,11 +103,11 @@ void objpool_depot_create(struct objpool_cache *cache, int nid)
 	/* Stale entries would hide leaks. */
 	kmemleak_no_scan(objs);
 
-	raw_spin_lock_irq(&depot->lock);
+	flags = objpool_lock(&depot->lock);
 	depot->wanted = false;
 	depot->objs = objs;
 	objpool_wish(&cache->kick, OBJPOOL_WISH_REAP);
-	raw_spin_unlock_irq(&depot->lock);
+	objpool_unlock(&depot->lock, flags);
 }
 
 /*
@@ -115,18 +116,20 @@ void objpool_depot_create(struct objpool_cache *cache, int nid)
  */
 static void depot_drain_batch(struct objpool_cache *cache, struct objpool_depot *depot)
 {
+	unsigned long flags;
 	unsigned int n;
 
-	raw_spin_lock_irq(&depot->lock);
+	flags = objpool_lock(&depot->lock);
 	n = min_t(unsigned int, depot->count, DRAIN_BATCH);
 	objpool_store_put(cache, n, depot->objs + depot->count - n);
 	WRITE_ONCE(depot->count, depot->count - n);
-	raw_spin_unlock_irq(&depot->lock);
+	objpool_unlock(&depot->lock, flags);
 }
 
 /* Put the depots' objects back in the store, and free the depots that stay empty. */
 void objpool_depots_drain(struct objpool_cache *cache)
 {
+	unsigned long flags;
 	int nid;
 
 	lockdep_assert_held(&cache->mutex);
@@ -137,10 +140,10 @@ void objpool_depots_drain(struct objpool_cache *cache)
 		for (int left = READ_ONCE(depot->count); left > 0; left -= DRAIN_BATCH)
 			depot_drain_batch(cache, depot);
 
-		raw_spin_lock_irq(&depot->lock);
+		flags = objpool_lock(&depot->lock);
 		if (!depot->count)
 			swap(objs, depot->objs);
-		raw_spin_unlock_irq(&depot->lock);
+		objpool_unlock(&depot->lock, flags);
 		kfree(objs);
 	}
 }

@@ -107,7 +107,7 @@ void objpool_mag_unload(struct objpool_mag *mag, size_t n)
 	objpool_halve_batch(&mag->batch, mag->capacity);
 }
 
-/* Empty and open this CPU's magazine. An NMI may find a lock taken, and leave objects in it. */
+/* Empty and open this CPU's magazine. An intruder may have to leave objects in it. */
 void objpool_mag_make_room(struct objpool_cache *cache, struct objpool_mag *mag)
 {
 	if (mag->level)

@@ -90,7 +90,8 @@ static __always_inline void zero_objects(struct objpool_cache *cache, gfp_t gfp,
 /* The long way, which can do everything. */
 static bool alloc_objects(struct objpool_cache *cache, struct objpool_request *req, int node)
 {
-	req->may_grow = __objpool_may_grow(req->gfp);
+	req->intruder = objpool_is_intruder();
+	req->may_grow = __objpool_may_grow(req->gfp) && !req->intruder;
 	if (req->may_grow)
 		might_alloc(req->gfp);
 	if (unlikely(!objpool_gfp_ok(cache, req->gfp) || !choose_node(cache, req, node) ||

@@ -16,6 +16,7 @@ struct objpool_request {
 	unsigned long ip;	/* the call site */
 	int nid;
 	bool placed;		/* the caller cares about @nid */
+	bool intruder;		/* see objpool_is_intruder() */
 	bool may_grow;		/* the context allows it */
 
 	/* Private to request.c */

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
-/* Freeing, where the inline path does not reach. A free never sleeps, and in NMI takes no lock. */
+/* Freeing, where the inline path does not reach. A free never sleeps; an intruder takes no lock. */
 
 #include "../caching/magazine.h"
 
@@ -44,7 +44,7 @@ static void make_room(struct objpool_cache *cache, struct objpool_mag *mag)
 {
 	if (objpool_has_limit(cache))
 		objpool_limit_make_room(cache, mag);
-	else if (!in_nmi() || !mag->level)
+	else if (!objpool_is_intruder() || !mag->level)
 		objpool_mag_make_room(cache, mag);
 }
 
@@ -76,7 +76,7 @@ static noinline int put_around(struct objpool_cache *cache, void *obj, int nid)
 {
 	if (objpool_has_limit(cache))
 		return objpool_loan_free(cache, obj, nid != numa_mem_id()) ? 0 : -EINVAL;
-	if (in_nmi()) {
+	if (objpool_is_intruder()) {
 		defer_free(cache, obj);
 	} else {
 		objpool_count_frees(&cache->counts, 1);
@@ -85,12 +85,12 @@ static noinline int put_around(struct objpool_cache *cache, void *obj, int nid)
 	return 0;
 }
 
-/* A short reserve has first call on a free. An NMI cannot take its lock, and goes around. */
+/* A short reserve has first call on a free. An intruder cannot lock it, and goes around. */
 static noinline int put_while_short(struct objpool_cache *cache, void *obj, int nid)
 {
 	int err;
 
-	if (in_nmi())
+	if (objpool_is_intruder())
 		return -ENOSPC;
 	err = objpool_reserve_put(cache, obj);
 	return err == -ENOSPC ? put_in_magazine(cache, obj, nid) : err;

@@ -71,7 +71,7 @@ static void gather_objects(struct objpool_cache *cache, struct objpool_request *
 /* Gather without growing. Return whether the reserve can make up the rest. */
 static bool gather_locked(struct objpool_cache *cache, struct objpool_request *req)
 {
-	lockdep_assert_held(&cache->quota->lock);
+	objpool_assert_held(&cache->quota->lock);
 	while (req->got < req->n && !objpool_is_fixed(&cache->args))
 		if (!take_from_node(cache, req, req->nid) && !take_remote(cache, req))
 			break;
@@ -124,9 +124,9 @@ static int charge_request(struct objpool_cache *cache, struct objpool_request *r
 		/* Still locked, so that the next request finds these objects. */
 		do
 			put_back(cache, req);
-		while (req->got && in_nmi());
+		while (req->got && req->intruder);
 	}
-	raw_spin_unlock_irqrestore(&cache->quota->lock, flags);
+	objpool_unlock(&cache->quota->lock, flags);
 	return err;
 }
 
@@ -138,9 +138,9 @@ static int check_room(struct objpool_cache *cache, size_t n)
 
 	if (n <= objpool_quota_room(cache))
 		return 0;
-	raw_spin_lock_irqsave(&cache->quota->lock, flags);
+	flags = objpool_lock(&cache->quota->lock);
 	err = objpool_limit_admit(cache, n * cache->share.weight);
-	raw_spin_unlock_irqrestore(&cache->quota->lock, flags);
+	objpool_unlock(&cache->quota->lock, flags);
 	return err;
 }
 
@@ -153,7 +153,7 @@ static int gather_and_charge(struct objpool_cache *cache, struct objpool_request
 		gather_objects(cache, req);
 		if (likely(req->got == req->n))
 			return 0;
-	} else if (!objpool_is_fixed(&cache->args) && !in_nmi()) {
+	} else if (!objpool_is_fixed(&cache->args) && !req->intruder) {
 		err = check_room(cache, req->n);
 		if (err)
 			return err;

@@ -44,11 +44,11 @@ static bool charge_large(struct objpool_heap *heap, size_t size, gfp_t gfp)
 	if (!heap->bytes.limit)
 		return true;
 	do {
-		raw_spin_lock_irqsave(&heap->bytes.lock, flags);
+		flags = objpool_lock(&heap->bytes.lock);
 		err = objpool_limit_admit(cache, bytes);
 		if (!err)
 			objpool_quota_add(&heap->bytes, bytes);
-		raw_spin_unlock_irqrestore(&heap->bytes.lock, flags);
+		objpool_unlock(&heap->bytes.lock, flags);
 		objpool_limit_kick(cache);
 	} while (err == -EAGAIN &&
 		 objpool_recall_wait(&heap->bytes, gfpflags_allow_blocking(gfp), &waited));
@@ -64,9 +64,9 @@ static void uncharge_large(struct objpool_heap *heap, size_t size)
 
 	if (!heap->bytes.limit)
 		return;
-	raw_spin_lock_irqsave(&heap->bytes.lock, flags);
+	flags = objpool_lock(&heap->bytes.lock);
 	objpool_quota_add(&heap->bytes, -(kmalloc_size_roundup(size) ?: size));
-	raw_spin_unlock_irqrestore(&heap->bytes.lock, flags);
+	objpool_unlock(&heap->bytes.lock, flags);
 }
 
 /* Record the @size of a large object, or with 0 forget it. Return the size that it had. */
@@ -106,7 +106,7 @@ static void *alloc_large(struct objpool_heap *heap, size_t size, gfp_t gfp)
 	void *obj;
 
 	if (!objpool_gfp_ok(class_of(heap, size), gfp) || !__objpool_may_grow(gfp) ||
-	    !charge_large(heap, size, gfp))
+	    objpool_is_intruder() || !charge_large(heap, size, gfp))
 		return NULL;
 	obj = get_large(heap, size, gfp);
 	if (!obj)

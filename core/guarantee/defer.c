@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
- * Frees that an NMI could not complete. They wait on a lock-free list, counted
+ * Frees that an intruder could not complete. They wait on a lock-free list, counted
  * as freed but still charged, for the next holder of the cache's lock.
  */
 

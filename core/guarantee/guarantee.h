@@ -35,12 +35,12 @@ struct objpool_recall {
 	struct objpool_errand __percpu *errands;
 	atomic_t under_way;		/* errands that may still touch a member */
 	bool unanswered;		/* a caller has given up on this recall */
-	struct objpool_kick for_nmi;	/* which cannot send errands itself */
+	struct objpool_kick for_intruder;	/* which cannot send errands itself */
 };
 
 /* A limit, and what counts against it: one cache's objects, or the bytes of a heap. */
 struct objpool_quota {
-	raw_spinlock_t lock;
+	struct objpool_lock lock;
 	unsigned long limit;		/* 0 if there is none */
 	unsigned long charged;
 	bool refused;			/* a request, and no object has moved since */

@@ -60,7 +60,7 @@ static void tighten(struct objpool_quota *quota)
 {
 	struct objpool_cache *member;
 
-	lockdep_assert_held(&quota->lock);
+	objpool_assert_held(&quota->lock);
 	quota->near.seen = jiffies;
 	if (quota->near.all)
 		return;
@@ -130,7 +130,7 @@ bool objpool_limit_scrape(struct objpool_cache *cache)
 /* An offline CPU, on its way up or down, could not be asked for its magazine. */
 static bool may_open_here(void)
 {
-	return !in_nmi() && cpu_online(smp_processor_id());
+	return !objpool_is_intruder() && cpu_online(smp_processor_id());
 }
 
 /* As objpool_mag_refill(), if the limit is far. */
@@ -140,14 +140,14 @@ void objpool_limit_refill(struct objpool_cache *cache, struct objpool_mag *mag)
 
 	if (!may_open_here())
 		return;
-	raw_spin_lock_irqsave(&cache->quota->lock, flags);
+	flags = objpool_lock(&cache->quota->lock);
 	if (!is_near(cache)) {
 		objpool_recall_note_open(cache->quota);
 		objpool_quota_charge(cache, objpool_mag_refill(cache, mag, numa_mem_id(),
 							       objpool_quota_room(cache)));
 		mind_margin(cache, 0);
 	}
-	raw_spin_unlock_irqrestore(&cache->quota->lock, flags);
+	objpool_unlock(&cache->quota->lock, flags);
 }
 
 /* As objpool_mag_make_room(), if the limit is far. */
@@ -157,7 +157,7 @@ void objpool_limit_make_room(struct objpool_cache *cache, struct objpool_mag *ma
 
 	if (!may_open_here())
 		return;
-	raw_spin_lock_irqsave(&cache->quota->lock, flags);
+	flags = objpool_lock(&cache->quota->lock);
 	if (!is_near(cache)) {
 		objpool_recall_note_open(cache->quota);
 		objpool_quota_return(cache, objpool_mag_depot(cache, mag), mag->level,
@@ -166,7 +166,7 @@ void objpool_limit_make_room(struct objpool_cache *cache, struct objpool_mag *ma
 			objpool_mag_unload(mag, mag->level);
 		objpool_mag_make_room(cache, mag);
 	}
-	raw_spin_unlock_irqrestore(&cache->quota->lock, flags);
+	objpool_unlock(&cache->quota->lock, flags);
 }
 
 /* objpool_kick() for a call that may have found the limit near, and dealt with other members. */
@@ -188,11 +188,12 @@ void objpool_limit_kick(struct objpool_cache *cache)
 void objpool_limit_relax(struct objpool_cache *cache, unsigned long quiet)
 {
 	struct objpool_quota *quota = cache->quota;
+	unsigned long flags;
 
 	if (!is_near(cache) || !cache->mags.capacity)
 		return;
 
-	raw_spin_lock_irq(&cache->quota->lock);
+	flags = objpool_lock(&cache->quota->lock);
 	/* A waiter must hear of every free. */
 	if (jiffies - quota->near.seen >= quiet && !objpool_has_waiters(&cache->waiters)) {
 		objpool_loans_recall(cache);
@@ -201,23 +202,24 @@ void objpool_limit_relax(struct objpool_cache *cache, unsigned long quiet)
 			objpool_set_slow_locked(&cache->gate, OBJPOOL_SLOW_NEAR, false);
 		}
 	}
-	raw_spin_unlock_irq(&cache->quota->lock);
+	objpool_unlock(&cache->quota->lock, flags);
 }
 
 /* Take back every loan, and the magazines of @cpus, which nobody may be using. */
 void objpool_limit_drain(struct objpool_cache *cache, const struct cpumask *cpus)
 {
+	unsigned long flags;
 	int cpu;
 
 	for_each_cpu(cpu, cpus) {
-		raw_spin_lock_irq(&cache->quota->lock);
+		flags = objpool_lock(&cache->quota->lock);
 		objpool_recall_unused(cache, cpu);
-		raw_spin_unlock_irq(&cache->quota->lock);
+		objpool_unlock(&cache->quota->lock, flags);
 	}
 	for_each_cpu(cpu, cache->loans.lent) {
-		raw_spin_lock_irq(&cache->quota->lock);
+		flags = objpool_lock(&cache->quota->lock);
 		objpool_loan_recall(cache, cpu);
-		raw_spin_unlock_irq(&cache->quota->lock);
+		objpool_unlock(&cache->quota->lock, flags);
 	}
 }
 

@@ -63,7 +63,7 @@ void objpool_loan_recall(struct objpool_cache *cache, int cpu)
 	struct objpool_loan *loan = per_cpu_ptr(cache->loans.cpus, cpu);
 	void **top;
 
-	lockdep_assert_held(&cache->quota->lock);
+	objpool_assert_held(&cache->quota->lock);
 	if (!cpumask_test_cpu(cpu, cache->loans.lent))
 		return;
 	__cpumask_clear_cpu(cpu, cache->loans.lent);
@@ -98,7 +98,7 @@ static struct objpool_loan *loan_to_renew(struct objpool_cache *cache)
 
 static void start_loan(struct objpool_cache *cache, struct objpool_loan *loan, size_t n, bool stray)
 {
-	lockdep_assert_held(&cache->quota->lock);
+	objpool_assert_held(&cache->quota->lock);
 	__cpumask_set_cpu(smp_processor_id(), cache->loans.lent);
 	loan->strays = stray;
 	/* For an NMI on this CPU. Other CPUs take the lock. */
@@ -139,12 +139,12 @@ bool objpool_loan_free(struct objpool_cache *cache, void *obj, bool stray)
 		return false;
 
 	objpool_count_frees(&cache->counts, 1);
-	if (in_nmi()) {
+	if (objpool_is_intruder()) {
 		objpool_defer(cache, obj);
 		return true;
 	}
 
-	raw_spin_lock_irqsave(&cache->quota->lock, flags);
+	flags = objpool_lock(&cache->quota->lock);
 	loan = loan_to_renew(cache);
 	if (loan) {
 		objpool_halve_batch(&loan->batch, loan->end - loan->base);
@@ -154,7 +154,7 @@ bool objpool_loan_free(struct objpool_cache *cache, void *obj, bool stray)
 	} else {
 		objpool_quota_return(cache, NUMA_NO_NODE, 1, &obj);
 	}
-	raw_spin_unlock_irqrestore(&cache->quota->lock, flags);
+	objpool_unlock(&cache->quota->lock, flags);
 	return true;
 }
 

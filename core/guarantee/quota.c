@@ -12,7 +12,7 @@
 
 void objpool_quota_init(struct objpool_quota *quota, unsigned long limit)
 {
-	raw_spin_lock_init(&quota->lock);
+	objpool_lock_init(&quota->lock, OBJPOOL_RANK_CACHE);
 	quota->limit = limit;
 	INIT_LIST_HEAD(&quota->members);
 }
@@ -21,19 +21,23 @@ void objpool_quota_init(struct objpool_quota *quota, unsigned long limit)
 void objpool_quota_join(struct objpool_cache *cache, struct objpool_quota *quota,
 			unsigned long weight)
 {
+	unsigned long flags;
+
 	cache->quota = quota;
 	cache->share.weight = weight;
-	raw_spin_lock_irq(&quota->lock);
+	flags = objpool_lock(&quota->lock);
 	list_add_tail(&cache->share.list, &quota->members);
-	raw_spin_unlock_irq(&quota->lock);
+	objpool_unlock(&quota->lock, flags);
 }
 
 /* The other members' workers may still be looking at the list. */
 void objpool_quota_leave(struct objpool_cache *cache)
 {
-	raw_spin_lock_irq(&cache->quota->lock);
+	unsigned long flags;
+
+	flags = objpool_lock(&cache->quota->lock);
 	list_del(&cache->share.list);
-	raw_spin_unlock_irq(&cache->quota->lock);
+	objpool_unlock(&cache->quota->lock, flags);
 }
 
 /* The reserve is still to be filled. */
@@ -79,7 +83,7 @@ void objpool_quota_add(struct objpool_quota *quota, long amount)
 {
 	if (!quota->limit)
 		return;
-	lockdep_assert_held(&quota->lock);
+	objpool_assert_held(&quota->lock);
 	WRITE_ONCE(quota->charged, quota->charged + amount);
 	WRITE_ONCE(quota->refused, false);
 }
@@ -92,20 +96,20 @@ void objpool_quota_charge(struct objpool_cache *cache, long n)
 
 void objpool_quota_refuse(struct objpool_quota *quota)
 {
-	lockdep_assert_held(&quota->lock);
+	objpool_assert_held(&quota->lock);
 	WRITE_ONCE(quota->refused, true);
 }
 
 static void wake_waiters(struct objpool_cache *cache)
 {
-	lockdep_assert_held(&cache->quota->lock);
+	objpool_assert_held(&cache->quota->lock);
 	if (objpool_has_waiters(&cache->waiters))
 		objpool_kick_note(&cache->kick);
 }
 
 static unsigned long reserve_room(struct objpool_cache *cache)
 {
-	lockdep_assert_held(&cache->quota->lock);
+	objpool_assert_held(&cache->quota->lock);
 	return cache->args.reserve - cache->reserve.count;
 }
 
@@ -132,7 +136,7 @@ size_t objpool_reserve_take(struct objpool_cache *cache, size_t n, void **objs)
 {
 	struct objpool_reserve *reserve = &cache->reserve;
 
-	lockdep_assert_held(&cache->quota->lock);
+	objpool_assert_held(&cache->quota->lock);
 	n = min_t(size_t, n, reserve->count);
 	if (!n)
 		return 0;
@@ -151,7 +155,7 @@ size_t objpool_reserve_take(struct objpool_cache *cache, size_t n, void **objs)
 /*
  * Take back at most a magazine's worth of charged objects, whose frees have been
  * counted. The reserve comes first. @nid is as for objpool_depot_put(), and what
- * an NMI cannot put there is deferred, and stays charged until it comes again.
+ * an intruder cannot put there is deferred, and stays charged until it comes again.
  */
 void objpool_quota_return(struct objpool_cache *cache, int nid, size_t n, void *const *objs)
 {
@@ -184,7 +188,7 @@ void objpool_quota_catch_up(struct objpool_cache *cache)
 {
 	void *obj, *rest = objpool_deferred_take(cache);
 
-	lockdep_assert_held(&cache->quota->lock);
+	objpool_assert_held(&cache->quota->lock);
 	while ((obj = objpool_deferred_next(cache, &rest)))
 		objpool_quota_return(cache, NUMA_NO_NODE, 1, &obj);
 }
@@ -199,7 +203,7 @@ int objpool_reserve_put(struct objpool_cache *cache, void *obj)
 	unsigned long flags;
 	int err = 0;
 
-	raw_spin_lock_irqsave(&cache->quota->lock, flags);
+	flags = objpool_lock(&cache->quota->lock);
 	if (unlikely(is_newest_reserved(cache, obj))) {
 		err = -EINVAL;
 	} else if (reserve_room(cache)) {
@@ -211,7 +215,7 @@ int objpool_reserve_put(struct objpool_cache *cache, void *obj)
 		update_short(cache);
 		err = -ENOSPC;
 	}
-	raw_spin_unlock_irqrestore(&cache->quota->lock, flags);
+	objpool_unlock(&cache->quota->lock, flags);
 	return err;
 }
 
@@ -228,11 +232,12 @@ bool objpool_reserve_top_up(struct objpool_cache *cache)
 {
 	struct objpool_reserve *reserve = &cache->reserve;
 	unsigned long missing = cache->args.reserve;
+	unsigned long flags;
 	size_t got;
 
 	lockdep_assert_held(&cache->mutex);
 	for (int nid = 0; missing && nid < nr_node_ids; nid += !got) {
-		raw_spin_lock_irq(&cache->quota->lock);
+		flags = objpool_lock(&cache->quota->lock);
 		missing = reserve_shortfall(cache);
 		got = objpool_depot_take(cache, nid, min_t(size_t, missing, cache->layout.batch),
 					 reserve->objs + reserve->count);
@@ -241,7 +246,7 @@ bool objpool_reserve_top_up(struct objpool_cache *cache)
 			update_short(cache);
 			wake_waiters(cache);
 		}
-		raw_spin_unlock_irq(&cache->quota->lock);
+		objpool_unlock(&cache->quota->lock, flags);
 		cond_resched();
 	}
 	return !missing;
@@ -251,16 +256,17 @@ bool objpool_reserve_top_up(struct objpool_cache *cache)
 void objpool_reserve_spill(struct objpool_cache *cache)
 {
 	struct objpool_reserve *reserve = &cache->reserve;
+	unsigned long flags;
 	size_t n;
 
 	lockdep_assert_held(&cache->mutex);
 	do {
-		raw_spin_lock_irq(&cache->quota->lock);
+		flags = objpool_lock(&cache->quota->lock);
 		n = min_t(size_t, reserve->count, cache->layout.batch);
 		WRITE_ONCE(reserve->count, reserve->count - n);
 		objpool_store_put(cache, n, reserve->objs + reserve->count);
 		update_short(cache);
-		raw_spin_unlock_irq(&cache->quota->lock);
+		objpool_unlock(&cache->quota->lock, flags);
 		cond_resched();
 	} while (n);
 }

@@ -25,7 +25,7 @@ static void note_shut(struct objpool_quota *quota, int cpu)
 {
 	struct objpool_cache *member;
 
-	lockdep_assert_held(&quota->lock);
+	objpool_assert_held(&quota->lock);
 	objpool_for_each_member(member, quota)
 		if (objpool_mag_is_open(member, cpu))
 			return;
@@ -35,7 +35,7 @@ static void note_shut(struct objpool_quota *quota, int cpu)
 /* This CPU opens a magazine, or has it open, before it drops the lock. */
 void objpool_recall_note_open(struct objpool_quota *quota)
 {
-	lockdep_assert_held(&quota->lock);
+	objpool_assert_held(&quota->lock);
 	if (cpumask_test_cpu(smp_processor_id(), quota->recall.open))
 		return;
 	cpumask_set_cpu(smp_processor_id(), quota->recall.open);
@@ -70,9 +70,9 @@ static void recall_members(struct objpool_quota *quota, int cpu)
 	unsigned long flags;
 
 	objpool_for_each_member(member, quota) {
-		raw_spin_lock_irqsave(&quota->lock, flags);
+		flags = objpool_lock(&quota->lock);
 		objpool_recall_idle(member, cpu);
-		raw_spin_unlock_irqrestore(&quota->lock, flags);
+		objpool_unlock(&quota->lock, flags);
 		objpool_kick(&member->kick);
 	}
 }
@@ -114,9 +114,9 @@ void objpool_recall_ask(struct objpool_quota *quota)
 
 	if (cpumask_empty(recall->open))
 		return;
-	if (in_nmi()) {
-		objpool_kick_note(&recall->for_nmi);
-		objpool_kick(&recall->for_nmi);
+	if (objpool_is_intruder()) {
+		objpool_kick_note(&recall->for_intruder);
+		objpool_kick(&recall->for_intruder);
 		return;
 	}
 
@@ -127,15 +127,15 @@ void objpool_recall_ask(struct objpool_quota *quota)
 	put_cpu();
 }
 
-static void ask_for_nmi(struct irq_work *work)
+static void ask_for_intruder(struct objpool_kick *kick)
 {
-	objpool_recall_ask(container_of(work, struct objpool_quota, recall.for_nmi.irq_work));
+	objpool_recall_ask(container_of(kick, struct objpool_quota, recall.for_intruder));
 }
 
 /* This CPU's magazine does not count: it is open only if we have interrupted its user. */
 bool objpool_recall_awaits_others(const struct objpool_quota *quota)
 {
-	lockdep_assert_held(&quota->lock);
+	objpool_assert_held(&quota->lock);
 	return cpumask_any_but(quota->recall.open, smp_processor_id()) < nr_cpu_ids;
 }
 
@@ -155,7 +155,7 @@ bool objpool_recall_wait(struct objpool_quota *quota, bool sleeps, unsigned int 
 	} else if (!preemptible()) {
 		if (*waited >= PATIENCE_US)
 			WRITE_ONCE(quota->recall.unanswered, true);
-		if (in_nmi() || READ_ONCE(quota->recall.unanswered))
+		if (objpool_is_intruder() || READ_ONCE(quota->recall.unanswered))
 			return false;
 	}
 	udelay(POLL_US);
@@ -166,7 +166,7 @@ bool objpool_recall_wait(struct objpool_quota *quota, bool sleeps, unsigned int 
 /* Wait for the errands. Only an allocation sends more. */
 void objpool_recall_sync(struct objpool_quota *quota)
 {
-	objpool_kick_stop(&quota->recall.for_nmi);
+	objpool_kick_stop(&quota->recall.for_intruder);
 	/* Pairs with end_errand(). */
 	while (atomic_read_acquire(&quota->recall.under_way))
 		schedule_timeout_uninterruptible(1);
@@ -179,7 +179,7 @@ int objpool_recall_create(struct objpool_quota *quota)
 	struct objpool_recall *recall = &quota->recall;
 	int cpu;
 
-	objpool_kick_init(&recall->for_nmi, ask_for_nmi, false);
+	objpool_kick_init(&recall->for_intruder, ask_for_intruder, false);
 	if (!quota->limit)
 		return 0;
 	recall->errands = alloc_percpu_gfp(struct objpool_errand, gfp);

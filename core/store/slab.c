@@ -63,7 +63,7 @@ static struct objpool_node *node_of_slab(const struct objpool_slab *slab)
 
 void objpool_node_init(struct objpool_node *node)
 {
-	raw_spin_lock_init(&node->lock);
+	objpool_lock_init(&node->lock, OBJPOOL_RANK_NODE);
 	INIT_LIST_HEAD(&node->partial);
 	INIT_LIST_HEAD(&node->empty);
 	INIT_LIST_HEAD(&node->all);
@@ -87,7 +87,7 @@ void objpool_slab_init(struct objpool_slab *slab, struct objpool_cache *cache, s
 /* The slab is on no chain, and none of its slots is out. */
 static void chain_empty(struct objpool_node *node, struct objpool_slab *slab)
 {
-	lockdep_assert_held(&node->lock);
+	objpool_assert_held(&node->lock);
 	list_add(&slab->chain, &node->empty);
 	node->empty_pages += 1 << slab->order;
 	node->empty_slots += slab->slots;
@@ -97,7 +97,7 @@ static void chain_empty(struct objpool_node *node, struct objpool_slab *slab)
 
 static void unchain_empty(struct objpool_node *node, struct objpool_slab *slab)
 {
-	lockdep_assert_held(&node->lock);
+	objpool_assert_held(&node->lock);
 	list_del(&slab->chain);
 	node->empty_pages -= 1 << slab->order;
 	node->empty_slots -= slab->slots;
@@ -109,13 +109,13 @@ void objpool_slab_publish(struct objpool_slab *slab)
 	struct objpool_node *node = node_of_slab(slab);
 	unsigned long flags;
 
-	raw_spin_lock_irqsave(&node->lock, flags);
+	flags = objpool_lock(&node->lock);
 	list_add_tail(&slab->all, &node->all);
 	node->slabs++;
 	node->pages += 1 << slab->order;
 	node->total += slab->slots;
 	chain_empty(node, slab);
-	raw_spin_unlock_irqrestore(&node->lock, flags);
+	objpool_unlock(&node->lock, flags);
 }
 
 static void unpublish_slab(struct objpool_node *node, struct objpool_slab *slab,
@@ -140,8 +140,9 @@ bool objpool_slabs_trim(struct objpool_node *node, unsigned long keep, bool all,
 {
 	struct objpool_slab *slab;
 	bool recent = false;
+	unsigned long flags;
 
-	raw_spin_lock_irq(&node->lock);
+	flags = objpool_lock(&node->lock);
 	while (!list_empty(&node->empty)) {
 		slab = list_last_entry(&node->empty, struct objpool_slab, chain);
 		if (node->total - node->out - slab->slots < keep)
@@ -152,12 +153,12 @@ bool objpool_slabs_trim(struct objpool_node *node, unsigned long keep, bool all,
 		}
 		unpublish_slab(node, slab, gone);
 
-		raw_spin_unlock_irq(&node->lock);
+		objpool_unlock(&node->lock, flags);
 		cond_resched();
-		raw_spin_lock_irq(&node->lock);
+		flags = objpool_lock(&node->lock);
 	}
 	node->idle_pages = node->empty_pages;
-	raw_spin_unlock_irq(&node->lock);
+	objpool_unlock(&node->lock, flags);
 	return recent;
 }
 
@@ -188,11 +189,12 @@ unsigned int objpool_slab_reset(struct objpool_slab *slab)
 {
 	struct objpool_node *node = node_of_slab(slab);
 	unsigned int out = slab->out;
+	unsigned long flags;
 
-	raw_spin_lock_irq(&node->lock);
+	flags = objpool_lock(&node->lock);
 	node->out -= out;
 	refresh_slab(node, slab);
-	raw_spin_unlock_irq(&node->lock);
+	objpool_unlock(&node->lock, flags);
 	return out;
 }
 
@@ -297,7 +299,7 @@ size_t objpool_store_take(struct objpool_cache *cache, int nid, size_t n, void *
 			list_add(&slab->chain, &node->partial);
 	}
 	node->out += got;
-	raw_spin_unlock_irqrestore(&node->lock, flags);
+	objpool_unlock(&node->lock, flags);
 	return got;
 }
 
@@ -348,7 +350,7 @@ static noinline void *const *put_on_node(struct objpool_cache *cache, struct obj
 	const unsigned long link = cache->layout.link;
 	void *obj = *objs;
 
-	lockdep_assert_held(&node_of_slab(slab)->lock);
+	objpool_assert_held(&node_of_slab(slab)->lock);
 	for (;;) {
 		unsigned long slot = (obj - slab->base) * reciprocal >> 32;
 		unsigned long head = slab->head, slots = slab->slots;
@@ -398,7 +400,7 @@ size_t objpool_store_put(struct objpool_cache *cache, size_t n, void *const *obj
 		next = put_on_node(cache, slab, objs, end);
 		node->out -= next - objs;
 		objs = next;
-		raw_spin_unlock_irqrestore(&node->lock, flags);
+		objpool_unlock(&node->lock, flags);
 	}
 	return n - (end - objs);
 }
@@ -474,13 +476,14 @@ struct objpool_slab *objpool_next_slab(struct objpool_cache *cache, struct objpo
 {
 	int nid = slab ? slab->nid : 0;
 	struct list_head *next;
+	unsigned long flags;
 
 	for (; nid < nr_node_ids; nid++, slab = NULL) {
 		struct objpool_node *node = &cache->nodes[nid].slabs;
 
-		raw_spin_lock_irq(&node->lock);
+		flags = objpool_lock(&node->lock);
 		next = slab ? slab->all.next : node->all.next;
-		raw_spin_unlock_irq(&node->lock);
+		objpool_unlock(&node->lock, flags);
 		if (next != &node->all)
 			return list_entry(next, struct objpool_slab, all);
 	}

@@ -3,8 +3,7 @@
 #ifndef OBJPOOL_SLAB_H
 #define OBJPOOL_SLAB_H
 
-#include <linux/spinlock.h>
-
+#include "../base/lock.h"
 #include "../base/owner.h"
 
 /* A cache's secrets. */
@@ -15,7 +14,7 @@ struct objpool_keys {
 
 /* A cache's slabs on one node. */
 struct objpool_node {
-	raw_spinlock_t lock;		/* all of the node, and its slabs */
+	struct objpool_lock lock;	/* all of the node, and its slabs */
 	struct list_head partial;
 	struct list_head empty;		/* the longest empty last */
 	struct list_head all;		/* removal also takes the cache's mutex */

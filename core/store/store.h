@@ -20,7 +20,7 @@ struct objpool_usage {
 	unsigned long out;		/* those that were taken, and not put back */
 };
 
-/* In any context. An NMI may find a lock taken, and then gets or puts fewer than @n. */
+/* In any context. An intruder may find a lock taken, and then gets or puts fewer than @n. */
 size_t objpool_store_take(struct objpool_cache *cache, int nid, size_t n, void **objs);
 size_t objpool_store_put(struct objpool_cache *cache, size_t n, void *const *objs);
 int objpool_store_node_of(struct objpool_cache *cache, const void *obj);

@@ -18,12 +18,13 @@ static enum cpuhp_state cpuhp_state;
  */
 static void drain_cpus(struct objpool_cache *cache, const struct cpumask *cpus)
 {
+	unsigned long flags;
 	int cpu;
 
 	lockdep_assert_held(&cache->mutex);
-	raw_spin_lock_irq(&cache->quota->lock);
+	flags = objpool_lock(&cache->quota->lock);
 	objpool_quota_catch_up(cache);
-	raw_spin_unlock_irq(&cache->quota->lock);
+	objpool_unlock(&cache->quota->lock, flags);
 
 	if (objpool_has_limit(cache)) {
 		objpool_limit_drain(cache, cpus);

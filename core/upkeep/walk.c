@@ -92,6 +92,7 @@ void objpool_cache_reset(struct objpool_cache *cache)
 {
 	struct reset reset = { cache, _RET_IP_ };
 	struct objpool_slab *slab;
+	unsigned long flags;
 	long freed = 0;
 
 	objpool_walk_begin(cache);
@@ -105,9 +106,9 @@ void objpool_cache_reset(struct objpool_cache *cache)
 	}
 
 	objpool_count_frees(&cache->counts, freed);
-	raw_spin_lock_irq(&cache->quota->lock);
+	flags = objpool_lock(&cache->quota->lock);
 	objpool_quota_charge(cache, -freed);
-	raw_spin_unlock_irq(&cache->quota->lock);
+	objpool_unlock(&cache->quota->lock, flags);
 	objpool_walk_end(cache);
 }
 EXPORT_SYMBOL_GPL(objpool_cache_reset);

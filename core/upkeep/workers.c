@@ -8,17 +8,15 @@
 /* Reclaim must not depend on the second: a ctor or a dtor may wait for any other work. */
 static struct workqueue_struct *plain_wq, *callback_wq;
 
-static void handle_kick(struct irq_work *work)
+static void handle_kick(struct objpool_kick *kick)
 {
-	struct objpool_cache *cache = container_of(work, struct objpool_cache, kick.irq_work);
+	struct objpool_cache *cache = container_of(kick, struct objpool_cache, kick);
 	struct objpool_workers *workers = &cache->workers;
+	unsigned long flags;
 
-	if (objpool_kick_is_stopped(&cache->kick))
-		return;
-
-	raw_spin_lock(&cache->quota->lock);
+	flags = objpool_lock(&cache->quota->lock);
 	objpool_quota_catch_up(cache);
-	raw_spin_unlock(&cache->quota->lock);
+	objpool_unlock(&cache->quota->lock, flags);
 
 	objpool_waiters_wake(&cache->waiters);
 	if (objpool_is_wished(&cache->kick, OBJPOOL_WISH_GROW))
@@ -117,11 +115,12 @@ void objpool_workers_init(struct objpool_cache *cache, work_func_t reap)
 /* After this nothing runs on the cache's behalf but its RCU frees and the shrinker. */
 void objpool_workers_stop(struct objpool_cache *cache)
 {
-	objpool_kick_stop(&cache->kick);
-	cancel_work_sync(&cache->workers.grow);
-	cancel_delayed_work_sync(&cache->workers.reap);
-	/* A worker may have raised it once more. This time it queues nothing. */
-	objpool_kick_stop(&cache->kick);
+	/* A worker that was already in the handler may queue the other once more. */
+	for (int pass = 0; pass < 2; pass++) {
+		objpool_kick_stop(&cache->kick);
+		cancel_work_sync(&cache->workers.grow);
+		cancel_delayed_work_sync(&cache->workers.reap);
+	}
 }
 
 /* Wait for the ctors and dtors that workers are running. */

@@ -32,7 +32,7 @@ static const char *check_node(struct objpool_node *node, int nid)
 	struct objpool_slab *slab;
 
 	/* The grow work may be adding slabs. */
-	lockdep_assert_held(&node->lock);
+	objpool_assert_held(&node->lock);
 	list_for_each_entry(slab, &node->all, all) {
 		slabs++;
 		pages += 1 << slab->order;
@@ -67,6 +67,7 @@ static const char *check_cache(struct objpool_cache *cache, unsigned long reserv
 	struct objpool_stats stats;
 	struct objpool_slab *slab;
 	unsigned long live = 0;
+	unsigned long flags;
 	const char *broken;
 	int nid;
 
@@ -79,9 +80,9 @@ static const char *check_cache(struct objpool_cache *cache, unsigned long reserv
 	objpool_for_each_nid(nid) {
 		struct objpool_node *node = &cache->nodes[nid].slabs;
 
-		raw_spin_lock_irq(&node->lock);
+		flags = objpool_lock(&node->lock);
 		broken = check_node(node, nid);
-		raw_spin_unlock_irq(&node->lock);
+		objpool_unlock(&node->lock, flags);
 		if (broken)
 			return broken;
 	}
