@@ -128,6 +128,8 @@ CATALOGUE: dict[str, Stock | Built] = {
     "tiny": Built("6.1", ("base", "pc")),
     "clang": Built("6.12", ("base", "pc", "smp", "kunit", "preempt"), flags=("LLVM=1",),
                    tools=("clang", "lld", "llvm")),
+    "kmsan": Built("6.12", ("base", "pc", "kmsan"), flags=("LLVM=1",),
+                   tools=("clang", "lld", "llvm")),
     "uml": Built("6.12", ("base", "uml"), "um", flags=("ARCH=um",)),
 }
 
