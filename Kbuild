@@ -9,16 +9,17 @@ with := $(patsubst dropin/tests,tests/dropin,$(patsubst torture,tests/torture, \
 
 obj-m += objpool.o
 # The layers, from the top. A file calls only those after it, and "make lint" holds it to that.
-objpool-y := objpool-main.o core/front/heap.o core/front/life.o
+objpool-y := objpool-main.o $(addprefix core/front/, heap.o large.o life.o)
 objpool-$(CONFIG_DEBUG_FS) += core/front/debugfs.o
-objpool-y += $(addprefix core/upkeep/, walk.o sites.o reclaim.o workers.o rcu.o stats.o)
-objpool-y += $(addprefix core/calls/, alloc.o request.o free.o)
+objpool-y += $(addprefix core/upkeep/, walk.o sites.o pressure.o workers.o reaper.o drain.o \
+	release.o rcu.o stats.o)
+objpool-y += $(addprefix core/calls/, alloc.o request.o gather.o free.o equip.o)
 objpool-y += $(addprefix core/guarantee/, limit.o recall.o loan.o quota.o defer.o)
 objpool-y += $(addprefix core/caching/, magazine.o depot.o)
-objpool-y += $(addprefix core/store/, pages.o slab.o)
+objpool-y += $(addprefix core/store/, pages.o slab.o empty.o)
 objpool-y += $(addprefix core/observe/, hooks.o debug.o)
 objpool-y += $(addprefix core/base/, kick.o wait.o inject.o gate.o registry.o report.o layout.o \
-	owner.o zero.o lock.o)
+	owner.o zero.o lock.o machine.o)
 
 # The tests need a validator and a few more exports. No other build has them.
 ifneq ($(filter kunit tests/%,$(with)),)

@@ -5,22 +5,25 @@
 
 #include "core/front/front.h"
 
-/* A worker must not call into a module that has left a cache behind. */
+/* A module may leave a cache behind, and a worker must not call into one that has gone. */
 static int module_event(struct notifier_block *block, unsigned long state, void *mod)
 {
 	struct objpool_cache *cache;
-	bool found = false;
-
-	if (state != MODULE_STATE_GOING)
-		return NOTIFY_DONE;
+	bool called = false;
 
 	down_read(&objpool_caches_lock);
-	objpool_for_each_cache(cache)
-		found |= objpool_orphan(cache, mod);
+	objpool_for_each_cache(cache) {
+		if (state == MODULE_STATE_LIVE)
+			objpool_adopt(cache, mod);
+		else if (state == MODULE_STATE_GOING)
+			called |= objpool_orphan(cache, mod);
+	}
 	up_read(&objpool_caches_lock);
 
-	if (found)
-		objpool_flush_callbacks();
+	if (called) {
+		flush_workqueue(objpool_ctor_wq);
+		objpool_release_flush();
+	}
 	return NOTIFY_DONE;
 }
 
@@ -28,32 +31,55 @@ static struct notifier_block module_notifier = { .notifier_call = module_event }
 
 static int __init objpool_module_init(void)
 {
-	int err = objpool_queues_create() ?: objpool_rcu_queue_create() ?: objpool_reclaim_init();
+	int err = objpool_queues_create() ?: objpool_release_init();
 
-	if (err) {
-		objpool_rcu_queue_destroy();
-		objpool_queues_destroy();
-		return err;
-	}
+	if (err)
+		goto no_thread;
+	err = objpool_pressure_init();
+	if (err)
+		goto no_shrinker;
 	objpool_closed_seats_init();
 	register_module_notifier(&module_notifier);
 	objpool_debugfs_init();
 	return 0;
+
+no_shrinker:
+	objpool_release_exit();
+no_thread:
+	objpool_queues_destroy();
+	return err;
 }
 module_init(objpool_module_init);
 
+/* One step. A cache that dies goes to the end of the list, and a heap's own after its classes. */
+static void dispose_of(struct objpool_cache *cache)
+{
+	struct objpool_heap *heap = cache->heap;
+	bool last = heap && cache == heap->own;
+
+	if (objpool_is_dead(cache)) {
+		objpool_unregister(&cache->registry);
+		objpool_bury(cache);
+		if (last)
+			objpool_heap_bury(heap);
+		return;
+	}
+	pr_err("%s: was never destroyed\n", (heap ? heap->own : cache)->log.name);
+	if (heap)
+		objpool_heap_destroy(heap);
+	else
+		objpool_cache_destroy(cache);
+}
+
 static void __exit objpool_module_exit(void)
 {
-	struct objpool_cache *cache, *next;
-
 	unregister_module_notifier(&module_notifier);
-	list_for_each_entry_safe(cache, next, &objpool_caches, registry) {
-		pr_err("%s: was never destroyed\n", cache->log.name);
-		objpool_cache_destroy(cache);
-	}
+	while (!list_empty(&objpool_caches))
+		dispose_of(list_first_entry(&objpool_caches, struct objpool_cache, registry));
 	objpool_debugfs_exit();
-	objpool_reclaim_exit();
-	objpool_rcu_queue_destroy();
+	objpool_pressure_exit();
+	objpool_reaper_exit();
+	objpool_release_exit();
 	objpool_queues_destroy();
 }
 module_exit(objpool_module_exit);

@@ -8,8 +8,10 @@
 #define OBJPOOL_CACHE_H
 
 #include <linux/build_bug.h>
+#include <linux/debug_locks.h>
 #include <linux/gfp.h>
 #include <linux/mm.h>
+#include <linux/module.h>
 #include <linux/percpu.h>
 #include <linux/preempt.h>
 #include <linux/sched/mm.h>
@@ -30,6 +32,7 @@ struct objpool_heap;
 #define OBJPOOL_HWCACHE_ALIGN	0x1U
 #define OBJPOOL_TYPESAFE_BY_RCU	0x2U
 #define OBJPOOL_DEBUG		0x4U
+#define OBJPOOL_RECLAIMABLE	0x8U
 
 /**
  * struct objpool_cache_args - the options of a cache; zero is each one's default
@@ -38,10 +41,12 @@ struct objpool_heap;
  * @flags: %OBJPOOL_HWCACHE_ALIGN aligns objects to cache lines, as slab's flag
  *	does. %OBJPOOL_TYPESAFE_BY_RCU lets a freed object be reused at once, but
  *	keeps its page for a grace period. %OBJPOOL_DEBUG checks every call.
+ *	%OBJPOOL_RECLAIMABLE is for a client whose shrinker frees the objects: the
+ *	pages count as SReclaimable, not SUnreclaim, and so towards MemAvailable.
  * @reserve: while fewer objects than this are live, an allocation succeeds on
  *	any CPU, whatever the page allocator says
  * @limit: the most objects that may be live at once. Equal to @reserve, it makes
- *	a fixed pool that takes all its memory at creation.
+ *	a fixed pool that takes all its objects at creation.
  * @ctor: runs once when a slot is made, in the context of the allocation that
  *	grows the cache or in a worker, and returns 0 or an error. What it sets up
  *	survives free and reuse. It gets that caller's gfp, with %__GFP_NORETRY if
@@ -49,7 +54,8 @@ struct objpool_heap;
  * @dtor: runs once before the slot's page is given back: in process context,
  *	never from reclaim, and under %OBJPOOL_TYPESAFE_BY_RCU after a grace
  *	period. Without a @ctor, slots start as zeroes and keep their contents as
- *	constructed ones do.
+ *	constructed ones do. It may use its own cache, which during destroy has
+ *	no object to give.
  * @data: passed to @ctor and @dtor
  */
 struct objpool_cache_args {
@@ -96,8 +102,8 @@ struct objpool_heap_args {
  * need to see. Whoever changes it raises the version in these two names, so
  * that a client built before the change fails to load.
  */
-#define objpool_cache_create	objpool_cache_create_v2
-#define objpool_heap_create	objpool_heap_create_v2
+#define __objpool_cache_create	objpool_cache_create_v3
+#define __objpool_heap_create	objpool_heap_create_v3
 
 /* A magazine: one CPU's stack of free objects. */
 struct objpool_mag {
@@ -164,6 +170,12 @@ struct objpool_heap_map {
 #define __OBJPOOL_GFP_REFUSED	(__GFP_DMA | __GFP_DMA32 | __GFP_HIGHMEM | __GFP_MOVABLE)
 #define __OBJPOOL_GFP_SLOW	(__OBJPOOL_GFP_REFUSED | __GFP_THISNODE)
 
+/* @maker is any address in the module that is to destroy it. */
+struct objpool_cache *__objpool_cache_create(const char *name, size_t size,
+					     const struct objpool_cache_args *args,
+					     const void *maker);
+struct objpool_heap *__objpool_heap_create(const char *name, const struct objpool_heap_args *args,
+					   const void *maker);
 void *__objpool_cache_alloc(struct objpool_cache *cache, gfp_t gfp);
 void __objpool_cache_free(struct objpool_cache *cache, void *obj);
 void __objpool_cache_free_rcu(struct objpool_cache *cache, void *obj, struct rcu_head *head);
@@ -185,6 +197,12 @@ static __always_inline void __objpool_might_alloc(gfp_t gfp)
 	if ((IS_ENABLED(CONFIG_DEBUG_ATOMIC_SLEEP) || IS_ENABLED(CONFIG_LOCKDEP)) &&
 	    __objpool_may_grow(gfp))
 		might_alloc(gfp);
+}
+
+/* Lockdep's check that no lock inside a freed object is held. */
+static __always_inline void __objpool_check_locks(struct objpool_cache *cache, const void *obj)
+{
+	debug_check_no_locks_freed(obj, ((struct objpool_front *)cache)->zeroing.asked);
 }
 
 /* The distance from the struct page of address 0 to that of @start, which starts a page. */
@@ -336,7 +354,7 @@ static __always_inline struct objpool_cache *__objpool_class(struct objpool_heap
 {
 	struct objpool_cache *const *classes = ((struct objpool_heap_map *)heap)->cache;
 
-	return classes[(size - 1) / __OBJPOOL_HEAP_STEP];
+	return READ_ONCE(classes[(size - 1) / __OBJPOOL_HEAP_STEP]);
 }
 
 /**
@@ -349,8 +367,11 @@ static __always_inline struct objpool_cache *__objpool_class(struct objpool_heap
  * Context: Process context; sleeps.
  * Return: The cache, or NULL after one log line with the cause.
  */
-struct objpool_cache *objpool_cache_create(const char *name, size_t size,
-					   const struct objpool_cache_args *args);
+static inline struct objpool_cache *objpool_cache_create(const char *name, size_t size,
+							 const struct objpool_cache_args *args)
+{
+	return __objpool_cache_create(name, size, args, THIS_MODULE);
+}
 
 static inline struct objpool_cache *
 __objpool_cache_create_aligned(const char *name, size_t size, unsigned int align,
@@ -384,7 +405,8 @@ __objpool_cache_create_aligned(const char *name, size_t size, unsigned int align
  *
  * Waits for pending RCU frees. If objects are still live, it logs how many and
  * leaves their pages allocated, so that a leak does not become a use after
- * free. To drop them on purpose, call objpool_cache_reset() first.
+ * free. The cache then keeps its row, marked as dead, and a late free to it is
+ * harmless. To drop objects on purpose, call objpool_cache_reset() first.
  *
  * Context: Process context; sleeps. It waits for the cache's workers, so the
  * caller must hold no lock that the ctor or the dtor takes.
@@ -395,16 +417,20 @@ void objpool_cache_destroy(struct objpool_cache *cache);
  * objpool_cache_alloc() - get an object
  * @cache: the cache
  * @gfp: how the cache may grow. Reclaim and placement bits reach the page
- *	allocator, but its emergency reserves are never used. %__GFP_ACCOUNT is
- *	dropped. A DMA zone, highmem or movable is a counted error.
+ *	allocator. A caller that is entitled to its emergency reserves gets them,
+ *	unless the cache has a reserve; what is made from them goes to no other
+ *	caller. %__GFP_ACCOUNT is dropped. A DMA zone, highmem or movable is a
+ *	counted error.
  *
  * If @gfp may sleep, the call waits instead of failing when it has
  * %__GFP_NOFAIL, or when the cache has a reserve and @gfp has neither
- * %__GFP_NORETRY nor %__GFP_RETRY_MAYFAIL.
+ * %__GFP_NORETRY nor %__GFP_RETRY_MAYFAIL. Waiters are served in the order in
+ * which they came. A call that would not wait does not queue behind them.
  *
  * Context: As @gfp allows; any with %OBJPOOL_GFP_ANY. In NMI, and in
  * non-preemptible code on PREEMPT_RT, every @gfp is taken as %OBJPOOL_GFP_ANY.
- * In NMI the call may always fail.
+ * In NMI, and from a tracer that has interrupted objpool itself, the call may
+ * always fail.
  * Return: The object, or NULL.
  */
 static __always_inline void *objpool_cache_alloc(struct objpool_cache *cache, gfp_t gfp)
@@ -451,7 +477,10 @@ void *objpool_cache_alloc_node(struct objpool_cache *cache, gfp_t gfp, int node)
  */
 static __always_inline void objpool_cache_free(struct objpool_cache *cache, void *obj)
 {
-	if (likely(obj) && unlikely(!__objpool_push(cache, obj)))
+	if (unlikely(!obj))
+		return;
+	__objpool_check_locks(cache, obj);
+	if (unlikely(!__objpool_push(cache, obj)))
 		__objpool_cache_free(cache, obj);
 }
 
@@ -487,8 +516,8 @@ void objpool_cache_free_bulk(struct objpool_cache *cache, size_t n, void **objs)
  * @obj: the object, or NULL. It counts as live until it has been freed.
  * @field: the name of a &struct rcu_head in @obj, which is overwritten
  *
- * Never allocates and never fails. Destroy, shrink, reset and for_each wait for
- * these frees; rcu_barrier() does not.
+ * Needs no memory and never fails. A large backlog expedites the grace period.
+ * Destroy, shrink, reset and for_each wait for these frees; rcu_barrier() does not.
  *
  * Context: Wherever call_rcu() is legal.
  */
@@ -504,7 +533,11 @@ do {									\
  * objpool_cache_shrink() - give back every page that holds no live object
  * @cache: the cache. Its reserve stays.
  *
- * Context: Process context; sleeps, and may wait for a grace period.
+ * Each CPU that has used the cache in the last seconds gets an IPI. The pages of a
+ * %OBJPOOL_TYPESAFE_BY_RCU cache leave it at once, and are free a grace period later.
+ *
+ * Context: Process context; sleeps. It waits for a grace period only for pending RCU
+ * frees, or to run the dtor of a %OBJPOOL_TYPESAFE_BY_RCU cache.
  * Return: The number of pages given back.
  */
 unsigned long objpool_cache_shrink(struct objpool_cache *cache);
@@ -624,13 +657,19 @@ static inline __maybe_unused void prefix##_delete(struct objpool_cache *__cache,
 /**
  * objpool_heap_create() - make a heap, which serves objects of mixed sizes
  * @name: as for objpool_cache_create(), up to 250 bytes. Each size class in use
- *	shows in the table as ``name-size``.
+ *	shows in the table as ``name-size``, and the large objects as ``name``.
  * @args: the options, or NULL for the defaults
+ *
+ * A class costs nothing until its first allocation makes it.
  *
  * Context: Process context; sleeps.
  * Return: The heap, or NULL after one log line with the cause.
  */
-struct objpool_heap *objpool_heap_create(const char *name, const struct objpool_heap_args *args);
+static inline struct objpool_heap *objpool_heap_create(const char *name,
+						       const struct objpool_heap_args *args)
+{
+	return __objpool_heap_create(name, args, THIS_MODULE);
+}
 
 /**
  * objpool_heap_destroy() - free a heap
@@ -674,6 +713,7 @@ static __always_inline void objpool_heap_free(struct objpool_heap *heap, void *o
 {
 	if (unlikely(!obj))
 		return;
+	debug_check_no_locks_freed(obj, size);
 	if (unlikely(size - 1 >= __OBJPOOL_HEAP_MAX) ||
 	    unlikely(!__objpool_push(__objpool_class(heap, size), obj)))
 		__objpool_heap_free(heap, obj, size);

@@ -19,6 +19,7 @@
 #include "base/kick.h"
 #include "base/layout.h"
 #include "base/lock.h"
+#include "base/machine.h"
 #include "base/owner.h"
 #include "base/registry.h"
 #include "base/report.h"
@@ -38,10 +39,11 @@ struct objpool_cache {
 	struct objpool_gate gate;		/* gate.c */
 	struct objpool_layout layout;		/* layout.c */
 	struct objpool_cache_args args;		/* life.c */
-	struct objpool_heap *heap;		/* life.c: if this is a size class */
+	struct objpool_heap *heap;		/* life.c: if this is one of a heap's */
 	struct objpool_keys keys;		/* pages.c */
 	struct objpool_mags mags;		/* magazine.c */
 	struct objpool_loans loans;		/* loan.c */
+	u8 __percpu *equipped;			/* equip.c */
 	struct objpool_kick kick;		/* kick.c */
 	struct objpool_share share;		/* quota.c */
 	unsigned long margin;			/* limit.c: with less room, the limit is near */
@@ -53,30 +55,38 @@ struct objpool_cache {
 	struct objpool_quota *quota;		/* quota.c */
 	struct objpool_quota own_quota ____cacheline_aligned_in_smp;
 	struct objpool_reserve reserve;		/* quota.c */
-	void *deferred;				/* defer.c */
+	struct objpool_deferred deferred;	/* defer.c */
 	struct objpool_waiters waiters;		/* wait.c */
 
 	struct objpool_counts counts ____cacheline_aligned_in_smp;	/* count.h */
 	struct objpool_inject inject;		/* inject.c */
 	struct objpool_log log;			/* report.c */
+	const void *maker;			/* life.c: an address in that module */
 	struct list_head registry;		/* registry.c */
 
-	/* Held to move free objects or to remove slabs; never over a callback or an allocation. */
+	/* Held to drain or to trim the cache; never over a callback or an allocation. */
 	struct mutex mutex;
-	unsigned int walkers;			/* walk.c: slabs and free objects stay in place */
-	struct objpool_reaper reaper;		/* reclaim.c */
+	unsigned int walkers;			/* walk.c: free objects stay in place */
+	atomic_t pins;				/* empty.c: slabs stay in place */
+	struct objpool_reaper reaper;		/* reaper.c */
 	struct objpool_workers workers;		/* workers.c */
+	struct objpool_doomed doomed;		/* release.c */
 	struct objpool_rcu rcu;			/* rcu.c */
 	struct dentry *dir;			/* debugfs.c */
 
 	struct {
 		struct objpool_depot depot;	/* depot.c */
-		struct objpool_node slabs;	/* slab.c */
-		unsigned long wanted;		/* pages.c: slots for callers that cannot grow */
-	} ____cacheline_aligned_in_smp nodes[];
+		struct objpool_node slabs;	/* slab.c, empty.c */
+	} ____cacheline_aligned_in_smp nodes[];	/* OBJPOOL_NR_NODES */
 };
 
 #define objpool_for_each_nid(nid) for (nid = 0; nid < nr_node_ids; nid++)
+#define objpool_for_each_nid_and_scarce(nid) for (nid = 0; nid < OBJPOOL_NR_NODES; nid++)
+
+static inline bool objpool_is_dead(const struct objpool_cache *cache)
+{
+	return objpool_slow(&cache->gate, OBJPOOL_SLOW_DEAD);
+}
 
 static inline bool objpool_has_limit(const struct objpool_cache *cache)
 {

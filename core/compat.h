@@ -43,6 +43,7 @@ static inline struct shrinker *objpool_shrinker_start(const struct shrinker *ops
 		shrinker->count_objects = ops->count_objects;
 		shrinker->scan_objects = ops->scan_objects;
 		shrinker->seeks = ops->seeks;
+		shrinker->batch = ops->batch;
 		shrinker_register(shrinker);
 	}
 	return shrinker;

@@ -51,7 +51,8 @@ static __always_inline gfp_t pool_gfp(const struct dropin_cache *cache, gfp_t gf
 	if (cache->ctor)
 		gfp &= ~__GFP_ZERO;
 	if (slab_tries_harder(gfp))
-		gfp = (gfp & ~(__GFP_NOFAIL | __GFP_DIRECT_RECLAIM)) | __GFP_NOWARN;
+		gfp = (gfp & ~(__GFP_NOFAIL | __GFP_DIRECT_RECLAIM)) | __GFP_NOMEMALLOC |
+		      __GFP_NOWARN;
 	return gfp;
 }
 

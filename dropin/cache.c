@@ -7,12 +7,12 @@
 #define SLAB_CHECKED	(SLAB_CONSISTENCY_CHECKS | SLAB_RED_ZONE | SLAB_POISON | SLAB_STORE_USER)
 
 /* These are hints, or turn off something that objpool does not do anyway. */
-#define SLAB_MOOT	(SLAB_RECLAIM_ACCOUNT | SLAB_NO_USER_FLAGS | SLAB_NO_MERGE | \
+#define SLAB_MOOT	(SLAB_NO_USER_FLAGS | SLAB_NO_MERGE | \
 			 SLAB_NO_SHEAVES | SLAB_SKIP_KFENCE | SLAB_DEBUG_OBJECTS | \
 			 SLAB_MEM_SPREAD | SLAB_NOLEAKTRACE)
 
 #define SLAB_HONOURED	(SLAB_HWCACHE_ALIGN | SLAB_TYPESAFE_BY_RCU | SLAB_PANIC | SLAB_CHECKED | \
-			 SLAB_MOOT)
+			 SLAB_RECLAIM_ACCOUNT | SLAB_MOOT)
 
 static const char *reason_to_stay(const char *name, unsigned int size,
 				  const struct kmem_cache_args *args, slab_flags_t flags)
@@ -74,13 +74,15 @@ static struct kmem_cache *create_spill(const char *name, unsigned int size,
 
 /* A free pointer offset needs no care: objpool's link is outside such objects. */
 static struct dropin_cache *create_moved(const char *name, unsigned int size,
-					 const struct kmem_cache_args *args, slab_flags_t flags)
+					 const struct kmem_cache_args *args, slab_flags_t flags,
+					 const void *caller)
 {
 	struct dropin_cache *cache = kzalloc(sizeof(*cache), GFP_KERNEL);
 	struct objpool_cache_args pool_args = {
 		.align = args->align,
 		.flags = (flags & SLAB_HWCACHE_ALIGN ? OBJPOOL_HWCACHE_ALIGN : 0) |
 			 (flags & SLAB_TYPESAFE_BY_RCU ? OBJPOOL_TYPESAFE_BY_RCU : 0) |
+			 (flags & SLAB_RECLAIM_ACCOUNT ? OBJPOOL_RECLAIMABLE : 0) |
 			 (flags & SLAB_CHECKED ? OBJPOOL_DEBUG : 0),
 		.ctor = args->ctor ? construct : NULL,
 		.data = cache,
@@ -91,7 +93,7 @@ static struct dropin_cache *create_moved(const char *name, unsigned int size,
 	cache->ctor = args->ctor;
 	cache->name = kstrdup(name, GFP_KERNEL);
 	if (cache->name)
-		cache->pool = objpool_cache_create(name, size, &pool_args);
+		cache->pool = __objpool_cache_create(name, size, &pool_args, caller);
 	if (cache->pool)
 		cache->spill = create_spill(name, size, *args, flags);
 	if (cache->spill)
@@ -102,10 +104,11 @@ static struct dropin_cache *create_moved(const char *name, unsigned int size,
 
 /* Slab has the last word, so a failure is the kernel's own, SLAB_PANIC included. */
 static struct kmem_cache *create(const char *name, unsigned int size,
-				 struct kmem_cache_args *args, slab_flags_t flags)
+				 struct kmem_cache_args *args, slab_flags_t flags,
+				 const void *caller)
 {
 	const char *reason = reason_to_stay(name, size, args, flags);
-	struct dropin_cache *cache = reason ? NULL : create_moved(name, size, args, flags);
+	struct dropin_cache *cache = reason ? NULL : create_moved(name, size, args, flags, caller);
 
 	if (cache)
 		return to_handle(cache);
@@ -117,7 +120,7 @@ static struct kmem_cache *create(const char *name, unsigned int size,
 struct kmem_cache *objpool_dropin_create_args(const char *name, unsigned int size,
 					      struct kmem_cache_args *args, slab_flags_t flags)
 {
-	return create(name, size, args, flags);
+	return create(name, size, args, flags, (void *)_RET_IP_);
 }
 EXPORT_SYMBOL_GPL(objpool_dropin_create_args);
 #else
@@ -133,14 +136,16 @@ struct kmem_cache *objpool_dropin_create_usercopy(const char *name, unsigned int
 		.ctor = ctor,
 	};
 
-	return create(name, size, &args, flags);
+	return create(name, size, &args, flags, (void *)_RET_IP_);
 }
 EXPORT_SYMBOL_GPL(objpool_dropin_create_usercopy);
 
 struct kmem_cache *objpool_dropin_create(const char *name, unsigned int size, unsigned int align,
 					 slab_flags_t flags, void (*ctor)(void *))
 {
-	return objpool_dropin_create_usercopy(name, size, align, flags, 0, 0, ctor);
+	struct kmem_cache_args args = { .align = align, .ctor = ctor };
+
+	return create(name, size, &args, flags, (void *)_RET_IP_);
 }
 EXPORT_SYMBOL_GPL(objpool_dropin_create);
 #endif

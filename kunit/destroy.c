@@ -36,7 +36,7 @@ static void live_objects_are_reported_and_stay_valid(struct kunit *test)
 	churn(test, CACHE(test, 256), 400);
 	KUNIT_EXPECT_TRUE(test, filled_with(first, 1, 256) && filled_with(last, 2, 256));
 	KUNIT_EXPECT_GT(test, page_count(virt_to_head_page(last)), 0);
-	KUNIT_EXPECT_NULL(test, objpool_cache_of(last));
+	KUNIT_EXPECT_PTR_EQ(test, objpool_cache_of(last), cache);
 }
 
 /* A ctor that holds the worker up. */

@@ -41,13 +41,16 @@ static void reclaim_and_placement_bits_are_passed_on(struct kunit *test)
 	}
 }
 
-static void emergency_reserves_are_never_used(struct kunit *test)
+static void only_a_cache_with_no_reserve_uses_the_emergency_ones(struct kunit *test)
 {
+	struct objpool_cache *cache = CACHE(test, PAGE_SIZE / 32, .reserve = 1);
 	struct page_watch *watch = watch_pages(test);
+	gfp_t gfp = GFP_NOIO | __GFP_MEMALLOC, used = last_resort_gfp(test, watch, gfp);
+	void **objs = obj_array(test, 100);
 
-	KUNIT_EXPECT_TRUE(test, last_resort_gfp(test, watch, GFP_ATOMIC) & __GFP_NOMEMALLOC);
-	KUNIT_EXPECT_TRUE(test, last_resort_gfp(test, watch, GFP_NOIO | __GFP_MEMALLOC) &
-				__GFP_NOMEMALLOC);
+	KUNIT_EXPECT_TRUE(test, (used & __GFP_MEMALLOC) && !(used & __GFP_NOMEMALLOC));
+	KUNIT_ASSERT_EQ(test, take_up_to(cache, gfp, objs, 100), 100);
+	KUNIT_EXPECT_TRUE(test, call_behind(test, watch, objs[99])->gfp & __GFP_NOMEMALLOC);
 }
 
 static void accounting_is_dropped(struct kunit *test)
@@ -172,7 +175,7 @@ static void any_leaves_growth_to_the_worker(struct kunit *test)
 
 static struct kunit_case cases[] = {
 	KUNIT_CASE(reclaim_and_placement_bits_are_passed_on),
-	KUNIT_CASE(emergency_reserves_are_never_used),
+	KUNIT_CASE(only_a_cache_with_no_reserve_uses_the_emergency_ones),
 	KUNIT_CASE(accounting_is_dropped),
 	KUNIT_CASE(a_high_order_neither_reclaims_nor_warns),
 	KUNIT_CASE_PARAM(grows_under_noio_while_memory_is_short, kind_gen_params),

@@ -157,11 +157,11 @@ static void empty_magazines_are_not_recalled_for_want_of_memory(struct kunit *te
 	need_cpus(test);
 	take_one(test, cache);
 	objpool_cache_fail_grow(cache, true);
-	/* The first refill found nothing, and the second is of eight. */
-	take(test, cache, 8);
+	/* The first refill is of four. */
+	take(test, cache, 4);
 	move_to(test, 1);
 	KUNIT_EXPECT_EQ(test, take_up_to(cache, OBJPOOL_GFP_ANY, objs, LIMIT),
-			stats_of(cache).total - 9);
+			stats_of(cache).total - 5);
 	KUNIT_EXPECT_FALSE(test, is_near(test));
 }
 

@@ -128,7 +128,7 @@ static void pressure_reaches_the_magazines(struct kunit *test)
 
 static bool will_wake_a_cpu(struct objpool_cache *cache)
 {
-	return work_busy(&cache->workers.reap.work) ||
+	return READ_ONCE(cache->reaper.visiting) ||
 	       objpool_is_wished(&cache->kick, OBJPOOL_WISH_REAP);
 }
 

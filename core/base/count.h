@@ -17,9 +17,9 @@ struct objpool_counts {
 	atomic64_t failures;
 };
 
-static inline int objpool_counts_create(struct objpool_counts *counts)
+static inline int objpool_counts_create(struct objpool_counts *counts, gfp_t gfp)
 {
-	counts->cpus = alloc_percpu_gfp(struct objpool_cpu_counts, GFP_KERNEL | __GFP_NOWARN);
+	counts->cpus = alloc_percpu_gfp(struct objpool_cpu_counts, gfp);
 	return counts->cpus ? 0 : -ENOMEM;
 }
 
@@ -41,9 +41,9 @@ static inline void objpool_count_frees(struct objpool_counts *counts, long n)
 	put_cpu_ptr(counts->cpus);
 }
 
-static inline void objpool_count_failure(struct objpool_counts *counts)
+static inline void objpool_count_failures(struct objpool_counts *counts, long n)
 {
-	atomic64_inc(&counts->failures);
+	atomic64_add(n, &counts->failures);
 }
 
 #endif /* OBJPOOL_COUNT_H */

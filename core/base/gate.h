@@ -9,7 +9,7 @@
 /* The slow flags: why calls leave the inline path. */
 enum {
 	OBJPOOL_SLOW_DEBUG	= BIT(0),
-	OBJPOOL_SLOW_SANITIZE	= BIT(1),	/* a KASAN or kmemleak kernel */
+	OBJPOOL_SLOW_SANITIZE	= BIT(1),	/* a KASAN, KMSAN or kmemleak kernel */
 	OBJPOOL_SLOW_TRACE	= BIT(2),
 	OBJPOOL_SLOW_FAIL	= BIT(3),	/* failures are being injected */
 	OBJPOOL_SLOW_CTOR	= BIT(4),	/* zeroes must be refused */
@@ -17,8 +17,10 @@ enum {
 	OBJPOOL_SLOW_NEAR	= BIT(6),	/* the limit is near */
 	OBJPOOL_SLOW_SHORT	= BIT(7),	/* frees must refill the reserve */
 	OBJPOOL_SLOW_RMB	= BIT(8),	/* frees need a barrier to see SHORT */
+	OBJPOOL_SLOW_DEAD	= BIT(9),	/* destroyed with live objects */
 
-	OBJPOOL_SLOW_HOOKS	= OBJPOOL_SLOW_DEBUG | OBJPOOL_SLOW_SANITIZE | OBJPOOL_SLOW_TRACE,
+	OBJPOOL_SLOW_HOOKS	= OBJPOOL_SLOW_DEBUG | OBJPOOL_SLOW_SANITIZE | OBJPOOL_SLOW_TRACE |
+				  OBJPOOL_SLOW_DEAD,
 	OBJPOOL_SLOW_ON_ALLOC	= OBJPOOL_SLOW_HOOKS | OBJPOOL_SLOW_FAIL,
 	OBJPOOL_SLOW_ON_FREE	= OBJPOOL_SLOW_HOOKS | OBJPOOL_SLOW_WIPE,
 };

@@ -12,6 +12,8 @@
 
 #include "kick.h"
 
+bool objpool_reaper_is_due;
+
 static void run_handler(struct irq_work *work)
 {
 	struct objpool_kick *kick = container_of(work, struct objpool_kick, irq_work);
@@ -21,12 +23,12 @@ static void run_handler(struct irq_work *work)
 }
 
 void objpool_kick_init(struct objpool_kick *kick, void (*handler)(struct objpool_kick *kick),
-		       bool heeds_wishes)
+		       unsigned long ignored)
 {
 	/* Hard, because on PREEMPT_RT syncing any other kind may wait for a grace period. */
 	kick->irq_work = IRQ_WORK_INIT_HARD(run_handler);
 	kick->handler = handler;
-	kick->heeds_wishes = heeds_wishes;
+	kick->ignored = ignored;
 }
 
 /* The handler does not start again. This waits for the irq_work, and not for calls or workers. */
@@ -69,8 +71,10 @@ void objpool_kick_raise(struct objpool_kick *kick)
  */
 void objpool_wish(struct objpool_kick *kick, enum objpool_wish wish)
 {
-	if (kick->heeds_wishes && !objpool_is_wished(kick, wish) &&
-	    !test_and_set_bit(wish, &kick->state))
+	if ((kick->ignored & BIT(wish)) || objpool_is_wished(kick, wish) ||
+	    test_and_set_bit(wish, &kick->state))
+		return;
+	if (wish != OBJPOOL_WISH_REAP || !READ_ONCE(objpool_reaper_is_due))
 		objpool_kick_note(kick);
 }
 

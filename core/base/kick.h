@@ -13,7 +13,11 @@
 
 enum objpool_wish {
 	OBJPOOL_WISH_GROW,	/* run the grow work */
-	OBJPOOL_WISH_REAP,	/* run the reap work, after a while */
+	OBJPOOL_WISH_EQUIP,	/* the same, for a CPU's magazine or loan */
+	OBJPOOL_WISH_SHED,	/* give back the empty slabs that are too many */
+	OBJPOOL_WISH_REAP,	/* be visited in the reaper's next round */
+	OBJPOOL_WISH_RCU,	/* complete RCU frees after a grace period */
+	OBJPOOL_WISH_HURRY,	/* expedite that grace period */
 	OBJPOOL_NR_WISHES,
 
 	/* The other bits of the state */
@@ -23,13 +27,16 @@ enum objpool_wish {
 
 struct objpool_kick {
 	unsigned long state;
-	bool heeds_wishes;		/* a fixed pool has no use for workers */
+	unsigned long ignored;		/* wishes */
 	void (*handler)(struct objpool_kick *kick);
 	struct irq_work irq_work;
 };
 
+/* The reaper's next round is still to begin, so it will see a wish without a kick. */
+extern bool objpool_reaper_is_due;
+
 void objpool_kick_init(struct objpool_kick *kick, void (*handler)(struct objpool_kick *kick),
-		       bool heeds_wishes);
+		       unsigned long ignored);
 void objpool_kick_stop(struct objpool_kick *kick);
 void objpool_kick_note(struct objpool_kick *kick);
 void objpool_kick_raise(struct objpool_kick *kick);

@@ -21,7 +21,8 @@ const char *objpool_check_args(size_t size, const struct objpool_cache_args *arg
 		return "the alignment is not a power of two";
 	if (args->align > PAGE_SIZE)
 		return "the alignment is above PAGE_SIZE";
-	if (args->flags & ~(OBJPOOL_HWCACHE_ALIGN | OBJPOOL_TYPESAFE_BY_RCU | OBJPOOL_DEBUG))
+	if (args->flags & ~(OBJPOOL_HWCACHE_ALIGN | OBJPOOL_TYPESAFE_BY_RCU | OBJPOOL_DEBUG |
+			    OBJPOOL_RECLAIMABLE))
 		return "a flag is unknown";
 	if (args->limit && args->reserve > args->limit)
 		return "the reserve is above the limit";

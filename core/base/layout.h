@@ -41,6 +41,12 @@ static inline bool objpool_keeps_state(const struct objpool_cache_args *args)
 	return args->ctor || args->dtor || (args->flags & OBJPOOL_TYPESAFE_BY_RCU);
 }
 
+/* Whether a slab's end takes a dtor or a grace period, and so a thread of its own. */
+static inline bool objpool_ends_slowly(const struct objpool_cache_args *args)
+{
+	return args->dtor || (args->flags & OBJPOOL_TYPESAFE_BY_RCU);
+}
+
 static inline bool objpool_is_fixed(const struct objpool_cache_args *args)
 {
 	return args->limit && args->limit == args->reserve;

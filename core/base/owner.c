@@ -18,10 +18,10 @@ void objpool_marks_init(struct objpool_marks *marks, unsigned int order)
 void objpool_owner_set(struct page *page, struct objpool_slab *slab)
 {
 	/* A smaller slab must not answer for its neighbours, which round down to it. */
-	bool smaller = slab->order != slab->cache->layout.order;
+	int smaller = slab->order != slab->cache->layout.order ? OBJPOOL_NR_NODES : 0;
 
 	set_page_private(page, (unsigned long)slab);
-	page_folio(page)->index = objpool_mark(slab->cache, slab->nid + smaller * nr_node_ids);
+	page_folio(page)->index = objpool_mark(slab->cache, slab->nid + smaller);
 }
 
 void objpool_owner_clear(struct page *page)
@@ -35,7 +35,7 @@ static bool has_mark_of(const struct folio *folio, const struct objpool_cache *c
 	/* The page may be another's, who is changing it. Ours keeps its mark. */
 	unsigned long mark = data_race(folio->index);
 
-	return (mark & 1) && objpool_mark_nid(cache, mark) < 2 * nr_node_ids;
+	return (mark & 1) && objpool_mark_nid(cache, mark) < 2 * OBJPOOL_NR_NODES;
 }
 
 /* The slab of @cache that holds @addr, which may be any address at all. */

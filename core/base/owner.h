@@ -27,7 +27,8 @@
  *	full, and on no chain,			if none is fresh or on the list;
  *	on its node's partial chain		otherwise.
  *
- * Only store/slab.c writes it, under its node's lock once it is published.
+ * Only store/slab.c and store/empty.c write it, under its node's lock once it is
+ * published.
  */
 struct objpool_slab {
 	struct objpool_cache *cache;
@@ -35,7 +36,7 @@ struct objpool_slab {
 	u16 slots, head;
 	u16 out, fresh, lost;
 	u16 cursor;			/* the slot that was carved last */
-	u16 nid;
+	u16 nid;			/* or OBJPOOL_SCARCE */
 	u8 order;
 	union {
 		struct list_head chain;

@@ -1,50 +1,57 @@
 // SPDX-License-Identifier: GPL-2.0
-/* A queue of waiters. What they wait for, and the retries, are the caller's business. */
+/*
+ * A line of waiters. One is woken only when its request has been dealt with, so
+ * it needs no timer, and wakes once. What it waits for is the caller's business.
+ */
 
+#include <linux/rcupdate.h>
 #include <linux/sched.h>
 
 #include "wait.h"
 
-#define RETRY_TIME	(HZ / 10)
-
 void objpool_waiters_init(struct objpool_waiters *waiters)
 {
-	raw_spin_lock_init(&waiters->lock);
-	INIT_LIST_HEAD(&waiters->list);
+	INIT_LIST_HEAD(&waiters->line);
 }
 
-void objpool_waiters_wake(struct objpool_waiters *waiters)
+/* Put the calling task last in line, or @ahead of all. Return whether it is the first. */
+bool objpool_wait_join(struct objpool_waiters *waiters, struct objpool_waiter *waiter, bool ahead)
 {
-	struct objpool_waiter *waiter;
-	unsigned long flags;
-
-	raw_spin_lock_irqsave(&waiters->lock, flags);
-	list_for_each_entry(waiter, &waiters->list, list)
-		complete(&waiter->woken);
-	raw_spin_unlock_irqrestore(&waiters->lock, flags);
+	waiter->task = current;
+	list_add_tail(&waiter->list, ahead ? waiters->line.next : &waiters->line);
+	return list_is_first(&waiter->list, &waiters->line);
 }
 
-void objpool_wait_begin(struct objpool_waiters *waiters, struct objpool_waiter *waiter)
+/* Return what objpool_wait_wake() was given. */
+int objpool_wait_sleep(struct objpool_waiter *waiter)
 {
-	raw_spin_lock_irq(&waiters->lock);
-	list_add_tail(&waiter->list, &waiters->list);
-	raw_spin_unlock_irq(&waiters->lock);
+	for (;;) {
+		/* A pool may stay full for long, and that is no hung task. */
+		set_current_state(TASK_IDLE);
+		/* Pairs with objpool_wait_wake(). */
+		if (!smp_load_acquire(&waiter->task))
+			break;
+		schedule();
+	}
+	__set_current_state(TASK_RUNNING);
+	return waiter->result;
 }
 
-/* Sleep until woken. Nobody tells us when memory comes back, so that wait has a time-out. */
-void objpool_wait_sleep(struct objpool_waiter *waiter, bool for_memory)
+void objpool_wait_leave(struct objpool_waiter *waiter)
 {
-	if (for_memory)
-		wait_for_completion_io_timeout(&waiter->woken, RETRY_TIME);
-	else	/* a pool may stay full for long, and that is no hung task */
-		wait_for_completion_state(&waiter->woken, TASK_IDLE);
-	while (try_wait_for_completion(&waiter->woken))
-		;
-}
-
-void objpool_wait_end(struct objpool_waiters *waiters, struct objpool_waiter *waiter)
-{
-	raw_spin_lock_irq(&waiters->lock);
 	list_del(&waiter->list);
-	raw_spin_unlock_irq(&waiters->lock);
+}
+
+/* Let a waiter that has left the line go on. This needs no lock. */
+void objpool_wait_wake(struct objpool_waiter *waiter, int result)
+{
+	struct task_struct *task = waiter->task;
+
+	/* The task may see the store, return and exit before it is woken. */
+	rcu_read_lock();
+	waiter->result = result;
+	/* The last access. Pairs with objpool_wait_sleep(). */
+	smp_store_release(&waiter->task, NULL);
+	wake_up_process(task);
+	rcu_read_unlock();
 }

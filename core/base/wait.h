@@ -1,36 +1,35 @@
 /* SPDX-License-Identifier: GPL-2.0 */
-/* The tasks that wait for an object. */
+/* The tasks that wait for objects, in line. The cache's lock protects it. */
 #ifndef OBJPOOL_WAIT_H
 #define OBJPOOL_WAIT_H
 
-#include <linux/completion.h>
 #include <linux/list.h>
-#include <linux/spinlock.h>
 
-/* Not a wait queue, whose lock on PREEMPT_RT cannot be taken in a hard irq_work. */
 struct objpool_waiters {
-	raw_spinlock_t lock;
-	struct list_head list;
+	struct list_head line;
 };
 
 struct objpool_waiter {
 	struct list_head list;
-	struct completion woken;
+	struct task_struct *task;	/* NULL once it may go on */
+	int result;
 };
 
-#define OBJPOOL_WAITER(name) \
-	struct objpool_waiter name = { .woken = COMPLETION_INITIALIZER_ONSTACK(name.woken) }
-
 void objpool_waiters_init(struct objpool_waiters *waiters);
-void objpool_waiters_wake(struct objpool_waiters *waiters);
-void objpool_wait_begin(struct objpool_waiters *waiters, struct objpool_waiter *waiter);
-void objpool_wait_sleep(struct objpool_waiter *waiter, bool for_memory);
-void objpool_wait_end(struct objpool_waiters *waiters, struct objpool_waiter *waiter);
+bool objpool_wait_join(struct objpool_waiters *waiters, struct objpool_waiter *waiter, bool ahead);
+int objpool_wait_sleep(struct objpool_waiter *waiter);
+void objpool_wait_leave(struct objpool_waiter *waiter);
+void objpool_wait_wake(struct objpool_waiter *waiter, int result);
 
-/* A waiter is on the list before its attempt takes the cache's lock, so ask under that. */
+/* Without the lock, this is a hint. */
 static inline bool objpool_has_waiters(const struct objpool_waiters *waiters)
 {
-	return !list_empty(&waiters->list);
+	return !list_empty(&waiters->line);
+}
+
+static inline struct objpool_waiter *objpool_first_waiter(struct objpool_waiters *waiters)
+{
+	return list_first_entry_or_null(&waiters->line, struct objpool_waiter, list);
 }
 
 #endif /* OBJPOOL_WAIT_H */

@@ -11,6 +11,9 @@
 /* Refills start small, so that one CPU does not take all of a small cache's only page. */
 #define OBJPOOL_FIRST_BATCH	4
 
+/* The most objects that one free sends on to the store, which bounds its cost. */
+#define OBJPOOL_FLUSH		32
+
 struct objpool_mags {
 	struct objpool_seat __percpu *seats;
 	unsigned int capacity;		/* of an open magazine */
@@ -19,6 +22,7 @@ struct objpool_mags {
 struct objpool_depot {
 	struct objpool_lock lock;
 	unsigned int count, capacity;
+	unsigned int idle;		/* the fewest since the last trim */
 	bool wanted;			/* the grow work is to make @objs */
 	void **objs;			/* free objects of this node; NULL until needed */
 };
@@ -45,13 +49,12 @@ static inline void objpool_halve_batch(u8 *batch, unsigned int capacity)
 }
 
 /* magazine.c */
-int objpool_mags_create(struct objpool_cache *cache, unsigned int capacity);
+int objpool_mags_create(struct objpool_cache *cache, unsigned int capacity, gfp_t gfp);
 void objpool_mags_destroy(struct objpool_cache *cache);
+bool objpool_mag_create(struct objpool_cache *cache, int cpu, gfp_t gfp);
 size_t objpool_mag_refill(struct objpool_cache *cache, struct objpool_mag *mag, int nid,
 			  size_t most);
-int objpool_mag_depot(struct objpool_cache *cache, const struct objpool_mag *mag);
-void objpool_mag_make_room(struct objpool_cache *cache, struct objpool_mag *mag);
-void objpool_mag_unload(struct objpool_mag *mag, size_t n);
+size_t objpool_mag_make_room(struct objpool_cache *cache, struct objpool_mag *mag);
 void objpool_mag_shut(struct objpool_mag *mag);
 size_t objpool_mag_take(struct objpool_cache *cache, int nid, bool placed, size_t n, void **objs);
 bool objpool_mag_seize(struct objpool_cache *cache, int cpu);
@@ -65,7 +68,10 @@ void objpool_mag_figures(struct objpool_cache *cache, int cpu, struct objpool_cp
 void objpool_depots_init(struct objpool_cache *cache);
 size_t objpool_depot_take(struct objpool_cache *cache, int nid, size_t n, void **objs);
 size_t objpool_depot_put(struct objpool_cache *cache, int nid, size_t n, void *const *objs);
+bool objpool_depot_push(struct objpool_cache *cache, int nid, size_t n, void *const *objs);
+bool objpool_depot_bleed(struct objpool_cache *cache, int nid);
+unsigned long objpool_depot_nr_free(struct objpool_cache *cache, int nid);
 void objpool_depot_create(struct objpool_cache *cache, int nid);
-void objpool_depots_drain(struct objpool_cache *cache);
+void objpool_depots_drain(struct objpool_cache *cache, bool all);
 
 #endif /* OBJPOOL_CACHING_H */

@@ -13,7 +13,6 @@
 
 #define DEPOT_MAX	2048
 #define DEPOT_BYTES	SZ_4M
-#define DRAIN_BATCH	32
 
 void objpool_depots_init(struct objpool_cache *cache)
 {
@@ -27,7 +26,16 @@ void objpool_depots_init(struct objpool_cache *cache)
 	}
 }
 
-static size_t depot_pop(struct objpool_depot *depot, size_t n, void **objs)
+static void change_count(struct objpool_cache *cache, struct objpool_depot *depot, long n)
+{
+	objpool_assert_held(&depot->lock);
+	WRITE_ONCE(depot->count, depot->count + n);
+	depot->idle = min(depot->idle, depot->count);
+	this_cpu_add(objpool_idle_bytes, n * cache->layout.stride);
+}
+
+static size_t depot_pop(struct objpool_cache *cache, struct objpool_depot *depot, size_t n,
+			void **objs)
 {
 	unsigned long flags;
 
@@ -35,7 +43,7 @@ static size_t depot_pop(struct objpool_depot *depot, size_t n, void **objs)
 		return 0;
 	n = min_t(size_t, n, depot->count);
 	if (n) {
-		WRITE_ONCE(depot->count, depot->count - n);
+		change_count(cache, depot, -n);
 		memcpy(objs, depot->objs + depot->count, n * sizeof(*objs));
 	}
 	objpool_unlock(&depot->lock, flags);
@@ -45,12 +53,19 @@ static size_t depot_pop(struct objpool_depot *depot, size_t n, void **objs)
 /* Take up to @n objects, at most a magazine's worth, from node @nid's depot and then its store. */
 size_t objpool_depot_take(struct objpool_cache *cache, int nid, size_t n, void **objs)
 {
-	size_t got = depot_pop(&cache->nodes[nid].depot, n, objs);
+	size_t got = depot_pop(cache, &cache->nodes[nid].depot, n, objs);
 
 	return got == n ? n : got + objpool_store_take(cache, nid, n - got, objs + got);
 }
 
-static bool depot_push(struct objpool_cache *cache, int nid, size_t n, void *const *objs)
+/* The objects that objpool_depot_take() would find. It is read without a lock. */
+unsigned long objpool_depot_nr_free(struct objpool_cache *cache, int nid)
+{
+	return READ_ONCE(cache->nodes[nid].depot.count) + objpool_store_nr_free(cache, nid);
+}
+
+/* Take all of @n objects of node @nid, at most a magazine's worth, or none. */
+bool objpool_depot_push(struct objpool_cache *cache, int nid, size_t n, void *const *objs)
 {
 	struct objpool_depot *depot = &cache->nodes[nid].depot;
 	unsigned long flags;
@@ -64,7 +79,7 @@ static bool depot_push(struct objpool_cache *cache, int nid, size_t n, void *con
 	fits = depot->objs && depot->count + n <= depot->capacity;
 	if (fits) {
 		memcpy(depot->objs + depot->count, objs, n * sizeof(*objs));
-		WRITE_ONCE(depot->count, depot->count + n);
+		change_count(cache, depot, n);
 	} else if (!depot->objs) {
 		depot->wanted = true;
 		objpool_wish(&cache->kick, OBJPOOL_WISH_GROW);
@@ -79,7 +94,7 @@ static bool depot_push(struct objpool_cache *cache, int nid, size_t n, void *con
  */
 size_t objpool_depot_put(struct objpool_cache *cache, int nid, size_t n, void *const *objs)
 {
-	if (nid != NUMA_NO_NODE && depot_push(cache, nid, n, objs))
+	if (nid != NUMA_NO_NODE && objpool_depot_push(cache, nid, n, objs))
 		return n;
 	return objpool_store_put(cache, n, objs);
 }
@@ -111,37 +126,58 @@ void objpool_depot_create(struct objpool_cache *cache, int nid)
 }
 
 /*
- * The count falls only once the store has the objects. So whoever looks in the
- * depot and then in the store cannot miss them, and be refused for it.
+ * Send up to @n objects on to the store, and return how many went. The count falls
+ * only once the store has them. So whoever looks in the depot and then in the
+ * store cannot miss them, and be refused for it.
  */
-static void depot_drain_batch(struct objpool_cache *cache, struct objpool_depot *depot)
+static size_t drain_some(struct objpool_cache *cache, struct objpool_depot *depot, size_t n)
 {
 	unsigned long flags;
-	unsigned int n;
+	size_t done;
+	void **objs;
 
-	flags = objpool_lock(&depot->lock);
-	n = min_t(unsigned int, depot->count, DRAIN_BATCH);
-	objpool_store_put(cache, n, depot->objs + depot->count - n);
-	WRITE_ONCE(depot->count, depot->count - n);
+	if (!objpool_lock_or_try(&depot->lock, flags))
+		return 0;
+	n = min3(n, (size_t)depot->count, (size_t)OBJPOOL_FLUSH);
+	objs = depot->objs + depot->count - n;
+	done = objpool_store_put_some(cache, n, objs);
+	if (done < n)
+		memmove(objs, objs + done, (n - done) * sizeof(*objs));
+	change_count(cache, depot, -done);
 	objpool_unlock(&depot->lock, flags);
+	return done;
 }
 
-/* Put the depots' objects back in the store, and free the depots that stay empty. */
-void objpool_depots_drain(struct objpool_cache *cache)
+/* In a sparse store each object in the depot may pin a slab. Send some on, if that is so. */
+bool objpool_depot_bleed(struct objpool_cache *cache, int nid)
 {
-	unsigned long flags;
+	struct objpool_depot *depot = &cache->nodes[nid].depot;
+
+	return READ_ONCE(depot->count) && objpool_store_is_sparse(cache, nid) &&
+	       drain_some(cache, depot, OBJPOOL_FLUSH);
+}
+
+/*
+ * Put the depots' objects back in the store: @all, or as many as nobody has needed
+ * since the last call. With @all, also free the depots that stay empty.
+ */
+void objpool_depots_drain(struct objpool_cache *cache, bool all)
+{
 	int nid;
 
 	lockdep_assert_held(&cache->mutex);
 	objpool_for_each_nid(nid) {
 		struct objpool_depot *depot = &cache->nodes[nid].depot;
+		size_t left = all ? READ_ONCE(depot->count) : READ_ONCE(depot->idle), done;
+		unsigned long flags;
 		void **objs = NULL;
 
-		for (int left = READ_ONCE(depot->count); left > 0; left -= DRAIN_BATCH)
-			depot_drain_batch(cache, depot);
+		while (left && (done = drain_some(cache, depot, left)))
+			left -= done;
 
 		flags = objpool_lock(&depot->lock);
-		if (!depot->count)
+		depot->idle = depot->count;
+		if (all && !depot->count)
 			swap(objs, depot->objs);
 		objpool_unlock(&depot->lock, flags);
 		kfree(objs);

@@ -3,7 +3,7 @@
  * Magazines: filling and emptying them. objpool.h has their fast path.
  *
  * A new or drained magazine is shut: it has no capacity, so the first call to use
- * it comes here and starts the worker that will drain it again.
+ * it comes here and asks for the reaper, which will drain it again.
  *
  * A magazine counts its frees and not its allocations. Those are whatever went
  * in, by a free or by a refill, and is no longer there.
@@ -13,34 +13,27 @@
 
 #include "magazine.h"
 
-int objpool_mags_create(struct objpool_cache *cache, unsigned int capacity)
+struct objpool_mag objpool_mag_to_come __ro_after_init = { .objs = { NULL } };
+
+/* Make the seats. A CPU gets its magazine when it first uses the cache. */
+int objpool_mags_create(struct objpool_cache *cache, unsigned int capacity, gfp_t gfp)
 {
-	const gfp_t gfp = GFP_KERNEL | __GFP_NOWARN;
-	struct objpool_mag *mag;
-	size_t bytes = ALIGN(struct_size(mag, objs, capacity + 1), cache_line_size());
+	const struct objpool_seat seat = { &objpool_mag_to_come, &objpool_mag_to_come };
 	int cpu;
 
 	cache->mags.capacity = capacity;
 	cache->mags.seats = alloc_percpu_gfp(struct objpool_seat, gfp);
 	if (!cache->mags.seats)
 		return -ENOMEM;
-
-	for_each_possible_cpu(cpu) {
-		mag = kzalloc_node(bytes, gfp, cpu_to_node(cpu));
-		if (!mag)
-			return -ENOMEM;
-		/* Stale entries would hide leaks. */
-		kmemleak_no_scan(mag);
-		objpool_mag_shut(mag);
-		*per_cpu_ptr(cache->mags.seats, cpu) = (struct objpool_seat){ mag, mag };
-	}
+	for_each_possible_cpu(cpu)
+		*per_cpu_ptr(cache->mags.seats, cpu) = seat;
 
 	objpool_gate_init(&cache->gate, &cache->front.gates, cache->mags.seats,
 			  &cache->quota->lock);
 	return 0;
 }
 
-/* Also undoes a part of objpool_mags_create(). */
+/* Also after a failure of objpool_mags_create(), or without it. */
 void objpool_mags_destroy(struct objpool_cache *cache)
 {
 	int cpu;
@@ -48,8 +41,29 @@ void objpool_mags_destroy(struct objpool_cache *cache)
 	if (!cache->mags.seats)
 		return;
 	for_each_possible_cpu(cpu)
-		kfree(objpool_mag_of(cache, cpu));
+		if (objpool_mag_of(cache, cpu) != &objpool_mag_to_come)
+			kfree(objpool_mag_of(cache, cpu));
 	free_percpu(cache->mags.seats);
+}
+
+/* See that @cpu has a magazine, if the cache uses them. Return false if there is no memory. */
+bool objpool_mag_create(struct objpool_cache *cache, int cpu, gfp_t gfp)
+{
+	struct objpool_seat *seat = per_cpu_ptr(cache->mags.seats, cpu);
+	struct objpool_mag *mag;
+
+	if (!cache->mags.capacity || objpool_mag_of(cache, cpu) != &objpool_mag_to_come)
+		return true;
+	mag = kzalloc_node(ALIGN(struct_size(mag, objs, cache->mags.capacity + 1),
+				 cache_line_size()), gfp, objpool_home_of(cpu));
+	if (!mag)
+		return false;
+	/* Stale entries would hide leaks. */
+	kmemleak_no_scan(mag);
+	objpool_mag_shut(mag);
+	if (cmpxchg(&seat->own, &objpool_mag_to_come, mag) != &objpool_mag_to_come)
+		kfree(mag);
+	return true;
 }
 
 /* Objects come, or with a negative @n go, that no caller has freed or allocated. */
@@ -62,12 +76,14 @@ static void change_level(struct objpool_mag *mag, long n)
 /* Ready this CPU's empty magazine for objects of its node. */
 static void start_afresh(struct objpool_cache *cache, struct objpool_mag *mag)
 {
-	mag->mark = objpool_mark(cache, numa_mem_id());
+	bool was_open = mag->capacity;
+
+	mag->mark = objpool_mark(cache, objpool_home());
 	mag->strays = 0;
-	if (likely(mag->capacity))
+	WRITE_ONCE(mag->capacity, cache->mags.capacity);
+	if (likely(was_open))
 		return;
 
-	WRITE_ONCE(mag->capacity, cache->mags.capacity);
 	/* Pairs with objpool_wish_taken(): it sees the capacity, or we see that it has run. */
 	smp_mb();
 	objpool_wish(&cache->kick, OBJPOOL_WISH_REAP);
@@ -80,7 +96,7 @@ size_t objpool_mag_refill(struct objpool_cache *cache, struct objpool_mag *mag, 
 	size_t n;
 
 	start_afresh(cache, mag);
-	n = min_t(size_t, most, objpool_next_batch(&mag->batch, mag->capacity));
+	n = min_t(size_t, most, objpool_next_batch(&mag->batch, cache->mags.capacity));
 	n = objpool_depot_take(cache, nid, n, objpool_mag_objs(mag));
 	change_level(mag, n);
 	if (unlikely(objpool_mark(cache, nid) != mag->mark))
@@ -88,38 +104,49 @@ size_t objpool_mag_refill(struct objpool_cache *cache, struct objpool_mag *mag, 
 	return n;
 }
 
-/* Where the magazine's objects may go together, as objpool_depot_put() wants to be told. */
-int objpool_mag_depot(struct objpool_cache *cache, const struct objpool_mag *mag)
+/* Send the newest few objects to the store, and return how many went. */
+static size_t flush_some(struct objpool_cache *cache, struct objpool_mag *mag)
 {
-	if (mag->strays || mag->level < mag->capacity)
-		return NUMA_NO_NODE;
-	return objpool_mark_nid(cache, mag->mark);
+	size_t n = min_t(size_t, mag->level, OBJPOOL_FLUSH), done;
+	void **objs = objpool_mag_objs(mag) + mag->level - n;
+
+	done = objpool_store_put_some(cache, n, objs);
+	if (done < n)
+		memmove(objs, objs + done, (n - done) * sizeof(*objs));
+	return done;
 }
 
-/* The @n oldest objects have been given a place elsewhere. */
-void objpool_mag_unload(struct objpool_mag *mag, size_t n)
+/*
+ * Open this CPU's magazine, or begin to empty it. Return how many objects left.
+ *
+ * The depot takes a whole magazine for the price of a copy. The store costs more
+ * for each object, so it gets a few, and the capacity is cut to what is left and
+ * one more. The frees that follow then come back here, until it is empty.
+ */
+size_t objpool_mag_make_room(struct objpool_cache *cache, struct objpool_mag *mag)
 {
-	void **objs = objpool_mag_objs(mag);
+	unsigned int capacity = cache->mags.capacity;
+	int nid = objpool_mark_nid(cache, mag->mark);
+	size_t n = mag->level;
 
-	change_level(mag, -n);
-	if (unlikely(mag->level))
-		memmove(objs, objs + n, mag->level * sizeof(*objs));
-	objpool_halve_batch(&mag->batch, mag->capacity);
-}
-
-/* Empty and open this CPU's magazine. An intruder may have to leave objects in it. */
-void objpool_mag_make_room(struct objpool_cache *cache, struct objpool_mag *mag)
-{
-	if (mag->level)
-		objpool_mag_unload(mag, objpool_depot_put(cache, objpool_mag_depot(cache, mag),
-							  mag->level, objpool_mag_objs(mag)));
-	if (likely(!mag->level))
+	if (n) {
+		if (n < capacity || mag->strays ||
+		    !objpool_depot_push(cache, nid, n, objpool_mag_objs(mag)))
+			n = objpool_depot_bleed(cache, nid) ? 0 : flush_some(cache, mag);
+		change_level(mag, -n);
+		objpool_halve_batch(&mag->batch, capacity);
+	}
+	if (!mag->level)
 		start_afresh(cache, mag);
+	else if (n)
+		WRITE_ONCE(mag->capacity, mag->level + 1);
+	return n;
 }
 
-/* The magazine is empty. */
+/* The magazine's objects, if any, have been given a place elsewhere. */
 void objpool_mag_shut(struct objpool_mag *mag)
 {
+	change_level(mag, -(long)mag->level);
 	WRITE_ONCE(mag->capacity, 0);
 	mag->batch = OBJPOOL_FIRST_BATCH;
 }
@@ -161,7 +188,7 @@ bool objpool_mag_seize(struct objpool_cache *cache, int cpu)
 {
 	struct objpool_seat *seat = per_cpu_ptr(cache->mags.seats, cpu);
 
-	return xchg(&seat->mag, &__objpool_no_mag) == seat->own;
+	return xchg(&seat->mag, &__objpool_no_mag) != &__objpool_no_mag;
 }
 
 void objpool_mag_yield(struct objpool_cache *cache, int cpu)
@@ -169,7 +196,7 @@ void objpool_mag_yield(struct objpool_cache *cache, int cpu)
 	struct objpool_seat *seat = per_cpu_ptr(cache->mags.seats, cpu);
 
 	/* Pairs with the dependency in __objpool_enter(), if that CPU comes back. */
-	smp_store_release(&seat->mag, seat->own);
+	smp_store_release(&seat->mag, objpool_mag_of(cache, cpu));
 }
 
 bool objpool_mag_is_open(struct objpool_cache *cache, int cpu)
@@ -192,8 +219,9 @@ void objpool_mag_drain(struct objpool_cache *cache, int cpu)
 {
 	struct objpool_mag *mag = objpool_mag_of(cache, cpu);
 
-	lockdep_assert_held(&cache->mutex);
-	objpool_mag_unload(mag, objpool_store_put(cache, mag->level, objpool_mag_objs(mag)));
+	if (!mag->capacity)
+		return;
+	objpool_store_put(cache, mag->level, objpool_mag_objs(mag));
 	objpool_mag_shut(mag);
 }
 

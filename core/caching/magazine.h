@@ -5,15 +5,24 @@
 
 #include "../cache.h"
 
-/* Take this CPU's magazine out, or return NULL if it is out already or being drained. */
+/* In the seat of a CPU that has no magazine yet. It is shut, and never written. */
+extern struct objpool_mag objpool_mag_to_come;
+
+/* Take this CPU's magazine out, or return NULL if it has none, or that is out or being drained. */
 static __always_inline struct objpool_mag *objpool_mag_enter(struct objpool_cache *cache)
 {
+	struct objpool_seat __percpu *seats;
 	struct objpool_mag *mag;
 
 	preempt_disable();
-	mag = __objpool_enter(READ_ONCE(cache->gate.inner));
-	if (likely(mag != &__objpool_no_mag))
-		return mag;
+	seats = READ_ONCE(cache->gate.inner);
+	if (likely(__objpool_enter(seats) != &__objpool_no_mag)) {
+		/* Only who holds the seat can put a new magazine in it, and does so by leaving. */
+		mag = this_cpu_read(seats->own);
+		if (likely(mag != &objpool_mag_to_come))
+			return mag;
+		__objpool_leave(seats, mag);
+	}
 	preempt_enable();
 	return NULL;
 }
@@ -26,7 +35,7 @@ static __always_inline void objpool_mag_leave(struct objpool_cache *cache, struc
 
 static inline struct objpool_mag *objpool_mag_of(struct objpool_cache *cache, int cpu)
 {
-	return per_cpu_ptr(cache->mags.seats, cpu)->own;
+	return READ_ONCE(per_cpu_ptr(cache->mags.seats, cpu)->own);
 }
 
 /* The magazine's objects, oldest first. */
@@ -60,7 +69,7 @@ static __always_inline bool objpool_mag_push(struct objpool_cache *cache, struct
 	if (unlikely(mag->level == mag->capacity))
 		return false;
 	if (unlikely(objpool_mark(cache, nid) != mag->mark)) {
-		if (mag->strays >= mag->capacity)
+		if (mag->strays >= cache->mags.capacity)
 			return false;
 		mag->strays++;
 	}

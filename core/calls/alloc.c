@@ -27,7 +27,7 @@ static noinline void *refill_and_pop(struct objpool_cache *cache)
 	if (!mag->level && objpool_has_limit(cache))
 		objpool_limit_refill(cache, mag);
 	else if (!mag->level)
-		objpool_mag_refill(cache, mag, numa_mem_id(), SIZE_MAX);
+		objpool_mag_refill(cache, mag, objpool_home(), SIZE_MAX);
 	obj = objpool_mag_pop(mag);
 	objpool_mag_leave(cache, mag);
 	objpool_limit_kick(cache);
@@ -47,7 +47,7 @@ static bool choose_node(struct objpool_cache *cache, struct objpool_request *req
 {
 	bool binding = req->gfp & __GFP_THISNODE;
 
-	req->nid = numa_mem_id();
+	req->nid = objpool_home();
 	if (likely(node == NUMA_NO_NODE)) {
 		req->placed = binding;
 		return true;
@@ -68,11 +68,19 @@ static bool fill_request(struct objpool_cache *cache, struct objpool_request *re
 {
 	unsigned int slow = objpool_slow(&cache->gate, OBJPOOL_SLOW_ON_ALLOC);
 
+	if (unlikely(slow & OBJPOOL_SLOW_DEAD)) {
+		objpool_report(&cache->log, NULL, req->ip, "allocation after destroy");
+		return false;
+	}
+	objpool_equip(cache);
+
 	/* Hooks made this call miss the short way, which is no reason to miss its objects. */
 	if (slow && !(slow & OBJPOOL_SLOW_FAIL) && req->n == 1 && !req->placed) {
 		*req->objs = take_cached(cache);
-		if (*req->objs)
+		if (*req->objs) {
+			objpool_kick(&cache->kick);
 			return true;
+		}
 	}
 	if (unlikely(!objpool_alloc_or_wait(cache, req)))
 		return false;
@@ -96,7 +104,7 @@ static bool alloc_objects(struct objpool_cache *cache, struct objpool_request *r
 		might_alloc(req->gfp);
 	if (unlikely(!objpool_gfp_ok(cache, req->gfp) || !choose_node(cache, req, node) ||
 		     !fill_request(cache, req))) {
-		objpool_count_failure(&cache->counts);
+		objpool_count_failures(&cache->counts, 1);
 		return false;
 	}
 
@@ -158,7 +166,7 @@ EXPORT_SYMBOL_GPL(__objpool_cache_alloc);
 
 void *objpool_alloc_for(struct objpool_cache *cache, gfp_t gfp, int node, unsigned long ip)
 {
-	if (node != NUMA_NO_NODE && (nr_online_nodes > 1 || node != numa_mem_id()))
+	if (node != NUMA_NO_NODE && (nr_online_nodes > 1 || node != objpool_home()))
 		return alloc_one(cache, gfp, cache->layout.size, ip, node);
 	return __objpool_take(cache, gfp) ?:
 	       objpool_alloc_sized(cache, gfp, cache->layout.size, ip);

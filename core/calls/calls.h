@@ -19,11 +19,19 @@ struct objpool_request {
 	bool intruder;		/* see objpool_is_intruder() */
 	bool may_grow;		/* the context allows it */
 
-	/* Private to request.c */
+	/* Private to request.c and gather.c */
 	size_t got;		/* gathered so far; not yet counted or charged */
 	gfp_t page_gfp, ctor_gfp;	/* for growth */
+	bool entitled;		/* to the emergency reserves */
 	bool reserve_first;	/* this attempt is not to grow, though it may */
+	bool promised;		/* it may sleep, and is no larger than the reserve */
+	bool yields;		/* to waiters, as it would wait itself, and has not had its turn */
 };
+
+static inline bool objpool_may_sleep(const struct objpool_request *req)
+{
+	return req->may_grow && gfpflags_allow_blocking(req->gfp);
+}
 
 /* alloc.c */
 void *objpool_alloc_sized(struct objpool_cache *cache, gfp_t gfp, size_t size, unsigned long ip);
@@ -31,9 +39,22 @@ bool objpool_gfp_ok(struct objpool_cache *cache, gfp_t gfp);
 
 /* request.c */
 bool objpool_alloc_or_wait(struct objpool_cache *cache, struct objpool_request *req);
+bool objpool_serve_waiters(struct objpool_cache *cache);
+
+/* gather.c */
+bool objpool_gather(struct objpool_cache *cache, struct objpool_request *req);
+int objpool_gather_locked(struct objpool_cache *cache, struct objpool_request *req);
+void objpool_ungather(struct objpool_cache *cache, struct objpool_request *req, size_t keep);
 
 /* free.c */
 bool objpool_owns(struct objpool_cache *cache, void *obj, unsigned long ip);
 void objpool_free_sized(struct objpool_cache *cache, void *obj, size_t size, unsigned long ip);
+void objpool_free_many(struct objpool_cache *cache, size_t n, void **objs, unsigned long ip);
+
+/* equip.c */
+int objpool_equip_create(struct objpool_cache *cache, gfp_t gfp);
+void objpool_equip_destroy(struct objpool_cache *cache);
+void objpool_equip(struct objpool_cache *cache);
+bool objpool_equip_wanted(struct objpool_cache *cache, gfp_t gfp);
 
 #endif /* OBJPOOL_CALLS_H */

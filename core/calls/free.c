@@ -18,7 +18,7 @@ static noinline int find_owner(struct objpool_cache *cache, void *obj, size_t si
 static __always_inline int check_owner(struct objpool_cache *cache, void *obj, size_t size,
 				       unsigned long ip)
 {
-	int nid = numa_mem_id();
+	int nid = objpool_home();
 
 	if (likely(__objpool_has_mark(&cache->front.marks, obj, objpool_mark(cache, nid))))
 		return nid;
@@ -75,7 +75,7 @@ static void defer_free(struct objpool_cache *cache, void *obj)
 static noinline int put_around(struct objpool_cache *cache, void *obj, int nid)
 {
 	if (objpool_has_limit(cache))
-		return objpool_loan_free(cache, obj, nid != numa_mem_id()) ? 0 : -EINVAL;
+		return objpool_loan_free(cache, obj, nid) ? 0 : -EINVAL;
 	if (objpool_is_intruder()) {
 		defer_free(cache, obj);
 	} else {
@@ -102,8 +102,11 @@ static __always_inline void put_object(struct objpool_cache *cache, void *obj, i
 	unsigned int slow = slow_flags_after(cache);
 	int err;
 
-	if (slow & OBJPOOL_SLOW_NEAR) {
-		if (likely(objpool_loan_push(&cache->loans, obj, nid != numa_mem_id())))
+	objpool_equip(cache);
+	if (unlikely(nid == OBJPOOL_SCARCE)) {
+		err = -ENOSPC;
+	} else if (slow & OBJPOOL_SLOW_NEAR) {
+		if (likely(objpool_loan_push(&cache->loans, obj, nid != objpool_home())))
 			return;
 		err = -ENOSPC;
 	} else if (unlikely(slow & OBJPOOL_SLOW_SHORT)) {
@@ -116,12 +119,19 @@ static __always_inline void put_object(struct objpool_cache *cache, void *obj, i
 		err = put_around(cache, obj, nid);
 	if (unlikely(err))
 		objpool_report_double_free(&cache->log, obj);
+	objpool_store_shed(cache, nid);
 	objpool_kick(&cache->kick);
 }
 
 static noinline void free_with_hooks(struct objpool_cache *cache, void *obj, size_t size,
 				     unsigned long ip)
 {
+	/* The page stays for ever, and the object with it. */
+	if (unlikely(objpool_is_dead(cache))) {
+		if (objpool_owns(cache, obj, ip))
+			objpool_count_frees(&cache->counts, 1);
+		return;
+	}
 	if (!objpool_hook_free(cache, obj, size, ip))
 		return;
 	/* kmemleak must hear of the object before it is used again, and cannot in NMI. */
@@ -156,7 +166,7 @@ static __always_inline bool free_to_loan(struct objpool_cache *cache, void *obj)
 {
 	return objpool_slow(&cache->gate, OBJPOOL_SLOW_ON_FREE | OBJPOOL_SLOW_NEAR) ==
 	       OBJPOOL_SLOW_NEAR &&
-	       __objpool_has_mark(&cache->front.marks, obj, objpool_mark(cache, numa_mem_id())) &&
+	       __objpool_has_mark(&cache->front.marks, obj, objpool_mark(cache, objpool_home())) &&
 	       objpool_loan_push(&cache->loans, obj, false);
 }
 
@@ -167,8 +177,9 @@ void __objpool_cache_free(struct objpool_cache *cache, void *obj)
 }
 EXPORT_SYMBOL_GPL(__objpool_cache_free);
 
-/* The first of @objs stopped objpool_push_bulk(). So does each that goes the slow way here. */
-static noinline void free_rest(struct objpool_cache *cache, size_t n, void **objs, unsigned long ip)
+/* Free objects, of which the first goes the slow way. So does each that stops a push. */
+noinline void objpool_free_many(struct objpool_cache *cache, size_t n, void **objs,
+				unsigned long ip)
 {
 	for (size_t done = 0; done < n; done += objpool_push_bulk(cache, n - done, objs + done)) {
 		if (objs[done])
@@ -179,9 +190,13 @@ static noinline void free_rest(struct objpool_cache *cache, size_t n, void **obj
 
 void objpool_cache_free_bulk(struct objpool_cache *cache, size_t n, void **objs)
 {
-	size_t done = objpool_push_bulk(cache, n, objs);
+	size_t done;
 
+	for (size_t i = 0; IS_ENABLED(CONFIG_LOCKDEP) && i < n; i++)
+		if (objs[i])
+			__objpool_check_locks(cache, objs[i]);
+	done = objpool_push_bulk(cache, n, objs);
 	if (unlikely(done < n))
-		free_rest(cache, n - done, objs + done, _RET_IP_);
+		objpool_free_many(cache, n - done, objs + done, _RET_IP_);
 }
 EXPORT_SYMBOL_GPL(objpool_cache_free_bulk);

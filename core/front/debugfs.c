@@ -12,25 +12,35 @@ static struct dentry *table_file, *caches_dir;
 /* Scripts rely on these. A new one goes at the end. */
 static const char *const headings[] = {
 	"active", "total", "objsize", "slabs", "pages", "allocs", "frees", "failures", "errors",
-	"reserve", "limit",
+	"reserve", "limit", "dead", "heap_used", "heap_limit",
 };
 
 struct row {
 	u64 cells[ARRAY_SIZE(headings)];
 };
 
-/* Return false for a heap's class that has never been used. */
+/* Return false for one of a heap's caches that has never been used. */
 static bool read_row(struct objpool_cache *cache, struct row *row)
 {
+	struct objpool_heap *heap = cache->heap;
+	size_t size = cache->layout.size;
 	struct objpool_stats s;
 
 	objpool_cache_get_stats(cache, &s);
+	/* The heap's own row is that of its large objects. */
+	if (heap && !objpool_is_class(cache)) {
+		s.active = s.allocs - min(s.allocs, s.frees);
+		s.total = s.active;
+		s.pages = DIV_ROUND_UP(max(atomic_long_read(&heap->large_bytes), 0L), PAGE_SIZE);
+		size = 0;
+	}
 	*row = (struct row) {{
-		s.active, s.total, cache->layout.size, s.slabs, s.pages, s.allocs, s.frees,
-		s.failures, s.errors, cache->args.reserve, cache->args.limit,
+		s.active, s.total, size, s.slabs, s.pages, s.allocs, s.frees, s.failures, s.errors,
+		cache->args.reserve, cache->args.limit, objpool_is_dead(cache),
+		heap ? READ_ONCE(heap->bytes.charged) : 0, heap ? heap->bytes.limit : 0,
 	}};
 	cond_resched();
-	return !cache->heap || s.allocs || s.failures || s.errors;
+	return !heap || s.allocs || s.failures || s.errors;
 }
 
 static int table_show(struct seq_file *m, void *unused)
@@ -92,7 +102,9 @@ static int info_show(struct seq_file *m, void *unused)
 		   layout->size, layout->align, layout->stride);
 	seq_printf(m, "slab      order %u with %u slots, or at least order %u\n",
 		   layout->order, layout->slots, layout->min_order);
-	seq_printf(m, "features %s%s%s%s%s\n", args->ctor ? " ctor" : "", args->dtor ? " dtor" : "",
+	seq_printf(m, "features %s%s%s%s%s%s\n",
+		   args->ctor ? " ctor" : "", args->dtor ? " dtor" : "",
+		   args->flags & OBJPOOL_RECLAIMABLE ? " reclaimable" : "",
 		   args->flags & OBJPOOL_TYPESAFE_BY_RCU ? " typesafe" : "",
 		   args->flags & OBJPOOL_DEBUG ? " debug" : "",
 		   zeroing ? " zeroing" : "");
@@ -130,28 +142,25 @@ static int slabs_show(struct seq_file *m, void *unused)
 
 	seq_printf(m, "%4s %-7s %5s %5s %5s %5s\n",
 		   "node", "state", "order", "slots", "out", "full");
-	mutex_lock(&cache->mutex);
+	objpool_pin(cache);
 	objpool_for_each_slab(slab, cache) {
 		unsigned int out = READ_ONCE(slab->out);
 
-		seq_printf(m, "%4d %-7s %5u %5u %5u %4u%%\n", slab->nid,
+		seq_printf(m, "%4d %-7s %5u %5u %5u %4u%%\n",
+			   page_to_nid(virt_to_page(slab->base)),
 			   !out ? "empty" : objpool_slab_is_full(slab) ? "full" : "partial",
 			   slab->order, slab->slots, out, 100 * out / slab->slots);
 		if (seq_has_overflowed(m))
 			break;
 	}
-	mutex_unlock(&cache->mutex);
+	objpool_unpin(cache);
 	return 0;
 }
 DEFINE_SHOW_ATTRIBUTE(slabs);
 
 static int sites_show(struct seq_file *m, void *unused)
 {
-	struct objpool_cache *cache = m->private;
-
-	mutex_lock(&cache->mutex);
-	objpool_report_sites(cache, m);
-	mutex_unlock(&cache->mutex);
+	objpool_report_sites(m->private, m);
 	return 0;
 }
 DEFINE_SHOW_ATTRIBUTE(sites);

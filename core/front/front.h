@@ -3,12 +3,54 @@
 #ifndef OBJPOOL_FRONT_H
 #define OBJPOOL_FRONT_H
 
+#include <linux/xarray.h>
+
 #include "../cache.h"
 
+#define OBJPOOL_HEAP_CLASSES	36
+
+/*
+ * A class is made by its first allocation. Until then the map leads to @own, the
+ * cache that stands for the heap itself. That has no slabs and no magazines, but a
+ * name, a row, and the counts of large objects.
+ */
+struct objpool_heap {
+	struct objpool_heap_map map;
+	struct objpool_cache *own;
+	struct objpool_cache *classes[OBJPOOL_HEAP_CLASSES];
+	atomic_t refused[OBJPOOL_HEAP_CLASSES];	/* calls that could not make the class */
+	struct objpool_kick kick;
+	struct work_struct work;		/* makes those classes, and all their files */
+
+	struct objpool_quota bytes ____cacheline_aligned_in_smp;	/* if there is a limit */
+	atomic_long_t large_bytes;
+	struct xarray sizes;			/* in debug mode, of the large objects */
+};
+
+static inline bool objpool_is_class(const struct objpool_cache *cache)
+{
+	return cache->heap && cache != cache->heap->own;
+}
+
+/* heap.c */
+void objpool_heap_bury(struct objpool_heap *heap);
+
+/* large.c */
+void *objpool_large_alloc(struct objpool_heap *heap, size_t size, gfp_t gfp);
+void objpool_large_free(struct objpool_heap *heap, void *obj, size_t size, unsigned long ip);
+size_t objpool_large_size(struct objpool_heap *heap, void *obj);
+
 /* life.c */
+struct objpool_cache *objpool_build(const char *name, size_t size,
+				    const struct objpool_cache_args *args,
+				    struct objpool_heap *heap, gfp_t gfp);
 struct objpool_cache *objpool_create(const char *name, size_t size,
 				     const struct objpool_cache_args *args,
-				     struct objpool_heap *heap, struct objpool_quota *bytes);
+				     struct objpool_heap *heap, const void *maker);
+bool objpool_publish(struct objpool_cache *cache, struct objpool_cache **place);
+bool objpool_end(struct objpool_cache *cache, bool keep);
+void objpool_bury(struct objpool_cache *cache);
+void objpool_adopt(struct objpool_cache *cache, struct module *mod);
 bool objpool_orphan(struct objpool_cache *cache, struct module *mod);
 
 /* debugfs.c */

@@ -1,165 +1,163 @@
 // SPDX-License-Identifier: GPL-2.0
-/* The heap: a cache for each size class, and the kernel's allocator above them. */
-
-#include <linux/xarray.h>
+/* The heap: a cache for each size class that is used, and large objects above them. */
 
 #include "front.h"
 
-#define SUFFIX_MAX	(sizeof("-" __stringify(__OBJPOOL_HEAP_MAX)) - 1)
-
-struct objpool_heap {
-	struct objpool_heap_map map;
-	bool debug;
-	const char *name;		/* escaped */
-
-	struct objpool_quota bytes ____cacheline_aligned_in_smp;	/* if there is a limit */
-	atomic_long_t large;		/* live large objects */
-	struct xarray sizes;		/* in debug mode, theirs */
-};
+#define NAME_LENGTH	(NAME_MAX - (sizeof("-" __stringify(__OBJPOOL_HEAP_MAX)) - 1))
+#define FINE_CLASSES	16
 
 /* Steps of 8 up to 128, and then four classes to each doubling. */
-static size_t next_class(size_t size)
+static size_t class_size(unsigned int class)
 {
-	return size + (size < 128 ? __OBJPOOL_HEAP_STEP : rounddown_pow_of_two(size) / 4);
+	unsigned int coarse = class - FINE_CLASSES;
+
+	if (class < FINE_CLASSES)
+		return (class + 1) * __OBJPOOL_HEAP_STEP;
+	return (5 + coarse % 4) * 32 << coarse / 4;
 }
 
-#define for_each_class(size) \
-	for (size_t size = __OBJPOOL_HEAP_STEP; size <= __OBJPOOL_HEAP_MAX; size = next_class(size))
-
-/* The cache that serves @size. For large objects, the last one keeps the count of errors. */
-static struct objpool_cache *class_of(struct objpool_heap *heap, size_t size)
+static unsigned int class_for(size_t size)
 {
-	return __objpool_class(heap, min_t(size_t, size - 1, __OBJPOOL_HEAP_MAX - 1) + 1);
+	unsigned int class = 0;
+
+	while (class_size(class) < size)
+		class++;
+	return class;
 }
 
-/* The classes charge their own objects. */
-static bool charge_large(struct objpool_heap *heap, size_t size, gfp_t gfp)
+/* Have the inline path find @cache for the sizes of @class. */
+static void map_class(struct objpool_heap *heap, unsigned int class, struct objpool_cache *cache)
 {
-	struct objpool_cache *cache = class_of(heap, size);
-	size_t bytes = kmalloc_size_roundup(size) ?: size;
-	unsigned int waited = 0;
-	unsigned long flags;
-	int err;
+	size_t step = class ? class_size(class - 1) / __OBJPOOL_HEAP_STEP : 0;
 
-	if (!heap->bytes.limit)
-		return true;
-	do {
-		flags = objpool_lock(&heap->bytes.lock);
-		err = objpool_limit_admit(cache, bytes);
-		if (!err)
-			objpool_quota_add(&heap->bytes, bytes);
-		objpool_unlock(&heap->bytes.lock, flags);
-		objpool_limit_kick(cache);
-	} while (err == -EAGAIN &&
-		 objpool_recall_wait(&heap->bytes, gfpflags_allow_blocking(gfp), &waited));
-
-	if (err)
-		objpool_count_failure(&cache->counts);
-	return !err;
+	/* Pairs with the dependency in __objpool_class(). */
+	smp_mb();
+	for (; step < class_size(class) / __OBJPOOL_HEAP_STEP; step++)
+		WRITE_ONCE(heap->map.cache[step], cache);
 }
 
-static void uncharge_large(struct objpool_heap *heap, size_t size)
+/* Return the cache of @class, or NULL. Of callers that race to make it, none waits for another. */
+static struct objpool_cache *make_class(struct objpool_heap *heap, unsigned int class, gfp_t gfp)
 {
-	unsigned long flags;
+	struct objpool_cache *cache;
+	const char *name;
 
-	if (!heap->bytes.limit)
-		return;
-	flags = objpool_lock(&heap->bytes.lock);
-	objpool_quota_add(&heap->bytes, -(kmalloc_size_roundup(size) ?: size));
-	objpool_unlock(&heap->bytes.lock, flags);
+	if (!READ_ONCE(heap->classes[class])) {
+		name = kasprintf(gfp, "%s-%zu", heap->own->log.name, class_size(class));
+		cache = name ? objpool_build(name, class_size(class), &heap->own->args, heap, gfp) :
+			       NULL;
+		if (cache && !objpool_publish(cache, &heap->classes[class]))
+			objpool_bury(cache);
+	}
+	cache = READ_ONCE(heap->classes[class]);
+	if (cache)
+		map_class(heap, class, cache);
+	return cache;
 }
 
-/* Record the @size of a large object, or with 0 forget it. Return the size that it had. */
-static long record_size(struct objpool_heap *heap, void *obj, size_t size)
+static void heap_work(struct work_struct *work)
 {
-	unsigned long flags;
-	void *old;
+	struct objpool_heap *heap = container_of(work, struct objpool_heap, work);
 
-	xa_lock_irqsave(&heap->sizes, flags);
-	old = __xa_store(&heap->sizes, (unsigned long)obj, size ? xa_mk_value(size) : NULL,
-			 GFP_ATOMIC | __GFP_NOMEMALLOC | __GFP_NOWARN);
-	xa_unlock_irqrestore(&heap->sizes, flags);
-	return xa_err(old) ?: xa_to_value(old);
-}
+	for (unsigned int class = 0; class < OBJPOOL_HEAP_CLASSES; class++) {
+		struct objpool_cache *cache = READ_ONCE(heap->classes[class]);
 
-static void *get_large(struct objpool_heap *heap, size_t size, gfp_t gfp)
-{
-	gfp_t ours = (gfp & ~__GFP_ACCOUNT) | __GFP_NOMEMALLOC;
-	void *obj = size > INT_MAX ? NULL : kvmalloc(size, ours);
-
-	if (!obj)
-		return NULL;
-
-	while (heap->debug && record_size(heap, obj, size) < 0) {
-		if (!(gfp & __GFP_NOFAIL) || !gfpflags_allow_blocking(gfp)) {
-			kvfree(obj);
-			return NULL;
+		if (atomic_read(&heap->refused[class]))
+			cache = make_class(heap, class, GFP_KERNEL | __GFP_NOWARN);
+		if (!cache)
+			continue;
+		if (!cache->dir)
+			objpool_debugfs_add(cache);
+		if (atomic_read(&heap->refused[class])) {
+			objpool_count_failures(&cache->counts, atomic_xchg(&heap->refused[class], 0));
+			objpool_store_want(cache, objpool_home(), 1);
+			objpool_kick(&cache->kick);
 		}
-		schedule_timeout_uninterruptible(1);
 	}
-	atomic_long_inc(&heap->large);
-	return obj;
 }
 
-static void *alloc_large(struct objpool_heap *heap, size_t size, gfp_t gfp)
+static void handle_kick(struct objpool_kick *kick)
 {
-	void *obj;
+	queue_work(objpool_ctor_wq, &container_of(kick, struct objpool_heap, kick)->work);
+}
 
-	if (!objpool_gfp_ok(class_of(heap, size), gfp) || !__objpool_may_grow(gfp) ||
-	    objpool_is_intruder() || !charge_large(heap, size, gfp))
+/*
+ * Without GFP_KERNEL, per-CPU memory comes from a small stock that a worker of the
+ * kernel's refills. So a caller that may sleep gives that a moment.
+ */
+static struct objpool_cache *make_class_for(struct objpool_heap *heap, unsigned int class,
+					    gfp_t gfp)
+{
+	const gfp_t passed = __GFP_RECLAIM | __GFP_HIGH | __GFP_IO | __GFP_FS | __GFP_NORETRY |
+			     __GFP_RETRY_MAYFAIL | __GFP_MEMALLOC | __GFP_NOMEMALLOC;
+	int tries = gfpflags_allow_blocking(gfp) && !(gfp & __GFP_NORETRY) ? 10 : 1;
+	struct objpool_cache *cache;
+
+	if (!__objpool_may_grow(gfp) || objpool_is_intruder())
 		return NULL;
-	obj = get_large(heap, size, gfp);
-	if (!obj)
-		uncharge_large(heap, size);
-	return obj;
+	while (!(cache = make_class(heap, class, (gfp & passed) | __GFP_NOWARN))) {
+		if (!gfpflags_allow_blocking(gfp) || (!(gfp & __GFP_NOFAIL) && !--tries))
+			break;
+		schedule_timeout_uninterruptible(DIV_ROUND_UP(HZ, 100));
+	}
+	return cache;
 }
 
-static void free_large(struct objpool_heap *heap, void *obj, size_t size, unsigned long ip)
+/* An allocation that no class serves yet. */
+static noinline void *alloc_classless(struct objpool_heap *heap, size_t size, gfp_t gfp,
+				      unsigned long ip)
 {
-	struct objpool_cache *cache = class_of(heap, size);
-	struct objpool_slab *slab = objpool_slab_find(obj);
+	struct objpool_cache *cache;
 
-	if (slab) {
-		objpool_report(&cache->log, objpool_track_of(slab, obj), ip,
-			       "wrong size in the free of %p: %zu, but it belongs to %s",
-			       obj, size, slab->cache->log.name);
-	} else if (heap->debug && record_size(heap, obj, 0) <= 0) {
-		objpool_report(&cache->log, NULL, ip,
-			       "free of %p, which is not a live large object", obj);
-	} else {
-		atomic_long_dec(&heap->large);
-		kvfree(obj);
-		uncharge_large(heap, size);
-	}
+	/* That reports the call. */
+	if (objpool_is_dead(heap->own))
+		return objpool_alloc_sized(heap->own, gfp, size, ip);
+	if (size > __OBJPOOL_HEAP_MAX)
+		return objpool_large_alloc(heap, size, gfp);
+
+	cache = make_class_for(heap, class_for(size), gfp);
+	if (!cache)
+		atomic_inc(&heap->refused[class_for(size)]);
+	/* The count comes first. Pairs with objpool_kick_raise(). */
+	smp_mb__before_atomic();
+	objpool_kick_note(&heap->kick);
+	objpool_kick(&heap->kick);
+	return cache ? objpool_alloc_sized(cache, gfp, size, ip) : NULL;
+}
+
+/* The class of @size, or the heap's own cache if there is none. */
+static struct objpool_cache *cache_for(struct objpool_heap *heap, size_t size)
+{
+	return likely(size - 1 < __OBJPOOL_HEAP_MAX) ? __objpool_class(heap, size) : heap->own;
 }
 
 void *__objpool_heap_alloc(struct objpool_heap *heap, size_t size, gfp_t gfp)
 {
-	if (unlikely(!size))
-		return ZERO_SIZE_PTR;
-	if (likely(size <= __OBJPOOL_HEAP_MAX))
-		return objpool_alloc_sized(class_of(heap, size), gfp, size, _RET_IP_);
-	return alloc_large(heap, size, gfp);
+	struct objpool_cache *cache = cache_for(heap, size);
+
+	if (likely(cache != heap->own))
+		return objpool_alloc_sized(cache, gfp, size, _RET_IP_);
+	return size ? alloc_classless(heap, size, gfp, _RET_IP_) : ZERO_SIZE_PTR;
 }
 EXPORT_SYMBOL_GPL(__objpool_heap_alloc);
 
 void __objpool_heap_free(struct objpool_heap *heap, void *obj, size_t size)
 {
-	size_t known = heap->debug ? xa_to_value(xa_load(&heap->sizes, (unsigned long)obj)) : 0;
+	struct objpool_cache *cache = cache_for(heap, size);
+	size_t known = objpool_large_size(heap, obj);
 
 	if (unlikely(obj == ZERO_SIZE_PTR))
 		return;
 	if (unlikely(known && known != size))
-		objpool_report(&class_of(heap, size)->log, NULL, _RET_IP_,
+		objpool_report(&cache->log, NULL, _RET_IP_,
 			       "wrong size in the free of %p: %zu, but allocated with %zu",
 			       obj, size, known);
 	else if (unlikely(!size))
-		objpool_report(&class_of(heap, size)->log, NULL, _RET_IP_,
-			       "wrong size in the free of %p: 0", obj);
-	else if (likely(size <= __OBJPOOL_HEAP_MAX))
-		objpool_free_sized(class_of(heap, size), obj, size, _RET_IP_);
-	else
-		free_large(heap, obj, size, _RET_IP_);
+		objpool_report(&cache->log, NULL, _RET_IP_, "wrong size in the free of %p: 0", obj);
+	else if (size > __OBJPOOL_HEAP_MAX)
+		objpool_large_free(heap, obj, size, _RET_IP_);
+	else	/* with no class, this finds the object foreign, and says whose it is */
+		objpool_free_sized(cache, obj, size, _RET_IP_);
 }
 EXPORT_SYMBOL_GPL(__objpool_heap_free);
 
@@ -170,68 +168,82 @@ bool objpool_heap_is_full(struct objpool_heap *heap)
 }
 EXPORT_SYMBOL_GPL(objpool_heap_is_full);
 
-static bool create_classes(struct objpool_heap *heap, const char *name, unsigned int flags)
+/* Free a heap whose caches have all gone. */
+void objpool_heap_bury(struct objpool_heap *heap)
 {
-	const struct objpool_cache_args args = { .flags = flags };
-	struct objpool_quota *bytes = heap->bytes.limit ? &heap->bytes : NULL;
-	char class_name[NAME_MAX + 1];
-	struct objpool_cache *cache;
-	size_t step = 0;
-
-	for_each_class(size) {
-		snprintf(class_name, sizeof(class_name), "%s-%zu", name, size);
-		cache = objpool_create(class_name, size, &args, heap, bytes);
-		if (!cache)
-			return false;
-		heap->debug |= !!(cache->args.flags & OBJPOOL_DEBUG);
-		while (step < size / __OBJPOOL_HEAP_STEP)
-			heap->map.cache[step++] = cache;
-	}
-	return true;
+	objpool_recall_destroy(&heap->bytes);
+	xa_destroy(&heap->sizes);
+	kfree(heap);
 }
 
-struct objpool_heap *objpool_heap_create(const char *name, const struct objpool_heap_args *args)
+static struct objpool_heap *new_heap(size_t limit)
 {
-	const char *escaped = objpool_escape_name(name, NAME_MAX - SUFFIX_MAX, "heap");
+	struct objpool_heap *heap = kzalloc(sizeof(*heap), GFP_KERNEL | __GFP_NOWARN);
+
+	if (!heap)
+		return NULL;
+	xa_init_flags(&heap->sizes, XA_FLAGS_LOCK_IRQ);
+	objpool_kick_init(&heap->kick, handle_kick, 0);
+	INIT_WORK(&heap->work, heap_work);
+	objpool_quota_init(&heap->bytes, limit);
+	if (!objpool_recall_create(&heap->bytes))
+		return heap;
+	objpool_heap_bury(heap);
+	return NULL;
+}
+
+struct objpool_heap *__objpool_heap_create(const char *name, const struct objpool_heap_args *args,
+					   const void *maker)
+{
+	const struct objpool_cache_args cache_args = { .flags = args ? args->flags : 0 };
+	const char *escaped = objpool_escape_name(name, NAME_LENGTH, "heap");
 	struct objpool_heap *heap;
 
 	if (!escaped)
 		return NULL;
-	heap = kzalloc(sizeof(*heap), GFP_KERNEL | __GFP_NOWARN);
+	heap = new_heap(args ? args->limit : 0);
 	if (!heap) {
 		pr_err("%s: cannot create: no memory\n", escaped);
-		kfree(escaped);
-		return NULL;
+	} else if (objpool_create(escaped, __OBJPOOL_HEAP_MAX, &cache_args, heap, maker)) {
+		for (unsigned int class = 0; class < OBJPOOL_HEAP_CLASSES; class++)
+			map_class(heap, class, heap->own);
+	} else {
+		objpool_heap_bury(heap);
+		heap = NULL;
 	}
-
-	heap->name = escaped;
-	xa_init_flags(&heap->sizes, XA_FLAGS_LOCK_IRQ);
-	objpool_quota_init(&heap->bytes, args ? args->limit : 0);
-	if (objpool_recall_create(&heap->bytes)) {
-		pr_err("%s: cannot create: no memory\n", escaped);
-		objpool_heap_destroy(heap);
-		return NULL;
-	}
-	if (!create_classes(heap, name, args ? args->flags : 0)) {
-		objpool_heap_destroy(heap);
-		return NULL;
-	}
+	kfree(escaped);
 	return heap;
 }
-EXPORT_SYMBOL_GPL(objpool_heap_create);
+EXPORT_SYMBOL_GPL(__objpool_heap_create);
 
+/* A heap with a live object stays, dead, for the same reason as a cache. */
 void objpool_heap_destroy(struct objpool_heap *heap)
 {
+	struct objpool_stats large;
+	bool dead;
+
 	if (!heap)
 		return;
-	for_each_class(size)
-		objpool_cache_destroy(class_of(heap, size));
-	if (atomic_long_read(&heap->large))
-		pr_err("%s: destroyed with %ld live large objects, which stay allocated\n",
-		       heap->name, atomic_long_read(&heap->large));
-	objpool_recall_destroy(&heap->bytes);
-	xa_destroy(&heap->sizes);
-	kfree(heap->name);
-	kfree(heap);
+	if (objpool_is_dead(heap->own)) {
+		objpool_report(&heap->own->log, NULL, _RET_IP_, "destroyed twice");
+		return;
+	}
+	objpool_kick_stop(&heap->kick);
+	cancel_work_sync(&heap->work);
+
+	objpool_cache_get_stats(heap->own, &large);
+	dead = large.allocs > large.frees;
+	if (dead)
+		pr_err("%s: destroyed with %llu live large objects, which stay allocated\n",
+		       heap->own->log.name, large.allocs - large.frees);
+
+	for (unsigned int class = 0; class < OBJPOOL_HEAP_CLASSES; class++) {
+		if (heap->classes[class] && objpool_end(heap->classes[class], false))
+			dead = true;
+		else
+			map_class(heap, class, heap->own);
+	}
+	if (!objpool_end(heap->own, dead))
+		objpool_heap_bury(heap);
 }
 EXPORT_SYMBOL_GPL(objpool_heap_destroy);

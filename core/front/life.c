@@ -10,132 +10,194 @@ static bool debug;
 module_param(debug, bool, 0644);
 MODULE_PARM_DESC(debug, "Give OBJPOOL_DEBUG to every cache that is made from now on");
 
-/* Set up the layers, from the bottom. After a failure, call free_cache(). */
-static int init_cache(struct objpool_cache *cache, size_t size, struct objpool_quota *bytes)
+/* Free a cache that is not on the list. The pages of a dead one stay allocated. */
+void objpool_bury(struct objpool_cache *cache)
 {
-	mutex_init(&cache->mutex);
-	objpool_lay_out(&cache->layout, size, &cache->args);
-	objpool_zeroing_init(&cache->front.zeroing, size, objpool_keeps_state(&cache->args));
-	objpool_waiters_init(&cache->waiters);
-	objpool_store_init(cache);
-	objpool_depots_init(cache);
-	objpool_quota_init(&cache->own_quota, cache->args.limit);
-	objpool_quota_join(cache, bytes ?: &cache->own_quota, bytes ? size : 1);
-	objpool_rcu_init(cache);
-	objpool_reaper_init(cache);
-
-	return objpool_counts_create(&cache->counts) ?:
-	       objpool_mags_create(cache, objpool_limit_mag_capacity(cache)) ?:
-	       objpool_reserve_create(cache) ?: objpool_recall_create(&cache->own_quota) ?:
-	       objpool_limit_create(cache);
-}
-
-/* Give back all the memory of a cache that nothing else can reach any more. */
-static void empty_cache(struct objpool_cache *cache)
-{
-	struct objpool_usage usage;
-	LIST_HEAD(gone);
-
-	objpool_recall_sync(cache->quota);
-	objpool_workers_stop(cache);
-
-	mutex_lock(&cache->mutex);
-	objpool_drain(cache);
-	objpool_reserve_spill(cache);
-	objpool_store_usage(cache, NUMA_NO_NODE, &usage);
-	if (usage.out) {
-		pr_err("%s: destroyed with %lu live objects, whose pages stay allocated\n",
-		       cache->log.name, usage.out);
-		objpool_report_sites(cache, NULL);
-	}
-	objpool_store_end(cache, &gone);
-	mutex_unlock(&cache->mutex);
-
-	objpool_store_release(cache, &gone);
-}
-
-static void free_cache(struct objpool_cache *cache)
-{
+	objpool_workers_destroy(cache);
+	objpool_rcu_destroy(cache);
+	objpool_equip_destroy(cache);
 	objpool_quota_leave(cache);
 	objpool_loans_destroy(cache);
 	objpool_recall_destroy(&cache->own_quota);
 	objpool_reserve_destroy(cache);
 	objpool_mags_destroy(cache);
+	objpool_store_end(cache);
 	objpool_counts_destroy(&cache->counts);
 	mutex_destroy(&cache->mutex);
 	kfree(cache->log.name);
 	kfree(cache);
 }
 
-/* For a class of @heap, @bytes is the quota that it shares with the others, if any. */
-struct objpool_cache *objpool_create(const char *name, size_t size,
-				     const struct objpool_cache_args *args,
-				     struct objpool_heap *heap, struct objpool_quota *bytes)
+/*
+ * Set up the layers of a cache, from the bottom. @name is escaped, and is the cache's
+ * to free even after a failure. A heap's class sleeps only as @gfp allows.
+ */
+struct objpool_cache *objpool_build(const char *name, size_t size,
+				    const struct objpool_cache_args *args,
+				    struct objpool_heap *heap, gfp_t gfp)
 {
-	static const struct objpool_cache_args defaults;
-	struct objpool_cache *cache;
-	const char *escaped, *fault;
+	struct objpool_cache *cache = kzalloc(struct_size(cache, nodes, OBJPOOL_NR_NODES), gfp);
+	bool shares = heap && heap->bytes.limit;
 
-	might_sleep();
-	escaped = objpool_escape_name(name, NAME_MAX, "cache");
-	if (!escaped)
-		return NULL;
-
-	args = args ?: &defaults;
-	fault = objpool_check_args(size, args);
-	cache = fault ? NULL : kzalloc(struct_size(cache, nodes, nr_node_ids),
-				       GFP_KERNEL | __GFP_NOWARN);
 	if (!cache) {
-		pr_err("%s: cannot create: %s\n", escaped, fault ?: "no memory");
-		kfree(escaped);
+		kfree(name);
 		return NULL;
 	}
-
-	objpool_log_init(&cache->log, escaped);
 	cache->heap = heap;
 	cache->args = *args;
-	if (READ_ONCE(debug))
-		cache->args.flags |= OBJPOOL_DEBUG;
+	mutex_init(&cache->mutex);
+	objpool_log_init(&cache->log, name);
+	objpool_lay_out(&cache->layout, size, args);
+	objpool_zeroing_init(&cache->front.zeroing, size, objpool_keeps_state(args));
+	objpool_waiters_init(&cache->waiters);
+	objpool_store_init(cache);
+	objpool_depots_init(cache);
+	objpool_quota_init(&cache->own_quota, args->limit);
+	objpool_quota_share(cache, shares ? &heap->bytes : &cache->own_quota, shares ? size : 1);
+	objpool_doomed_init(cache);
+	objpool_workers_init(cache);
 
-	if (init_cache(cache, size, bytes))
-		goto no_memory;
-	if (!objpool_fill_reserve(cache, OBJPOOL_GFP_RESERVE)) {
+	if (objpool_counts_create(&cache->counts, gfp) ||
+	    objpool_mags_create(cache, objpool_limit_mag_capacity(cache), gfp) ||
+	    objpool_reserve_create(cache) || objpool_recall_create(&cache->own_quota) ||
+	    objpool_limit_create(cache, gfp) || objpool_equip_create(cache, gfp) ||
+	    objpool_rcu_create(cache, gfp)) {
+		objpool_bury(cache);
+		return NULL;
+	}
+	return cache;
+}
+
+/* Make a cache ready for use, and put it in *@place, unless another got there first. */
+bool objpool_publish(struct objpool_cache *cache, struct objpool_cache **place)
+{
+	unsigned long flags = objpool_lock(&objpool_arrivals_lock);
+	bool first = !*place;
+
+	if (first) {
+		objpool_hooks_init(cache);
+		objpool_quota_join(cache);
+		/* Pairs with the dependency of whoever reads it. */
+		smp_store_release(place, cache);
+		objpool_register(&cache->registry);
+	}
+	objpool_unlock(&objpool_arrivals_lock, flags);
+	return first;
+}
+
+/* Give back every slab that has no live object. Nothing else can reach the cache any more. */
+static void empty_cache(struct objpool_cache *cache)
+{
+	unsigned long pages;
+
+	objpool_recall_sync(cache->quota);
+	objpool_rcu_flush(cache);
+	objpool_workers_stop(cache);
+
+	/* A dtor may use the cache. If it could grow it, there would be no end. */
+	objpool_inject_grow(&cache->inject, true);
+	do {
+		objpool_rcu_flush(cache);
+		mutex_lock(&cache->mutex);
+		objpool_drain(cache);
+		objpool_reserve_spill(cache);
+		pages = objpool_trim(cache, OBJPOOL_TRIM_ALL);
+		mutex_unlock(&cache->mutex);
+		objpool_release_now(cache);
+	} while (pages && cache->args.dtor);
+}
+
+/* Make a cache, or the one that stands for @heap. @name is escaped. A failure is logged. */
+struct objpool_cache *objpool_create(const char *name, size_t size,
+				     const struct objpool_cache_args *args,
+				     struct objpool_heap *heap, const void *maker)
+{
+	const gfp_t gfp = GFP_KERNEL | __GFP_NOWARN;
+	struct objpool_cache_args copy = {};
+	struct objpool_cache *cache = NULL, *place = NULL;
+	const char *fault;
+	char *own_name;
+
+	if (args)
+		copy = *args;
+	if (READ_ONCE(debug))
+		copy.flags |= OBJPOOL_DEBUG;
+
+	fault = objpool_check_args(size, &copy);
+	own_name = fault ? NULL : kstrdup(name, gfp);
+	if (own_name)
+		cache = objpool_build(own_name, size, &copy, heap, gfp);
+	if (cache && !objpool_fill_reserve(cache, OBJPOOL_GFP_RESERVE)) {
 		empty_cache(cache);
-		goto no_memory;
+		objpool_bury(cache);
+		cache = NULL;
+	}
+	if (!cache) {
+		pr_err("%s: cannot create: %s\n", name, fault ?: "no memory");
+		return NULL;
 	}
 
-	down_write(&objpool_caches_lock);
-	objpool_hooks_init(cache);
-	objpool_register(&cache->registry);
-	up_write(&objpool_caches_lock);
-	objpool_debugfs_add(cache);
+	cache->maker = maker;
+	objpool_publish(cache, heap ? &heap->own : &place);
 	objpool_kick(&cache->kick);
 	return cache;
-
-no_memory:
-	pr_err("%s: cannot create: no memory\n", escaped);
-	free_cache(cache);
-	return NULL;
 }
 
-struct objpool_cache *objpool_cache_create(const char *name, size_t size,
-					   const struct objpool_cache_args *args)
+struct objpool_cache *__objpool_cache_create(const char *name, size_t size,
+					     const struct objpool_cache_args *args,
+					     const void *maker)
 {
-	return objpool_create(name, size, args, NULL, NULL);
-}
-EXPORT_SYMBOL_GPL(objpool_cache_create);
+	const char *escaped = objpool_escape_name(name, NAME_MAX, "cache");
+	struct objpool_cache *cache;
 
-void objpool_cache_destroy(struct objpool_cache *cache)
+	if (!escaped)
+		return NULL;
+	cache = objpool_create(escaped, size, args, NULL, maker);
+	kfree(escaped);
+	if (cache)
+		objpool_debugfs_add(cache);
+	return cache;
+}
+EXPORT_SYMBOL_GPL(__objpool_cache_create);
+
+/*
+ * Destroy a cache, and return whether it is left dead: with live objects, or if told to
+ * @keep it. Whoever has those may still free them, so it stays until objpool unloads.
+ */
+bool objpool_end(struct objpool_cache *cache, bool keep)
 {
-	if (!cache)
-		return;
+	struct objpool_usage usage;
+	unsigned long flags;
 
 	objpool_unregister(&cache->registry);
 	debugfs_remove(cache->dir);
-
-	objpool_rcu_flush(cache);
 	empty_cache(cache);
-	free_cache(cache);
+
+	objpool_store_usage(cache, NUMA_NO_NODE, &usage);
+	if (!usage.out && !keep) {
+		objpool_bury(cache);
+		return false;
+	}
+	if (usage.out) {
+		pr_err("%s: destroyed with %lu live objects, whose pages stay allocated\n",
+		       cache->log.name, usage.out);
+		objpool_report_sites(cache, NULL);
+	}
+	objpool_set_slow(&cache->gate, OBJPOOL_SLOW_DEAD, true);
+	objpool_store_abandon(cache);
+
+	flags = objpool_lock(&objpool_arrivals_lock);
+	objpool_register(&cache->registry);
+	objpool_unlock(&objpool_arrivals_lock, flags);
+	return true;
+}
+
+void objpool_cache_destroy(struct objpool_cache *cache)
+{
+	if (cache && objpool_is_dead(cache))
+		objpool_report(&cache->log, NULL, _RET_IP_, "destroyed twice");
+	else if (cache)
+		objpool_end(cache, false);
 }
 EXPORT_SYMBOL_GPL(objpool_cache_destroy);
 
@@ -148,16 +210,31 @@ static void gone_dtor(void *obj, void *data)
 {
 }
 
-/* If @mod, which is going, has the cache's ctor or dtor, see that they are not called again. */
+/* @mod has started. If its init code made the cache, that address will not stay its own. */
+void objpool_adopt(struct objpool_cache *cache, struct module *mod)
+{
+	if (within_module((unsigned long)READ_ONCE(cache->maker), mod))
+		WRITE_ONCE(cache->maker, mod);
+}
+
+/*
+ * Report a cache that @mod, which is going, has left behind. If @mod has its ctor or
+ * dtor, see that they are not called again, and return true.
+ */
 bool objpool_orphan(struct objpool_cache *cache, struct module *mod)
 {
 	struct objpool_cache_args *args = &cache->args;
+	bool made = within_module((unsigned long)READ_ONCE(cache->maker), mod);
+	bool calls = within_module((unsigned long)args->ctor, mod) ||
+		     within_module((unsigned long)args->dtor, mod);
 
-	if (!within_module((unsigned long)args->ctor, mod) &&
-	    !within_module((unsigned long)args->dtor, mod))
+	if (objpool_is_dead(cache) || (!made && !calls))
 		return false;
 	pr_err("%s: its module is gone and did not destroy it\n", cache->log.name);
-	WRITE_ONCE(args->ctor, args->ctor ? gone_ctor : NULL);
-	WRITE_ONCE(args->dtor, args->dtor ? gone_dtor : NULL);
-	return true;
+	WRITE_ONCE(cache->maker, NULL);
+	if (calls) {
+		WRITE_ONCE(args->ctor, args->ctor ? gone_ctor : NULL);
+		WRITE_ONCE(args->dtor, args->dtor ? gone_dtor : NULL);
+	}
+	return calls;
 }

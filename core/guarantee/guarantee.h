@@ -14,6 +14,7 @@
 #ifndef OBJPOOL_GUARANTEE_H
 #define OBJPOOL_GUARANTEE_H
 
+#include <linux/rculist.h>
 #include <linux/smp.h>
 
 #include "../base/kick.h"
@@ -26,6 +27,7 @@
 /* Whether the limit is near. */
 struct objpool_nearness {
 	bool all;			/* every member has its gates closed for it */
+	unsigned int recallers;		/* between two holds of the lock; nothing is lent */
 	unsigned long seen;		/* when it last was, in jiffies */
 };
 
@@ -44,7 +46,7 @@ struct objpool_quota {
 	unsigned long limit;		/* 0 if there is none */
 	unsigned long charged;
 	bool refused;			/* a request, and no object has moved since */
-	struct list_head members;	/* changes only while none of them is in use */
+	struct list_head members;	/* one leaves only while none of them is in use */
 	struct objpool_nearness near;	/* limit.c */
 	struct objpool_recall recall;	/* recall.c */
 };
@@ -56,7 +58,18 @@ struct objpool_share {
 };
 
 #define objpool_for_each_member(cache, quota) \
-	list_for_each_entry(cache, &(quota)->members, share.list)
+	list_for_each_entry_lockless(cache, &(quota)->members, share.list)
+
+/* The frees that intruders could not complete. */
+struct objpool_deferred {
+	void *incoming;			/* lock-free */
+	void *taken;			/* from there; under the cache's lock */
+};
+
+static inline bool objpool_has_deferred(const struct objpool_deferred *deferred)
+{
+	return READ_ONCE(deferred->incoming) || READ_ONCE(deferred->taken);
+}
 
 struct objpool_reserve {
 	void **objs;
@@ -65,9 +78,10 @@ struct objpool_reserve {
 
 /* limit.c */
 unsigned int objpool_limit_mag_capacity(const struct objpool_cache *cache);
-int objpool_limit_create(struct objpool_cache *cache);
+int objpool_limit_create(struct objpool_cache *cache, gfp_t gfp);
 int objpool_limit_admit(struct objpool_cache *cache, unsigned long amount);
-bool objpool_limit_scrape(struct objpool_cache *cache);
+void objpool_limit_pause(struct objpool_quota *quota, unsigned long *flags);
+int objpool_limit_scrape(struct objpool_cache *cache);
 void objpool_limit_refill(struct objpool_cache *cache, struct objpool_mag *mag);
 void objpool_limit_make_room(struct objpool_cache *cache, struct objpool_mag *mag);
 void objpool_limit_kick(struct objpool_cache *cache);
@@ -83,22 +97,24 @@ void objpool_recall_ask(struct objpool_quota *quota);
 bool objpool_recall_awaits_others(const struct objpool_quota *quota);
 bool objpool_recall_wait(struct objpool_quota *quota, bool sleeps, unsigned int *waited);
 void objpool_recall_sync(struct objpool_quota *quota);
-void objpool_recall_idle(struct objpool_cache *cache, int cpu);
+bool objpool_recall_idle(struct objpool_cache *cache, int cpu);
 void objpool_recall_unused(struct objpool_cache *cache, int cpu);
 
 /* loan.c */
-int objpool_loans_create(struct objpool_cache *cache);
+int objpool_loans_create(struct objpool_cache *cache, gfp_t gfp);
 void objpool_loans_destroy(struct objpool_cache *cache);
+bool objpool_loan_create(struct objpool_cache *cache, int cpu, gfp_t gfp);
 void objpool_lend(struct objpool_cache *cache);
-bool objpool_loan_free(struct objpool_cache *cache, void *obj, bool stray);
+bool objpool_loan_free(struct objpool_cache *cache, void *obj, int nid);
 void objpool_loan_recall(struct objpool_cache *cache, int cpu);
-void objpool_loans_recall(struct objpool_cache *cache);
+bool objpool_loan_recall_any(struct objpool_cache *cache);
 void objpool_loan_figures(struct objpool_cache *cache, int cpu, struct objpool_cpu_figures *sum);
 
 /* quota.c */
 void objpool_quota_init(struct objpool_quota *quota, unsigned long limit);
-void objpool_quota_join(struct objpool_cache *cache, struct objpool_quota *quota,
-			unsigned long weight);
+void objpool_quota_share(struct objpool_cache *cache, struct objpool_quota *quota,
+			 unsigned long weight);
+void objpool_quota_join(struct objpool_cache *cache);
 void objpool_quota_leave(struct objpool_cache *cache);
 unsigned long objpool_quota_left(const struct objpool_quota *quota);
 unsigned long objpool_quota_room(const struct objpool_cache *cache);
@@ -106,7 +122,8 @@ void objpool_quota_add(struct objpool_quota *quota, long amount);
 void objpool_quota_charge(struct objpool_cache *cache, long n);
 void objpool_quota_refuse(struct objpool_quota *quota);
 void objpool_quota_return(struct objpool_cache *cache, int nid, size_t n, void *const *objs);
-void objpool_quota_catch_up(struct objpool_cache *cache);
+bool objpool_quota_catch_up(struct objpool_cache *cache);
+void objpool_quota_settle(struct objpool_cache *cache);
 int objpool_reserve_create(struct objpool_cache *cache);
 void objpool_reserve_destroy(struct objpool_cache *cache);
 size_t objpool_reserve_take(struct objpool_cache *cache, size_t n, void **objs);
@@ -116,7 +133,6 @@ void objpool_reserve_spill(struct objpool_cache *cache);
 
 /* defer.c */
 void objpool_defer(struct objpool_cache *cache, void *obj);
-void *objpool_deferred_take(struct objpool_cache *cache);
-void *objpool_deferred_next(struct objpool_cache *cache, void **list);
+void *objpool_deferred_next(struct objpool_cache *cache);
 
 #endif /* OBJPOOL_GUARANTEE_H */

@@ -41,13 +41,13 @@ unsigned int objpool_limit_mag_capacity(const struct objpool_cache *cache)
 	return min_t(unsigned long, each, cache->layout.batch);
 }
 
-int objpool_limit_create(struct objpool_cache *cache)
+int objpool_limit_create(struct objpool_cache *cache, gfp_t gfp)
 {
 	if (!objpool_has_limit(cache))
 		return 0;
 	cache->margin = min(nr_spare(cache) / 4, MOST_MARGIN) * cache->share.weight;
 	objpool_set_slow(&cache->gate, OBJPOOL_SLOW_NEAR, !cache->mags.capacity);
-	return objpool_loans_create(cache);
+	return objpool_loans_create(cache, gfp);
 }
 
 static bool is_near(const struct objpool_cache *cache)
@@ -75,56 +75,71 @@ static void mind_margin(struct objpool_cache *cache, unsigned long amount)
 		tighten(cache->quota);
 }
 
+/* Take back a batch of the free objects that can be had at once, if there is one. */
+static bool take_back_some(struct objpool_cache *cache)
+{
+	if (objpool_quota_catch_up(cache))
+		return true;
+	return objpool_has_limit(cache) &&
+	       (objpool_recall_idle(cache, smp_processor_id()) || objpool_loan_recall_any(cache));
+}
+
 /*
- * Whether @amount more may be charged: 0, or -ENOSPC, or -EAGAIN if that depends
- * on magazines that have not come back yet.
+ * Whether @amount more may be charged: 0, or -ENOSPC. Or not yet: -EAGAIN if that
+ * depends on magazines that have not come back, and -EBUSY if enough has been done
+ * for one hold of the lock, and the caller is to objpool_limit_pause() and ask again.
  */
 int objpool_limit_admit(struct objpool_cache *cache, unsigned long amount)
 {
 	struct objpool_quota *quota = cache->quota;
 	struct objpool_cache *member;
-	int cpu;
 
-	objpool_quota_catch_up(cache);
 	if (!quota->limit)
 		return 0;
 	mind_margin(cache, amount);
-
-	objpool_for_each_member(member, quota) {
-		if (amount <= objpool_quota_left(quota))
-			return 0;
-		objpool_quota_catch_up(member);
-		objpool_recall_idle(member, smp_processor_id());
-		for_each_cpu(cpu, member->loans.lent)
-			if (amount > objpool_quota_left(quota))
-				objpool_loan_recall(member, cpu);
-	}
 	if (amount <= objpool_quota_left(quota))
 		return 0;
+
+	objpool_for_each_member(member, quota)
+		if (take_back_some(member))
+			return amount <= objpool_quota_left(quota) ? 0 : -EBUSY;
 	if (objpool_recall_awaits_others(quota))
 		return -EAGAIN;
 	objpool_quota_refuse(quota);
 	return -ENOSPC;
 }
 
+/* Let interrupts and other CPUs in, between two steps of a recall. Not for an intruder. */
+void objpool_limit_pause(struct objpool_quota *quota, unsigned long *flags)
+	__must_hold(&quota->lock.raw)
+{
+	quota->near.recallers++;
+	objpool_unlock(&quota->lock, *flags);
+	*flags = objpool_lock(&quota->lock);
+	quota->near.recallers--;
+}
+
 /*
- * A request is within the limit, and finds no object. Recall what can be had at
- * once, and return whether more is to come from other CPUs.
+ * A request is within any limit, and finds no object. Return -EBUSY after taking some
+ * back, -EAGAIN if some are to come from other CPUs, and else -ENOMEM.
  */
-bool objpool_limit_scrape(struct objpool_cache *cache)
+int objpool_limit_scrape(struct objpool_cache *cache)
 {
 	struct objpool_cpu_figures sum = {};
 	int cpu;
 
+	if (take_back_some(cache))
+		return -EBUSY;
 	if (!objpool_has_limit(cache))
-		return false;
-	objpool_loans_recall(cache);
-	objpool_recall_idle(cache, smp_processor_id());
-	for_each_cpu(cpu, cache->quota->recall.open)
+		return -ENOMEM;
+	for_each_cpu(cpu, cache->quota->recall.open) {
 		objpool_mag_figures(cache, cpu, &sum);
-	if (sum.held)
-		tighten(cache->quota);
-	return sum.held;
+		if (sum.held) {
+			tighten(cache->quota);
+			return -EAGAIN;
+		}
+	}
+	return -ENOMEM;
 }
 
 /* An offline CPU, on its way up or down, could not be asked for its magazine. */
@@ -143,7 +158,7 @@ void objpool_limit_refill(struct objpool_cache *cache, struct objpool_mag *mag)
 	flags = objpool_lock(&cache->quota->lock);
 	if (!is_near(cache)) {
 		objpool_recall_note_open(cache->quota);
-		objpool_quota_charge(cache, objpool_mag_refill(cache, mag, numa_mem_id(),
+		objpool_quota_charge(cache, objpool_mag_refill(cache, mag, objpool_home(),
 							       objpool_quota_room(cache)));
 		mind_margin(cache, 0);
 	}
@@ -160,11 +175,7 @@ void objpool_limit_make_room(struct objpool_cache *cache, struct objpool_mag *ma
 	flags = objpool_lock(&cache->quota->lock);
 	if (!is_near(cache)) {
 		objpool_recall_note_open(cache->quota);
-		objpool_quota_return(cache, objpool_mag_depot(cache, mag), mag->level,
-				     objpool_mag_objs(mag));
-		if (mag->level)
-			objpool_mag_unload(mag, mag->level);
-		objpool_mag_make_room(cache, mag);
+		objpool_quota_charge(cache, -objpool_mag_make_room(cache, mag));
 	}
 	objpool_unlock(&cache->quota->lock, flags);
 }
@@ -184,23 +195,28 @@ void objpool_limit_kick(struct objpool_cache *cache)
 		objpool_kick(&member->kick);
 }
 
+/* A waiter must hear of every free. */
+static bool is_calm(struct objpool_cache *cache, unsigned long quiet)
+{
+	return jiffies - cache->quota->near.seen >= quiet && !objpool_has_waiters(&cache->waiters);
+}
+
 /* Go back to magazines, if the limit has not been near for @quiet jiffies and is well away. */
 void objpool_limit_relax(struct objpool_cache *cache, unsigned long quiet)
 {
 	struct objpool_quota *quota = cache->quota;
 	unsigned long flags;
+	bool calm;
 
 	if (!is_near(cache) || !cache->mags.capacity)
 		return;
 
 	flags = objpool_lock(&cache->quota->lock);
-	/* A waiter must hear of every free. */
-	if (jiffies - quota->near.seen >= quiet && !objpool_has_waiters(&cache->waiters)) {
-		objpool_loans_recall(cache);
-		if (objpool_quota_left(quota) >= 2 * cache->margin) {
-			WRITE_ONCE(quota->near.all, false);
-			objpool_set_slow_locked(&cache->gate, OBJPOOL_SLOW_NEAR, false);
-		}
+	while ((calm = is_calm(cache, quiet)) && objpool_loan_recall_any(cache))
+		objpool_limit_pause(quota, &flags);
+	if (calm && objpool_quota_left(quota) >= 2 * cache->margin) {
+		WRITE_ONCE(quota->near.all, false);
+		objpool_set_slow_locked(&cache->gate, OBJPOOL_SLOW_NEAR, false);
 	}
 	objpool_unlock(&cache->quota->lock, flags);
 }
@@ -233,7 +249,7 @@ bool objpool_limit_is_reached(struct objpool_quota *quota, unsigned long least)
 	if (objpool_quota_left(quota) >= least)
 		return false;
 	objpool_for_each_member(member, quota) {
-		if (READ_ONCE(member->deferred))
+		if (objpool_has_deferred(&member->deferred))
 			return false;
 		for_each_cpu(cpu, member->loans.lent)
 			objpool_loan_figures(member, cpu, &sum);

@@ -17,34 +17,33 @@
 
 #include "../cache.h"
 
-int objpool_loans_create(struct objpool_cache *cache)
+/* For a CPU that has no loan of its own yet. It is never written. */
+static struct objpool_loan loan_to_come __ro_after_init = {
+	.busy = true,
+	.end = loan_to_come.base,
+	.top = loan_to_come.base + 1,
+	.base = { NULL, NULL },
+};
+
+static struct objpool_loan *loan_of(struct objpool_cache *cache, int cpu)
 {
-	const gfp_t gfp = GFP_KERNEL | __GFP_NOWARN;
-	size_t capacity = clamp_t(size_t, objpool_quota_room(cache), 1, cache->layout.batch);
-	size_t bytes = ALIGN((capacity + 2) * sizeof(void *), cache_line_size());
+	return READ_ONCE(*per_cpu_ptr(cache->loans.cpus, cpu));
+}
+
+int objpool_loans_create(struct objpool_cache *cache, gfp_t gfp)
+{
 	struct objpool_loans *loans = &cache->loans;
 	int cpu;
 
-	loans->cpus = alloc_percpu_gfp(struct objpool_loan, gfp);
-	if (!loans->cpus || !zalloc_cpumask_var(&loans->lent, gfp))
+	loans->cpus = alloc_percpu_gfp(struct objpool_loan *, gfp);
+	if (!loans->cpus)
 		return -ENOMEM;
-
-	for_each_possible_cpu(cpu) {
-		struct objpool_loan *loan = per_cpu_ptr(loans->cpus, cpu);
-
-		loan->base = kzalloc_node(bytes, gfp, cpu_to_node(cpu));
-		if (!loan->base)
-			return -ENOMEM;
-		/* Stale entries would hide leaks. */
-		kmemleak_no_scan(loan->base);
-		loan->end = loan->base + capacity;
-		loan->top = loan->end + 1;
-		loan->batch = OBJPOOL_FIRST_BATCH;
-	}
-	return 0;
+	for_each_possible_cpu(cpu)
+		*per_cpu_ptr(loans->cpus, cpu) = &loan_to_come;
+	return zalloc_cpumask_var(&loans->lent, gfp) ? 0 : -ENOMEM;
 }
 
-/* Also undoes a part of objpool_loans_create(), or none of it. */
+/* Also after a failure of objpool_loans_create(), or without it. */
 void objpool_loans_destroy(struct objpool_cache *cache)
 {
 	struct objpool_loans *loans = &cache->loans;
@@ -53,14 +52,50 @@ void objpool_loans_destroy(struct objpool_cache *cache)
 	if (!loans->cpus)
 		return;
 	for_each_possible_cpu(cpu)
-		kfree(per_cpu_ptr(loans->cpus, cpu)->base);
+		if (loan_of(cache, cpu) != &loan_to_come)
+			kfree(loan_of(cache, cpu));
 	free_percpu(loans->cpus);
 	free_cpumask_var(loans->lent);
 }
 
+/*
+ * A free may have to send a whole loan back. A fixed pool's goes to the reserve for
+ * the price of a copy, but any other may go to the store.
+ */
+static size_t loan_capacity(struct objpool_cache *cache)
+{
+	size_t most = objpool_is_fixed(&cache->args) ? cache->layout.batch :
+		      min_t(size_t, cache->layout.batch, OBJPOOL_FLUSH / 2);
+
+	return clamp_t(size_t, cache->quota->limit / cache->share.weight, 1, most);
+}
+
+/* See that @cpu can have a loan, if the cache uses them. Return false if there is no memory. */
+bool objpool_loan_create(struct objpool_cache *cache, int cpu, gfp_t gfp)
+{
+	size_t capacity = loan_capacity(cache);
+	struct objpool_loan *loan;
+
+	if (!cache->loans.cpus || loan_of(cache, cpu) != &loan_to_come)
+		return true;
+	loan = kzalloc_node(ALIGN(struct_size(loan, base, capacity + 2), cache_line_size()), gfp,
+			    objpool_home_of(cpu));
+	if (!loan)
+		return false;
+	/* Stale entries would hide leaks. */
+	kmemleak_no_scan(loan);
+	loan->end = loan->base + capacity;
+	loan->top = loan->end + 1;
+	loan->batch = OBJPOOL_FIRST_BATCH;
+	if (cmpxchg(per_cpu_ptr(cache->loans.cpus, cpu), &loan_to_come, loan) != &loan_to_come)
+		kfree(loan);
+	return true;
+}
+
 void objpool_loan_recall(struct objpool_cache *cache, int cpu)
 {
-	struct objpool_loan *loan = per_cpu_ptr(cache->loans.cpus, cpu);
+	struct objpool_loan *loan = loan_of(cache, cpu);
+	int nid = NUMA_NO_NODE;
 	void **top;
 
 	objpool_assert_held(&cache->quota->lock);
@@ -68,28 +103,29 @@ void objpool_loan_recall(struct objpool_cache *cache, int cpu)
 		return;
 	__cpumask_clear_cpu(cpu, cache->loans.lent);
 	top = xchg(&loan->top, loan->end + 1);
-	objpool_quota_return(cache,
-			     top == loan->end && !READ_ONCE(loan->strays) ? cpu_to_mem(cpu) :
-									    NUMA_NO_NODE,
-			     top - loan->base, loan->base + 1);
+	if (top == loan->end && !READ_ONCE(loan->strays))
+		nid = objpool_home_of(cpu);
+	objpool_quota_return(cache, nid, top - loan->base, loan->base + 1);
 }
 
-/* Recall all of a cache's loans. Afterwards every call takes the lock. */
-void objpool_loans_recall(struct objpool_cache *cache)
+/* Recall one of the cache's loans, and return whether there was any. */
+bool objpool_loan_recall_any(struct objpool_cache *cache)
 {
-	int cpu;
+	unsigned int cpu = cpumask_first(cache->loans.lent);
 
-	for_each_cpu(cpu, cache->loans.lent)
-		objpool_loan_recall(cache, cpu);
+	if (cpu >= nr_cpu_ids)
+		return false;
+	objpool_loan_recall(cache, cpu);
+	return true;
 }
 
 /* This CPU's loan, recalled, if it may have a new one. */
 static struct objpool_loan *loan_to_renew(struct objpool_cache *cache)
 {
-	struct objpool_loan *loan = this_cpu_ptr(cache->loans.cpus);
+	struct objpool_loan *loan = loan_of(cache, smp_processor_id());
 
-	/* A waiter must hear of every free. */
-	if (loan->busy || objpool_has_waiters(&cache->waiters) ||
+	/* A waiter must hear of every free, and a recall must come to an end. */
+	if (loan->busy || objpool_has_waiters(&cache->waiters) || cache->quota->near.recallers ||
 	    !objpool_slow(&cache->gate, OBJPOOL_SLOW_NEAR))
 		return NULL;
 	objpool_loan_recall(cache, smp_processor_id());
@@ -120,21 +156,21 @@ void objpool_lend(struct objpool_cache *cache)
 	if (objpool_is_fixed(&cache->args))
 		n = objpool_reserve_take(cache, n, loan->base + 1);
 	else
-		n = objpool_depot_take(cache, numa_mem_id(), n, loan->base + 1);
+		n = objpool_depot_take(cache, objpool_home(), n, loan->base + 1);
 	objpool_quota_charge(cache, n);
 	start_loan(cache, loan, n, false);
 }
 
-/* Free a charged object that no loan or magazine took. Return false for a double free. */
-bool objpool_loan_free(struct objpool_cache *cache, void *obj, bool stray)
+/* Free a charged object of node @nid that no loan or magazine took. False for a double free. */
+bool objpool_loan_free(struct objpool_cache *cache, void *obj, int nid)
 {
 	struct objpool_loan *loan;
 	unsigned long flags;
 	void *newest;
 
 	/* Of another CPU's loan, we could see a new top over a stale entry. */
-	newest = *READ_ONCE(get_cpu_ptr(cache->loans.cpus)->top);
-	put_cpu_ptr(cache->loans.cpus);
+	newest = *READ_ONCE(loan_of(cache, get_cpu())->top);
+	put_cpu();
 	if (newest == obj)
 		return false;
 
@@ -145,12 +181,12 @@ bool objpool_loan_free(struct objpool_cache *cache, void *obj, bool stray)
 	}
 
 	flags = objpool_lock(&cache->quota->lock);
-	loan = loan_to_renew(cache);
+	loan = nid == OBJPOOL_SCARCE ? NULL : loan_to_renew(cache);
 	if (loan) {
 		objpool_halve_batch(&loan->batch, loan->end - loan->base);
 		loan->base[1] = obj;
 		objpool_quota_charge(cache, 0);
-		start_loan(cache, loan, 1, stray);
+		start_loan(cache, loan, 1, nid != objpool_home());
 	} else {
 		objpool_quota_return(cache, NUMA_NO_NODE, 1, &obj);
 	}
@@ -166,7 +202,7 @@ void objpool_loan_figures(struct objpool_cache *cache, int cpu, struct objpool_c
 
 	if (!cache->loans.cpus)
 		return;
-	loan = per_cpu_ptr(cache->loans.cpus, cpu);
+	loan = loan_of(cache, cpu);
 	top = READ_ONCE(loan->top);
 	sum->allocs += READ_ONCE(loan->allocs);
 	sum->frees += READ_ONCE(loan->frees);

@@ -13,21 +13,24 @@ struct objpool_loan {
 	u8 batch;		/* objects that the next loan has */
 	unsigned int strays;	/* frees of other nodes' objects */
 	void **top;		/* the newest object; past @end if nothing is lent */
-	void **base, **end;
+	void **end;
 	u64 allocs, frees;
+	void *base[];
 };
 
 struct objpool_loans {
-	struct objpool_loan __percpu *cpus;
+	struct objpool_loan * __percpu *cpus;
 	cpumask_var_t lent;	/* under the cache's lock */
 };
 
 static __always_inline struct objpool_loan *objpool_loan_enter(struct objpool_loans *loans)
 {
-	struct objpool_loan *loan = get_cpu_ptr(loans->cpus);
+	struct objpool_loan *loan;
 
+	preempt_disable();
+	loan = this_cpu_read(*loans->cpus);
 	if (unlikely(loan->busy)) {
-		put_cpu_ptr(loans->cpus);
+		preempt_enable();
 		return NULL;
 	}
 	loan->busy = true;

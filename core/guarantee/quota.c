@@ -17,16 +17,24 @@ void objpool_quota_init(struct objpool_quota *quota, unsigned long limit)
 	INIT_LIST_HEAD(&quota->members);
 }
 
-/* Each of the cache's objects is to count for @weight. */
-void objpool_quota_join(struct objpool_cache *cache, struct objpool_quota *quota,
-			unsigned long weight)
+/* Each of the cache's objects is to count for @weight, once it has joined. */
+void objpool_quota_share(struct objpool_cache *cache, struct objpool_quota *quota,
+			 unsigned long weight)
 {
-	unsigned long flags;
-
 	cache->quota = quota;
 	cache->share.weight = weight;
-	flags = objpool_lock(&quota->lock);
-	list_add_tail(&cache->share.list, &quota->members);
+	INIT_LIST_HEAD(&cache->share.list);
+}
+
+/* The other members may be in use, and their limit near. */
+void objpool_quota_join(struct objpool_cache *cache)
+{
+	struct objpool_quota *quota = cache->quota;
+	unsigned long flags = objpool_lock(&quota->lock);
+
+	if (quota->near.all)
+		objpool_set_slow_locked(&cache->gate, OBJPOOL_SLOW_NEAR, true);
+	list_add_tail_rcu(&cache->share.list, &quota->members);
 	objpool_unlock(&quota->lock, flags);
 }
 
@@ -180,17 +188,28 @@ void objpool_quota_return(struct objpool_cache *cache, int nid, size_t n, void *
 		objpool_defer(cache, objs[done++]);
 }
 
-/*
- * Complete the frees that NMIs have deferred. The lock is held from the first to
- * the last, so that its next holder finds all in the reserve and off the limit.
- */
-void objpool_quota_catch_up(struct objpool_cache *cache)
+/* Complete a few of the deferred frees, and return whether there were any. */
+bool objpool_quota_catch_up(struct objpool_cache *cache)
 {
-	void *obj, *rest = objpool_deferred_take(cache);
+	unsigned int done;
+	void *obj;
 
-	objpool_assert_held(&cache->quota->lock);
-	while ((obj = objpool_deferred_next(cache, &rest)))
+	for (done = 0; done < OBJPOOL_FLUSH && (obj = objpool_deferred_next(cache)); done++)
 		objpool_quota_return(cache, NUMA_NO_NODE, 1, &obj);
+	return done;
+}
+
+/* Complete them all. Not for an intruder. */
+void objpool_quota_settle(struct objpool_cache *cache)
+{
+	unsigned long flags;
+	bool more;
+
+	do {
+		flags = objpool_lock(&cache->quota->lock);
+		more = objpool_quota_catch_up(cache);
+		objpool_unlock(&cache->quota->lock, flags);
+	} while (more);
 }
 
 /*

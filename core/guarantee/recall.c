@@ -50,18 +50,18 @@ void objpool_recall_unused(struct objpool_cache *cache, int cpu)
 	if (!mag->capacity)
 		return;
 	objpool_quota_return(cache, NUMA_NO_NODE, mag->level, objpool_mag_objs(mag));
-	objpool_mag_unload(mag, mag->level);
 	objpool_mag_shut(mag);
 	note_shut(cache->quota, cpu);
 }
 
-/* The same for @cpu that is this one or offline, unless a call has the magazine. */
-void objpool_recall_idle(struct objpool_cache *cache, int cpu)
+/* The same for @cpu that is this one or offline. False if it is shut, or a call has it. */
+bool objpool_recall_idle(struct objpool_cache *cache, int cpu)
 {
 	if (!objpool_mag_is_open(cache, cpu) || !objpool_mag_seize(cache, cpu))
-		return;
+		return false;
 	objpool_recall_unused(cache, cpu);
 	objpool_mag_yield(cache, cpu);
+	return true;
 }
 
 static void recall_members(struct objpool_quota *quota, int cpu)
@@ -179,7 +179,7 @@ int objpool_recall_create(struct objpool_quota *quota)
 	struct objpool_recall *recall = &quota->recall;
 	int cpu;
 
-	objpool_kick_init(&recall->for_intruder, ask_for_intruder, false);
+	objpool_kick_init(&recall->for_intruder, ask_for_intruder, 0);
 	if (!quota->limit)
 		return 0;
 	recall->errands = alloc_percpu_gfp(struct objpool_errand, gfp);

@@ -6,6 +6,7 @@
  */
 
 #include <linux/kasan.h>
+#include <linux/kmsan-checks.h>
 #include <linux/poison.h>
 
 #include "../cache.h"
@@ -75,6 +76,7 @@ static void check_paint(struct objpool_slab *slab, void *obj, long from, long to
 	struct objpool_track *track = objpool_track_of(slab, obj);
 	void *bad;
 
+	kmsan_unpoison_memory(obj + from, to - from);
 	kasan_disable_current();
 	bad = memchr_inv(obj + from, value, to - from);
 	kasan_enable_current();

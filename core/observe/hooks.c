@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
- * Those who must hear of every object: debug mode, KASAN, kmemleak, tracing
- * and init_on_free.
+ * Those who must hear of every object: debug mode, KASAN, KMSAN, kmemleak,
+ * tracing and init_on_free.
  *
  * kmemleak knows every slot for as long as its slab lives, so that it follows
  * the pointers in constructed objects and in those that were allocated where it
@@ -10,6 +10,7 @@
 
 #include <linux/kasan.h>
 #include <linux/kmemleak.h>
+#include <linux/kmsan-checks.h>
 
 #include "../cache.h"
 
@@ -45,14 +46,24 @@ static void shadow_close(struct objpool_cache *cache, void *obj)
 		shadow_fill(obj, cache->layout.size, KASAN_FREED);
 }
 
-static unsigned int tracers;	/* under objpool_caches_lock */
+/* To KMSAN, whatever an earlier user or debug mode left in an object is not a value. */
+static void forget_contents(struct objpool_cache *cache, void *obj, size_t size)
+{
+	if (!objpool_keeps_state(&cache->args))
+		kmsan_poison_memory(obj, size, 0);
+}
+
+static unsigned int tracers;	/* changes under both of the registry's locks */
 
 static void count_tracers(int change)
 {
 	struct objpool_cache *cache;
+	unsigned long flags;
 
 	down_write(&objpool_caches_lock);
+	flags = objpool_lock(&objpool_arrivals_lock);
 	tracers += change;
+	objpool_unlock(&objpool_arrivals_lock, flags);
 	objpool_for_each_cache(cache)
 		objpool_set_slow(&cache->gate, OBJPOOL_SLOW_TRACE, tracers);
 	up_write(&objpool_caches_lock);
@@ -74,7 +85,7 @@ void objpool_hooks_init(struct objpool_cache *cache)
 {
 	bool zeroable = !objpool_keeps_state(&cache->args);
 
-	lockdep_assert_held(&objpool_caches_lock);
+	objpool_assert_held(&objpool_arrivals_lock);
 	objpool_set_slow(&cache->gate, OBJPOOL_SLOW_DEBUG, cache->args.flags & OBJPOOL_DEBUG);
 	objpool_set_slow(&cache->gate, OBJPOOL_SLOW_SANITIZE, OBJPOOL_SANITIZED);
 	objpool_set_slow(&cache->gate, OBJPOOL_SLOW_TRACE, tracers);
@@ -89,6 +100,7 @@ void objpool_hook_alloc(struct objpool_cache *cache, void *obj, size_t size, gfp
 	if (cache->args.flags & OBJPOOL_DEBUG)
 		objpool_debug_alloc(obj, size, ip);
 	shadow_open(cache, obj, size);
+	forget_contents(cache, obj, size);
 	if (gfp) {
 		kmemleak_free(obj);
 		kmemleak_alloc(obj, cache->layout.size, 1, gfp);
@@ -124,6 +136,7 @@ bool objpool_hook_free(struct objpool_cache *cache, void *obj, size_t size, unsi
 	/* For an NMI, objpool_deferred_next() does this. */
 	if (!in_nmi())
 		kmemleak_not_leak(obj);
+	forget_contents(cache, obj, cache->layout.size);
 	shadow_close(cache, obj);
 	return true;
 }

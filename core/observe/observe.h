@@ -6,8 +6,8 @@
 #include "../base/gate.h"
 #include "../base/owner.h"
 
-#define OBJPOOL_SANITIZED \
-	(IS_ENABLED(CONFIG_KASAN_GENERIC) || IS_ENABLED(CONFIG_DEBUG_KMEMLEAK))
+#define OBJPOOL_SANITIZED (IS_ENABLED(CONFIG_KASAN_GENERIC) || IS_ENABLED(CONFIG_KMSAN) || \
+			   IS_ENABLED(CONFIG_DEBUG_KMEMLEAK))
 
 /* hooks.c */
 void objpool_hooks_init(struct objpool_cache *cache);

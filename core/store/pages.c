@@ -4,8 +4,8 @@
 #include <linux/bitmap.h>
 #include <linux/kmemleak.h>
 #include <linux/random.h>
-#include <linux/rcupdate.h>
 
+#include "../compat.h"
 #include "../cache.h"
 
 /* The tests keep a count of their own, which outlives the caches. */
@@ -27,8 +27,27 @@ void objpool_store_init(struct objpool_cache *cache)
 
 	get_random_bytes(&cache->keys, sizeof(cache->keys));
 	objpool_marks_init(&cache->front.marks, cache->layout.order);
-	objpool_for_each_nid(nid)
+	objpool_for_each_nid_and_scarce(nid)
 		objpool_node_init(&cache->nodes[nid].slabs);
+}
+
+/* Our pages show as Slab in /proc/meminfo. */
+static void account_page(struct objpool_cache *cache, struct page *page, long sign)
+{
+	bool reclaimable = cache->args.flags & OBJPOOL_RECLAIMABLE;
+
+	mod_node_page_state(page_pgdat(page),
+			    reclaimable ? NR_SLAB_RECLAIMABLE_B : NR_SLAB_UNRECLAIMABLE_B,
+			    sign * (long)page_size(page));
+	objpool_testing_count_pages(sign * (long)compound_nr(page));
+}
+
+/* The page allocator takes __GFP_NOFAIL only for small blocks. For others, our caller retries. */
+static gfp_t gfp_for_order(gfp_t gfp, unsigned int order)
+{
+	if (order > 1)
+		gfp &= ~__GFP_NOFAIL;
+	return order > PAGE_ALLOC_COSTLY_ORDER ? gfp | __GFP_NOWARN : gfp;
 }
 
 static bool alloc_site(struct objpool_cache *cache, struct site *site, int nid, gfp_t page_gfp,
@@ -36,16 +55,19 @@ static bool alloc_site(struct objpool_cache *cache, struct site *site, int nid, 
 {
 	bool debug = cache->args.flags & OBJPOOL_DEBUG;
 	unsigned int tracks = debug ? objpool_slots(&cache->layout, order) : 0;
+	size_t bytes = struct_size(site->slab, tracks, tracks);
 
-	if (order > PAGE_ALLOC_COSTLY_ORDER)
-		page_gfp |= __GFP_NOWARN;
+	page_gfp = gfp_for_order(page_gfp, order) | __GFP_COMP;
 	if (cache->args.dtor && !cache->args.ctor)
 		page_gfp |= __GFP_ZERO;
+	if (cache->args.flags & OBJPOOL_RECLAIMABLE)
+		page_gfp |= __GFP_RECLAIMABLE;
 
-	site->page = alloc_pages_node(nid, page_gfp | __GFP_COMP, order);
+	site->page = nid == NUMA_NO_NODE ? alloc_pages(page_gfp, order) :
+					   alloc_pages_node(nid, page_gfp, order);
 	if (!site->page)
 		return false;
-	site->slab = kzalloc_node(struct_size(site->slab, tracks, tracks), slab_gfp,
+	site->slab = kzalloc_node(bytes, gfp_for_order(slab_gfp, get_order(bytes)),
 				  page_to_nid(site->page));
 	if (!site->slab) {
 		__free_pages(site->page, order);
@@ -53,16 +75,14 @@ static bool alloc_site(struct objpool_cache *cache, struct site *site, int nid, 
 	}
 	/* Its pointer to the first object would hide a leak of that one. */
 	kmemleak_no_scan(site->slab);
-	objpool_testing_count_pages(1 << order);
+	account_page(cache, site->page, 1);
 	return true;
 }
 
-static void free_site(struct page *page, struct objpool_slab *slab)
+static void free_site(struct objpool_cache *cache, struct page *page, struct objpool_slab *slab)
 {
-	unsigned int order = compound_order(page);
-
-	objpool_testing_count_pages(-(1 << order));
-	__free_pages(page, order);
+	account_page(cache, page, -1);
+	__free_pages(page, compound_order(page));
 	kfree(slab);
 }
 
@@ -83,75 +103,52 @@ static unsigned int construct_slots(struct objpool_cache *cache, struct page *pa
 	return slots;
 }
 
-/* Add a slab to the cache, on @nid if the page allocator can. */
-bool objpool_store_grow(struct objpool_cache *cache, int nid, gfp_t page_gfp, gfp_t ctor_gfp)
+/*
+ * Add a slab to the cache: on *@nid if the page allocator can, or for NUMA_NO_NODE
+ * by the task's memory policy. Return its slots, and set *@nid to where they are.
+ */
+size_t objpool_store_grow(struct objpool_cache *cache, int *nid, gfp_t page_gfp, gfp_t ctor_gfp)
 {
-	const gfp_t easy = page_gfp & ~(__GFP_RECLAIM | __GFP_HIGH | __GFP_RETRY_MAYFAIL);
+	const gfp_t hard = __GFP_RECLAIM | __GFP_HIGH | __GFP_RETRY_MAYFAIL | __GFP_NOFAIL;
+	const gfp_t easy = (page_gfp & ~hard) | __GFP_NOMEMALLOC | __GFP_NOWARN;
 	const gfp_t slab_gfp = page_gfp & ~__GFP_THISNODE;
 	const struct objpool_layout *layout = &cache->layout;
-	unsigned int order = layout->order, slots;
+	unsigned int slots;
 	struct site site;
 
 	if (READ_ONCE(cache->inject.grow))
-		return false;
+		return 0;
 
 	/* A smaller slab will do, so a large one is not worth reclaim or a warning. */
-	if (!(order > layout->min_order &&
-	      alloc_site(cache, &site, nid, easy | __GFP_NOWARN, slab_gfp | __GFP_NOWARN, order)) &&
-	    !alloc_site(cache, &site, nid, page_gfp, slab_gfp, layout->min_order))
-		return false;
+	if (!(layout->order > layout->min_order &&
+	      alloc_site(cache, &site, *nid, easy, slab_gfp | __GFP_NOWARN, layout->order)) &&
+	    !alloc_site(cache, &site, *nid, page_gfp, slab_gfp, layout->min_order))
+		return 0;
 
 	slots = construct_slots(cache, site.page, ctor_gfp);
 	if (!slots) {
-		free_site(site.page, site.slab);
-		return false;
+		free_site(cache, site.page, site.slab);
+		return 0;
 	}
 
 	objpool_slab_init(site.slab, cache, site.page, slots);
 	objpool_hook_grow(site.slab, slab_gfp);
+	*nid = site.slab->nid;
 	objpool_slab_publish(site.slab);
-	return true;
+	return slots;
 }
 
-/*
- * Move to @gone what nobody has used since the last call, or @all that is unused.
- * That also withdraws what callers asked to have ready. Return whether more will
- * be old enough later.
- */
-bool objpool_store_trim(struct objpool_cache *cache, bool all, struct list_head *gone)
-{
-	bool more = false;
-	int nid;
-
-	objpool_for_each_nid(nid) {
-		if (all)
-			WRITE_ONCE(cache->nodes[nid].wanted, 0);
-		more |= objpool_slabs_trim(&cache->nodes[nid].slabs,
-					   objpool_store_wanted(cache, nid), all, gone);
-	}
-	return more;
-}
-
-/* Move everything to @gone, used or not. */
-void objpool_store_end(struct objpool_cache *cache, struct list_head *gone)
-{
-	int nid;
-
-	objpool_for_each_nid(nid)
-		objpool_slabs_end(&cache->nodes[nid].slabs, gone);
-}
-
-/* End the slots that are not live, which in a slab that is @empty is all of them. */
-static void retire_slots(struct objpool_slab *slab, bool empty)
+/* End the slots that are not live. */
+static noinline void retire_slots(struct objpool_slab *slab)
 {
 	const struct objpool_cache_args *args = &slab->cache->args;
 	DECLARE_BITMAP(map, OBJPOOL_MAX_SLOTS);
 	unsigned int slot;
 
-	if (empty)
-		bitmap_fill(map, slab->slots);
-	else
+	if (slab->out)
 		objpool_slab_free_map(slab, map);
+	else
+		bitmap_fill(map, slab->slots);
 
 	for_each_set_bit(slot, map, slab->slots) {
 		objpool_hook_retire_slot(slab, objpool_object(slab, slot));
@@ -160,39 +157,127 @@ static void retire_slots(struct objpool_slab *slab, bool empty)
 	}
 }
 
-/* Give back the slabs on @gone, and count the pages. One with a live object stays for ever. */
-unsigned long objpool_store_release(struct objpool_cache *cache, struct list_head *gone)
+/* Give back a slab that has been withdrawn, and return its pages. */
+static unsigned long release_slab(struct objpool_slab *slab)
 {
-	struct objpool_slab *slab, *next;
-	unsigned long pages = 0;
+	struct objpool_cache *cache = slab->cache;
+	struct page *page = virt_to_head_page(slab->base);
+	unsigned long pages = 1UL << slab->order;
 
-	if ((cache->args.flags & OBJPOOL_TYPESAFE_BY_RCU) && !list_empty(gone))
-		synchronize_rcu();
+	if (cache->args.dtor || (cache->args.flags & OBJPOOL_DEBUG) || OBJPOOL_SANITIZED)
+		retire_slots(slab);
+	objpool_owner_clear(page);
+	objpool_hook_release(slab);
+	free_site(cache, page, slab);
 
-	list_for_each_entry_safe(slab, next, gone, all) {
-		struct page *page = virt_to_head_page(slab->base);
+	/* If a client's shrinker got us here, reclaim must see what that has achieved. */
+	mm_account_reclaimed_pages(pages);
+	this_cpu_add(objpool_pages_released, pages);
+	return pages;
+}
 
-		if (cache->args.dtor || (cache->args.flags & OBJPOOL_DEBUG) || OBJPOOL_SANITIZED)
-			retire_slots(slab, !slab->out);
+/* Give back the first slab on @gone, and return its pages. Any grace period is over. */
+unsigned long objpool_store_release(struct list_head *gone)
+{
+	struct objpool_slab *slab = list_first_entry(gone, struct objpool_slab, all);
 
-		objpool_owner_clear(page);
-		if (slab->out) {
-			kfree(slab);
-		} else {
-			pages += 1 << slab->order;
-			objpool_hook_release(slab);
-			free_site(page, slab);
+	list_del(&slab->all);
+	return release_slab(slab);
+}
+
+static noinline void shed_surplus(struct objpool_cache *cache, int nid)
+{
+	struct objpool_slab *slab;
+
+	if (!objpool_ends_slowly(&cache->args) && objpool_mm_begin()) {
+		for (int i = 0; i < OBJPOOL_SHED_SLABS && objpool_has_surplus(cache, nid); i++) {
+			slab = objpool_slab_withdraw(cache, nid, OBJPOOL_TRIM_SURPLUS);
+			if (slab)
+				release_slab(slab);
 		}
-		cond_resched();
+		objpool_mm_end();
+	}
+	if (objpool_has_surplus(cache, nid))
+		objpool_wish(&cache->kick, OBJPOOL_WISH_SHED);
+}
+
+/* Objects have come back to node @nid. Give back what it may not keep, or have that done. */
+void objpool_store_shed(struct objpool_cache *cache, int nid)
+{
+	if (unlikely(objpool_has_surplus(cache, nid)))
+		shed_surplus(cache, nid);
+}
+
+/* Move empty slabs to @gone, and count their pages. */
+unsigned long objpool_store_trim(struct objpool_cache *cache, enum objpool_trim how,
+				 struct list_head *gone)
+{
+	struct objpool_slab *slab;
+	unsigned long pages = 0;
+	int nid;
+
+	objpool_for_each_nid_and_scarce(nid) {
+		struct objpool_node *node = &cache->nodes[nid].slabs;
+		/* Frees can go on emptying slabs. */
+		long left = READ_ONCE(node->empty_pages);
+
+		if (how == OBJPOOL_TRIM_ALL)
+			WRITE_ONCE(node->wanted, 0);
+		while (left > 0 && (slab = objpool_slab_withdraw(cache, nid, how))) {
+			list_add_tail(&slab->all, gone);
+			pages += 1 << slab->order;
+			left -= 1 << slab->order;
+			cond_resched();
+		}
+		if (how != OBJPOOL_TRIM_SURPLUS)
+			objpool_node_trimmed(node, how);
 	}
 	return pages;
+}
+
+/* Whether a later OBJPOOL_TRIM_IDLE has anything to do, if nobody uses the cache. */
+bool objpool_store_will_trim(struct objpool_cache *cache)
+{
+	int nid;
+
+	objpool_for_each_nid_and_scarce(nid) {
+		struct objpool_node *node = &cache->nodes[nid].slabs;
+
+		if (READ_ONCE(node->earned_pages) ||
+		    (READ_ONCE(node->empty_pages) && objpool_can_spare(cache, node)))
+			return true;
+	}
+	return false;
+}
+
+/* The slabs that are left have live objects, and stay for ever. End their other slots. */
+void objpool_store_abandon(struct objpool_cache *cache)
+{
+	struct objpool_slab *slab;
+
+	objpool_pin(cache);
+	objpool_for_each_slab(slab, cache)
+		retire_slots(slab);
+}
+
+/* Forget the slabs that were abandoned. Their pages stay allocated. */
+void objpool_store_end(struct objpool_cache *cache)
+{
+	struct objpool_slab *slab;
+
+	while ((slab = objpool_next_slab(cache, NULL))) {
+		list_del(&slab->all);
+		objpool_owner_clear(virt_to_head_page(slab->base));
+		kfree(slab);
+		cond_resched();
+	}
 }
 
 /* Have node @nid grown to @n free slots, and kept there until memory is short. */
 void objpool_store_want(struct objpool_cache *cache, int nid, size_t n)
 {
 	if (n > objpool_store_wanted(cache, nid))
-		WRITE_ONCE(cache->nodes[nid].wanted, n);
+		WRITE_ONCE(cache->nodes[nid].slabs.wanted, n);
 	/* Pairs with objpool_wish_taken(). */
 	smp_mb();
 	objpool_wish(&cache->kick, OBJPOOL_WISH_GROW);
@@ -200,7 +285,15 @@ void objpool_store_want(struct objpool_cache *cache, int nid, size_t n)
 
 unsigned long objpool_store_wanted(struct objpool_cache *cache, int nid)
 {
-	return READ_ONCE(cache->nodes[nid].wanted);
+	return READ_ONCE(cache->nodes[nid].slabs.wanted);
+}
+
+/* The objects that objpool_store_take() would find. It is read without the lock. */
+unsigned long objpool_store_nr_free(struct objpool_cache *cache, int nid)
+{
+	struct objpool_node *node = &cache->nodes[nid].slabs;
+
+	return max_t(long, READ_ONCE(node->total) - READ_ONCE(node->out), 0);
 }
 
 /*
@@ -222,7 +315,7 @@ void objpool_store_usage(struct objpool_cache *cache, int nid, struct objpool_us
 	int each;
 
 	*usage = (struct objpool_usage){};
-	objpool_for_each_nid(each) {
+	objpool_for_each_nid_and_scarce(each) {
 		struct objpool_node *node = &cache->nodes[each].slabs;
 
 		if (nid != NUMA_NO_NODE && nid != each)

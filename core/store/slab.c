@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
-/* Slabs: their free lists, the carving of their slots, and the chains that they hang in. */
+/* Slabs in use: their free lists, the carving of their slots, and the partial chain. */
 
 #include <linux/bitmap.h>
 #include <linux/hash.h>
@@ -75,97 +75,13 @@ void objpool_slab_init(struct objpool_slab *slab, struct objpool_cache *cache, s
 {
 	slab->cache = cache;
 	slab->base = page_address(page) + cache->layout.offset;
-	slab->nid = page_to_nid(page);
+	slab->nid = page_is_pfmemalloc(page) ? OBJPOOL_SCARCE : page_to_nid(page);
 	slab->order = compound_order(page);
 	slab->slots = slots;
 	slab->head = slots;
 	slab->fresh = slots;
 	slab->cursor = IS_ENABLED(CONFIG_SLAB_FREELIST_RANDOM) ? get_random_u32() : U16_MAX;
 	objpool_owner_set(page, slab);
-}
-
-/* The slab is on no chain, and none of its slots is out. */
-static void chain_empty(struct objpool_node *node, struct objpool_slab *slab)
-{
-	objpool_assert_held(&node->lock);
-	list_add(&slab->chain, &node->empty);
-	node->empty_pages += 1 << slab->order;
-	node->empty_slots += slab->slots;
-	if (!objpool_is_wished(&slab->cache->kick, OBJPOOL_WISH_REAP))
-		objpool_wish(&slab->cache->kick, OBJPOOL_WISH_REAP);
-}
-
-static void unchain_empty(struct objpool_node *node, struct objpool_slab *slab)
-{
-	objpool_assert_held(&node->lock);
-	list_del(&slab->chain);
-	node->empty_pages -= 1 << slab->order;
-	node->empty_slots -= slab->slots;
-	node->idle_pages = min(node->idle_pages, node->empty_pages);
-}
-
-void objpool_slab_publish(struct objpool_slab *slab)
-{
-	struct objpool_node *node = node_of_slab(slab);
-	unsigned long flags;
-
-	flags = objpool_lock(&node->lock);
-	list_add_tail(&slab->all, &node->all);
-	node->slabs++;
-	node->pages += 1 << slab->order;
-	node->total += slab->slots;
-	chain_empty(node, slab);
-	objpool_unlock(&node->lock, flags);
-}
-
-static void unpublish_slab(struct objpool_node *node, struct objpool_slab *slab,
-			   struct list_head *list)
-{
-	lockdep_assert_held(&slab->cache->mutex);
-	node->idle_pages -= min(node->idle_pages, 1UL << slab->order);
-	unchain_empty(node, slab);
-	list_move(&slab->all, list);
-	node->slabs--;
-	node->pages -= 1 << slab->order;
-	node->total -= slab->slots;
-}
-
-/*
- * Move empty slabs to @gone, as long as @keep free slots stay: @all of them, or
- * those that have been empty since the last call. Return whether any stayed only
- * because it was emptied too recently.
- */
-bool objpool_slabs_trim(struct objpool_node *node, unsigned long keep, bool all,
-			struct list_head *gone)
-{
-	struct objpool_slab *slab;
-	bool recent = false;
-	unsigned long flags;
-
-	flags = objpool_lock(&node->lock);
-	while (!list_empty(&node->empty)) {
-		slab = list_last_entry(&node->empty, struct objpool_slab, chain);
-		if (node->total - node->out - slab->slots < keep)
-			break;
-		if (!all && !node->idle_pages) {
-			recent = true;
-			break;
-		}
-		unpublish_slab(node, slab, gone);
-
-		objpool_unlock(&node->lock, flags);
-		cond_resched();
-		flags = objpool_lock(&node->lock);
-	}
-	node->idle_pages = node->empty_pages;
-	objpool_unlock(&node->lock, flags);
-	return recent;
-}
-
-/* Move every slab to @gone. Nothing uses the node again. */
-void objpool_slabs_end(struct objpool_node *node, struct list_head *gone)
-{
-	list_splice_init(&node->all, gone);
 }
 
 /*
@@ -181,7 +97,7 @@ static void refresh_slab(struct objpool_node *node, struct objpool_slab *slab)
 	slab->lost = 0;
 	slab->head = slab->slots;
 	slab->fresh = slab->slots;
-	chain_empty(node, slab);
+	objpool_chain_empty(node, slab);
 }
 
 /* Free all of a slab's objects, and return how many that was. The cache has no other users. */
@@ -286,7 +202,7 @@ size_t objpool_store_take(struct objpool_cache *cache, int nid, size_t n, void *
 		if (!slab)
 			break;
 		if (!partial)
-			unchain_empty(node, slab);
+			objpool_unchain_empty(node, slab);
 
 		if (slab->head != slab->slots)
 			got += take_listed(slab, n - got, objs + got);
@@ -340,10 +256,11 @@ static noinline bool put_at_edge(struct objpool_slab *slab, void *obj, unsigned 
 
 /*
  * Free the first object, which is in @slab, and those after it that have the mark
- * of its node. Return the next. The caller takes them off the node's count.
+ * of its node, until @empties slabs have emptied. Return the next. The caller
+ * takes them off the node's count.
  */
 static noinline void *const *put_on_node(struct objpool_cache *cache, struct objpool_slab *slab,
-					 void *const *objs, void *const *end)
+					 void *const *objs, void *const *end, size_t *empties)
 {
 	const unsigned long mark = objpool_mark(cache, slab->nid);
 	const u64 reciprocal = cache->layout.reciprocal;
@@ -361,6 +278,8 @@ static noinline void *const *put_on_node(struct objpool_cache *cache, struct obj
 			encode_link(obj + link, cache->keys.link, head);
 			slab->head = slot;
 			slab->out--;
+		} else if (!--*empties) {
+			return objs + 1;
 		}
 
 		if (++objs == end)
@@ -375,17 +294,14 @@ static noinline void *const *put_on_node(struct objpool_cache *cache, struct obj
 	}
 }
 
-/*
- * Put at most a magazine's worth of objects back in their slabs, and return how
- * many. Each passed the owner check once, but if it was freed twice its slab may
- * have gone since.
- */
-size_t objpool_store_put(struct objpool_cache *cache, size_t n, void *const *objs)
+/* Each object passed the owner check once, but if it was freed twice its slab may have gone. */
+static __always_inline size_t put_objects(struct objpool_cache *cache, size_t n, void *const *objs,
+					  size_t empties)
 {
 	void *const *end = objs + n, *const *next;
 	unsigned long flags;
 
-	while (objs < end) {
+	while (objs < end && empties) {
 		struct objpool_slab *slab = objpool_slab_in(cache, *objs);
 		struct objpool_node *node;
 
@@ -397,12 +313,24 @@ size_t objpool_store_put(struct objpool_cache *cache, size_t n, void *const *obj
 		node = node_of_slab(slab);
 		if (!objpool_lock_or_try(&node->lock, flags))
 			break;
-		next = put_on_node(cache, slab, objs, end);
+		next = put_on_node(cache, slab, objs, end, &empties);
 		node->out -= next - objs;
 		objs = next;
 		objpool_unlock(&node->lock, flags);
 	}
 	return n - (end - objs);
+}
+
+/* Put at most a magazine's worth of objects back in their slabs, and return how many. */
+size_t objpool_store_put(struct objpool_cache *cache, size_t n, void *const *objs)
+{
+	return put_objects(cache, n, objs, n);
+}
+
+/* The same, but stop at as many empty slabs as one objpool_store_shed() can give back. */
+size_t objpool_store_put_some(struct objpool_cache *cache, size_t n, void *const *objs)
+{
+	return put_objects(cache, n, objs, OBJPOOL_SHED_SLABS);
 }
 
 /* The node of @obj, which may be any address. NUMA_NO_NODE if it is not in the cache's memory. */
@@ -478,7 +406,7 @@ struct objpool_slab *objpool_next_slab(struct objpool_cache *cache, struct objpo
 	struct list_head *next;
 	unsigned long flags;
 
-	for (; nid < nr_node_ids; nid++, slab = NULL) {
+	for (; nid < OBJPOOL_NR_NODES; nid++, slab = NULL) {
 		struct objpool_node *node = &cache->nodes[nid].slabs;
 
 		flags = objpool_lock(&node->lock);

@@ -5,6 +5,10 @@
 
 #include "../base/lock.h"
 #include "../base/owner.h"
+#include "store.h"
+
+/* The most slabs that one free gives back, which bounds its cost. */
+#define OBJPOOL_SHED_SLABS	2
 
 /* A cache's secrets. */
 struct objpool_keys {
@@ -17,27 +21,41 @@ struct objpool_node {
 	struct objpool_lock lock;	/* all of the node, and its slabs */
 	struct list_head partial;
 	struct list_head empty;		/* the longest empty last */
-	struct list_head all;		/* removal also takes the cache's mutex */
+	struct list_head all;		/* nothing is removed while the cache is pinned */
 	unsigned long slabs, pages;
+	unsigned long total, out;	/* sums over the slabs, without lost slots */
+
+	/* empty.c */
 	unsigned long empty_pages, empty_slots;
 	unsigned long idle_pages;	/* the fewest that were empty since the last trim */
-	unsigned long total, out;	/* sums over the slabs, without lost slots */
+	unsigned long shed_pages;	/* given back since then, and not needed again yet */
+	unsigned long earned_pages;	/* the allowance, beyond what any node has */
+	unsigned long wanted;		/* free slots, for callers that cannot grow; no lock */
 };
 
-/* Hold the cache's mutex, or be one of its walkers. */
+/* Pin the cache first. */
 #define objpool_for_each_slab(slab, cache) \
 	for (slab = NULL; (slab = objpool_next_slab(cache, slab)); cond_resched())
 
+/* slab.c */
 void objpool_node_init(struct objpool_node *node);
 void objpool_slab_init(struct objpool_slab *slab, struct objpool_cache *cache, struct page *page,
 		       unsigned int slots);
-void objpool_slab_publish(struct objpool_slab *slab);
-bool objpool_slabs_trim(struct objpool_node *node, unsigned long keep, bool all,
-			struct list_head *gone);
-void objpool_slabs_end(struct objpool_node *node, struct list_head *gone);
 unsigned int objpool_slab_reset(struct objpool_slab *slab);
 bool objpool_slab_free_map(struct objpool_slab *slab, unsigned long *map);
 struct objpool_slab *objpool_next_slab(struct objpool_cache *cache, struct objpool_slab *slab);
+
+/* empty.c */
+void objpool_chain_empty(struct objpool_node *node, struct objpool_slab *slab);
+void objpool_unchain_empty(struct objpool_node *node, struct objpool_slab *slab);
+void objpool_slab_publish(struct objpool_slab *slab);
+bool objpool_can_spare(struct objpool_cache *cache, const struct objpool_node *node);
+bool objpool_has_surplus(struct objpool_cache *cache, int nid);
+struct objpool_slab *objpool_slab_withdraw(struct objpool_cache *cache, int nid,
+					   enum objpool_trim how);
+void objpool_node_trimmed(struct objpool_node *node, enum objpool_trim how);
+void objpool_pin(struct objpool_cache *cache);
+void objpool_unpin(struct objpool_cache *cache);
 
 static inline bool objpool_slab_is_full(const struct objpool_slab *slab)
 {

@@ -10,7 +10,22 @@
 #define OBJPOOL_STORE_H
 
 #include <linux/list.h>
+#include <linux/nodemask.h>
 #include <linux/types.h>
+
+/*
+ * What was made from the emergency reserves is on a node of its own. No CPU is at
+ * home there, so no magazine hands those objects to a caller that has no right.
+ */
+#define OBJPOOL_SCARCE		nr_node_ids
+#define OBJPOOL_NR_NODES	(nr_node_ids + 1)
+
+/* Which empty slabs are to go. */
+enum objpool_trim {
+	OBJPOOL_TRIM_SURPLUS,	/* those beyond the allowance */
+	OBJPOOL_TRIM_IDLE,	/* and those that nobody has used since the last such trim */
+	OBJPOOL_TRIM_ALL,	/* all; this also ends the allowance, and what was wanted */
+};
 
 struct objpool_cache;
 
@@ -23,6 +38,9 @@ struct objpool_usage {
 /* In any context. An intruder may find a lock taken, and then gets or puts fewer than @n. */
 size_t objpool_store_take(struct objpool_cache *cache, int nid, size_t n, void **objs);
 size_t objpool_store_put(struct objpool_cache *cache, size_t n, void *const *objs);
+size_t objpool_store_put_some(struct objpool_cache *cache, size_t n, void *const *objs);
+void objpool_store_shed(struct objpool_cache *cache, int nid);
+unsigned long objpool_store_nr_free(struct objpool_cache *cache, int nid);
 int objpool_store_node_of(struct objpool_cache *cache, const void *obj);
 bool objpool_store_link(struct objpool_cache *cache, void *obj, void *next);
 bool objpool_store_unlink(struct objpool_cache *cache, void *obj, void **next);
@@ -32,12 +50,17 @@ void objpool_store_want(struct objpool_cache *cache, int nid, size_t n);
 unsigned long objpool_store_wanted(struct objpool_cache *cache, int nid);
 
 /* Where the masks allow it, with no lock held. */
-bool objpool_store_grow(struct objpool_cache *cache, int nid, gfp_t page_gfp, gfp_t ctor_gfp);
+size_t objpool_store_grow(struct objpool_cache *cache, int *nid, gfp_t page_gfp, gfp_t ctor_gfp);
 
 /* In process context. Memory leaves in two steps, so that no dtor runs under the mutex. */
+unsigned long objpool_store_trim(struct objpool_cache *cache, enum objpool_trim how,
+				 struct list_head *gone);
+bool objpool_store_will_trim(struct objpool_cache *cache);
+unsigned long objpool_store_release(struct list_head *gone);
+void objpool_store_abandon(struct objpool_cache *cache);
+
+/* With no other user of the cache. */
 void objpool_store_init(struct objpool_cache *cache);
-bool objpool_store_trim(struct objpool_cache *cache, bool all, struct list_head *gone);
-void objpool_store_end(struct objpool_cache *cache, struct list_head *gone);
-unsigned long objpool_store_release(struct objpool_cache *cache, struct list_head *gone);
+void objpool_store_end(struct objpool_cache *cache);
 
 #endif /* OBJPOOL_STORE_H */

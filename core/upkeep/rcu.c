@@ -1,10 +1,19 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
- * RCU frees. They gather on a list, through their own rcu_heads, while the batch
- * before them waits for its grace period. A cache has one callback in flight.
+ * RCU frees. Each CPU queues its own, linked through their rcu_heads: an open batch
+ * gathers while the one before it waits for its grace period, and the one before
+ * that is freed.
+ *
+ * Whoever adds to a queue also frees what is ready there, faster than it adds, so
+ * no number of CPUs can outrun the freeing. A worker finishes what they leave.
  */
 
+#include <linux/llist.h>
+
 #include "../cache.h"
+
+#define STEP		16		/* each of so many calls frees up to twice as many */
+#define HURRY_BYTES	SZ_4M		/* on one CPU, which are worth an expedited grace period */
 
 /* What an object's rcu_head holds meanwhile. */
 struct retired {
@@ -14,57 +23,98 @@ struct retired {
 
 static_assert(sizeof(struct retired) <= sizeof(struct rcu_head));
 
-/* A queue of their own, since a worker that grows a cache may be waiting for them. */
-static struct workqueue_struct *rcu_wq;
+struct objpool_rcu_queue {
+	struct llist_head open;
+	unsigned int added;		/* by its own CPU alone */
 
-/* Start a round, if one is needed and none is under way. @finished ends the current one. */
-static void advance_round(struct objpool_cache *cache, bool finished)
+	unsigned int taken;
+	struct objpool_lock lock;	/* from @taken on */
+	struct llist_node *waiting, *ready;
+	struct rcu_gp_oldstate cookie;	/* of @waiting */
+};
+
+static unsigned int queue_length(const struct objpool_rcu_queue *queue)
 {
-	unsigned long flags;
-	bool start;
-
-	/* objpool_rcu_flush() spins from the start of a round until it is queued. */
-	preempt_disable();
-	raw_spin_lock_irqsave(&cache->rcu.lock, flags);
-	WRITE_ONCE(cache->rcu.finished, cache->rcu.finished + finished);
-	start = cache->rcu.started == cache->rcu.finished && !llist_empty(&cache->rcu.pending);
-	if (start) {
-		WRITE_ONCE(cache->rcu.batch, llist_del_all(&cache->rcu.pending));
-		cache->rcu.started++;
-	}
-	raw_spin_unlock_irqrestore(&cache->rcu.lock, flags);
-
-	if (start)
-		queue_rcu_work(rcu_wq, &cache->rcu.work);
-	preempt_enable();
+	return max_t(int, READ_ONCE(queue->added) - READ_ONCE(queue->taken), 0);
 }
 
-static void free_batch(struct work_struct *work)
+static void advance_batches(struct objpool_rcu_queue *queue)
+{
+	objpool_assert_held(&queue->lock);
+	if (!queue->ready && queue->waiting && poll_state_synchronize_rcu_full(&queue->cookie)) {
+		queue->ready = queue->waiting;
+		WRITE_ONCE(queue->waiting, NULL);
+	}
+	if (!queue->waiting && !llist_empty(&queue->open)) {
+		WRITE_ONCE(queue->waiting, llist_del_all(&queue->open));
+		get_state_synchronize_rcu_full(&queue->cookie);
+	}
+}
+
+/* Free a few objects whose grace period is over, and return how many. */
+static size_t free_ready(struct objpool_cache *cache, struct objpool_rcu_queue *queue)
+{
+	struct llist_node *node;
+	void *objs[2 * STEP];
+	unsigned long flags;
+	size_t n = 0;
+
+	if (!objpool_lock_or_try(&queue->lock, flags))
+		return 0;
+	advance_batches(queue);
+	for (node = queue->ready; node && n < ARRAY_SIZE(objs); node = node->next)
+		objs[n++] = container_of(node, struct retired, node)->obj;
+	queue->ready = node;
+	WRITE_ONCE(queue->taken, queue->taken + n);
+	objpool_unlock(&queue->lock, flags);
+
+	objpool_free_many(cache, n, objs, 0);
+	return n;
+}
+
+/* Free what is ready on any CPU, and start the next batches' wait. Return whether any is left. */
+static bool free_all_ready(struct objpool_cache *cache)
+{
+	bool more = false;
+	int cpu;
+
+	for_each_possible_cpu(cpu) {
+		struct objpool_rcu_queue *queue = per_cpu_ptr(cache->rcu.queues, cpu);
+		long left = queue_length(queue);
+		size_t done;
+
+		for (; left > 0 && (done = free_ready(cache, queue)); left -= done)
+			cond_resched();
+		more |= !!queue_length(queue);
+	}
+	return more;
+}
+
+static void finish_frees(struct work_struct *work)
 {
 	struct objpool_cache *cache = container_of(work, struct objpool_cache, rcu.work.work);
-	struct llist_node *batch = xchg(&cache->rcu.batch, NULL);
-	struct retired *retired, *next;
 
-	llist_for_each_entry_safe(retired, next, batch, node) {
-		void *obj = retired->obj;
-
-		if (!__objpool_push(cache, obj))
-			objpool_free_sized(cache, obj, cache->layout.size, 0);
-		cond_resched();
-	}
-	advance_round(cache, true);
+	objpool_wish_taken(&cache->kick, OBJPOOL_WISH_RCU);
+	if (free_all_ready(cache))
+		objpool_wish(&cache->kick, OBJPOOL_WISH_RCU);
+	objpool_kick(&cache->kick);
 }
 
 static bool may_retire(struct objpool_cache *cache, void *obj, struct llist_node *node,
 		       unsigned long ip)
 {
+	struct objpool_rcu_queue *queue = raw_cpu_ptr(cache->rcu.queues);
+
+	if (unlikely(objpool_is_dead(cache))) {
+		objpool_free_sized(cache, obj, cache->layout.size, ip);
+		return false;
+	}
 	if (objpool_slow(&cache->gate, OBJPOOL_SLOW_DEBUG)) {
 		struct objpool_slab *slab = objpool_vet_free(cache, obj, cache->layout.size, ip);
 
 		return slab && objpool_debug_retire(slab, obj, cache->layout.size, ip);
 	}
-	if (unlikely(READ_ONCE(cache->rcu.pending.first) == node ||
-		     READ_ONCE(cache->rcu.batch) == node)) {
+	if (unlikely(READ_ONCE(queue->open.first) == node || READ_ONCE(queue->waiting) == node)) {
 		objpool_report_double_free(&cache->log, obj);
 		return false;
 	}
@@ -74,49 +124,64 @@ static bool may_retire(struct objpool_cache *cache, void *obj, struct llist_node
 void __objpool_cache_free_rcu(struct objpool_cache *cache, void *obj, struct rcu_head *head)
 {
 	struct retired *retired = (struct retired *)head;
+	struct objpool_rcu_queue *queue;
+	bool has_turn;
 
 	/* The head may be another owner's memory, so nothing is written before this. */
 	if (!may_retire(cache, obj, &retired->node, _RET_IP_))
 		return;
 
 	retired->obj = obj;
-	if (llist_add(&retired->node, &cache->rcu.pending))
-		advance_round(cache, false);
+	queue = get_cpu_ptr(cache->rcu.queues);
+	has_turn = this_cpu_inc_return(cache->rcu.queues->added) % STEP == 0;
+	/* This is a full barrier, so the worker sees the object or we see its wish taken. */
+	has_turn |= llist_add(&retired->node, &queue->open);
+	put_cpu_ptr(cache->rcu.queues);
+	if (likely(!has_turn))
+		return;
+
+	if (!free_ready(cache, queue) && queue_length(queue) > HURRY_BYTES / cache->layout.stride)
+		objpool_wish(&cache->kick, OBJPOOL_WISH_HURRY);
+	objpool_wish(&cache->kick, OBJPOOL_WISH_RCU);
+	objpool_kick(&cache->kick);
 }
 EXPORT_SYMBOL_GPL(__objpool_cache_free_rcu);
-
-void objpool_rcu_init(struct objpool_cache *cache)
-{
-	raw_spin_lock_init(&cache->rcu.lock);
-	INIT_RCU_WORK(&cache->rcu.work, free_batch);
-}
 
 /* Complete the RCU frees made so far. With none pending, this waits for no grace period. */
 void objpool_rcu_flush(struct objpool_cache *cache)
 {
-	unsigned long last;
-
-	raw_spin_lock_irq(&cache->rcu.lock);
-	last = cache->rcu.started + !llist_empty(&cache->rcu.pending);
-	raw_spin_unlock_irq(&cache->rcu.lock);
-
-	while ((long)(last - READ_ONCE(cache->rcu.finished)) > 0) {
-		/* We may have preempted the free that is about to start this round. */
-		advance_round(cache, false);
-		flush_rcu_work(&cache->rcu.work);
-	}
+	/* One for the batches that are waiting, and one for those that are open. */
+	for (int waits = 0; free_all_ready(cache) && waits < 2; waits++)
+		synchronize_rcu();
 	flush_work(&cache->rcu.work.work);
 }
 
-int __init objpool_rcu_queue_create(void)
+/* How many frees are pending. */
+unsigned long objpool_rcu_backlog(struct objpool_cache *cache)
 {
-	rcu_wq = alloc_workqueue("objpool_rcu", WQ_UNBOUND | WQ_MEM_RECLAIM, 0);
-	return rcu_wq ? 0 : -ENOMEM;
+	unsigned long sum = 0;
+	int cpu;
+
+	if (objpool_is_wished(&cache->kick, OBJPOOL_WISH_RCU) || work_busy(&cache->rcu.work.work))
+		for_each_possible_cpu(cpu)
+			sum += queue_length(per_cpu_ptr(cache->rcu.queues, cpu));
+	return sum;
 }
 
-/* Also after a failure of objpool_rcu_queue_create(), or without it. */
-void objpool_rcu_queue_destroy(void)
+int objpool_rcu_create(struct objpool_cache *cache, gfp_t gfp)
 {
-	if (rcu_wq)
-		destroy_workqueue(rcu_wq);
+	int cpu;
+
+	INIT_RCU_WORK(&cache->rcu.work, finish_frees);
+	cache->rcu.queues = alloc_percpu_gfp(struct objpool_rcu_queue, gfp);
+	if (!cache->rcu.queues)
+		return -ENOMEM;
+	for_each_possible_cpu(cpu)
+		objpool_lock_init(&per_cpu_ptr(cache->rcu.queues, cpu)->lock, OBJPOOL_RANK_CACHE);
+	return 0;
+}
+
+void objpool_rcu_destroy(struct objpool_cache *cache)
+{
+	free_percpu(cache->rcu.queues);
 }

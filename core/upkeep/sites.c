@@ -34,9 +34,10 @@ void objpool_report_sites(struct objpool_cache *cache, struct seq_file *m)
 	struct objpool_stack site = {};
 	unsigned long count;
 
-	lockdep_assert_held(&cache->mutex);
 	if (!(cache->args.flags & OBJPOOL_DEBUG))
 		return;
+	objpool_pin(cache);
 	while ((count = next_site(cache, site.frames[0], &site)))
 		objpool_print_site(m, count, &site);
+	objpool_unpin(cache);
 }

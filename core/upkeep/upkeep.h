@@ -3,36 +3,34 @@
 #ifndef OBJPOOL_UPKEEP_H
 #define OBJPOOL_UPKEEP_H
 
-#include <linux/llist.h>
-#include <linux/spinlock.h>
+#include <linux/kthread.h>
 #include <linux/workqueue.h>
 
-/* The reap work's period. */
-#define OBJPOOL_IDLE_TIME	(2 * HZ)
+#include "../store/store.h"
 
-struct objpool_cache;
 struct seq_file;
 
-/* Private to the reap work, but for @pressed and @drained. */
+/* What the reaper remembers of a cache. */
 struct objpool_reaper {
-	u64 calls;			/* that the cache had seen at the last run */
-	unsigned long rcu_cookie;	/* of the grace period that a drain waits for */
-	bool draining;
-	atomic_t pressed;		/* memory is short */
-	unsigned long drained;		/* when, in jiffies */
+	u64 calls;			/* that the cache had seen at the last round */
+	unsigned long slabs;		/* in use after the last drain */
+	bool visiting, idle, drains, closed;	/* in this round */
 };
 
 struct objpool_workers {
-	struct workqueue_struct *wq;
-	struct work_struct grow;
-	struct delayed_work reap;
+	struct delayed_work grow;
+	struct lock_class_key key;	/* of @grow, if that runs a ctor */
+};
+
+/* Slabs that have left the cache, and await their dtors or a grace period. */
+struct objpool_doomed {
+	struct list_head slabs;		/* under the cache's mutex */
+	unsigned long rcu_cookie;	/* of the newest */
+	struct kthread_work work;
 };
 
 struct objpool_rcu {
-	struct llist_head pending;
-	raw_spinlock_t lock;		/* the batch and the rounds */
-	struct llist_node *batch;	/* waiting for its grace period */
-	unsigned long started, finished;
+	struct objpool_rcu_queue __percpu *queues;
 	struct rcu_work work;
 };
 
@@ -43,25 +41,41 @@ void objpool_walk_end(struct objpool_cache *cache);
 /* sites.c */
 void objpool_report_sites(struct objpool_cache *cache, struct seq_file *m);
 
-/* reclaim.c */
-int objpool_reclaim_init(void);
-void objpool_reclaim_exit(void);
-void objpool_reaper_init(struct objpool_cache *cache);
-void objpool_drain(struct objpool_cache *cache);
+/* pressure.c */
+int objpool_pressure_init(void);
+void objpool_pressure_exit(void);
 
 /* workers.c */
-int objpool_queues_create(void);
-void objpool_queues_destroy(void);
-void objpool_flush_callbacks(void);
-void objpool_workers_init(struct objpool_cache *cache, work_func_t reap);
+void objpool_workers_init(struct objpool_cache *cache);
 void objpool_workers_stop(struct objpool_cache *cache);
-void objpool_reap_in(struct objpool_cache *cache, unsigned long delay);
+void objpool_workers_destroy(struct objpool_cache *cache);
 bool objpool_fill_reserve(struct objpool_cache *cache, gfp_t gfp);
 
+/* reaper.c */
+void objpool_reaper_arm(void);
+void objpool_reaper_press(void);
+void objpool_reaper_exit(void);
+
+/* drain.c */
+void objpool_drain_cpus(struct objpool_cache *cache, const struct cpumask *cpus);
+void objpool_drain(struct objpool_cache *cache);
+void objpool_drain_in_use(struct objpool_cache *cache);
+
+/* release.c */
+int objpool_release_init(void);
+void objpool_release_exit(void);
+void objpool_doomed_init(struct objpool_cache *cache);
+unsigned long objpool_trim(struct objpool_cache *cache, enum objpool_trim how);
+void objpool_release_soon(struct objpool_cache *cache);
+void objpool_release_now(struct objpool_cache *cache);
+void objpool_release_flush(void);
+unsigned long objpool_doomed_pages(void);
+unsigned long objpool_release_wait(void);
+
 /* rcu.c */
-int objpool_rcu_queue_create(void);
-void objpool_rcu_queue_destroy(void);
-void objpool_rcu_init(struct objpool_cache *cache);
+int objpool_rcu_create(struct objpool_cache *cache, gfp_t gfp);
+void objpool_rcu_destroy(struct objpool_cache *cache);
 void objpool_rcu_flush(struct objpool_cache *cache);
+unsigned long objpool_rcu_backlog(struct objpool_cache *cache);
 
 #endif /* OBJPOOL_UPKEEP_H */

@@ -18,6 +18,7 @@ unsigned long objpool_walk_begin(struct objpool_cache *cache)
 
 	mutex_lock(&cache->mutex);
 	cache->walkers++;
+	objpool_pin(cache);
 	objpool_drain(cache);
 	reserved = cache->reserve.count;
 	objpool_reserve_spill(cache);
@@ -31,6 +32,8 @@ void objpool_walk_end(struct objpool_cache *cache)
 	cache->walkers--;
 	if (!objpool_reserve_top_up(cache))
 		objpool_wish(&cache->kick, OBJPOOL_WISH_GROW);
+	objpool_unpin(cache);
+	objpool_trim(cache, OBJPOOL_TRIM_SURPLUS);
 	mutex_unlock(&cache->mutex);
 	objpool_kick(&cache->kick);
 }
@@ -99,6 +102,7 @@ void objpool_cache_reset(struct objpool_cache *cache)
 	objpool_for_each_slab(slab, cache) {
 		if (!slab->out)
 			continue;
+		debug_check_no_locks_freed(slab->base, slab->slots * cache->layout.stride);
 		if (objpool_slow(&cache->gate, OBJPOOL_SLOW_ON_FREE))
 			visit_slab(slab, run_free_hooks, &reset);
 

@@ -1,34 +1,51 @@
 // SPDX-License-Identifier: GPL-2.0
-/* What is done on a cache's behalf when a call has kicked it: waking, growing and reaping. */
+/* What is done on a cache's behalf when a call has kicked it, and the work that grows it. */
+
+#include <linux/rcupdate.h>
 
 #include "../cache.h"
 
 #define GROW_GFP	(GFP_KERNEL | __GFP_NORETRY | __GFP_NOMEMALLOC | __GFP_NOWARN)
 
-/* Reclaim must not depend on the second: a ctor or a dtor may wait for any other work. */
-static struct workqueue_struct *plain_wq, *callback_wq;
+/* Nobody tells us when memory comes back. */
+#define RETRY_TIME	(HZ / 10)
+
+/* If the work is waiting to retry, it goes on waiting. */
+static void grow_after(struct objpool_cache *cache, unsigned long delay)
+{
+	queue_delayed_work(cache->args.ctor ? objpool_ctor_wq : objpool_grow_wq,
+			   &cache->workers.grow, delay);
+}
 
 static void handle_kick(struct objpool_kick *kick)
 {
 	struct objpool_cache *cache = container_of(kick, struct objpool_cache, kick);
-	struct objpool_workers *workers = &cache->workers;
-	unsigned long flags;
+	bool served;
 
-	flags = objpool_lock(&cache->quota->lock);
-	objpool_quota_catch_up(cache);
-	objpool_unlock(&cache->quota->lock, flags);
+	if (objpool_has_deferred(&cache->deferred))
+		objpool_quota_settle(cache);
+	served = !objpool_has_waiters(&cache->waiters) || objpool_serve_waiters(cache);
 
-	objpool_waiters_wake(&cache->waiters);
-	if (objpool_is_wished(&cache->kick, OBJPOOL_WISH_GROW))
-		queue_work(workers->wq, &workers->grow);
-	if (objpool_is_wished(&cache->kick, OBJPOOL_WISH_REAP))
-		queue_delayed_work(workers->wq, &workers->reap, OBJPOOL_IDLE_TIME);
+	if (objpool_is_wished(kick, OBJPOOL_WISH_GROW) ||
+	    objpool_is_wished(kick, OBJPOOL_WISH_EQUIP))
+		grow_after(cache, 0);
+	else if (!served)
+		grow_after(cache, RETRY_TIME);
+	if (objpool_is_wished(kick, OBJPOOL_WISH_SHED))
+		objpool_release_soon(cache);
+	if (objpool_is_wished(kick, OBJPOOL_WISH_REAP))
+		objpool_reaper_arm();
+	if (objpool_is_wished(kick, OBJPOOL_WISH_RCU))
+		queue_rcu_work(objpool_free_wq, &cache->rcu.work);
+	if (objpool_is_wished(kick, OBJPOOL_WISH_HURRY)) {
+		objpool_wish_taken(kick, OBJPOOL_WISH_HURRY);
+		start_poll_synchronize_rcu_expedited();
+	}
 }
 
-/* Run the reap work after @delay, whenever it was due before. */
-void objpool_reap_in(struct objpool_cache *cache, unsigned long delay)
+static bool grow_on(struct objpool_cache *cache, int nid, gfp_t gfp)
 {
-	mod_delayed_work(cache->workers.wq, &cache->workers.reap, delay);
+	return objpool_store_grow(cache, &nid, gfp, GFP_KERNEL);
 }
 
 /* Refill the reserve, growing the cache with @gfp as far as needed. */
@@ -41,17 +58,8 @@ bool objpool_fill_reserve(struct objpool_cache *cache, gfp_t gfp)
 		mutex_lock(&cache->mutex);
 		done = cache->walkers || objpool_reserve_top_up(cache);
 		mutex_unlock(&cache->mutex);
-	} while (!done && objpool_store_grow(cache, numa_mem_id(), gfp, GFP_KERNEL));
+	} while (!done && grow_on(cache, objpool_home(), gfp));
 	return done;
-}
-
-/* The free objects that node @nid has for any of its CPUs. */
-static unsigned long nr_spare(struct objpool_cache *cache, int nid)
-{
-	struct objpool_usage usage;
-
-	objpool_store_usage(cache, nid, &usage);
-	return usage.total - min(usage.out, usage.total) + READ_ONCE(cache->nodes[nid].depot.count);
 }
 
 /* Read anew for each slab: the shrinker withdraws the wish, and frees what it brought. */
@@ -68,79 +76,71 @@ static void grow_node(struct objpool_cache *cache, int nid)
 	unsigned long anywhere;
 	int other;
 
-	for (; nr_spare(cache, nid) < nr_wanted(cache, nid); cond_resched()) {
-		if (objpool_store_grow(cache, nid, GROW_GFP | __GFP_THISNODE, GFP_KERNEL))
+	for (; objpool_depot_nr_free(cache, nid) < nr_wanted(cache, nid); cond_resched()) {
+		if (grow_on(cache, nid, GROW_GFP | __GFP_THISNODE))
 			continue;
 		anywhere = 0;
 		objpool_for_each_nid(other)
-			anywhere += nr_spare(cache, other);
-		if (anywhere >= nr_wanted(cache, nid) ||
-		    !objpool_store_grow(cache, nid, GROW_GFP, GFP_KERNEL))
+			anywhere += objpool_depot_nr_free(cache, other);
+		if (anywhere >= nr_wanted(cache, nid) || !grow_on(cache, nid, GROW_GFP))
 			break;
 	}
 }
 
 static void grow_work(struct work_struct *work)
 {
-	struct objpool_cache *cache = container_of(work, struct objpool_cache, workers.grow);
+	struct objpool_cache *cache = container_of(work, struct objpool_cache, workers.grow.work);
+	bool done;
 	int nid;
 
 	objpool_wish_taken(&cache->kick, OBJPOOL_WISH_GROW);
-	objpool_fill_reserve(cache, GROW_GFP);
+	objpool_wish_taken(&cache->kick, OBJPOOL_WISH_EQUIP);
+	done = objpool_fill_reserve(cache, GROW_GFP);
 	objpool_for_each_nid(nid) {
 		grow_node(cache, nid);
 		objpool_depot_create(cache, nid);
 	}
+	done &= objpool_equip_wanted(cache, GROW_GFP);
+
+	if (!done && !objpool_kick_is_stopped(&cache->kick))
+		grow_after(cache, RETRY_TIME);
+	if (objpool_has_waiters(&cache->waiters))
+		objpool_kick_note(&cache->kick);
 	objpool_kick(&cache->kick);
 }
 
-void objpool_workers_init(struct objpool_cache *cache, work_func_t reap)
+void objpool_workers_init(struct objpool_cache *cache)
 {
 	struct objpool_workers *workers = &cache->workers;
+	unsigned long never = BIT(OBJPOOL_WISH_GROW) | BIT(OBJPOOL_WISH_SHED) |
+			      BIT(OBJPOOL_WISH_REAP);
 
-	objpool_kick_init(&cache->kick, handle_kick, !objpool_is_fixed(&cache->args));
+	objpool_kick_init(&cache->kick, handle_kick, objpool_is_fixed(&cache->args) ? never : 0);
+	INIT_DELAYED_WORK(&workers->grow, grow_work);
 
-	/* Twice, for two lockdep classes: a plain cache's work takes no lock of a client. */
-	if (cache->args.ctor || cache->args.dtor) {
-		workers->wq = callback_wq;
-		INIT_WORK(&workers->grow, grow_work);
-		INIT_DELAYED_WORK(&workers->reap, reap);
-	} else {
-		workers->wq = plain_wq;
-		INIT_WORK(&workers->grow, grow_work);
-		INIT_DELAYED_WORK(&workers->reap, reap);
+#ifdef CONFIG_LOCKDEP
+	/* The locks that one client's ctor takes say nothing about another cache's destroy. */
+	if (cache->args.ctor) {
+		lockdep_register_key(&workers->key);
+		lockdep_init_map(&workers->grow.work.lockdep_map, "objpool ctor", &workers->key, 0);
 	}
+#endif
 }
 
-/* After this nothing runs on the cache's behalf but its RCU frees and the shrinker. */
+/* After this nothing starts on the cache's behalf. */
 void objpool_workers_stop(struct objpool_cache *cache)
 {
-	/* A worker that was already in the handler may queue the other once more. */
+	/* A worker that was already in the handler may queue the others once more. */
 	for (int pass = 0; pass < 2; pass++) {
 		objpool_kick_stop(&cache->kick);
-		cancel_work_sync(&cache->workers.grow);
-		cancel_delayed_work_sync(&cache->workers.reap);
+		cancel_delayed_work_sync(&cache->workers.grow);
+		flush_rcu_work(&cache->rcu.work);
+		objpool_release_now(cache);
 	}
 }
 
-/* Wait for the ctors and dtors that workers are running. */
-void objpool_flush_callbacks(void)
+void objpool_workers_destroy(struct objpool_cache *cache)
 {
-	flush_workqueue(callback_wq);
-}
-
-/* After a failure too, call objpool_queues_destroy(). */
-int __init objpool_queues_create(void)
-{
-	plain_wq = alloc_workqueue("objpool", WQ_UNBOUND | WQ_MEM_RECLAIM, 0);
-	callback_wq = alloc_workqueue("objpool_callback", WQ_UNBOUND, 0);
-	return plain_wq && callback_wq ? 0 : -ENOMEM;
-}
-
-void objpool_queues_destroy(void)
-{
-	if (callback_wq)
-		destroy_workqueue(callback_wq);
-	if (plain_wq)
-		destroy_workqueue(plain_wq);
+	if (cache->args.ctor)
+		lockdep_unregister_key(&cache->workers.key);
 }

@@ -77,7 +77,7 @@ static const char *check_cache(struct objpool_cache *cache, unsigned long reserv
 			return broken;
 		live += slab->out;
 	}
-	objpool_for_each_nid(nid) {
+	objpool_for_each_nid_and_scarce(nid) {
 		struct objpool_node *node = &cache->nodes[nid].slabs;
 
 		flags = objpool_lock(&node->lock);

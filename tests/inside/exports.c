@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 /* What the tests may see and do, and other modules may not. */
 
-#include "../../core/cache.h"
+#include "../../core/front/front.h"
 #include "testing.h"
 
 static atomic_long_t pages_held;
@@ -25,14 +25,17 @@ EXPORT_SYMBOL_GPL(objpool_cache_fail_grow);
 
 void objpool_heap_get_stats(struct objpool_heap *heap, struct objpool_stats *sum)
 {
-	const struct objpool_heap_map *map = (void *)heap;
 	struct objpool_stats stats;
 
-	memset(sum, 0, sizeof(*sum));
-	for (int step = 0; step < ARRAY_SIZE(map->cache); step++) {
-		if (step && map->cache[step] == map->cache[step - 1])
+	flush_work(&heap->work);
+	objpool_cache_get_stats(heap->own, &stats);
+	*sum = (struct objpool_stats){ .failures = stats.failures, .errors = stats.errors };
+	for (int class = 0; class < OBJPOOL_HEAP_CLASSES; class++) {
+		struct objpool_cache *cache = READ_ONCE(heap->classes[class]);
+
+		if (!cache)
 			continue;
-		objpool_cache_get_stats(map->cache[step], &stats);
+		objpool_cache_get_stats(cache, &stats);
 		sum->active += stats.active;
 		sum->total += stats.total;
 		sum->slabs += stats.slabs;

@@ -29,9 +29,9 @@ void objpool_cache_fail_grow(struct objpool_cache *cache, bool fail);
 /**
  * objpool_heap_get_stats() - sum the figures of a heap's caches
  * @heap: the heap
- * @stats: receives them. Large objects count only in the errors.
+ * @stats: receives them. Large objects count only in the failures and errors.
  *
- * Context: Any.
+ * Context: Process context; sleeps.
  */
 void objpool_heap_get_stats(struct objpool_heap *heap, struct objpool_stats *stats);
 

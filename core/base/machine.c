@@ -1,0 +1,91 @@
+// SPDX-License-Identifier: GPL-2.0
+/* What all caches share. */
+
+#include <linux/hardirq.h>
+#include <linux/rcupdate.h>
+#include <linux/sched.h>
+
+#include "machine.h"
+
+struct workqueue_struct *objpool_free_wq, *objpool_grow_wq, *objpool_ctor_wq;
+DEFINE_PER_CPU(unsigned long, objpool_idle_bytes);
+DEFINE_PER_CPU(unsigned long, objpool_pages_released);
+int objpool_homes[MAX_NUMNODES] __read_mostly;
+
+static DEFINE_PER_CPU(struct task_struct *, mm_caller);
+
+/* After a failure too, call objpool_queues_destroy(). */
+int __init objpool_queues_create(void)
+{
+	objpool_free_wq = alloc_workqueue("objpool_free", WQ_UNBOUND | WQ_MEM_RECLAIM, 0);
+	objpool_grow_wq = alloc_workqueue("objpool_grow", WQ_UNBOUND | WQ_MEM_RECLAIM, 0);
+	objpool_ctor_wq = alloc_workqueue("objpool_ctor", WQ_UNBOUND, 0);
+	return objpool_free_wq && objpool_grow_wq && objpool_ctor_wq ? 0 : -ENOMEM;
+}
+
+void objpool_queues_destroy(void)
+{
+	if (objpool_ctor_wq)
+		destroy_workqueue(objpool_ctor_wq);
+	if (objpool_grow_wq)
+		destroy_workqueue(objpool_grow_wq);
+	if (objpool_free_wq)
+		destroy_workqueue(objpool_free_wq);
+}
+
+unsigned long objpool_sum(unsigned long __percpu *figure)
+{
+	unsigned long sum = 0;
+	int cpu;
+
+	for_each_possible_cpu(cpu)
+		sum += data_race(*per_cpu_ptr(figure, cpu));
+	return sum;
+}
+
+/* Give each node the nearest that has memory for the kernel. A stale answer only costs speed. */
+void objpool_find_homes(void)
+{
+	int nid, other;
+
+	for_each_node(nid) {
+		int home = first_node(node_states[N_NORMAL_MEMORY]);
+
+		for_each_node_state(other, N_NORMAL_MEMORY)
+			if (node_distance(nid, other) < node_distance(nid, home))
+				home = other;
+		WRITE_ONCE(objpool_homes[nid], home);
+	}
+}
+
+/*
+ * Wherever an interrupt could come and call the kernel's allocators, so can we.
+ * On PREEMPT_RT their locks sleep, and a spinlock that is held shows as an RCU
+ * read section. Lockdep can hold other kernels to that rule.
+ */
+static bool mm_is_callable(void)
+{
+	if (IS_ENABLED(CONFIG_PREEMPT_RT) || IS_ENABLED(CONFIG_PROVE_RAW_LOCK_NESTING))
+		return preemptible() && !rcu_preempt_depth();
+	return !irqs_disabled() && !in_nmi();
+}
+
+/*
+ * For a call that is legal in any context: whether it may use the kernel's
+ * allocators, without sleeping, until objpool_mm_end(). A tracer of those that
+ * calls us in turn is told no, which ends the recursion.
+ */
+bool objpool_mm_begin(void)
+{
+	if (!mm_is_callable() || this_cpu_read(mm_caller) == current)
+		return false;
+	migrate_disable();
+	this_cpu_write(mm_caller, current);
+	return true;
+}
+
+void objpool_mm_end(void)
+{
+	this_cpu_write(mm_caller, NULL);
+	migrate_enable();
+}

@@ -1,0 +1,41 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* What all caches share: the machine's nodes, its allocators, and our queues and figures. */
+#ifndef OBJPOOL_MACHINE_H
+#define OBJPOOL_MACHINE_H
+
+#include <linux/nodemask.h>
+#include <linux/percpu.h>
+#include <linux/topology.h>
+#include <linux/workqueue.h>
+
+/*
+ * Work that frees memory must not queue behind work that waits for some, and
+ * reclaim must not depend on a ctor, which may wait for any other work.
+ */
+extern struct workqueue_struct *objpool_free_wq, *objpool_grow_wq, *objpool_ctor_wq;
+
+/* These mean something only when summed over the CPUs. */
+DECLARE_PER_CPU(unsigned long, objpool_idle_bytes);	/* in empty slabs and in depots */
+DECLARE_PER_CPU(unsigned long, objpool_pages_released);
+
+extern int objpool_homes[MAX_NUMNODES];
+
+int objpool_queues_create(void);
+void objpool_queues_destroy(void);
+unsigned long objpool_sum(unsigned long __percpu *figure);
+void objpool_find_homes(void);
+bool objpool_mm_begin(void);
+void objpool_mm_end(void);
+
+/* Where @cpu gets its memory. Unlike cpu_to_mem(), on x86 too this is a node that has some. */
+static inline int objpool_home_of(int cpu)
+{
+	return IS_ENABLED(CONFIG_NUMA) ? READ_ONCE(objpool_homes[max(cpu_to_node(cpu), 0)]) : 0;
+}
+
+static inline int objpool_home(void)
+{
+	return IS_ENABLED(CONFIG_NUMA) ? READ_ONCE(objpool_homes[numa_node_id()]) : 0;
+}
+
+#endif /* OBJPOOL_MACHINE_H */

@@ -1,0 +1,64 @@
+// SPDX-License-Identifier: GPL-2.0
+/*
+ * A CPU's magazine and loan are made when it first uses the cache, so a cache costs
+ * little on CPUs that never do. Until then its calls go around them.
+ */
+
+#include "../cache.h"
+
+enum { BARE, WANTED, EQUIPPED };
+
+int objpool_equip_create(struct objpool_cache *cache, gfp_t gfp)
+{
+	cache->equipped = alloc_percpu_gfp(u8, gfp);
+	return cache->equipped ? 0 : -ENOMEM;
+}
+
+void objpool_equip_destroy(struct objpool_cache *cache)
+{
+	free_percpu(cache->equipped);
+}
+
+static bool equip_cpu(struct objpool_cache *cache, int cpu, gfp_t gfp)
+{
+	if (!objpool_mag_create(cache, cpu, gfp) || !objpool_loan_create(cache, cpu, gfp))
+		return false;
+	WRITE_ONCE(*per_cpu_ptr(cache->equipped, cpu), EQUIPPED);
+	return true;
+}
+
+static noinline void equip_here(struct objpool_cache *cache)
+{
+	int cpu = raw_smp_processor_id();
+	bool done = false;
+
+	if (objpool_mm_begin()) {
+		done = equip_cpu(cache, cpu, GFP_NOWAIT | __GFP_NOMEMALLOC | __GFP_NOWARN);
+		objpool_mm_end();
+	}
+	if (done)
+		return;
+	WRITE_ONCE(*per_cpu_ptr(cache->equipped, cpu), WANTED);
+	/* Pairs with objpool_wish_taken(). */
+	smp_mb();
+	objpool_wish(&cache->kick, OBJPOOL_WISH_EQUIP);
+}
+
+/* Equip this CPU, or have that done. In any context. */
+void objpool_equip(struct objpool_cache *cache)
+{
+	if (unlikely(this_cpu_read(*cache->equipped) == BARE))
+		equip_here(cache);
+}
+
+/* Equip the CPUs that could not do it themselves. Return false if there is no memory. */
+bool objpool_equip_wanted(struct objpool_cache *cache, gfp_t gfp)
+{
+	int cpu;
+
+	for_each_possible_cpu(cpu)
+		if (READ_ONCE(*per_cpu_ptr(cache->equipped, cpu)) == WANTED &&
+		    !equip_cpu(cache, cpu, gfp))
+			return false;
+	return true;
+}

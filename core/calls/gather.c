@@ -1,0 +1,183 @@
+// SPDX-License-Identifier: GPL-2.0
+/*
+ * Finding a request's objects: among those that the cache has, or in new slabs.
+ *
+ * A request that fails must not have made another fail. So it takes none of the
+ * cache's free objects until there are enough to complete it. While it grows the
+ * cache it holds only as many as it has added.
+ */
+
+#include "../caching/magazine.h"
+
+static size_t nr_missing(const struct objpool_request *req)
+{
+	return req->n - req->got;
+}
+
+/* Under a limit, a magazine's objects are charged already. */
+static bool uses_magazine(struct objpool_cache *cache, const struct objpool_request *req, int nid)
+{
+	return !objpool_has_limit(cache) && nid != OBJPOOL_SCARCE &&
+	       (!req->placed || nid == objpool_home());
+}
+
+/* Add up to @n objects of node @nid to the request, and return how many. */
+static size_t take_from_node(struct objpool_cache *cache, struct objpool_request *req, int nid,
+			     size_t n)
+{
+	bool placed = req->placed && nid == req->nid;
+	size_t done = 0, got;
+
+	do {
+		size_t batch = min_t(size_t, n - done, cache->layout.batch);
+		void **objs = req->objs + req->got;
+
+		got = uses_magazine(cache, req, nid) ?
+		      objpool_mag_take(cache, nid, placed, batch, objs) : 0;
+		got = got ?: objpool_depot_take(cache, nid, batch, objs);
+		req->got += got;
+		done += got;
+	} while (got && done < n);
+	return done;
+}
+
+static size_t nr_local(struct objpool_cache *cache, const struct objpool_request *req)
+{
+	size_t n = objpool_depot_nr_free(cache, req->nid);
+
+	if (uses_magazine(cache, req, req->nid))
+		n += READ_ONCE(objpool_mag_of(cache, raw_smp_processor_id())->level);
+	return n;
+}
+
+static bool may_use_remote(const struct objpool_request *req, int nid)
+{
+	return nid != req->nid && !(req->gfp & __GFP_THISNODE) &&
+	       (nid != OBJPOOL_SCARCE || req->entitled);
+}
+
+static size_t nr_anywhere(struct objpool_cache *cache, const struct objpool_request *req)
+{
+	size_t n = nr_local(cache, req);
+	int nid;
+
+	objpool_for_each_nid_and_scarce(nid)
+		if (may_use_remote(req, nid))
+			n += objpool_depot_nr_free(cache, nid);
+	return n;
+}
+
+static void take_anywhere(struct objpool_cache *cache, struct objpool_request *req, size_t n)
+{
+	int nid;
+
+	n -= take_from_node(cache, req, req->nid, n);
+	objpool_for_each_nid_and_scarce(nid)
+		if (n && may_use_remote(req, nid))
+			n -= take_from_node(cache, req, nid, n);
+}
+
+/* Give back what the request has gathered, down to @keep objects. */
+void objpool_ungather(struct objpool_cache *cache, struct objpool_request *req, size_t keep)
+{
+	while (req->got > keep) {
+		size_t n = min_t(size_t, req->got - keep, cache->layout.batch);
+		void **objs = req->objs + req->got - n;
+
+		req->got -= n;
+		/* An intruder gathers under a limit only if it has the cache's lock. */
+		for (size_t i = objpool_store_put(cache, n, objs); i < n; i++) {
+			objpool_quota_charge(cache, 1);
+			objpool_defer(cache, objs[i]);
+		}
+	}
+}
+
+/* Complete the request from its node's free objects, or those of @any node. Else take none. */
+static bool take_rest(struct objpool_cache *cache, struct objpool_request *req, bool any)
+{
+	size_t had = req->got, n = nr_missing(req);
+
+	if (n > 1 && n > (any ? nr_anywhere(cache, req) : nr_local(cache, req)))
+		return false;
+	if (any)
+		take_anywhere(cache, req, n);
+	else
+		take_from_node(cache, req, req->nid, n);
+	if (likely(!nr_missing(req)))
+		return true;
+	objpool_ungather(cache, req, had);
+	return false;
+}
+
+static bool grow_for(struct objpool_cache *cache, struct objpool_request *req, int nid, gfp_t gfp)
+{
+	size_t added;
+
+	if (!req->may_grow || req->reserve_first)
+		return false;
+	added = objpool_store_grow(cache, &nid, gfp, req->ctor_gfp);
+	if (added)
+		take_from_node(cache, req, nid, min(added, nr_missing(req)));
+	return added;
+}
+
+static bool follows_policy(const struct objpool_request *req)
+{
+#ifdef CONFIG_NUMA
+	return !req->placed && in_task() && current->mempolicy;
+#else
+	return false;
+#endif
+}
+
+/* A local page that is there for the taking is better than a remote object. */
+static bool grow_local(struct objpool_cache *cache, struct objpool_request *req)
+{
+	gfp_t gfp = req->page_gfp & ~(__GFP_DIRECT_RECLAIM | __GFP_NOFAIL);
+
+	return nr_online_nodes > 1 && !follows_policy(req) &&
+	       grow_for(cache, req, req->nid, gfp | __GFP_THISNODE | __GFP_NOMEMALLOC | __GFP_NOWARN);
+}
+
+/* Return whether the request has all its objects. If not, it may have some. No lock is held. */
+bool objpool_gather(struct objpool_cache *cache, struct objpool_request *req)
+{
+	while (nr_missing(req) && !take_rest(cache, req, false)) {
+		if (!req->may_grow)
+			objpool_store_want(cache, req->nid, req->n);
+		if (!grow_local(cache, req) && !take_rest(cache, req, true) &&
+		    !grow_for(cache, req, follows_policy(req) ? NUMA_NO_NODE : req->nid,
+			      req->page_gfp))
+			return false;
+		if (objpool_may_sleep(req))
+			cond_resched();
+	}
+	return true;
+}
+
+/*
+ * Gather without growing. Return 0 once the reserve can make up the rest, and
+ * -ENOMEM, with nothing taken, if it never could. -EBUSY is for a magazine's worth
+ * with more to come. An intruder could not take the lock again, so it goes on.
+ */
+int objpool_gather_locked(struct objpool_cache *cache, struct objpool_request *req)
+{
+	size_t had = req->got, n = objpool_is_fixed(&cache->args) ? 0 : nr_missing(req);
+	size_t most = req->intruder ? SIZE_MAX : cache->layout.batch;
+
+	objpool_assert_held(&cache->quota->lock);
+	if (n > 1)
+		n = min(n, nr_anywhere(cache, req));
+	if (nr_missing(req) > n + cache->reserve.count)
+		return -ENOMEM;
+	if (n)
+		take_anywhere(cache, req, min(n, most));
+
+	if (nr_missing(req) <= cache->reserve.count)
+		return 0;
+	if (req->got - had == most)
+		return -EBUSY;
+	objpool_ungather(cache, req, had);
+	return -ENOMEM;
+}

@@ -1,0 +1,120 @@
+// SPDX-License-Identifier: GPL-2.0
+/* A heap's large objects, which are kvmalloc()'s. The heap's own cache counts them. */
+
+#include "front.h"
+
+static size_t rounded(size_t size)
+{
+	return kmalloc_size_roundup(size) ?: size;
+}
+
+static bool is_debug(const struct objpool_heap *heap)
+{
+	return heap->own->args.flags & OBJPOOL_DEBUG;
+}
+
+static bool charge_large(struct objpool_heap *heap, size_t size, gfp_t gfp)
+{
+	struct objpool_quota *quota = &heap->bytes;
+	size_t bytes = rounded(size);
+	unsigned int waited = 0;
+	unsigned long flags;
+	int err;
+
+	if (!quota->limit)
+		return true;
+	do {
+		flags = objpool_lock(&quota->lock);
+		while ((err = objpool_limit_admit(heap->own, bytes)) == -EBUSY)
+			objpool_limit_pause(quota, &flags);
+		if (!err)
+			objpool_quota_add(quota, bytes);
+		objpool_unlock(&quota->lock, flags);
+		objpool_limit_kick(heap->own);
+	} while (err == -EAGAIN &&
+		 objpool_recall_wait(quota, gfpflags_allow_blocking(gfp), &waited));
+	return !err;
+}
+
+static void uncharge_large(struct objpool_heap *heap, size_t size)
+{
+	unsigned long flags;
+
+	if (!heap->bytes.limit)
+		return;
+	flags = objpool_lock(&heap->bytes.lock);
+	objpool_quota_add(&heap->bytes, -rounded(size));
+	objpool_unlock(&heap->bytes.lock, flags);
+}
+
+/* Record the @size of a large object, or with 0 forget it. Return the size that it had. */
+static long record_size(struct objpool_heap *heap, void *obj, size_t size)
+{
+	unsigned long flags;
+	void *old;
+
+	xa_lock_irqsave(&heap->sizes, flags);
+	old = __xa_store(&heap->sizes, (unsigned long)obj, size ? xa_mk_value(size) : NULL,
+			 GFP_ATOMIC | __GFP_NOMEMALLOC | __GFP_NOWARN);
+	xa_unlock_irqrestore(&heap->sizes, flags);
+	return xa_err(old) ?: xa_to_value(old);
+}
+
+/* In debug mode, the size of @obj if that is a live large object. Else 0. */
+size_t objpool_large_size(struct objpool_heap *heap, void *obj)
+{
+	return xa_empty(&heap->sizes) ? 0 : xa_to_value(xa_load(&heap->sizes, (unsigned long)obj));
+}
+
+static void *get_large(struct objpool_heap *heap, size_t size, gfp_t gfp)
+{
+	void *obj = size > INT_MAX ? NULL : kvmalloc(size, gfp & ~__GFP_ACCOUNT);
+
+	while (obj && is_debug(heap) && record_size(heap, obj, size) < 0) {
+		if (!(gfp & __GFP_NOFAIL) || !gfpflags_allow_blocking(gfp)) {
+			kvfree(obj);
+			return NULL;
+		}
+		schedule_timeout_uninterruptible(1);
+	}
+	return obj;
+}
+
+void *objpool_large_alloc(struct objpool_heap *heap, size_t size, gfp_t gfp)
+{
+	struct objpool_counts *counts = &heap->own->counts;
+	void *obj = NULL;
+
+	if (objpool_gfp_ok(heap->own, gfp) && __objpool_may_grow(gfp) && !objpool_is_intruder() &&
+	    charge_large(heap, size, gfp)) {
+		obj = get_large(heap, size, gfp);
+		if (!obj)
+			uncharge_large(heap, size);
+	}
+	if (!obj) {
+		objpool_count_failures(counts, 1);
+		return NULL;
+	}
+	objpool_count_allocs(counts, 1);
+	atomic_long_add(rounded(size), &heap->large_bytes);
+	return obj;
+}
+
+void objpool_large_free(struct objpool_heap *heap, void *obj, size_t size, unsigned long ip)
+{
+	struct objpool_slab *slab = objpool_slab_find(obj);
+
+	if (slab) {
+		objpool_report(&heap->own->log, objpool_track_of(slab, obj), ip,
+			       "wrong size in the free of %p: %zu, but it belongs to %s",
+			       obj, size, slab->cache->log.name);
+	} else if (is_debug(heap) && record_size(heap, obj, 0) <= 0) {
+		objpool_report(&heap->own->log, NULL, ip,
+			       "free of %p, which is not a live large object", obj);
+	} else {
+		objpool_count_frees(&heap->own->counts, 1);
+		atomic_long_sub(rounded(size), &heap->large_bytes);
+		kvfree(obj);
+		uncharge_large(heap, size);
+	}
+}

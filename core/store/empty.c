@@ -1,0 +1,140 @@
+// SPDX-License-Identifier: GPL-2.0
+/*
+ * Empty slabs: how they join and leave a node, and how many it may keep.
+ *
+ * The machine cannot use a page that we keep, and to get it again costs more than
+ * all the objects in it. So a node has an allowance. It starts small, and grows
+ * by each page that the node gave back and then soon needed again. A burst that
+ * comes once is returned as it is freed; one that keeps coming stays, up to a
+ * share of RAM for all caches together, and until memory is short.
+ */
+
+#include "../cache.h"
+
+#define FREE_ALLOWANCE	(SZ_128K / PAGE_SIZE)
+#define RAM_SHARE	16
+
+static atomic_long_t all_earned;
+
+/* The slab is on no chain, and none of its slots is out. */
+void objpool_chain_empty(struct objpool_node *node, struct objpool_slab *slab)
+{
+	objpool_assert_held(&node->lock);
+	list_add(&slab->chain, &node->empty);
+	node->empty_pages += 1 << slab->order;
+	node->empty_slots += slab->slots;
+	this_cpu_add(objpool_idle_bytes, PAGE_SIZE << slab->order);
+	if (!objpool_is_wished(&slab->cache->kick, OBJPOOL_WISH_REAP))
+		objpool_wish(&slab->cache->kick, OBJPOOL_WISH_REAP);
+}
+
+void objpool_unchain_empty(struct objpool_node *node, struct objpool_slab *slab)
+{
+	objpool_assert_held(&node->lock);
+	list_del(&slab->chain);
+	node->empty_pages -= 1 << slab->order;
+	node->empty_slots -= slab->slots;
+	node->idle_pages = min(node->idle_pages, node->empty_pages);
+	this_cpu_sub(objpool_idle_bytes, PAGE_SIZE << slab->order);
+}
+
+static void earn_pages(struct objpool_node *node, long pages)
+{
+	objpool_assert_held(&node->lock);
+	if (!pages)
+		return;
+	node->earned_pages += pages;
+	atomic_long_add(pages, &all_earned);
+}
+
+void objpool_slab_publish(struct objpool_slab *slab)
+{
+	struct objpool_node *node = &slab->cache->nodes[slab->nid].slabs;
+	unsigned long flags = objpool_lock(&node->lock);
+	unsigned long missed = min(node->shed_pages, 1UL << slab->order);
+
+	list_add_tail(&slab->all, &node->all);
+	node->slabs++;
+	node->pages += 1 << slab->order;
+	node->total += slab->slots;
+	objpool_chain_empty(node, slab);
+
+	node->shed_pages -= missed;
+	if (missed && atomic_long_read(&all_earned) < totalram_pages() / RAM_SHARE)
+		earn_pages(node, missed);
+	objpool_unlock(&node->lock, flags);
+}
+
+static bool is_over_allowance(const struct objpool_node *node, int nid)
+{
+	return READ_ONCE(node->empty_pages) >
+	       (nid == OBJPOOL_SCARCE ? 0 : FREE_ALLOWANCE + READ_ONCE(node->earned_pages));
+}
+
+/* Whether the node can do without a slab, if it has an empty one. */
+bool objpool_can_spare(struct objpool_cache *cache, const struct objpool_node *node)
+{
+	unsigned long wanted = READ_ONCE(node->wanted);
+
+	return !atomic_read(&cache->pins) &&
+	       (!wanted ||
+		READ_ONCE(node->total) - READ_ONCE(node->out) >= wanted + cache->layout.slots);
+}
+
+/* Without the lock, so a hint. */
+bool objpool_has_surplus(struct objpool_cache *cache, int nid)
+{
+	struct objpool_node *node = &cache->nodes[nid].slabs;
+
+	return is_over_allowance(node, nid) && objpool_can_spare(cache, node);
+}
+
+/* Take the slab that has been empty longest out of the cache, if it is to go. */
+struct objpool_slab *objpool_slab_withdraw(struct objpool_cache *cache, int nid,
+					   enum objpool_trim how)
+{
+	struct objpool_node *node = &cache->nodes[nid].slabs;
+	unsigned long flags = objpool_lock(&node->lock);
+	struct objpool_slab *slab = NULL;
+
+	if (!list_empty(&node->empty) && objpool_can_spare(cache, node) &&
+	    (is_over_allowance(node, nid) || how == OBJPOOL_TRIM_ALL ||
+	     (how == OBJPOOL_TRIM_IDLE && node->idle_pages))) {
+		slab = list_last_entry(&node->empty, struct objpool_slab, chain);
+		node->idle_pages -= min(node->idle_pages, 1UL << slab->order);
+		objpool_unchain_empty(node, slab);
+		list_del(&slab->all);
+		node->slabs--;
+		node->pages -= 1 << slab->order;
+		node->total -= slab->slots;
+		node->shed_pages += 1 << slab->order;
+	}
+	objpool_unlock(&node->lock, flags);
+	return slab;
+}
+
+/* Begin a new period. An allowance that is not earned again fades away. */
+void objpool_node_trimmed(struct objpool_node *node, enum objpool_trim how)
+{
+	unsigned long flags = objpool_lock(&node->lock);
+	unsigned long lost = node->earned_pages;
+
+	if (how == OBJPOOL_TRIM_IDLE)
+		lost = min(lost, lost / 4 + FREE_ALLOWANCE);
+	earn_pages(node, -lost);
+	node->shed_pages = 0;
+	node->idle_pages = node->empty_pages;
+	objpool_unlock(&node->lock, flags);
+}
+
+/* Keep every slab in the cache. Whoever then takes a node's lock has waited for those that left. */
+void objpool_pin(struct objpool_cache *cache)
+{
+	atomic_inc(&cache->pins);
+}
+
+void objpool_unpin(struct objpool_cache *cache)
+{
+	/* The holder's reads of slabs come first. Pairs with the node's lock. */
+	atomic_dec_return_release(&cache->pins);
+}

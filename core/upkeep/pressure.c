@@ -1,0 +1,208 @@
+// SPDX-License-Identifier: GPL-2.0
+/* What the machine asks of all caches: when memory is short or gone, or a part of it leaves. */
+
+#include <linux/cpuhotplug.h>
+#include <linux/memory.h>
+#include <linux/oom.h>
+#include <linux/ratelimit.h>
+
+#include "../compat.h"
+#include "../cache.h"
+
+#define OOM_PATIENCE	(2 * HZ)
+#define OOM_NAMES	5
+
+static struct shrinker *shrinker;
+static enum cpuhp_state cpuhp_state;
+
+/*
+ * Give back every cache's empty slabs, after draining its depots, and its
+ * @magazines too. Return the pages that are free already. This waits for nobody.
+ */
+static unsigned long squeeze_caches(bool magazines)
+{
+	struct objpool_cache *cache;
+	unsigned long pages = 0, trimmed;
+
+	if (!down_read_trylock(&objpool_caches_lock))
+		return 0;
+	objpool_for_each_cache(cache) {
+		if (objpool_is_fixed(&cache->args) || objpool_is_dead(cache) ||
+		    !mutex_trylock(&cache->mutex))
+			continue;
+		if (magazines)
+			objpool_drain_in_use(cache);
+		else if (!cache->walkers)
+			objpool_depots_drain(cache, true);
+		trimmed = objpool_trim(cache, OBJPOOL_TRIM_ALL);
+		mutex_unlock(&cache->mutex);
+
+		pages += objpool_ends_slowly(&cache->args) ? 0 : trimmed;
+		objpool_kick(&cache->kick);
+		cond_resched();
+	}
+	up_read(&objpool_caches_lock);
+	return pages;
+}
+
+static unsigned long idle_pages(void)
+{
+	return max_t(long, objpool_sum(&objpool_idle_bytes), 0) / PAGE_SIZE;
+}
+
+/* This runs for all reclaim, so it does not look at any cache. */
+static unsigned long shrinker_count(struct shrinker *unused, struct shrink_control *sc)
+{
+	return idle_pages() + objpool_doomed_pages();
+}
+
+/* Free memory is worth more than any empty slab, so one scan takes them all. */
+static unsigned long shrinker_scan(struct shrinker *unused, struct shrink_control *sc)
+{
+	unsigned long pages = idle_pages() ? squeeze_caches(false) : 0;
+
+	objpool_reaper_press();
+	/* Or reclaim would go on to empty the cache of a client whose slabs are on their way. */
+	if (pages < SWAP_CLUSTER_MAX) {
+		unsigned long released = objpool_release_wait();
+
+		mm_account_reclaimed_pages(released);
+		pages += released;
+	}
+	sc->nr_scanned = max(pages, sc->nr_to_scan);
+	return pages ?: SHRINK_STOP;
+}
+
+/* The pages that will be free without anyone's help, after a dtor or a grace period. */
+static unsigned long pages_on_their_way(void)
+{
+	struct objpool_cache *cache;
+	unsigned long pages = objpool_doomed_pages();
+
+	if (!down_read_trylock(&objpool_caches_lock))
+		return ULONG_MAX;
+	objpool_for_each_cache(cache)
+		pages += objpool_rcu_backlog(cache) * cache->layout.stride / PAGE_SIZE;
+	up_read(&objpool_caches_lock);
+	return pages;
+}
+
+static void name_largest(void)
+{
+	struct {
+		struct objpool_cache *cache;
+		struct objpool_stats stats;
+	} top[OOM_NAMES] = {}, one;
+	struct objpool_cache *cache;
+
+	if (!down_read_trylock(&objpool_caches_lock))
+		return;
+	objpool_for_each_cache(cache) {
+		one.cache = cache;
+		objpool_cache_get_stats(cache, &one.stats);
+		for (int i = 0; i < OOM_NAMES; i++)
+			if (one.stats.pages > top[i].stats.pages)
+				swap(one, top[i]);
+	}
+	for (int i = 0; i < OOM_NAMES && top[i].cache; i++)
+		pr_warn("%s: holds %lu kB as memory runs out, with %lu of %lu objects live\n",
+			top[i].cache->log.name, top[i].stats.pages << (PAGE_SHIFT - 10),
+			top[i].stats.active, top[i].stats.total);
+	up_read(&objpool_caches_lock);
+}
+
+/*
+ * Nothing is killed while we have memory to give. A few pages do not count, or a
+ * busy cache that keeps taking them back could put the killer off for ever.
+ */
+static int oom_event(struct notifier_block *block, unsigned long unused, void *freed)
+{
+	static DEFINE_RATELIMIT_STATE(ratelimit, DEFAULT_RATELIMIT_INTERVAL,
+				      DEFAULT_RATELIMIT_BURST);
+	unsigned long start = objpool_sum(&objpool_pages_released), pages;
+	unsigned long end = jiffies + OOM_PATIENCE;
+	bool more;
+
+	do {
+		squeeze_caches(true);
+		more = pages_on_their_way() >= SWAP_CLUSTER_MAX && time_before(jiffies, end);
+		if (more)
+			schedule_timeout_uninterruptible(DIV_ROUND_UP(HZ, 100));
+		pages = objpool_sum(&objpool_pages_released) - start;
+	} while (more && pages < SWAP_CLUSTER_MAX);
+
+	if (pages >= SWAP_CLUSTER_MAX)
+		*(unsigned long *)freed += pages;
+	else if (!*(unsigned long *)freed && ___ratelimit(&ratelimit, KBUILD_MODNAME))
+		name_largest();
+	return NOTIFY_OK;
+}
+
+/* Last, so that it sees what the others have freed. */
+static struct notifier_block oom_notifier = { .notifier_call = oom_event, .priority = INT_MIN };
+
+static int memory_event(struct notifier_block *block, unsigned long action, void *unused)
+{
+	if (action == MEM_GOING_OFFLINE)
+		squeeze_caches(true);
+	else if (action == MEM_ONLINE || action == MEM_OFFLINE)
+		objpool_find_homes();
+	return NOTIFY_OK;
+}
+
+static struct notifier_block memory_notifier = { .notifier_call = memory_event };
+
+static int cpu_dead(unsigned int cpu)
+{
+	struct objpool_cache *cache;
+
+	down_read(&objpool_caches_lock);
+	/* What the CPU could no longer ask for. First, as a mutex's holder may wait for it. */
+	objpool_for_each_cache(cache) {
+		objpool_kick(&cache->kick);
+		cond_resched();
+	}
+	objpool_for_each_cache(cache) {
+		mutex_lock(&cache->mutex);
+		objpool_drain_cpus(cache, cpumask_of(cpu));
+		mutex_unlock(&cache->mutex);
+		objpool_kick(&cache->kick);
+		cond_resched();
+	}
+	up_read(&objpool_caches_lock);
+	return 0;
+}
+
+int __init objpool_pressure_init(void)
+{
+	static const struct shrinker ops __initconst = {
+		.count_objects = shrinker_count,
+		.scan_objects = shrinker_scan,
+		.seeks = 1,
+		.batch = 1,
+	};
+	int state;
+
+	state = cpuhp_setup_state_nocalls(CPUHP_BP_PREPARE_DYN, "objpool:dead", NULL, cpu_dead);
+	if (state < 0)
+		return state;
+	cpuhp_state = state;
+
+	shrinker = objpool_shrinker_start(&ops);
+	if (!shrinker) {
+		cpuhp_remove_state_nocalls(cpuhp_state);
+		return -ENOMEM;
+	}
+	register_oom_notifier(&oom_notifier);
+	register_memory_notifier(&memory_notifier);
+	objpool_find_homes();
+	return 0;
+}
+
+void objpool_pressure_exit(void)
+{
+	unregister_memory_notifier(&memory_notifier);
+	unregister_oom_notifier(&oom_notifier);
+	objpool_shrinker_stop(shrinker);
+	cpuhp_remove_state_nocalls(cpuhp_state);
+}

@@ -1,0 +1,150 @@
+// SPDX-License-Identifier: GPL-2.0
+/*
+ * Giving empty slabs back to the page allocator.
+ *
+ * Those that need a dtor or a grace period go through a thread, and so does the
+ * surplus of a free that could not call the page allocator. It is no workqueue
+ * since it must run when memory has run out, and a dtor may flush ordinary work,
+ * which the work of a WQ_MEM_RECLAIM queue must not.
+ */
+
+#include <linux/rcupdate.h>
+#include <linux/swap.h>
+
+#include "../cache.h"
+
+#define PATIENCE	(HZ / 10)
+
+static struct kthread_worker *thread;
+
+/* Pages of all caches that have ever been doomed, and those of them that have been released. */
+static atomic_long_t doomed_in, doomed_out;
+
+void objpool_release_soon(struct objpool_cache *cache)
+{
+	if (!objpool_kick_is_stopped(&cache->kick))
+		kthread_queue_work(thread, &cache->doomed.work);
+}
+
+/* Take empty slabs out of the cache, release or doom them, and return their pages. */
+unsigned long objpool_trim(struct objpool_cache *cache, enum objpool_trim how)
+{
+	unsigned long pages;
+	LIST_HEAD(gone);
+
+	lockdep_assert_held(&cache->mutex);
+	/* The reserve has first call on what is free, until the cache's end. */
+	if (!cache->walkers && !objpool_kick_is_stopped(&cache->kick))
+		objpool_reserve_top_up(cache);
+	pages = objpool_store_trim(cache, how, &gone);
+
+	if (pages && objpool_ends_slowly(&cache->args)) {
+		list_splice_tail(&gone, &cache->doomed.slabs);
+		if (cache->args.flags & OBJPOOL_TYPESAFE_BY_RCU)
+			cache->doomed.rcu_cookie = start_poll_synchronize_rcu();
+		atomic_long_add(pages, &doomed_in);
+		objpool_release_soon(cache);
+		return pages;
+	}
+	for (; !list_empty(&gone); cond_resched())
+		objpool_store_release(&gone);
+	return pages;
+}
+
+static void release_doomed(struct objpool_cache *cache)
+{
+	unsigned long cookie;
+	LIST_HEAD(gone);
+
+	mutex_lock(&cache->mutex);
+	list_splice_init(&cache->doomed.slabs, &gone);
+	cookie = cache->doomed.rcu_cookie;
+	mutex_unlock(&cache->mutex);
+
+	if ((cache->args.flags & OBJPOOL_TYPESAFE_BY_RCU) && !list_empty(&gone))
+		cond_synchronize_rcu(cookie);
+	for (; !list_empty(&gone); cond_resched())
+		atomic_long_add(objpool_store_release(&gone), &doomed_out);
+}
+
+/*
+ * New surplus is doomed last, and waits for the next turn. So all caches share a
+ * grace period, and one that refills can reuse its slabs while the dtors run.
+ */
+static void release_work(struct kthread_work *work)
+{
+	struct objpool_cache *cache = container_of(work, struct objpool_cache, doomed.work);
+
+	release_doomed(cache);
+	objpool_wish_taken(&cache->kick, OBJPOOL_WISH_SHED);
+	mutex_lock(&cache->mutex);
+	objpool_trim(cache, OBJPOOL_TRIM_SURPLUS);
+	mutex_unlock(&cache->mutex);
+	objpool_kick(&cache->kick);
+}
+
+/* Release the cache's doomed slabs here. This waits for no other cache's dtor. */
+void objpool_release_now(struct objpool_cache *cache)
+{
+	/* A dtor may shrink its own cache. */
+	if (current != thread->task || thread->current_work != &cache->doomed.work)
+		kthread_cancel_work_sync(&cache->doomed.work);
+	objpool_wish_taken(&cache->kick, OBJPOOL_WISH_SHED);
+	release_doomed(cache);
+}
+
+/* Wait for the dtors that the thread is running. */
+void objpool_release_flush(void)
+{
+	kthread_flush_worker(thread);
+}
+
+unsigned long objpool_doomed_pages(void)
+{
+	return max(atomic_long_read(&doomed_in) - atomic_long_read(&doomed_out), 0L);
+}
+
+/*
+ * For reclaim: give the thread a moment, and return the pages that it released.
+ * A dtor may be waiting for a lock that the caller holds. So after one wait in
+ * vain, nobody waits again until the thread has moved.
+ */
+unsigned long objpool_release_wait(void)
+{
+	static long stuck_at = -1;
+	long start = atomic_long_read(&doomed_out), now = start;
+	unsigned long end = jiffies + PATIENCE;
+
+	if (current == thread->task || start == READ_ONCE(stuck_at))
+		return 0;
+	while (objpool_doomed_pages() && now - start < SWAP_CLUSTER_MAX) {
+		if (time_after(jiffies, end)) {
+			WRITE_ONCE(stuck_at, now);
+			break;
+		}
+		schedule_timeout_uninterruptible(1);
+		now = atomic_long_read(&doomed_out);
+	}
+	return now - start;
+}
+
+void objpool_doomed_init(struct objpool_cache *cache)
+{
+	INIT_LIST_HEAD(&cache->doomed.slabs);
+	kthread_init_work(&cache->doomed.work, release_work);
+}
+
+int __init objpool_release_init(void)
+{
+	thread = kthread_create_worker(0, "objpool_release");
+	if (IS_ERR(thread))
+		return PTR_ERR(thread);
+	/* Newer kernels leave that to the caller. */
+	wake_up_process(thread->task);
+	return 0;
+}
+
+void objpool_release_exit(void)
+{
+	kthread_destroy_worker(thread);
+}
