@@ -30,7 +30,7 @@ struct objpool_rcu_queue {
 	unsigned int taken;
 	struct objpool_lock lock;	/* from @taken on */
 	struct llist_node *waiting, *ready;
-	struct rcu_gp_oldstate cookie;	/* of @waiting */
+	unsigned long cookie;		/* of @waiting */
 };
 
 static unsigned int queue_length(const struct objpool_rcu_queue *queue)
@@ -41,13 +41,13 @@ static unsigned int queue_length(const struct objpool_rcu_queue *queue)
 static void advance_batches(struct objpool_rcu_queue *queue)
 {
 	objpool_assert_held(&queue->lock);
-	if (!queue->ready && queue->waiting && poll_state_synchronize_rcu_full(&queue->cookie)) {
+	if (!queue->ready && queue->waiting && poll_state_synchronize_rcu(queue->cookie)) {
 		queue->ready = queue->waiting;
 		WRITE_ONCE(queue->waiting, NULL);
 	}
 	if (!queue->waiting && !llist_empty(&queue->open)) {
 		WRITE_ONCE(queue->waiting, llist_del_all(&queue->open));
-		get_state_synchronize_rcu_full(&queue->cookie);
+		queue->cookie = get_state_synchronize_rcu();
 	}
 }
 
@@ -151,8 +151,13 @@ EXPORT_SYMBOL_GPL(__objpool_cache_free_rcu);
 void objpool_rcu_flush(struct objpool_cache *cache)
 {
 	/* One for the batches that are waiting, and one for those that are open. */
-	for (int waits = 0; free_all_ready(cache) && waits < 2; waits++)
-		synchronize_rcu();
+	for (int waits = 0; free_all_ready(cache) && waits < 2; waits++) {
+		unsigned long cookie = get_state_synchronize_rcu();
+
+		/* A cookie can miss a grace period that overlaps an expedited one. */
+		while (!poll_state_synchronize_rcu(cookie))
+			synchronize_rcu();
+	}
 	flush_work(&cache->rcu.work.work);
 }
 
