@@ -5,14 +5,14 @@
  * The machine cannot use a page that we keep, and to get it again costs more than
  * all the objects in it. So a node has an allowance. It starts small, and grows
  * by each page that the node gave back and then soon needed again. A burst that
- * comes once is returned as it is freed; one that keeps coming stays, up to a
- * share of RAM for all caches together, and until memory is short.
+ * comes once is returned as it is freed; one that keeps coming stays, as long
+ * as all allowances together are a small share of what the machine still has free.
  */
 
 #include "../cache.h"
 
-#define FREE_ALLOWANCE	(SZ_128K / PAGE_SIZE)
-#define RAM_SHARE	16
+#define BASE_ALLOWANCE	(SZ_128K / PAGE_SIZE)
+#define SHARE		4
 
 static atomic_long_t all_earned;
 
@@ -51,24 +51,26 @@ void objpool_slab_publish(struct objpool_slab *slab)
 {
 	struct objpool_node *node = &slab->cache->nodes[slab->nid].slabs;
 	unsigned long flags = objpool_lock(&node->lock);
-	unsigned long missed = min(node->shed_pages, 1UL << slab->order);
+	unsigned long pages = 1UL << slab->order, missed = min(node->shed_pages, pages);
 
 	list_add_tail(&slab->all, &node->all);
 	node->slabs++;
-	node->pages += 1 << slab->order;
+	node->pages += pages;
 	node->total += slab->slots;
 	objpool_chain_empty(node, slab);
 
 	node->shed_pages -= missed;
-	if (missed && atomic_long_read(&all_earned) < totalram_pages() / RAM_SHARE)
+	if (atomic_long_read(&all_earned) < global_zone_page_state(NR_FREE_PAGES) / SHARE)
 		earn_pages(node, missed);
+	else
+		earn_pages(node, -min(node->earned_pages, pages));
 	objpool_unlock(&node->lock, flags);
 }
 
 static bool is_over_allowance(const struct objpool_node *node, int nid)
 {
 	return READ_ONCE(node->empty_pages) >
-	       (nid == OBJPOOL_SCARCE ? 0 : FREE_ALLOWANCE + READ_ONCE(node->earned_pages));
+	       (nid == OBJPOOL_SCARCE ? 0 : BASE_ALLOWANCE + READ_ONCE(node->earned_pages));
 }
 
 /* Whether the node can do without a slab, if it has an empty one. */
@@ -120,7 +122,7 @@ void objpool_node_trimmed(struct objpool_node *node, enum objpool_trim how)
 	unsigned long lost = node->earned_pages;
 
 	if (how == OBJPOOL_TRIM_IDLE)
-		lost = min(lost, lost / 4 + FREE_ALLOWANCE);
+		lost = min(lost, lost / 4 + BASE_ALLOWANCE);
 	earn_pages(node, -lost);
 	node->shed_pages = 0;
 	node->idle_pages = node->empty_pages;
