@@ -14,7 +14,7 @@ BIN_DIR = $(abspath $(or $(DESTDIR),$(INSTALL_MOD_PATH)))$(strip $(PREFIX))/bin
 RUN_DEPMOD = $(if $(INSTALL_MOD_PATH),,depmod $(RELEASE))
 
 RIG_TARGETS := demo test shell
-RIG_TARGETS += bench bench-docs
+RIG_TARGETS += bench bench-docs compare
 RIG_TARGETS += clients bench-clients test-dropin
 RIG_TARGETS += deb docs lint test-install test-samples test-top
 RIG_TARGETS += test-all test-faults torture
@@ -60,6 +60,8 @@ make test          run the KUnit suites, on the inline path and under KASAN; SUI
 make bench         compare with the kernel's allocators; ROWS=one,held and SIZES=8,64 pick
                    some, and WALL=0, COUNT=0, PEERS=0 skip times, counts, further peers
 make bench-docs    put the last full runs' figures and chart in docs/
+make compare       run the same loads on slab and on objpool, and check that objpool costs
+                   the machine no more; ONLY=name,name picks some
 make clients       run vfat, dm-snapshot and nf_conntrack through the drop-in header;
                    CLIENT=name picks one
 make bench-clients count what the header saves those modules

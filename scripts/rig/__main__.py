@@ -6,8 +6,8 @@ import os
 import sys
 from collections.abc import Callable
 
-from . import (apidoc, bench, bench_docs, clients, everything, faults, host, install, lint,
-               package, samples, suites, top, torture)
+from . import (apidoc, bench, bench_docs, clients, compare, everything, faults, host, install,
+               lint, package, samples, suites, top, torture)
 from .verdict import Tally
 
 COMMANDS: dict[str, Callable[[], None]] = {
@@ -23,6 +23,7 @@ COMMANDS: dict[str, Callable[[], None]] = {
 # These end with "N passed, N failed".
 TESTS: dict[str, Callable[[Tally], None]] = {
     "clients": clients.test,
+    "compare": compare.compare,
     "lint": lint.lint,
     "test": suites.test,
     "test-all": everything.test,

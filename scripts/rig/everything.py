@@ -3,7 +3,7 @@
 
 from collections.abc import Callable
 
-from . import clients, faults, host, kernels, samples, suites, torture
+from . import clients, compare, faults, host, kernels, samples, suites, torture
 from .kernels import Kernel
 from .verdict import Tally
 
@@ -16,6 +16,7 @@ PLAN: list[tuple[str, Callable[[Kernel, Tally], None], tuple[str, ...]]] = [
     ("faults", faults.run, ("6.12", "debug")),
     ("drop-in", clients.run_forms, ("debug", "debug-rt", "tiny", "6.1", "6.12", "7.3")),
     ("clients", clients.run, ("6.1", "6.12", "7.3")),
+    ("compare", compare.run, ("6.12", "7.3")),
     ("torture", torture.run, ("debug", "debug-rt", "clang", "tiny", *STOCK)),
 ]
 

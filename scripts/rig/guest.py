@@ -30,6 +30,7 @@ class Guest:
     env: dict[str, str] = field(default_factory=dict)
     cpus: int = 4
     nodes: int = 2
+    bare_nodes: int = 0             # further nodes, which have CPUs and no memory
     memory: int = 1024              # MiB
     cmdline: str = ""
     # QEMU's -icount shift. The clock then counts instructions, 2**shift ns to each,
@@ -110,10 +111,12 @@ class Guest:
         if self.icount is not None:
             args += f" -icount shift={self.icount},sleep=off"
         if self.nodes > 1 and self.kernel.has("NUMA"):
-            each = self.cpus // self.nodes
-            for node in range(self.nodes):
-                args += (f" -object memory-backend-ram,id=m{node},size={self.memory // self.nodes}M"
-                         f" -numa node,memdev=m{node},cpus={node * each}-{(node + 1) * each - 1}")
+            each = self.cpus // (self.nodes + self.bare_nodes)
+            for node in range(self.nodes + self.bare_nodes):
+                args += f" -numa node,cpus={node * each}-{(node + 1) * each - 1}"
+                if node < self.nodes:
+                    args += (f",memdev=m{node} -object memory-backend-ram,id=m{node},"
+                             f"size={self.memory // self.nodes}M")
         return [*limit, *args.split(), "-kernel", self.kernel.image, "-initrd", initramfs,
                 "-append", f"console={console} {cmdline}"]
 

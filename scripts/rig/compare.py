@@ -1,0 +1,107 @@
+# SPDX-License-Identifier: GPL-2.0
+"""make compare: the same loads on slab and on objpool, side by side."""
+
+import re
+from dataclasses import dataclass
+from pathlib import Path
+
+from . import host, kernels, modules
+from .compare_rows import LOADS, Figures, Line, Sides
+from .guest import Guest
+from .kernels import Kernel
+from .verdict import Tally
+
+FIGURE = re.compile(r"^\| figure (slab|objpool) (\S+) (-?\d+)$", re.M)
+
+
+@dataclass
+class Boot:
+    label: str
+    loads: tuple[str, ...]          # of compare.sh, in the order in which they run
+    cpus: int = 2
+    memory: int = 384               # MiB
+    nodes: int = 1
+    bare_nodes: int = 0
+    cmdline: str = ""
+    # With a clock that counts instructions, a busy host moves no figure and waiting is free.
+    # QEMU cannot run 64 CPUs so.
+    icount: int | None = 0
+    rest: int = 12                  # seconds for earlier frees to finish, before a weighing
+
+
+# Zeroing takes the emulator long, so it is off where only memory is weighed.
+BOOTS = [
+    Boot("weight", ("blocks", "fixed", "survivors", "linger", "meminfo", "shrink"),
+         cmdline="init_on_alloc=0"),
+    Boot("pressure", ("flood", "atomic", "emergency", "refill", "shrinker", "oom")),
+    Boot("nodes", ("policy", "memoryless", "offline"), cpus=3, memory=1024, nodes=2, bare_nodes=1,
+         cmdline="movablecore=640M"),
+    Boot("cpus", ("unused",), cpus=64, memory=1024, cmdline="maxcpus=2 init_on_alloc=0",
+         icount=None, rest=1),
+    Boot("cost", ("free", "waiters", "crowd"), cpus=1, memory=512),
+]
+
+
+def chosen_loads() -> list[str]:
+    names = host.setting("ONLY").lower().replace(",", " ").split()
+    for name in names:
+        if name not in LOADS:
+            raise host.Failure(f"no load '{name}': there are {', '.join(LOADS)}")
+    return [name for name in LOADS if name in names or not names]
+
+
+def build_process(kernel: Kernel) -> Path:
+    host.need("gcc", "libc6-dev")
+    program = host.BUILD / kernel.name / "process"
+    host.output(["gcc", "-static", "-O2", "-Wall", "-Wextra", "-Werror", "-o", program,
+                 host.TOP / "tests/compare/process.c"])
+    return program
+
+
+def measure(kernel: Kernel, loads: list[str], tally: Tally) -> Sides:
+    files = [*modules.build(kernel, "tests/compare"), build_process(kernel)]
+    sides = Sides(Figures(), Figures())
+    for boot in BOOTS:
+        if not (wanted := [name for name in boot.loads if name in loads]):
+            continue
+        env = {"LOADS": " ".join(wanted), "REST": str(boot.rest)}
+        # slab is slower without CMPXCHG16B, so it has that where instructions are compared.
+        guest = Guest(kernel, "tests/compare/compare.sh", files, env, cpus=boot.cpus,
+                      nodes=boot.nodes, bare_nodes=boot.bare_nodes, memory=boot.memory,
+                      cmdline=boot.cmdline, icount=boot.icount, cx16=boot.cpus == 1,
+                      label=boot.label, timeout=900)
+        console = guest.run(echo=r"\| (?!figure |Killed)(.*)")
+        tally.judge(guest, console)
+        for side, name, value in FIGURE.findall(console):
+            (sides.slab if side == "slab" else sides.ours).setdefault(name, []).append(int(value))
+    return sides
+
+
+def print_table(lines: list[Line]) -> None:
+    rows = [("Load", "slab", "objpool", "Must be", ""),
+            *((line.title, line.slab, line.ours, line.must, line.word) for line in lines)]
+    widths = [max(map(len, column)) for column in zip(*rows)]
+    print()
+    for row in rows:
+        print("  ".join(f"{cell:{align}{width}}"
+                        for cell, align, width in zip(row, "<>><<", widths)).rstrip())
+    print()
+
+
+def run(kernel: Kernel, tally: Tally) -> None:
+    loads = chosen_loads()
+    if kernel.arch != "amd64" or not all(map(kernel.has, ("NUMA", "MEMORY_HOTREMOVE"))):
+        raise host.Failure("this needs a full x86-64 kernel: try KERNEL=6.12 or KERNEL=7.3")
+    if not kernel.has("HOTPLUG_CORE_SYNC"):
+        raise host.Failure("before 6.5, a second CPU does not start under QEMU's -icount")
+
+    sides = measure(kernel, loads, tally)
+    lines = [(name, row.judge(sides)) for name in loads for row in LOADS[name]]
+    for name, line in lines:
+        if line.must:
+            tally.add(f"{kernel.name}: {name}: {line.title}", line.passes)
+    print_table([line for _, line in lines])
+
+
+def compare(tally: Tally) -> None:
+    run(kernels.chosen("6.12"), tally)

@@ -1,0 +1,196 @@
+# SPDX-License-Identifier: GPL-2.0
+"""The rows of make compare: which figures of tests/compare/compare.sh, and what they must be."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from statistics import mean
+from typing import NamedTuple
+
+KIB = 1024
+
+
+class Figures(dict[str, list[int]]):
+    """One side's figures by name, with a value for each run."""
+
+
+class Sides(NamedTuple):
+    slab: Figures
+    ours: Figures
+
+
+class Unit(NamedTuple):
+    suffix: str = ""
+    divisor: int = 1
+    decimals: int = 0
+
+    def show(self, value: float) -> str:
+        return f"{value / self.divisor:,.{self.decimals}f}{self.suffix}"
+
+
+COUNT = Unit()
+PERCENT = Unit("%")
+MILLIONS = Unit("M", 10**6, 1)
+NS_AS_MS = Unit(" ms", 10**6, 3)
+BYTES_AS_KIB = Unit(" KiB", KIB, 1)
+IN_KIB = Unit(" KiB")
+KIB_AS_MIB = Unit(" MiB", KIB, 1)
+
+
+class Rule(NamedTuple):
+    text: str
+    holds: Callable[[float, float, Sides], bool]    # of slab's figure, ours, and all the others
+
+
+def at_most(bound: float, text: str) -> Rule:
+    return Rule(text, lambda slab, ours, _: ours <= bound)
+
+
+def at_most_slab(factor: float, plus: float = 0, plus_text: str = "") -> Rule:
+    text = "at most slab" if factor == 1 else f"at most {factor:g} x slab"
+    return Rule(f"{text} + {plus_text or plus}" if plus else text,
+                lambda slab, ours, _: ours <= factor * slab + plus)
+
+
+def at_least_slab(factor: float) -> Rule:
+    """If slab got nothing, the load has not done what it is for."""
+    return Rule(f"at least {factor:g} x slab", lambda slab, ours, _: ours >= factor * slab > 0)
+
+
+NONE = at_most(0, "none")
+AS_SLAB = Rule("slab's, within 10%", lambda slab, ours, _: abs(ours - slab) < slab / 10)
+
+
+class Line(NamedTuple):
+    title: str
+    slab: str
+    ours: str
+    must: str
+    word: str
+    passes: bool
+
+
+@dataclass
+class Row:
+    title: str
+    figure: str                     # with a "*" at the end: the worst beside slab's of all those
+    unit: Unit
+    rule: Rule | None               # None: shown, and not judged
+    over_runs: Callable[[list[int]], float] = max
+    # Makes the row a known miss: it is shown as missed, but fails only if it breaks this too.
+    ceiling: Rule | None = None
+
+    def values(self, sides: Sides, name: str) -> tuple[float, float]:
+        return self.over_runs(sides.slab[name]), self.over_runs(sides.ours[name])
+
+    def pick(self, sides: Sides) -> str:
+        def ratio(name: str) -> float:
+            slab, ours = self.values(sides, name)
+            return ours / max(slab, 1)
+
+        if not self.figure.endswith("*"):
+            return self.figure
+        return max((name for name in sides.slab if name.startswith(self.figure[:-1])),
+                   key=ratio, default=self.figure)
+
+    def judge(self, sides: Sides) -> Line:
+        must = self.rule.text if self.rule else ""
+        try:
+            name = self.pick(sides)
+            slab, ours = self.values(sides, name)
+            met = not self.rule or self.rule.holds(slab, ours, sides)
+            excused = bool(self.ceiling and self.ceiling.holds(slab, ours, sides))
+        except KeyError:
+            return Line(self.title.format("?"), "?", "?", must, "NO FIGURE", False)
+
+        word = "" if not self.rule else "met" if met else "MISSED"
+        if self.ceiling and not met:
+            word += f" (known; {'held to' if excused else 'but not even'} {self.ceiling.text})"
+        return Line(self.title.format(name.rpartition("-")[2]), self.unit.show(slab),
+                    self.unit.show(ours), must, word, met or excused)
+
+
+def less_allowance(slab: float, ours: float, sides: Sides) -> bool:
+    """A cache that cycles through a burst may keep a sixteenth of memory for the next."""
+    return ours >= 0.9 * slab - sides.ours["ram"][0] / 16
+
+
+def one_cache_more(slab: float, ours: float, sides: Sides) -> bool:
+    heap, cache = sides.ours["unused-heap"][0], sides.ours["used-plain"][0]
+    return ours <= min(heap, 32 * KIB) + 1.25 * cache + 2 * KIB
+
+
+KINDS = {"plain": "plain", "dtor": "dtor", "typesafe": "TYPESAFE"}
+
+LOADS: dict[str, list[Row]] = {
+    "refill": [
+        Row(f"Fill a {KINDS[kind]} cache, free it, start a process: kills in 4",
+            f"refill-{kind}", COUNT, NONE, sum) for kind in ("dtor", "typesafe")],
+    "shrinker": [row for kind, name in KINDS.items() for row in (
+        Row(f"A client's shrinker frees a {name} cache: kills in 3",
+            f"shrinker-kills-{kind}", COUNT, NONE, sum),
+        Row(f"... objects that the {name} client keeps",
+            f"shrinker-kept-{kind}", PERCENT, at_least_slab(0.75), mean))],
+    "flood": [
+        *(Row(f"4 threads allocate with GFP_{gfp.upper()} and free by RCU: peak", f"flood-{gfp}",
+              KIB_AS_MIB, at_most(64 * KIB - 1, "under 64 MiB")) for gfp in ("kernel", "atomic")),
+        Row("... allocations that fail", "flood-failures", COUNT, at_most_slab(1), sum)],
+    "atomic": [
+        Row("Free 100 MiB, and ask for it with GFP_ATOMIC", "atomic-0", KIB_AS_MIB,
+            at_least_slab(0.9)),
+        Row("... after 6 such bursts", "atomic-6", KIB_AS_MIB,
+            Rule("at least 0.9 x slab - RAM/16", less_allowance))],
+    "survivors": [
+        Row("1 in 500 survives, shrink: {} bytes", "survivors-192", IN_KIB, at_most_slab(1.25)),
+        Row("... the worst of 18 sizes: {} bytes", "survivors-*", IN_KIB, at_most_slab(1.25))],
+    "linger": [
+        Row("A burst freed at random, 10 s of light use: {} bytes", f"linger-{size}", IN_KIB,
+            at_most(2 * KIB, "at most 2 MiB")) for size in (192, 2048, 16384)],
+    "blocks": [
+        Row("A cache grows to most of memory: blocks of order {} left", f"blocks-{order}", COUNT,
+            at_least_slab(0.9)) for order in (3, 9)],
+    "emergency": [
+        Row("Memory exhausted: objects for PF_MEMALLOC", "memalloc", COUNT, at_least_slab(0.8)),
+        Row("... for __GFP_NOFAIL, of 200", "nofail", COUNT, at_least_slab(1))],
+    "policy": [
+        Row("A task is bound to the other node: objects there", "policy", PERCENT,
+            at_least_slab(0.95))],
+    "memoryless": [
+        Row("A CPU on a node without memory: held", "memoryless", IN_KIB, at_most_slab(1.25))],
+    "offline": [
+        Row("A memory block goes offline: an empty cache still holds", "offline", IN_KIB,
+            at_most_slab(1, 64, "64 KiB"))],
+    "unused": [
+        Row("64 possible CPUs: an unused cache", "unused-plain", BYTES_AS_KIB,
+            at_most(16 * KIB, "at most 16 KiB")),
+        Row("... with a limit", "unused-limit", BYTES_AS_KIB, at_most(16 * KIB, "at most 16 KiB")),
+        Row("... a cache with one object", "used-plain", BYTES_AS_KIB, None),
+        Row("... an unused heap (kmalloc)", "unused-heap", BYTES_AS_KIB,
+            at_most(32 * KIB, "at most 32 KiB")),
+        Row("... a heap with one object", "used-heap", BYTES_AS_KIB,
+            Rule("about those two together", one_cache_more))],
+    "fixed": [
+        Row("500 fixed pools of 16 x 64 bytes (mempool): each", "fixed", BYTES_AS_KIB,
+            at_most_slab(2), ceiling=at_most(10 * KIB, "10 KiB")),
+        Row("... if each mempool has its own kmem_cache", "fixed,private", BYTES_AS_KIB, None)],
+    "shrink": [
+        Row("Shrink 300 used caches: each", "shrink", NS_AS_MS, at_most(10**6 - 1, "under 1 ms"))],
+    "crowd": [
+        Row("10,000 caches in light use: interrupts a second", "crowd-interrupts", COUNT,
+            at_most_slab(1.25, 10)),
+        Row("... instructions to stream 256 MiB through reclaim", "crowd-reclaim", MILLIONS,
+            at_most_slab(1.1))],
+    "free": [
+        Row(f"The dearest free, {how}{', with a limit' * (kind == 'limit')}: instructions",
+            f"free-{kind}-{order}", COUNT, at_most(3000, "at most 3,000"))
+        for kind in ("plain", "limit")
+        for order, how in (("ordered", "in order"), ("random", "at random"))],
+    "waiters": [
+        Row("1,000 waiters on one reserve (mempool): instructions", "waiters", MILLIONS,
+            at_most_slab(1), min)],
+    "meminfo": [
+        Row("32 MiB of objects in /proc/meminfo: {}", f"meminfo-{line}", KIB_AS_MIB, AS_SLAB)
+        for line in ("Slab", "SUnreclaim", "SReclaimable")],
+    "oom": [
+        Row("The OOM killer runs: lines that name the largest cache", "oom-named", COUNT,
+            Rule("at least 1", lambda slab, ours, _: ours >= 1))],
+}

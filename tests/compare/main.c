@@ -1,0 +1,97 @@
+// SPDX-License-Identifier: GPL-2.0
+/*
+ * Takes the script's commands. Writing "SIDE LOAD [TRAIT,... [SIZE [N]]]" to the parameter "run"
+ * runs a load in the writer's task, and reading it then gives the results.
+ */
+#include <linux/module.h>
+#include <linux/string.h>
+#include <linux/sysfs.h>
+
+#include "compare.h"
+
+static struct job job;
+
+int pool_create(struct pool *pool)
+{
+	static unsigned int serial;
+	char name[32];
+
+	snprintf(name, sizeof(name), "compare_%u", serial++);
+	return pool->ops->create(pool, name) ? 0 : -ENOMEM;
+}
+
+static int parse_traits(char *words, unsigned int *traits)
+{
+	/* After the first, in the order of enum trait. */
+	static const char *const names[] = {
+		"plain", "dtor", "typesafe", "reclaimable", "limit", "fixed", "private", "dry",
+		"heap",
+	};
+
+	while (words) {
+		int i = match_string(names, ARRAY_SIZE(names), strsep(&words, ","));
+
+		if (i < 0)
+			return i;
+		*traits |= BIT(i) >> 1;
+	}
+	return 0;
+}
+
+static const struct load *find_load(const char *name)
+{
+	static const struct load *const tables[] = {
+		held_loads, scarce_loads, flood_loads, weight_loads, crowd_loads, cost_loads,
+	};
+
+	for (int i = 0; i < ARRAY_SIZE(tables); i++)
+		for (const struct load *load = tables[i]; load->name; load++)
+			if (!strcmp(name, load->name))
+				return load;
+	return NULL;
+}
+
+/* The kernel runs one write to a module's parameters at a time. */
+static int run_set(const char *line, const struct kernel_param *kp)
+{
+	char side[16], name[32], traits[64] = "plain";
+	struct pool *pool = &job.pool;
+	const struct load *load;
+
+	job = (struct job){};
+	if (sscanf(line, "%15s %31s %63s %u %lu", side, name, traits, &pool->size, &job.n) < 2 ||
+	    parse_traits(traits, &pool->traits))
+		return -EINVAL;
+
+	if (!strcmp(side, "slab"))
+		pool->ops = slab_ops(pool->traits);
+	else if (!strcmp(side, "objpool"))
+		pool->ops = our_ops(pool->traits);
+	load = find_load(name);
+	return pool->ops && load ? load->run(&job) : -ENOENT;
+}
+
+static int run_get(char *buffer, const struct kernel_param *kp)
+{
+	return sysfs_emit(buffer, "%ld %ld\n", job.results[0], job.results[1]);
+}
+
+static const struct kernel_param_ops run_ops = { .set = run_set, .get = run_get };
+module_param_cb(run, &run_ops, NULL, 0600);
+
+static int __init compare_init(void)
+{
+	return 0;
+}
+module_init(compare_init);
+
+static void __exit compare_exit(void)
+{
+	hog_release();
+	held_end();
+	crowd_end();
+}
+module_exit(compare_exit);
+
+MODULE_DESCRIPTION("The same loads on slab and on objpool");
+MODULE_LICENSE("GPL");
