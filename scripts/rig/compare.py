@@ -2,7 +2,7 @@
 """make compare: the same loads on slab and on objpool, side by side."""
 
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from . import host, kernels, modules
@@ -27,6 +27,13 @@ class Boot:
     # QEMU cannot run 64 CPUs so.
     icount: int | None = 0
     rest: int = 12                  # seconds for earlier frees to finish, before a weighing
+    cx16: bool = False              # see Guest; slab needs it where instructions are compared
+
+    def fitted_to(self, kernel: Kernel) -> "Boot":
+        """Before 6.5, x86 cannot start a second CPU under -icount."""
+        if kernel.has("HOTPLUG_CORE_SYNC") or self.icount is None:
+            return self
+        return replace(self, icount=None, rest=3) if self.nodes > 1 else replace(self, cpus=1)
 
 
 # Zeroing takes the emulator long, so it is off where only memory is weighed.
@@ -38,7 +45,7 @@ BOOTS = [
          cmdline="movablecore=640M"),
     Boot("cpus", ("unused",), cpus=64, memory=1024, cmdline="maxcpus=2 init_on_alloc=0",
          icount=None, rest=1),
-    Boot("cost", ("free", "waiters", "crowd"), cpus=1, memory=512),
+    Boot("cost", ("free", "waiters", "crowd"), cpus=1, memory=512, cx16=True),
 ]
 
 
@@ -61,14 +68,13 @@ def build_process(kernel: Kernel) -> Path:
 def measure(kernel: Kernel, loads: list[str], tally: Tally) -> Sides:
     files = [*modules.build(kernel, "tests/compare"), build_process(kernel)]
     sides = Sides(Figures(), Figures())
-    for boot in BOOTS:
+    for boot in (each.fitted_to(kernel) for each in BOOTS):
         if not (wanted := [name for name in boot.loads if name in loads]):
             continue
         env = {"LOADS": " ".join(wanted), "REST": str(boot.rest)}
-        # slab is slower without CMPXCHG16B, so it has that where instructions are compared.
         guest = Guest(kernel, "tests/compare/compare.sh", files, env, cpus=boot.cpus,
                       nodes=boot.nodes, bare_nodes=boot.bare_nodes, memory=boot.memory,
-                      cmdline=boot.cmdline, icount=boot.icount, cx16=boot.cpus == 1,
+                      cmdline=boot.cmdline, icount=boot.icount, cx16=boot.cx16,
                       label=boot.label, timeout=900)
         console = guest.run(echo=r"\| (?!figure |Killed)(.*)")
         tally.judge(guest, console)
@@ -92,8 +98,6 @@ def run(kernel: Kernel, tally: Tally) -> None:
     loads = chosen_loads()
     if kernel.arch != "amd64" or not all(map(kernel.has, ("NUMA", "MEMORY_HOTREMOVE"))):
         raise host.Failure("this needs a full x86-64 kernel: try KERNEL=6.12 or KERNEL=7.3")
-    if not kernel.has("HOTPLUG_CORE_SYNC"):
-        raise host.Failure("before 6.5, a second CPU does not start under QEMU's -icount")
 
     sides = measure(kernel, loads, tally)
     lines = [(name, row.judge(sides)) for name in loads for row in LOADS[name]]

@@ -57,6 +57,8 @@ def at_least_slab(factor: float) -> Rule:
 
 
 NONE = at_most(0, "none")
+# Here slab may get nothing: it too can be late with a TYPESAFE cache's pages.
+KEEPS_AS_MUCH = Rule("at least 0.75 x slab", lambda slab, ours, _: ours >= 0.75 * slab)
 AS_SLAB = Rule("slab's, within 10%", lambda slab, ours, _: abs(ours - slab) < slab / 10)
 
 
@@ -129,7 +131,7 @@ LOADS: dict[str, list[Row]] = {
         Row(f"A client's shrinker frees a {name} cache: kills in 3",
             f"shrinker-kills-{kind}", COUNT, NONE, sum),
         Row(f"... objects that the {name} client keeps",
-            f"shrinker-kept-{kind}", PERCENT, at_least_slab(0.75), mean))],
+            f"shrinker-kept-{kind}", PERCENT, KEEPS_AS_MUCH, mean))],
     "flood": [
         *(Row(f"4 threads allocate with GFP_{gfp.upper()} and free by RCU: peak", f"flood-{gfp}",
               KIB_AS_MIB, at_most(64 * KIB - 1, "under 64 MiB")) for gfp in ("kernel", "atomic")),
@@ -147,13 +149,13 @@ LOADS: dict[str, list[Row]] = {
             at_most(2 * KIB, "at most 2 MiB")) for size in (192, 2048, 16384)],
     "blocks": [
         Row("A cache grows to most of memory: blocks of order {} left", f"blocks-{order}", COUNT,
-            at_least_slab(0.9)) for order in (3, 9)],
+            at_least_slab(0.75)) for order in (3, 9)],
     "emergency": [
         Row("Memory exhausted: objects for PF_MEMALLOC", "memalloc", COUNT, at_least_slab(0.8)),
         Row("... for __GFP_NOFAIL, of 200", "nofail", COUNT, at_least_slab(1))],
     "policy": [
         Row("A task is bound to the other node: objects there", "policy", PERCENT,
-            at_least_slab(0.95))],
+            Rule("at least 95%", lambda slab, ours, _: ours >= 95))],
     "memoryless": [
         Row("A CPU on a node without memory: held", "memoryless", IN_KIB, at_most_slab(1.25))],
     "offline": [

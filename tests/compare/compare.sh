@@ -45,7 +45,7 @@ load_refill() {
 			run fill $kind 1000 16
 			mib=$second
 			run release
-			needs_mib $((mib / 2))
+			needs_mib $((mib * 2 / 3))
 			figure refill-$kind $killed
 			run destroy
 		done
@@ -76,6 +76,7 @@ load_flood() {
 }
 
 load_atomic() {
+	pin 0
 	for cycles in 0 6; do
 		run atomic plain 1024 $cycles
 		figure atomic-$cycles "$first"
@@ -86,7 +87,8 @@ load_atomic() {
 # Each burst leaves at least a MiB on slab, so that a stray page does not matter.
 load_survivors() {
 	for size in 8 24 64 100 128 192 256 328 512 700 1024 1500 2048 3000 4096 5000 8192 12000; do
-		run survivors plain $size $((size < 256 ? 150000 : size < 2048 ? 40000000 / size : 16000))
+		count=$((size < 256 ? 150000 : size < 2048 ? 40000000 / size : 16000))
+		run survivors plain $size $count
 		figure survivors-$size "$first"
 	done
 }
@@ -99,6 +101,7 @@ load_linger() {
 }
 
 load_blocks() {
+	pin 0
 	echo 1 >/proc/sys/vm/compact_memory
 	run blocks plain 192 $(($(field /proc/meminfo MemFree:) * 6 / 10 / 1024))
 	figure blocks-3 "$first"

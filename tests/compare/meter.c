@@ -4,6 +4,7 @@
  * memory and its files all count.
  */
 #include <linux/delay.h>
+#include <linux/kernel_stat.h>
 #include <linux/mm.h>
 #include <linux/moduleparam.h>
 #include <linux/tick.h>

@@ -13,7 +13,7 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
-#define MIB	(1UL << 20)
+#define MIB	(1024 * 1024UL)
 
 static int bind_to(unsigned long node, char **command)
 {

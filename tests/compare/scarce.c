@@ -10,6 +10,9 @@
 
 #define BURST_BYTES	(100 * SZ_1M)
 
+/* GFP_ATOMIC when kswapd comes too late. Whether it does would otherwise be a race. */
+#define GFP_AT_ONCE	(GFP_ATOMIC & ~__GFP_KSWAPD_RECLAIM)
+
 /* An allocation that has not returned after this long is waiting for the hog. */
 #define STALL_TIME	(10 * HZ)
 
@@ -23,7 +26,7 @@ static int take_freed(struct job *job, struct burst *burst, long used_before)
 	}
 	hog_leave(0);
 	burst_free(burst);
-	job->results[0] = KIB(hog_take(GFP_ATOMIC, 0, BURST_BYTES / PAGE_SIZE));
+	job->results[0] = KIB(hog_take(GFP_AT_ONCE, 0, BURST_BYTES / PAGE_SIZE));
 	job->results[1] = KIB(totalram_pages());
 	hog_release();
 	return err;
