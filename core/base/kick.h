@@ -53,10 +53,15 @@ static inline bool objpool_kick_is_stopped(const struct objpool_kick *kick)
 	return test_bit(OBJPOOL_KICK_STOPPED, &kick->state);
 }
 
+static inline bool objpool_kick_is_due(const struct objpool_kick *kick)
+{
+	return test_bit(OBJPOOL_KICK_DUE, &kick->state);
+}
+
 /* Have the handler run, if anything was noted for it. Hold no lock of the cache's. */
 static inline void objpool_kick(struct objpool_kick *kick)
 {
-	if (unlikely(test_bit(OBJPOOL_KICK_DUE, &kick->state)))
+	if (unlikely(objpool_kick_is_due(kick)))
 		objpool_kick_raise(kick);
 }
 

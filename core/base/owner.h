@@ -11,6 +11,7 @@
 #define OBJPOOL_OWNER_H
 
 #include <linux/list.h>
+#include <linux/llist.h>
 #include <linux/mm.h>
 
 #include "../../objpool.h"
@@ -41,6 +42,7 @@ struct objpool_slab {
 	union {
 		struct list_head chain;
 		unsigned long lone_link;	/* of an object that fills its slab, and is out */
+		struct llist_node spent;	/* once the page has gone */
 	};
 	struct list_head all;
 	struct objpool_track tracks[];	/* in debug mode */

@@ -11,9 +11,6 @@
 /* Refills start small, so that one CPU does not take all of a small cache's only page. */
 #define OBJPOOL_FIRST_BATCH	4
 
-/* The most objects that one free sends on to the store, which bounds its cost. */
-#define OBJPOOL_FLUSH		32
-
 struct objpool_mags {
 	struct objpool_seat __percpu *seats;
 	unsigned int capacity;		/* of an open magazine */
@@ -54,7 +51,7 @@ void objpool_mags_destroy(struct objpool_cache *cache);
 bool objpool_mag_create(struct objpool_cache *cache, int cpu, gfp_t gfp);
 size_t objpool_mag_refill(struct objpool_cache *cache, struct objpool_mag *mag, int nid,
 			  size_t most);
-size_t objpool_mag_make_room(struct objpool_cache *cache, struct objpool_mag *mag);
+size_t objpool_mag_make_room(struct objpool_cache *cache, struct objpool_mag *mag, bool busy);
 void objpool_mag_shut(struct objpool_mag *mag);
 size_t objpool_mag_take(struct objpool_cache *cache, int nid, bool placed, size_t n, void **objs);
 bool objpool_mag_seize(struct objpool_cache *cache, int cpu);

@@ -90,7 +90,8 @@ bool objpool_depot_push(struct objpool_cache *cache, int nid, size_t n, void *co
 
 /*
  * Take back at most a magazine's worth: to the depot of @nid, or with NUMA_NO_NODE
- * straight to the store. Return how many, which only for an intruder is fewer than @n.
+ * straight to the store. Return how many, from the last down, which
+ * only for an intruder is fewer than @n.
  */
 size_t objpool_depot_put(struct objpool_cache *cache, int nid, size_t n, void *const *objs)
 {
@@ -134,15 +135,11 @@ static size_t drain_some(struct objpool_cache *cache, struct objpool_depot *depo
 {
 	unsigned long flags;
 	size_t done;
-	void **objs;
 
 	if (!objpool_lock_or_try(&depot->lock, flags))
 		return 0;
-	n = min3(n, (size_t)depot->count, (size_t)OBJPOOL_FLUSH);
-	objs = depot->objs + depot->count - n;
-	done = objpool_store_put_some(cache, n, objs);
-	if (done < n)
-		memmove(objs, objs + done, (n - done) * sizeof(*objs));
+	n = min_t(size_t, n, depot->count);
+	done = objpool_store_put_some(cache, n, depot->objs + depot->count - n);
 	change_count(cache, depot, -done);
 	objpool_unlock(&depot->lock, flags);
 	return done;
@@ -154,7 +151,7 @@ bool objpool_depot_bleed(struct objpool_cache *cache, int nid)
 	struct objpool_depot *depot = &cache->nodes[nid].depot;
 
 	return READ_ONCE(depot->count) && objpool_store_is_sparse(cache, nid) &&
-	       drain_some(cache, depot, OBJPOOL_FLUSH);
+	       drain_some(cache, depot, SIZE_MAX);
 }
 
 /*

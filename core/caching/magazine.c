@@ -104,35 +104,31 @@ size_t objpool_mag_refill(struct objpool_cache *cache, struct objpool_mag *mag, 
 	return n;
 }
 
-/* Send the newest few objects to the store, and return how many went. */
-static size_t flush_some(struct objpool_cache *cache, struct objpool_mag *mag)
+/* Send the newest of @n objects on: as many as a free can afford, or one if it is @busy. */
+static size_t flush_some(struct objpool_cache *cache, int nid, size_t n, void **objs, bool busy)
 {
-	size_t n = min_t(size_t, mag->level, OBJPOOL_FLUSH), done;
-	void **objs = objpool_mag_objs(mag) + mag->level - n;
-
-	done = objpool_store_put_some(cache, n, objs);
-	if (done < n)
-		memmove(objs, objs + done, (n - done) * sizeof(*objs));
-	return done;
+	if (busy || objpool_kick_is_due(&cache->kick) || objpool_depot_bleed(cache, nid))
+		return objpool_store_put(cache, 1, objs + n - 1);
+	return objpool_store_put_some(cache, n, objs);
 }
 
 /*
  * Open this CPU's magazine, or begin to empty it. Return how many objects left.
  *
  * The depot takes a whole magazine for the price of a copy. The store costs more
- * for each object, so it gets a few, and the capacity is cut to what is left and
- * one more. The frees that follow then come back here, until it is empty.
+ * for each object, so it gets the newest few, and the capacity is cut to what is
+ * left and one more. The frees that follow then come back here, until it is empty.
  */
-size_t objpool_mag_make_room(struct objpool_cache *cache, struct objpool_mag *mag)
+size_t objpool_mag_make_room(struct objpool_cache *cache, struct objpool_mag *mag, bool busy)
 {
 	unsigned int capacity = cache->mags.capacity;
 	int nid = objpool_mark_nid(cache, mag->mark);
+	void **objs = objpool_mag_objs(mag);
 	size_t n = mag->level;
 
 	if (n) {
-		if (n < capacity || mag->strays ||
-		    !objpool_depot_push(cache, nid, n, objpool_mag_objs(mag)))
-			n = objpool_depot_bleed(cache, nid) ? 0 : flush_some(cache, mag);
+		if (n < capacity || mag->strays || !objpool_depot_push(cache, nid, n, objs))
+			n = flush_some(cache, nid, n, objs, busy);
 		change_level(mag, -n);
 		objpool_halve_batch(&mag->batch, capacity);
 	}
@@ -167,7 +163,7 @@ size_t objpool_mag_take(struct objpool_cache *cache, int nid, bool placed, size_
 	if (unlikely(!mag))
 		return 0;
 	if (unlikely(placed) && !has_only(cache, mag, nid))
-		objpool_mag_make_room(cache, mag);
+		objpool_mag_make_room(cache, mag, false);
 
 	/* A large request is served from the node directly, which saves a copy. */
 	if (!mag->level && (n == 1 || n < cache->mags.capacity / 2))

@@ -3,6 +3,7 @@
 
 #include "../caching/magazine.h"
 #include "../dropin.h"
+#include "equip.h"
 
 bool objpool_gfp_ok(struct objpool_cache *cache, gfp_t gfp)
 {

@@ -54,7 +54,6 @@ void objpool_free_many(struct objpool_cache *cache, size_t n, void **objs, unsig
 /* equip.c */
 int objpool_equip_create(struct objpool_cache *cache, gfp_t gfp);
 void objpool_equip_destroy(struct objpool_cache *cache);
-void objpool_equip(struct objpool_cache *cache);
 bool objpool_equip_wanted(struct objpool_cache *cache, gfp_t gfp);
 
 #endif /* OBJPOOL_CALLS_H */

@@ -4,9 +4,7 @@
  * little on CPUs that never do. Until then its calls go around them.
  */
 
-#include "../cache.h"
-
-enum { BARE, WANTED, EQUIPPED };
+#include "equip.h"
 
 int objpool_equip_create(struct objpool_cache *cache, gfp_t gfp)
 {
@@ -23,11 +21,11 @@ static bool equip_cpu(struct objpool_cache *cache, int cpu, gfp_t gfp)
 {
 	if (!objpool_mag_create(cache, cpu, gfp) || !objpool_loan_create(cache, cpu, gfp))
 		return false;
-	WRITE_ONCE(*per_cpu_ptr(cache->equipped, cpu), EQUIPPED);
+	WRITE_ONCE(*per_cpu_ptr(cache->equipped, cpu), OBJPOOL_EQUIPPED);
 	return true;
 }
 
-static noinline void equip_here(struct objpool_cache *cache)
+void objpool_equip_here(struct objpool_cache *cache)
 {
 	int cpu = raw_smp_processor_id();
 	bool done = false;
@@ -38,17 +36,10 @@ static noinline void equip_here(struct objpool_cache *cache)
 	}
 	if (done)
 		return;
-	WRITE_ONCE(*per_cpu_ptr(cache->equipped, cpu), WANTED);
+	WRITE_ONCE(*per_cpu_ptr(cache->equipped, cpu), OBJPOOL_WANTED);
 	/* Pairs with objpool_wish_taken(). */
 	smp_mb();
 	objpool_wish(&cache->kick, OBJPOOL_WISH_EQUIP);
-}
-
-/* Equip this CPU, or have that done. In any context. */
-void objpool_equip(struct objpool_cache *cache)
-{
-	if (unlikely(this_cpu_read(*cache->equipped) == BARE))
-		equip_here(cache);
 }
 
 /* Equip the CPUs that could not do it themselves. Return false if there is no memory. */
@@ -57,7 +48,7 @@ bool objpool_equip_wanted(struct objpool_cache *cache, gfp_t gfp)
 	int cpu;
 
 	for_each_possible_cpu(cpu)
-		if (READ_ONCE(*per_cpu_ptr(cache->equipped, cpu)) == WANTED &&
+		if (READ_ONCE(*per_cpu_ptr(cache->equipped, cpu)) == OBJPOOL_WANTED &&
 		    !equip_cpu(cache, cpu, gfp))
 			return false;
 	return true;

@@ -2,6 +2,7 @@
 /* Freeing, where the inline path does not reach. A free never sleeps; an intruder takes no lock. */
 
 #include "../caching/magazine.h"
+#include "equip.h"
 
 static noinline int find_owner(struct objpool_cache *cache, void *obj, size_t size,
 			       unsigned long ip)
@@ -40,16 +41,17 @@ static __always_inline unsigned int slow_flags_after(struct objpool_cache *cache
 	return objpool_slow(&cache->gate, ~0U);
 }
 
-static void make_room(struct objpool_cache *cache, struct objpool_mag *mag)
+static void make_room(struct objpool_cache *cache, struct objpool_mag *mag, bool busy)
 {
 	if (objpool_has_limit(cache))
-		objpool_limit_make_room(cache, mag);
+		objpool_limit_make_room(cache, mag, busy);
 	else if (!objpool_is_intruder() || !mag->level)
-		objpool_mag_make_room(cache, mag);
+		objpool_mag_make_room(cache, mag, busy);
 }
 
 /* Return 0, -EINVAL for a double free, or -ENOSPC if the magazine cannot be used. */
-static __always_inline int put_in_magazine(struct objpool_cache *cache, void *obj, int nid)
+static __always_inline int put_in_magazine(struct objpool_cache *cache, void *obj, int nid,
+					   bool busy)
 {
 	struct objpool_mag *mag = objpool_mag_enter(cache);
 	int err = -EINVAL;
@@ -58,7 +60,7 @@ static __always_inline int put_in_magazine(struct objpool_cache *cache, void *ob
 		return -ENOSPC;
 	if (likely(objpool_mag_newest(mag) != obj)) {
 		if (mag->level == mag->capacity)
-			make_room(cache, mag);
+			make_room(cache, mag, busy);
 		err = objpool_mag_push(cache, mag, obj, nid) ? 0 : -ENOSPC;
 	}
 	objpool_mag_leave(cache, mag);
@@ -72,10 +74,10 @@ static void defer_free(struct objpool_cache *cache, void *obj)
 }
 
 /* Around the magazine. Return 0, or -EINVAL for a double free. */
-static noinline int put_around(struct objpool_cache *cache, void *obj, int nid)
+static noinline int put_around(struct objpool_cache *cache, void *obj, int nid, bool busy)
 {
 	if (objpool_has_limit(cache))
-		return objpool_loan_free(cache, obj, nid) ? 0 : -EINVAL;
+		return objpool_loan_free(cache, obj, nid, busy) ? 0 : -EINVAL;
 	if (objpool_is_intruder()) {
 		defer_free(cache, obj);
 	} else {
@@ -93,33 +95,42 @@ static noinline int put_while_short(struct objpool_cache *cache, void *obj, int 
 	if (objpool_is_intruder())
 		return -ENOSPC;
 	err = objpool_reserve_put(cache, obj);
-	return err == -ENOSPC ? put_in_magazine(cache, obj, nid) : err;
+	return err == -ENOSPC ? put_in_magazine(cache, obj, nid, true) : err;
 }
 
-/* Free an object that is the cache's and on node @nid, after the hooks. */
+/* What was made from the emergency reserves goes back there as soon as it can. */
+static noinline int put_scarce(struct objpool_cache *cache, void *obj)
+{
+	int err = put_around(cache, obj, OBJPOOL_SCARCE, true);
+
+	objpool_store_shed(cache, OBJPOOL_SCARCE);
+	return err;
+}
+
+/*
+ * Free an object that is the cache's and on node @nid, after the hooks. To bound its
+ * cost, a call that is busy giving pages back moves no batch of objects as well.
+ */
 static __always_inline void put_object(struct objpool_cache *cache, void *obj, int nid)
 {
 	unsigned int slow = slow_flags_after(cache);
+	bool busy = objpool_store_shed(cache, nid);
 	int err;
 
 	objpool_equip(cache);
-	if (unlikely(nid == OBJPOOL_SCARCE)) {
-		err = -ENOSPC;
-	} else if (slow & OBJPOOL_SLOW_NEAR) {
-		if (likely(objpool_loan_push(&cache->loans, obj, nid != objpool_home())))
-			return;
-		err = -ENOSPC;
-	} else if (unlikely(slow & OBJPOOL_SLOW_SHORT)) {
+	if (unlikely(nid == OBJPOOL_SCARCE))
+		err = put_scarce(cache, obj);
+	else if (slow & OBJPOOL_SLOW_NEAR)
+		err = objpool_loan_push(&cache->loans, obj, nid != objpool_home()) ? 0 : -ENOSPC;
+	else if (unlikely(slow & OBJPOOL_SLOW_SHORT))
 		err = put_while_short(cache, obj, nid);
-	} else {
-		err = put_in_magazine(cache, obj, nid);
-	}
+	else
+		err = put_in_magazine(cache, obj, nid, busy);
 
 	if (unlikely(err == -ENOSPC))
-		err = put_around(cache, obj, nid);
+		err = put_around(cache, obj, nid, busy);
 	if (unlikely(err))
 		objpool_report_double_free(&cache->log, obj);
-	objpool_store_shed(cache, nid);
 	objpool_kick(&cache->kick);
 }
 

@@ -86,9 +86,9 @@ void objpool_ungather(struct objpool_cache *cache, struct objpool_request *req, 
 
 		req->got -= n;
 		/* An intruder gathers under a limit only if it has the cache's lock. */
-		for (size_t i = objpool_store_put(cache, n, objs); i < n; i++) {
+		for (n -= objpool_store_put(cache, n, objs); n; n--) {
 			objpool_quota_charge(cache, 1);
-			objpool_defer(cache, objs[i]);
+			objpool_defer(cache, objs[n - 1]);
 		}
 	}
 }

@@ -166,7 +166,7 @@ void objpool_limit_refill(struct objpool_cache *cache, struct objpool_mag *mag)
 }
 
 /* As objpool_mag_make_room(), if the limit is far. */
-void objpool_limit_make_room(struct objpool_cache *cache, struct objpool_mag *mag)
+void objpool_limit_make_room(struct objpool_cache *cache, struct objpool_mag *mag, bool busy)
 {
 	unsigned long flags;
 
@@ -175,7 +175,7 @@ void objpool_limit_make_room(struct objpool_cache *cache, struct objpool_mag *ma
 	flags = objpool_lock(&cache->quota->lock);
 	if (!is_near(cache)) {
 		objpool_recall_note_open(cache->quota);
-		objpool_quota_charge(cache, -objpool_mag_make_room(cache, mag));
+		objpool_quota_charge(cache, -objpool_mag_make_room(cache, mag, busy));
 	}
 	objpool_unlock(&cache->quota->lock, flags);
 }

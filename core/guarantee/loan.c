@@ -17,6 +17,8 @@
 
 #include "../cache.h"
 
+#define MOST_LENT	12
+
 /* For a CPU that has no loan of its own yet. It is never written. */
 static struct objpool_loan loan_to_come __ro_after_init = {
 	.busy = true,
@@ -65,7 +67,7 @@ void objpool_loans_destroy(struct objpool_cache *cache)
 static size_t loan_capacity(struct objpool_cache *cache)
 {
 	size_t most = objpool_is_fixed(&cache->args) ? cache->layout.batch :
-		      min_t(size_t, cache->layout.batch, OBJPOOL_FLUSH / 2);
+		      min_t(size_t, cache->layout.batch, MOST_LENT);
 
 	return clamp_t(size_t, cache->quota->limit / cache->share.weight, 1, most);
 }
@@ -161,8 +163,11 @@ void objpool_lend(struct objpool_cache *cache)
 	start_loan(cache, loan, n, false);
 }
 
-/* Free a charged object of node @nid that no loan or magazine took. False for a double free. */
-bool objpool_loan_free(struct objpool_cache *cache, void *obj, int nid)
+/*
+ * Free a charged object of node @nid that no loan or magazine took. It starts a new
+ * loan, unless the call is too @busy for that. Return false for a double free.
+ */
+bool objpool_loan_free(struct objpool_cache *cache, void *obj, int nid, bool busy)
 {
 	struct objpool_loan *loan;
 	unsigned long flags;
@@ -181,7 +186,7 @@ bool objpool_loan_free(struct objpool_cache *cache, void *obj, int nid)
 	}
 
 	flags = objpool_lock(&cache->quota->lock);
-	loan = nid == OBJPOOL_SCARCE ? NULL : loan_to_renew(cache);
+	loan = busy ? NULL : loan_to_renew(cache);
 	if (loan) {
 		objpool_halve_batch(&loan->batch, loan->end - loan->base);
 		loan->base[1] = obj;

@@ -10,6 +10,8 @@
 
 #include "../cache.h"
 
+#define CATCH_UP	16
+
 void objpool_quota_init(struct objpool_quota *quota, unsigned long limit)
 {
 	objpool_lock_init(&quota->lock, OBJPOOL_RANK_CACHE);
@@ -176,16 +178,16 @@ void objpool_quota_return(struct objpool_cache *cache, int nid, size_t n, void *
 	}
 
 	if (done) {
-		reserve_push(cache, done, objs);
+		reserve_push(cache, done, objs + n - done);
 		update_short(cache);
 	}
 	if (done < n)
-		done += objpool_depot_put(cache, nid, n - done, objs + done);
+		done += objpool_depot_put(cache, nid, n - done, objs);
 	objpool_quota_charge(cache, -done);
 	if (done)
 		wake_waiters(cache);
 	while (done < n)
-		objpool_defer(cache, objs[done++]);
+		objpool_defer(cache, objs[n - ++done]);
 }
 
 /* Complete a few of the deferred frees, and return whether there were any. */
@@ -194,7 +196,7 @@ bool objpool_quota_catch_up(struct objpool_cache *cache)
 	unsigned int done;
 	void *obj;
 
-	for (done = 0; done < OBJPOOL_FLUSH && (obj = objpool_deferred_next(cache)); done++)
+	for (done = 0; done < CATCH_UP && (obj = objpool_deferred_next(cache)); done++)
 		objpool_quota_return(cache, NUMA_NO_NODE, 1, &obj);
 	return done;
 }

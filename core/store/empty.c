@@ -11,7 +11,6 @@
 
 #include "../cache.h"
 
-#define BASE_ALLOWANCE	(SZ_128K / PAGE_SIZE)
 #define SHARE		4
 
 static atomic_long_t all_earned;
@@ -67,12 +66,6 @@ void objpool_slab_publish(struct objpool_slab *slab)
 	objpool_unlock(&node->lock, flags);
 }
 
-static bool is_over_allowance(const struct objpool_node *node, int nid)
-{
-	return READ_ONCE(node->empty_pages) >
-	       (nid == OBJPOOL_SCARCE ? 0 : BASE_ALLOWANCE + READ_ONCE(node->earned_pages));
-}
-
 /* Whether the node can do without a slab, if it has an empty one. */
 bool objpool_can_spare(struct objpool_cache *cache, const struct objpool_node *node)
 {
@@ -81,14 +74,6 @@ bool objpool_can_spare(struct objpool_cache *cache, const struct objpool_node *n
 	return !atomic_read(&cache->pins) &&
 	       (!wanted ||
 		READ_ONCE(node->total) - READ_ONCE(node->out) >= wanted + cache->layout.slots);
-}
-
-/* Without the lock, so a hint. */
-bool objpool_has_surplus(struct objpool_cache *cache, int nid)
-{
-	struct objpool_node *node = &cache->nodes[nid].slabs;
-
-	return is_over_allowance(node, nid) && objpool_can_spare(cache, node);
 }
 
 /* Take the slab that has been empty longest out of the cache, if it is to go. */
@@ -100,7 +85,7 @@ struct objpool_slab *objpool_slab_withdraw(struct objpool_cache *cache, int nid,
 	struct objpool_slab *slab = NULL;
 
 	if (!list_empty(&node->empty) && objpool_can_spare(cache, node) &&
-	    (is_over_allowance(node, nid) || how == OBJPOOL_TRIM_ALL ||
+	    (objpool_is_over_allowance(node, nid) || how == OBJPOOL_TRIM_ALL ||
 	     (how == OBJPOOL_TRIM_IDLE && node->idle_pages))) {
 		slab = list_last_entry(&node->empty, struct objpool_slab, chain);
 		node->idle_pages -= min(node->idle_pages, 1UL << slab->order);
@@ -122,7 +107,7 @@ void objpool_node_trimmed(struct objpool_node *node, enum objpool_trim how)
 	unsigned long lost = node->earned_pages;
 
 	if (how == OBJPOOL_TRIM_IDLE)
-		lost = min(lost, lost / 4 + BASE_ALLOWANCE);
+		lost = min(lost, lost / 4 + OBJPOOL_BASE_ALLOWANCE);
 	earn_pages(node, -lost);
 	node->shed_pages = 0;
 	node->idle_pages = node->empty_pages;

@@ -50,13 +50,41 @@ static gfp_t gfp_for_order(gfp_t gfp, unsigned int order)
 	return order > PAGE_ALLOC_COSTLY_ORDER ? gfp | __GFP_NOWARN : gfp;
 }
 
-static bool alloc_site(struct objpool_cache *cache, struct site *site, int nid, gfp_t page_gfp,
-		       gfp_t slab_gfp, unsigned int order)
+/* Take one of the descriptors that frees have left to node @nid, or @all. */
+static struct llist_node *take_spent(struct objpool_cache *cache, int nid, bool all)
+{
+	struct objpool_node *node = &cache->nodes[nid].slabs;
+	struct llist_node *spent;
+	unsigned long flags;
+
+	if (llist_empty(&node->spent))
+		return NULL;
+	flags = objpool_lock(&node->lock);
+	spent = all ? llist_del_all(&node->spent) : llist_del_first(&node->spent);
+	objpool_unlock(&node->lock, flags);
+	return spent;
+}
+
+static struct objpool_slab *alloc_descriptor(struct objpool_cache *cache, int nid, gfp_t gfp,
+					     unsigned int order)
 {
 	bool debug = cache->args.flags & OBJPOOL_DEBUG;
 	unsigned int tracks = debug ? objpool_slots(&cache->layout, order) : 0;
-	size_t bytes = struct_size(site->slab, tracks, tracks);
+	struct llist_node *spent = take_spent(cache, nid, false);
+	struct objpool_slab *slab;
+	size_t bytes = struct_size(slab, tracks, tracks);
 
+	if (spent)
+		return memset(llist_entry(spent, struct objpool_slab, spent), 0, sizeof(*slab));
+	slab = kzalloc_node(bytes, gfp_for_order(gfp, get_order(bytes)), nid);
+	/* Its pointer to the first object would hide a leak of that one. */
+	kmemleak_no_scan(slab);
+	return slab;
+}
+
+static bool alloc_site(struct objpool_cache *cache, struct site *site, int nid, gfp_t page_gfp,
+		       gfp_t slab_gfp, unsigned int order)
+{
 	page_gfp = gfp_for_order(page_gfp, order) | __GFP_COMP;
 	if (cache->args.dtor && !cache->args.ctor)
 		page_gfp |= __GFP_ZERO;
@@ -67,23 +95,19 @@ static bool alloc_site(struct objpool_cache *cache, struct site *site, int nid, 
 					   alloc_pages_node(nid, page_gfp, order);
 	if (!site->page)
 		return false;
-	site->slab = kzalloc_node(bytes, gfp_for_order(slab_gfp, get_order(bytes)),
-				  page_to_nid(site->page));
+	site->slab = alloc_descriptor(cache, page_to_nid(site->page), slab_gfp, order);
 	if (!site->slab) {
 		__free_pages(site->page, order);
 		return false;
 	}
-	/* Its pointer to the first object would hide a leak of that one. */
-	kmemleak_no_scan(site->slab);
 	account_page(cache, site->page, 1);
 	return true;
 }
 
-static void free_site(struct objpool_cache *cache, struct page *page, struct objpool_slab *slab)
+static void free_page_of(struct objpool_cache *cache, struct page *page)
 {
 	account_page(cache, page, -1);
 	__free_pages(page, compound_order(page));
-	kfree(slab);
 }
 
 /*
@@ -127,7 +151,8 @@ size_t objpool_store_grow(struct objpool_cache *cache, int *nid, gfp_t page_gfp,
 
 	slots = construct_slots(cache, site.page, ctor_gfp);
 	if (!slots) {
-		free_site(cache, site.page, site.slab);
+		free_page_of(cache, site.page);
+		kfree(site.slab);
 		return 0;
 	}
 
@@ -157,7 +182,7 @@ static noinline void retire_slots(struct objpool_slab *slab)
 	}
 }
 
-/* Give back a slab that has been withdrawn, and return its pages. */
+/* Give back the pages of a slab that has been withdrawn, and count them. */
 static unsigned long release_slab(struct objpool_slab *slab)
 {
 	struct objpool_cache *cache = slab->cache;
@@ -168,7 +193,7 @@ static unsigned long release_slab(struct objpool_slab *slab)
 		retire_slots(slab);
 	objpool_owner_clear(page);
 	objpool_hook_release(slab);
-	free_site(cache, page, slab);
+	free_page_of(cache, page);
 
 	/* If a client's shrinker got us here, reclaim must see what that has achieved. */
 	mm_account_reclaimed_pages(pages);
@@ -180,44 +205,67 @@ static unsigned long release_slab(struct objpool_slab *slab)
 unsigned long objpool_store_release(struct list_head *gone)
 {
 	struct objpool_slab *slab = list_first_entry(gone, struct objpool_slab, all);
+	unsigned long pages = release_slab(slab);
 
 	list_del(&slab->all);
-	return release_slab(slab);
+	kfree(slab);
+	return pages;
 }
 
-static noinline void shed_surplus(struct objpool_cache *cache, int nid)
+/*
+ * One kfree() in many takes tens of thousands of instructions. So a free leaves the
+ * descriptor to the next growth or trim, unless it has tracks, or kmemleak to answer to.
+ */
+static void shed_slab(struct objpool_cache *cache, struct objpool_slab *slab)
 {
+	release_slab(slab);
+	if ((cache->args.flags & OBJPOOL_DEBUG) || OBJPOOL_SANITIZED)
+		kfree(slab);
+	else if (llist_add(&slab->spent, &cache->nodes[slab->nid].slabs.spent))
+		objpool_wish(&cache->kick, OBJPOOL_WISH_REAP);
+}
+
+static noinline bool shed_surplus(struct objpool_cache *cache, int nid)
+{
+	struct objpool_node *node = &cache->nodes[nid].slabs;
 	struct objpool_slab *slab;
 
-	if (!objpool_ends_slowly(&cache->args) && objpool_mm_begin()) {
-		for (int i = 0; i < OBJPOOL_SHED_SLABS && objpool_has_surplus(cache, nid); i++) {
-			slab = objpool_slab_withdraw(cache, nid, OBJPOOL_TRIM_SURPLUS);
-			if (slab)
-				release_slab(slab);
-		}
-		objpool_mm_end();
-	}
-	if (objpool_has_surplus(cache, nid))
+	if (!objpool_can_spare(cache, node))
+		return false;
+	if (objpool_ends_slowly(&cache->args) || !objpool_mm_begin()) {
 		objpool_wish(&cache->kick, OBJPOOL_WISH_SHED);
+		return objpool_kick_is_due(&cache->kick);
+	}
+	for (int i = 0; i < OBJPOOL_SHED_SLABS && objpool_is_over_allowance(node, nid); i++) {
+		slab = objpool_slab_withdraw(cache, nid, OBJPOOL_TRIM_SURPLUS);
+		if (slab)
+			shed_slab(cache, slab);
+	}
+	objpool_mm_end();
+	return true;
 }
 
-/* Objects have come back to node @nid. Give back what it may not keep, or have that done. */
-void objpool_store_shed(struct objpool_cache *cache, int nid)
+/*
+ * For a free: give back a little of what node @nid may not keep, or have that done.
+ * Return whether that has used up what the call can afford.
+ */
+bool objpool_store_shed(struct objpool_cache *cache, int nid)
 {
-	if (unlikely(objpool_has_surplus(cache, nid)))
-		shed_surplus(cache, nid);
+	return unlikely(objpool_is_over_allowance(&cache->nodes[nid].slabs, nid)) &&
+	       shed_surplus(cache, nid);
 }
 
 /* Move empty slabs to @gone, and count their pages. */
 unsigned long objpool_store_trim(struct objpool_cache *cache, enum objpool_trim how,
 				 struct list_head *gone)
 {
-	struct objpool_slab *slab;
+	struct objpool_slab *slab, *next;
 	unsigned long pages = 0;
 	int nid;
 
 	objpool_for_each_nid_and_scarce(nid) {
 		struct objpool_node *node = &cache->nodes[nid].slabs;
+		struct llist_node *spent = take_spent(cache, nid, true);
 		/* Frees can go on emptying slabs. */
 		long left = READ_ONCE(node->empty_pages);
 
@@ -227,6 +275,10 @@ unsigned long objpool_store_trim(struct objpool_cache *cache, enum objpool_trim 
 			list_add_tail(&slab->all, gone);
 			pages += 1 << slab->order;
 			left -= 1 << slab->order;
+			cond_resched();
+		}
+		llist_for_each_entry_safe(slab, next, spent, spent) {
+			kfree(slab);
 			cond_resched();
 		}
 		if (how != OBJPOOL_TRIM_SURPLUS)

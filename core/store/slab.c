@@ -230,42 +230,57 @@ static noinline void refuse_free(struct objpool_cache *cache, void *obj, bool tw
 			       obj);
 }
 
+/* What one free can afford, and what it spends, counted in objects that simply join a list. */
+#define EFFORT		48
+#define TOLL_PARTIAL	2
+#define TOLL_EMPTY	(EFFORT / OBJPOOL_SHED_SLABS)	/* it may give that slab back */
+
 /*
  * Free @slot in the cases that are not simply one more on the list: it is the
- * first there, or the last to come back, or a mistake. Return whether the list
- * is to get it all the same.
+ * first there, or the last to come back, or a mistake. Return the toll.
  */
-static noinline bool put_at_edge(struct objpool_slab *slab, void *obj, unsigned long slot)
+static noinline long put_at_edge(struct objpool_slab *slab, void *obj, unsigned long slot)
 {
 	struct objpool_node *node = node_of_slab(slab);
+	const struct objpool_cache *cache = slab->cache;
 
 	if (unlikely(slot >= slab->slots || slot == slab->head || !slab->out)) {
 		refuse_free(slab->cache, obj, slot < slab->slots);
 		node->out++;
-		return false;
+		return 0;
 	}
 	if (slab->out == 1) {
 		refresh_slab(node, slab);
-		return false;
+		return TOLL_EMPTY;
 	}
 	/* The fullest slab is the next to be used, so that emptier ones can drain. */
 	if (!slab->fresh)
 		list_add(&slab->chain, &node->partial);
-	return true;
+	encode_link(obj + cache->layout.link, cache->keys.link, slab->head);
+	slab->head = slot;
+	slab->out--;
+	return TOLL_PARTIAL;
+}
+
+/* With 32 bits, a small slab may round down to a file's page of that very index. */
+static __always_inline const struct folio *head_of(const struct objpool_marks *marks, void *obj)
+{
+	return IS_ENABLED(CONFIG_64BIT) ? __objpool_head_of(marks, obj) : virt_to_folio(obj);
 }
 
 /*
- * Free the first object, which is in @slab, and those after it that have the mark
- * of its node, until @empties slabs have emptied. Return the next. The caller
- * takes them off the node's count.
+ * Free the last of @n objects, which is in @slab, and those before it that have the
+ * mark of its node. Stop when *@keep are left, and add the tolls to that.
+ * Return how many are left. The caller takes the others off the node's count.
  */
-static noinline void *const *put_on_node(struct objpool_cache *cache, struct objpool_slab *slab,
-					 void *const *objs, void *const *end, size_t *empties)
+static noinline long put_on_node(struct objpool_cache *cache, struct objpool_slab *slab, long n,
+				 void *const *objs, long *keep)
 {
 	const unsigned long mark = objpool_mark(cache, slab->nid);
 	const u64 reciprocal = cache->layout.reciprocal;
 	const unsigned long link = cache->layout.link;
-	void *obj = *objs;
+	void *const *at = objs + n - 1, *const *stop = objs + max(*keep, 0L);
+	void *obj = *at;
 
 	objpool_assert_held(&node_of_slab(slab)->lock);
 	for (;;) {
@@ -273,64 +288,75 @@ static noinline void *const *put_on_node(struct objpool_cache *cache, struct obj
 		unsigned long head = slab->head, slots = slab->slots;
 		const struct folio *folio;
 
-		if (likely(slot < slots && slot != head && head != slots && slab->out > 1) ||
-		    put_at_edge(slab, obj, slot)) {
+		if (likely(slot < slots) && likely(head != slots) && likely(slab->out > 1) &&
+		    likely(slot != head)) {
 			encode_link(obj + link, cache->keys.link, head);
 			slab->head = slot;
 			slab->out--;
-		} else if (!--*empties) {
-			return objs + 1;
+		} else {
+			*keep += put_at_edge(slab, obj, slot);
+			stop = objs + clamp(*keep, 0L, n);
 		}
 
-		if (++objs == end)
-			return objs;
-		obj = *objs;
-		/* With 32 bits, a small slab may round down to a file's page of that very index. */
-		folio = IS_ENABLED(CONFIG_64BIT) ? __objpool_head_of(&cache->front.marks, obj) :
-						   virt_to_folio(obj);
+		if (at <= stop)
+			break;
+		obj = at[-1];
+		folio = head_of(&cache->front.marks, obj);
 		if (unlikely(folio->index != mark))
-			return objs;
+			break;
 		slab = folio->private;
+		at--;
 	}
+	return at - objs;
 }
 
-/* Each object passed the owner check once, but if it was freed twice its slab may have gone. */
-static __always_inline size_t put_objects(struct objpool_cache *cache, size_t n, void *const *objs,
-					  size_t empties)
+/* @obj passed the owner check once, but if it was freed twice its slab may have gone since. */
+static struct objpool_slab *slab_of_freed(struct objpool_cache *cache, void *obj)
 {
-	void *const *end = objs + n, *const *next;
+	const struct folio *folio = head_of(&cache->front.marks, obj);
+	unsigned long mark = data_race(folio->index);
+
+	if (likely((mark & 1) && objpool_mark_nid(cache, mark) < OBJPOOL_NR_NODES))
+		return folio->private;
+	return objpool_slab_in(cache, obj);
+}
+
+static __always_inline size_t put_objects(struct objpool_cache *cache, long n, void *const *objs,
+					  long effort)
+{
+	long left = n, keep = n - effort, before;
 	unsigned long flags;
 
-	while (objs < end && empties) {
-		struct objpool_slab *slab = objpool_slab_in(cache, *objs);
+	while (left > max(keep, 0L)) {
+		struct objpool_slab *slab = slab_of_freed(cache, objs[left - 1]);
 		struct objpool_node *node;
 
 		if (unlikely(!slab)) {
-			refuse_free(cache, *objs++, true);
+			refuse_free(cache, objs[--left], true);
 			continue;
 		}
 
 		node = node_of_slab(slab);
 		if (!objpool_lock_or_try(&node->lock, flags))
 			break;
-		next = put_on_node(cache, slab, objs, end, &empties);
-		node->out -= next - objs;
-		objs = next;
+		before = left;
+		left = put_on_node(cache, slab, left, objs, &keep);
+		node->out -= before - left;
 		objpool_unlock(&node->lock, flags);
 	}
-	return n - (end - objs);
+	return n - left;
 }
 
-/* Put at most a magazine's worth of objects back in their slabs, and return how many. */
+/* Put at most a magazine's worth of objects back, from the last down, and return how many. */
 size_t objpool_store_put(struct objpool_cache *cache, size_t n, void *const *objs)
 {
-	return put_objects(cache, n, objs, n);
+	return put_objects(cache, n, objs, LONG_MAX);
 }
 
-/* The same, but stop at as many empty slabs as one objpool_store_shed() can give back. */
+/* The same, but only as many as one free can afford. That is at least one. */
 size_t objpool_store_put_some(struct objpool_cache *cache, size_t n, void *const *objs)
 {
-	return put_objects(cache, n, objs, OBJPOOL_SHED_SLABS);
+	return put_objects(cache, n, objs, EFFORT);
 }
 
 /* The node of @obj, which may be any address. NUMA_NO_NODE if it is not in the cache's memory. */

@@ -10,6 +10,9 @@
 /* The most slabs that one free gives back, which bounds its cost. */
 #define OBJPOOL_SHED_SLABS	2
 
+/* The empty pages that any node may keep. */
+#define OBJPOOL_BASE_ALLOWANCE	(SZ_128K / PAGE_SIZE)
+
 /* A cache's secrets. */
 struct objpool_keys {
 	unsigned long link;		/* encodes links */
@@ -31,6 +34,9 @@ struct objpool_node {
 	unsigned long shed_pages;	/* given back since then, and not needed again yet */
 	unsigned long earned_pages;	/* the allowance, beyond what any node has */
 	unsigned long wanted;		/* free slots, for callers that cannot grow; no lock */
+
+	/* pages.c */
+	struct llist_head spent;	/* descriptors; taking any needs the lock */
 };
 
 /* Pin the cache first. */
@@ -50,12 +56,18 @@ void objpool_chain_empty(struct objpool_node *node, struct objpool_slab *slab);
 void objpool_unchain_empty(struct objpool_node *node, struct objpool_slab *slab);
 void objpool_slab_publish(struct objpool_slab *slab);
 bool objpool_can_spare(struct objpool_cache *cache, const struct objpool_node *node);
-bool objpool_has_surplus(struct objpool_cache *cache, int nid);
 struct objpool_slab *objpool_slab_withdraw(struct objpool_cache *cache, int nid,
 					   enum objpool_trim how);
 void objpool_node_trimmed(struct objpool_node *node, enum objpool_trim how);
 void objpool_pin(struct objpool_cache *cache);
 void objpool_unpin(struct objpool_cache *cache);
+
+/* Without the lock, this is a hint. */
+static inline bool objpool_is_over_allowance(const struct objpool_node *node, int nid)
+{
+	return READ_ONCE(node->empty_pages) >
+	       (nid == OBJPOOL_SCARCE ? 0 : OBJPOOL_BASE_ALLOWANCE + READ_ONCE(node->earned_pages));
+}
 
 static inline bool objpool_slab_is_full(const struct objpool_slab *slab)
 {
