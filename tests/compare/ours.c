@@ -27,10 +27,8 @@ static bool cache_create(struct pool *pool, const char *name)
 	}
 	if (pool->traits & TRAIT_TYPESAFE)
 		args.flags |= OBJPOOL_TYPESAFE_BY_RCU;
-#ifdef OBJPOOL_RECLAIMABLE
 	if (pool->traits & TRAIT_RECLAIMABLE)
 		args.flags |= OBJPOOL_RECLAIMABLE;
-#endif
 	if (pool->traits & TRAIT_LIMIT)
 		args.limit = FAR_LIMIT;
 	if (pool->traits & TRAIT_FIXED) {
