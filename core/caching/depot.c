@@ -4,7 +4,7 @@
  *
  * It takes a magazine's overflow, and hands it to the next refill on any of the
  * node's CPUs, without looking up a slab or touching an object. A worker makes
- * it when a magazine first overflows, and it goes when the cache falls idle.
+ * it at the first refill after an overflow, and it goes when the cache falls idle.
  */
 
 #include <linux/kmemleak.h>
@@ -53,9 +53,14 @@ static size_t depot_pop(struct objpool_cache *cache, struct objpool_depot *depot
 /* Take up to @n objects, at most a magazine's worth, from node @nid's depot and then its store. */
 size_t objpool_depot_take(struct objpool_cache *cache, int nid, size_t n, void **objs)
 {
-	size_t got = depot_pop(cache, &cache->nodes[nid].depot, n, objs);
+	struct objpool_depot *depot = &cache->nodes[nid].depot;
+	size_t got = depot_pop(cache, depot, n, objs);
 
-	return got == n ? n : got + objpool_store_take(cache, nid, n - got, objs + got);
+	if (got == n)
+		return n;
+	if (unlikely(READ_ONCE(depot->wanted)))
+		objpool_wish(&cache->kick, OBJPOOL_WISH_GROW);
+	return got + objpool_store_take(cache, nid, n - got, objs + got);
 }
 
 /* The objects that objpool_depot_take() would find. It is read without a lock. */
@@ -81,8 +86,7 @@ bool objpool_depot_push(struct objpool_cache *cache, int nid, size_t n, void *co
 		memcpy(depot->objs + depot->count, objs, n * sizeof(*objs));
 		change_count(cache, depot, n);
 	} else if (!depot->objs) {
-		depot->wanted = true;
-		objpool_wish(&cache->kick, OBJPOOL_WISH_GROW);
+		WRITE_ONCE(depot->wanted, true);
 	}
 	objpool_unlock(&depot->lock, flags);
 	return fits;
@@ -120,7 +124,7 @@ void objpool_depot_create(struct objpool_cache *cache, int nid)
 	kmemleak_no_scan(objs);
 
 	flags = objpool_lock(&depot->lock);
-	depot->wanted = false;
+	WRITE_ONCE(depot->wanted, false);
 	depot->objs = objs;
 	objpool_wish(&cache->kick, OBJPOOL_WISH_REAP);
 	objpool_unlock(&depot->lock, flags);
