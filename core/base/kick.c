@@ -43,6 +43,8 @@ void objpool_kick_stop(struct objpool_kick *kick)
 /* There is something for the handler to do. */
 void objpool_kick_note(struct objpool_kick *kick)
 {
+	/* Any CPU may run the handler, and must see why. Pairs with objpool_kick_raise(). */
+	smp_mb__before_atomic();
 	set_bit(OBJPOOL_KICK_DUE, &kick->state);
 }
 

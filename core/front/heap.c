@@ -118,8 +118,6 @@ static noinline void *alloc_classless(struct objpool_heap *heap, size_t size, gf
 	cache = make_class_for(heap, class_for(size), gfp);
 	if (!cache)
 		atomic_inc(&heap->refused[class_for(size)]);
-	/* The count comes first. Pairs with objpool_kick_raise(). */
-	smp_mb__before_atomic();
 	objpool_kick_note(&heap->kick);
 	objpool_kick(&heap->kick);
 	return cache ? objpool_alloc_sized(cache, gfp, size, ip) : NULL;

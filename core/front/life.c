@@ -139,6 +139,8 @@ struct objpool_cache *objpool_create(const char *name, size_t size,
 
 	cache->maker = maker;
 	objpool_publish(cache, heap ? &heap->own : &place);
+	/* The reaper may have passed since the reserve's growth wished for it. */
+	objpool_kick_note(&cache->kick);
 	objpool_kick(&cache->kick);
 	return cache;
 }
