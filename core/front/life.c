@@ -38,6 +38,7 @@ struct objpool_cache *objpool_build(const char *name, size_t size,
 {
 	struct objpool_cache *cache = kzalloc(struct_size(cache, nodes, OBJPOOL_NR_NODES), gfp);
 	bool shares = heap && heap->bytes.limit;
+	gfp_t pcpu = gfp;
 
 	if (!cache) {
 		kfree(name);
@@ -57,11 +58,15 @@ struct objpool_cache *objpool_build(const char *name, size_t size,
 	objpool_doomed_init(cache);
 	objpool_workers_init(cache);
 
-	if (objpool_counts_create(&cache->counts, gfp) ||
-	    objpool_mags_create(cache, objpool_limit_mag_capacity(cache), gfp) ||
+	/* A task in reclaim may hold the per-CPU allocator's mutex, and wait for our caller. */
+	if (heap && ((current_gfp_context(gfp) & GFP_KERNEL) != GFP_KERNEL ||
+		     (current->flags & PF_MEMALLOC)))
+		pcpu &= ~__GFP_DIRECT_RECLAIM;
+	if (objpool_counts_create(&cache->counts, pcpu) ||
+	    objpool_mags_create(cache, objpool_limit_mag_capacity(cache), pcpu) ||
 	    objpool_reserve_create(cache) || objpool_recall_create(&cache->own_quota) ||
-	    objpool_limit_create(cache, gfp) || objpool_equip_create(cache, gfp) ||
-	    objpool_rcu_create(cache, gfp)) {
+	    objpool_limit_create(cache, pcpu) || objpool_equip_create(cache, pcpu) ||
+	    objpool_rcu_create(cache, pcpu)) {
 		objpool_bury(cache);
 		return NULL;
 	}
