@@ -110,6 +110,7 @@ static void empty_cache(struct objpool_cache *cache)
 		mutex_unlock(&cache->mutex);
 		objpool_release_now(cache);
 	} while (pages && cache->args.dtor);
+	objpool_recall_sync(cache->quota);
 }
 
 /* Make a cache, or the one that stands for @heap. @name is escaped. A failure is logged. */
@@ -191,6 +192,8 @@ bool objpool_end(struct objpool_cache *cache, bool keep)
 		objpool_report_sites(cache, NULL);
 	}
 	objpool_set_slow(&cache->gate, OBJPOOL_SLOW_DEAD, true);
+	if (usage.out && (cache->args.flags & OBJPOOL_TYPESAFE_BY_RCU))
+		synchronize_rcu();
 	objpool_store_abandon(cache);
 
 	flags = objpool_lock(&objpool_arrivals_lock);
