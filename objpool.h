@@ -55,7 +55,8 @@ struct objpool_heap;
  *	never from reclaim, and under %OBJPOOL_TYPESAFE_BY_RCU after a grace
  *	period. Without a @ctor, slots start as zeroes and keep their contents as
  *	constructed ones do. It may use its own cache, which during destroy has
- *	no object to give.
+ *	no object to give, unless that is ever reset or walked. One thread runs the
+ *	dtors of all caches, so it should not sleep for long.
  * @data: passed to @ctor and @dtor
  */
 struct objpool_cache_args {
@@ -425,7 +426,8 @@ void objpool_cache_destroy(struct objpool_cache *cache);
  * If @gfp may sleep, the call waits instead of failing when it has
  * %__GFP_NOFAIL, or when the cache has a reserve and @gfp has neither
  * %__GFP_NORETRY nor %__GFP_RETRY_MAYFAIL. Waiters are served in the order in
- * which they came. A call that would not wait does not queue behind them.
+ * which they came, except that one which has waited 5 seconds takes what a larger
+ * request ahead of it cannot use yet. A call that would not wait does not queue.
  *
  * Context: As @gfp allows; any with %OBJPOOL_GFP_ANY. In NMI, and in
  * non-preemptible code on PREEMPT_RT, every @gfp is taken as %OBJPOOL_GFP_ANY.

@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
- * A line of waiters. One is woken only when its request has been dealt with, so
- * it needs no timer, and wakes once. What it waits for is the caller's business.
+ * A line of waiters. One is woken only when its request is complete. What it waits
+ * for is the caller's business.
  */
 
 #include <linux/rcupdate.h>
@@ -14,42 +14,44 @@ void objpool_waiters_init(struct objpool_waiters *waiters)
 	INIT_LIST_HEAD(&waiters->line);
 }
 
-/* Put the calling task last in line, or @ahead of all. Return whether it is the first. */
-bool objpool_wait_join(struct objpool_waiters *waiters, struct objpool_waiter *waiter, bool ahead)
+/* Put the calling task last in line. Return whether it is the first. */
+bool objpool_wait_join(struct objpool_waiters *waiters, struct objpool_waiter *waiter)
 {
 	waiter->task = current;
-	list_add_tail(&waiter->list, ahead ? waiters->line.next : &waiters->line);
+	list_add_tail(&waiter->list, &waiters->line);
 	return list_is_first(&waiter->list, &waiters->line);
 }
 
-/* Return what objpool_wait_wake() was given. */
-int objpool_wait_sleep(struct objpool_waiter *waiter)
+/* Return false if objpool_wait_wake() has not come within @timeout. */
+bool objpool_wait_sleep(struct objpool_waiter *waiter, long timeout)
 {
+	bool woken;
+
 	for (;;) {
 		/* A pool may stay full for long, and that is no hung task. */
 		set_current_state(TASK_IDLE);
 		/* Pairs with objpool_wait_wake(). */
-		if (!smp_load_acquire(&waiter->task))
+		woken = !smp_load_acquire(&waiter->task);
+		if (woken || !timeout)
 			break;
-		schedule();
+		timeout = schedule_timeout(timeout);
 	}
 	__set_current_state(TASK_RUNNING);
-	return waiter->result;
+	return woken;
 }
 
 void objpool_wait_leave(struct objpool_waiter *waiter)
 {
-	list_del(&waiter->list);
+	list_del_init(&waiter->list);
 }
 
-/* Let a waiter that has left the line go on. This needs no lock. */
-void objpool_wait_wake(struct objpool_waiter *waiter, int result)
+/* Let a waiter go on that another has taken out of the line. This needs no lock. */
+void objpool_wait_wake(struct objpool_waiter *waiter)
 {
 	struct task_struct *task = waiter->task;
 
 	/* The task may see the store, return and exit before it is woken. */
 	rcu_read_lock();
-	waiter->result = result;
 	/* The last access. Pairs with objpool_wait_sleep(). */
 	smp_store_release(&waiter->task, NULL);
 	wake_up_process(task);

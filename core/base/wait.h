@@ -12,14 +12,18 @@ struct objpool_waiters {
 struct objpool_waiter {
 	struct list_head list;
 	struct task_struct *task;	/* NULL once it may go on */
-	int result;
 };
 
 void objpool_waiters_init(struct objpool_waiters *waiters);
-bool objpool_wait_join(struct objpool_waiters *waiters, struct objpool_waiter *waiter, bool ahead);
-int objpool_wait_sleep(struct objpool_waiter *waiter);
+bool objpool_wait_join(struct objpool_waiters *waiters, struct objpool_waiter *waiter);
+bool objpool_wait_sleep(struct objpool_waiter *waiter, long timeout);
 void objpool_wait_leave(struct objpool_waiter *waiter);
-void objpool_wait_wake(struct objpool_waiter *waiter, int result);
+void objpool_wait_wake(struct objpool_waiter *waiter);
+
+static inline bool objpool_is_in_line(const struct objpool_waiter *waiter)
+{
+	return !list_empty(&waiter->list);
+}
 
 /* Without the lock, this is a hint. */
 static inline bool objpool_has_waiters(const struct objpool_waiters *waiters)

@@ -25,7 +25,7 @@ struct objpool_request {
 	bool entitled;		/* to the emergency reserves */
 	bool reserve_first;	/* this attempt is not to grow, though it may */
 	bool promised;		/* it may sleep, and is no larger than the reserve */
-	bool yields;		/* to waiters, as it would wait itself, and has not had its turn */
+	bool yields;		/* to waiters, as it would join them */
 };
 
 static inline bool objpool_may_sleep(const struct objpool_request *req)

@@ -16,6 +16,9 @@
 			 __GFP_NORETRY | __GFP_RETRY_MAYFAIL | __GFP_NOLOCKDEP | \
 			 __GFP_HARDWALL | __GFP_THISNODE | __GFP_MEMALLOC | __GFP_NOMEMALLOC)
 
+/* After so long in line, a request tries for itself. */
+#define PATIENCE	(5 * HZ)
+
 struct waiting_request {
 	struct objpool_waiter waiter;
 	struct objpool_request *req;
@@ -122,60 +125,94 @@ static int alloc_once(struct objpool_cache *cache, struct objpool_request *req)
 	return err;
 }
 
+/* Complete a request that is in line, and take it out of that. */
+static int serve_locked(struct objpool_cache *cache, struct objpool_waiter *waiter)
+{
+	struct objpool_request *req = container_of(waiter, struct waiting_request, waiter)->req;
+	int err = charge_locked(cache, req);
+
+	if (!err)
+		objpool_wait_leave(waiter);
+	else if (err != -EBUSY || waiter != objpool_first_waiter(&cache->waiters))
+		objpool_ungather(cache, req, 0);
+	if (err == -ENOMEM && !req->promised)
+		objpool_store_want(cache, req->nid, req->n);
+	return err;
+}
+
 /*
  * Complete the waiters' requests for them, in order, as far as there are objects.
  * Return false if the next one needs more than a free, and so another try later.
  *
  * No waiter reclaims while it is in line: it could be stuck there behind I/O that
- * needs the very objects that it has been given. The grow work fills the reserve
- * instead, and a request that the reserve cannot cover is sent to grow for itself.
+ * needs the very objects that it has been given. The grow work does that instead.
  */
 bool objpool_serve_waiters(struct objpool_cache *cache)
 {
-	struct objpool_lock *lock = &cache->quota->lock;
 	struct objpool_waiter *waiter;
-	struct objpool_request *req;
 	unsigned long flags;
-	bool done;
 	int err;
 
 	do {
-		flags = objpool_lock(lock);
+		flags = objpool_lock(&cache->quota->lock);
 		waiter = objpool_first_waiter(&cache->waiters);
-		err = -ENOSPC;
-		done = false;
-		if (waiter) {
-			req = container_of(waiter, struct waiting_request, waiter)->req;
-			err = charge_locked(cache, req);
-			if (err && err != -EBUSY)
-				objpool_ungather(cache, req, 0);
-			done = !err || (err == -ENOMEM && !req->promised);
-		}
-		if (done)
-			objpool_wait_leave(waiter);
-		objpool_unlock(lock, flags);
-		if (done)
-			objpool_wait_wake(waiter, err);
-	} while ((done || err == -EBUSY) && objpool_has_waiters(&cache->waiters));
+		err = waiter ? serve_locked(cache, waiter) : -ENOSPC;
+		objpool_unlock(&cache->quota->lock, flags);
+		if (!err)
+			objpool_wait_wake(waiter);
+	} while ((!err || err == -EBUSY) && objpool_has_waiters(&cache->waiters));
 
 	if (err == -EAGAIN)
 		objpool_recall_ask(cache->quota);
-	return done || err == -ENOSPC;
+	return !err || err == -ENOSPC;
 }
 
-/* Return 0 with the objects, or -ENOMEM when the request has had its turn without them. */
-static int wait_in_line(struct objpool_cache *cache, struct objpool_request *req)
+/*
+ * A long wait may be for the waiter itself. It may hold a lock that the grow work
+ * needs, or an object without which a larger request ahead of it cannot be served.
+ * So it takes a page if one is there, and objects out of turn. Return whether it
+ * has left the line by itself, which during a destroy it does with nothing.
+ */
+static bool help_oneself(struct objpool_cache *cache, struct waiting_request *waiting)
+{
+	struct objpool_request *req = waiting->req;
+	gfp_t gfp = req->page_gfp & ~(__GFP_DIRECT_RECLAIM | __GFP_NOFAIL);
+	unsigned long flags;
+	int nid = req->nid;
+	bool left;
+
+	if (req->n <= objpool_quota_room(cache) && !objpool_is_fixed(&cache->args) &&
+	    req->n > READ_ONCE(cache->reserve.count) + objpool_depot_nr_free(cache, nid))
+		objpool_store_grow(cache, &nid, gfp, gfp);
+
+	flags = objpool_lock(&cache->quota->lock);
+	left = objpool_is_in_line(&waiting->waiter) && !serve_locked(cache, &waiting->waiter);
+	if (objpool_is_in_line(&waiting->waiter) && objpool_kick_is_stopped(&cache->kick)) {
+		objpool_ungather(cache, req, 0);
+		objpool_wait_leave(&waiting->waiter);
+		left = true;
+	}
+	objpool_kick_note(&cache->kick);
+	objpool_unlock(&cache->quota->lock, flags);
+	objpool_kick(&cache->kick);
+	return left;
+}
+
+static bool wait_in_line(struct objpool_cache *cache, struct objpool_request *req)
 {
 	struct waiting_request waiting = { .req = req };
 	unsigned long flags = objpool_lock(&cache->quota->lock);
 
 	/* The first may have missed a free since its attempt. */
-	if (objpool_wait_join(&cache->waiters, &waiting.waiter, !req->yields))
+	if (objpool_wait_join(&cache->waiters, &waiting.waiter))
 		objpool_kick_note(&cache->kick);
 	req->yields = false;
 	objpool_unlock(&cache->quota->lock, flags);
 	objpool_kick(&cache->kick);
-	return objpool_wait_sleep(&waiting.waiter);
+
+	while (!objpool_wait_sleep(&waiting.waiter, PATIENCE) && !help_oneself(cache, &waiting))
+		;
+	return req->got;
 }
 
 /* A heap fails at its limit, whatever the mask says. So does a dtor in the cache's destroy. */
@@ -184,16 +221,15 @@ static bool is_final(struct objpool_cache *cache, int err)
 	return !err || (err == -ENOSPC && cache->heap) || objpool_kick_is_stopped(&cache->kick);
 }
 
-static int wait_for_objects(struct objpool_cache *cache, struct objpool_request *req, int err)
+/* The line is for the reserve and the limit. What needs only memory keeps trying for that. */
+static bool wait_for_objects(struct objpool_cache *cache, struct objpool_request *req, int err)
 {
-	while (!is_final(cache, err)) {
-		if (err == -ENOMEM && !req->promised)
-			schedule_timeout_uninterruptible(HZ / 10);
-		else if (!wait_in_line(cache, req))
-			return 0;
-		err = alloc_once(cache, req);
+	for (; !is_final(cache, err); err = alloc_once(cache, req)) {
+		if (err != -ENOMEM || req->promised)
+			return wait_in_line(cache, req);
+		schedule_timeout_uninterruptible(HZ / 10);
 	}
-	return err;
+	return !err;
 }
 
 /* The page allocator's rule for who may use its emergency reserves. */
@@ -226,7 +262,7 @@ bool objpool_alloc_or_wait(struct objpool_cache *cache, struct objpool_request *
 
 	req->promised = objpool_may_sleep(req) && req->n <= cache->args.reserve;
 	waits = nofail || (req->promised && !(req->gfp & (__GFP_NORETRY | __GFP_RETRY_MAYFAIL)));
-	req->yields = waits;
+	req->yields = waits && (req->promised || objpool_has_limit(cache));
 
 	if (unlikely(cache->args.limit && req->n > cache->args.limit))
 		return false;
@@ -242,7 +278,7 @@ bool objpool_alloc_or_wait(struct objpool_cache *cache, struct objpool_request *
 		err = alloc_once(cache, req);
 		/* Reclaim cannot help at the limit, or behind other waiters. */
 		if (!err || (err == -ENOSPC && !nofail))
-			return !(waits ? wait_for_objects(cache, req, err) : err);
+			return waits ? wait_for_objects(cache, req, err) : !err;
 		req->page_gfp |= __GFP_DIRECT_RECLAIM;
 		req->reserve_first = false;
 	}
@@ -256,5 +292,5 @@ bool objpool_alloc_or_wait(struct objpool_cache *cache, struct objpool_request *
 	}
 
 	err = alloc_once(cache, req);
-	return !(waits ? wait_for_objects(cache, req, err) : err);
+	return waits ? wait_for_objects(cache, req, err) : !err;
 }
