@@ -31,23 +31,17 @@ static struct notifier_block module_notifier = { .notifier_call = module_event }
 
 static int __init objpool_module_init(void)
 {
-	int err = objpool_queues_create() ?: objpool_release_init();
+	int err = objpool_queues_create() ?: objpool_release_init() ?: objpool_pressure_init();
 
-	if (err)
-		goto no_thread;
-	err = objpool_pressure_init();
-	if (err)
-		goto no_shrinker;
+	if (err) {
+		objpool_release_exit();
+		objpool_queues_destroy();
+		return err;
+	}
 	objpool_closed_seats_init();
 	register_module_notifier(&module_notifier);
 	objpool_debugfs_init();
 	return 0;
-
-no_shrinker:
-	objpool_release_exit();
-no_thread:
-	objpool_queues_destroy();
-	return err;
 }
 module_init(objpool_module_init);
 

@@ -15,7 +15,8 @@
 
 #define PATIENCE	(HZ / 10)
 
-static struct kthread_worker *thread;
+/* A dtor may block, and must not hold up the caches that have none. */
+static struct kthread_worker *plain_thread, *dtor_thread;
 
 /* Pages of all caches that have ever been doomed, and those of them that have been released. */
 static atomic_long_t doomed_in, doomed_out;
@@ -23,7 +24,8 @@ static atomic_long_t doomed_in, doomed_out;
 void objpool_release_soon(struct objpool_cache *cache)
 {
 	if (!objpool_kick_is_stopped(&cache->kick))
-		kthread_queue_work(thread, &cache->doomed.work);
+		kthread_queue_work(cache->args.dtor ? dtor_thread : plain_thread,
+				   &cache->doomed.work);
 }
 
 /* Take empty slabs out of the cache, release or doom them, and return their pages. */
@@ -87,7 +89,7 @@ static void release_work(struct kthread_work *work)
 void objpool_release_now(struct objpool_cache *cache)
 {
 	/* A dtor may shrink its own cache. */
-	if (current != thread->task || thread->current_work != &cache->doomed.work)
+	if (current != dtor_thread->task || dtor_thread->current_work != &cache->doomed.work)
 		kthread_cancel_work_sync(&cache->doomed.work);
 	objpool_wish_taken(&cache->kick, OBJPOOL_WISH_SHED);
 	release_doomed(cache);
@@ -96,7 +98,7 @@ void objpool_release_now(struct objpool_cache *cache)
 /* Wait for the dtors that the thread is running. */
 void objpool_release_flush(void)
 {
-	kthread_flush_worker(thread);
+	kthread_flush_worker(dtor_thread);
 }
 
 unsigned long objpool_doomed_pages(void)
@@ -115,7 +117,7 @@ unsigned long objpool_release_wait(void)
 	long start = atomic_long_read(&doomed_out), now = start;
 	unsigned long end = jiffies + PATIENCE;
 
-	if (current == thread->task || start == READ_ONCE(stuck_at))
+	if (current == dtor_thread->task || start == READ_ONCE(stuck_at))
 		return 0;
 	while (objpool_doomed_pages() && now - start < SWAP_CLUSTER_MAX) {
 		if (time_after(jiffies, end)) {
@@ -134,17 +136,29 @@ void objpool_doomed_init(struct objpool_cache *cache)
 	kthread_init_work(&cache->doomed.work, release_work);
 }
 
-int __init objpool_release_init(void)
+static struct kthread_worker * __init run_thread(const char *name)
 {
-	thread = kthread_create_worker(0, "objpool_release");
+	struct kthread_worker *thread = kthread_create_worker(0, "%s", name);
+
 	if (IS_ERR(thread))
-		return PTR_ERR(thread);
+		return NULL;
 	/* Newer kernels leave that to the caller. */
 	wake_up_process(thread->task);
-	return 0;
+	return thread;
+}
+
+/* After a failure too, or without this, call objpool_release_exit(). */
+int __init objpool_release_init(void)
+{
+	plain_thread = run_thread("objpool_release");
+	dtor_thread = run_thread("objpool_dtor");
+	return plain_thread && dtor_thread ? 0 : -ENOMEM;
 }
 
 void objpool_release_exit(void)
 {
-	kthread_destroy_worker(thread);
+	if (dtor_thread)
+		kthread_destroy_worker(dtor_thread);
+	if (plain_thread)
+		kthread_destroy_worker(plain_thread);
 }
