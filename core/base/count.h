@@ -15,6 +15,7 @@ struct objpool_cpu_counts {
 struct objpool_counts {
 	struct objpool_cpu_counts __percpu *cpus;
 	atomic64_t failures;
+	atomic_long_t large, large_bytes;	/* a heap's live objects that are in no slab */
 };
 
 static inline int objpool_counts_create(struct objpool_counts *counts, gfp_t gfp)

@@ -23,17 +23,10 @@ struct row {
 static bool read_row(struct objpool_cache *cache, struct row *row)
 {
 	struct objpool_heap *heap = cache->heap;
-	size_t size = cache->layout.size;
+	size_t size = heap && cache == heap->own ? 0 : cache->layout.size;
 	struct objpool_stats s;
 
 	objpool_cache_get_stats(cache, &s);
-	/* The heap's own row is that of its large objects. */
-	if (heap && !objpool_is_class(cache)) {
-		s.active = s.allocs - min(s.allocs, s.frees);
-		s.total = s.active;
-		s.pages = DIV_ROUND_UP(max(atomic_long_read(&heap->large_bytes), 0L), PAGE_SIZE);
-		size = 0;
-	}
 	*row = (struct row) {{
 		s.active, s.total, size, s.slabs, s.pages, s.allocs, s.frees, s.failures, s.errors,
 		cache->args.reserve, cache->args.limit, objpool_is_dead(cache),

@@ -23,14 +23,8 @@ struct objpool_heap {
 	struct work_struct work;		/* makes those classes, and all their files */
 
 	struct objpool_quota bytes ____cacheline_aligned_in_smp;	/* if there is a limit */
-	atomic_long_t large_bytes;
 	struct xarray sizes;			/* in debug mode, of the large objects */
 };
-
-static inline bool objpool_is_class(const struct objpool_cache *cache)
-{
-	return cache->heap && cache != cache->heap->own;
-}
 
 /* heap.c */
 void objpool_heap_bury(struct objpool_heap *heap);

@@ -217,7 +217,7 @@ EXPORT_SYMBOL_GPL(__objpool_heap_create);
 /* A heap with a live object stays, dead, for the same reason as a cache. */
 void objpool_heap_destroy(struct objpool_heap *heap)
 {
-	struct objpool_stats large;
+	long large;
 	bool dead;
 
 	if (!heap)
@@ -229,11 +229,11 @@ void objpool_heap_destroy(struct objpool_heap *heap)
 	objpool_kick_stop(&heap->kick);
 	cancel_work_sync(&heap->work);
 
-	objpool_cache_get_stats(heap->own, &large);
-	dead = large.allocs > large.frees;
+	large = atomic_long_read(&heap->own->counts.large);
+	dead = large > 0;
 	if (dead)
-		pr_err("%s: destroyed with %llu live large objects, which stay allocated\n",
-		       heap->own->log.name, large.allocs - large.frees);
+		pr_err("%s: destroyed with %ld live large objects, which stay allocated\n",
+		       heap->own->log.name, large);
 
 	for (unsigned int class = 0; class < OBJPOOL_HEAP_CLASSES; class++) {
 		if (heap->classes[class] && objpool_end(heap->classes[class], false))

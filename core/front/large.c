@@ -96,7 +96,8 @@ void *objpool_large_alloc(struct objpool_heap *heap, size_t size, gfp_t gfp)
 		return NULL;
 	}
 	objpool_count_allocs(counts, 1);
-	atomic_long_add(rounded(size), &heap->large_bytes);
+	atomic_long_inc(&counts->large);
+	atomic_long_add(rounded(size), &counts->large_bytes);
 	return obj;
 }
 
@@ -113,7 +114,8 @@ void objpool_large_free(struct objpool_heap *heap, void *obj, size_t size, unsig
 			       "free of %p, which is not a live large object", obj);
 	} else {
 		objpool_count_frees(&heap->own->counts, 1);
-		atomic_long_sub(rounded(size), &heap->large_bytes);
+		atomic_long_dec(&heap->own->counts.large);
+		atomic_long_sub(rounded(size), &heap->own->counts.large_bytes);
 		kvfree(obj);
 		uncharge_large(heap, size);
 	}

@@ -10,15 +10,29 @@
 #include "../cache.h"
 
 #define OOM_PATIENCE	(2 * HZ)
+#define OOM_REPRIEVE	(5 * HZ)
 #define OOM_NAMES	5
 
 static struct shrinker *shrinker;
 static enum cpuhp_state cpuhp_state;
 
-/*
- * Give back every cache's empty slabs, after draining its depots, and its
- * @magazines too. Return the pages that are free already. This waits for nobody.
- */
+/* Give back the empty slabs, after draining the depots, and the @magazines too. */
+static unsigned long squeeze_and_unlock(struct objpool_cache *cache, bool magazines)
+{
+	unsigned long pages;
+
+	if (magazines)
+		objpool_drain_in_use(cache);
+	else if (!cache->walkers)
+		objpool_depots_drain(cache, true);
+	pages = objpool_trim(cache, OBJPOOL_TRIM_ALL);
+	mutex_unlock(&cache->mutex);
+	objpool_kick(&cache->kick);
+	cond_resched();
+	return pages;
+}
+
+/* For reclaim, which waits for no lock. Return the pages that are free already. */
 static unsigned long squeeze_caches(bool magazines)
 {
 	struct objpool_cache *cache;
@@ -27,19 +41,10 @@ static unsigned long squeeze_caches(bool magazines)
 	if (!down_read_trylock(&objpool_caches_lock))
 		return 0;
 	objpool_for_each_cache(cache) {
-		if (objpool_is_fixed(&cache->args) || objpool_is_dead(cache) ||
-		    !mutex_trylock(&cache->mutex))
+		if (objpool_is_fixed(&cache->args) || !mutex_trylock(&cache->mutex))
 			continue;
-		if (magazines)
-			objpool_drain_in_use(cache);
-		else if (!cache->walkers)
-			objpool_depots_drain(cache, true);
-		trimmed = objpool_trim(cache, OBJPOOL_TRIM_ALL);
-		mutex_unlock(&cache->mutex);
-
+		trimmed = squeeze_and_unlock(cache, magazines);
 		pages += objpool_ends_slowly(&cache->args) ? 0 : trimmed;
-		objpool_kick(&cache->kick);
-		cond_resched();
 	}
 	up_read(&objpool_caches_lock);
 	return pages;
@@ -111,14 +116,9 @@ static void name_largest(void)
 	up_read(&objpool_caches_lock);
 }
 
-/*
- * Nothing is killed while we have memory to give. A few pages do not count, or a
- * busy cache that keeps taking them back could put the killer off for ever.
- */
-static int oom_event(struct notifier_block *block, unsigned long unused, void *freed)
+/* Return the pages that became free, after waiting for a useful number if they are to come. */
+static unsigned long free_all_possible(void)
 {
-	static DEFINE_RATELIMIT_STATE(ratelimit, DEFAULT_RATELIMIT_INTERVAL,
-				      DEFAULT_RATELIMIT_BURST);
 	unsigned long start = objpool_sum(&objpool_pages_released), pages;
 	unsigned long end = jiffies + OOM_PATIENCE;
 	bool more;
@@ -130,21 +130,61 @@ static int oom_event(struct notifier_block *block, unsigned long unused, void *f
 			schedule_timeout_uninterruptible(DIV_ROUND_UP(HZ, 100));
 		pages = objpool_sum(&objpool_pages_released) - start;
 	} while (more && pages < SWAP_CLUSTER_MAX);
+	return pages;
+}
 
-	if (pages >= SWAP_CLUSTER_MAX)
+/*
+ * Nothing is killed while we have memory to give. But a busy cache may keep taking
+ * it back, which must not put the killer off for ever. So a few pages do not count,
+ * and nothing does once memory has been out for seconds on end.
+ */
+static int oom_event(struct notifier_block *block, unsigned long unused, void *freed)
+{
+	static DEFINE_RATELIMIT_STATE(ratelimit, DEFAULT_RATELIMIT_INTERVAL,
+				      DEFAULT_RATELIMIT_BURST);
+	static unsigned long first, last;	/* under the killer's lock */
+	unsigned long pages = 0;
+
+	if (jiffies - last > HZ)
+		first = jiffies;
+	if (jiffies - first < OOM_REPRIEVE)
+		pages = free_all_possible();
+	last = jiffies;
+
+	if (pages >= SWAP_CLUSTER_MAX) {
 		*(unsigned long *)freed += pages;
-	else if (!*(unsigned long *)freed && ___ratelimit(&ratelimit, KBUILD_MODNAME))
-		name_largest();
+	} else if (!*(unsigned long *)freed) {
+		first = jiffies;
+		if (___ratelimit(&ratelimit, KBUILD_MODNAME))
+			name_largest();
+	}
 	return NOTIFY_OK;
 }
 
 /* Last, so that it sees what the others have freed. */
 static struct notifier_block oom_notifier = { .notifier_call = oom_event, .priority = INT_MIN };
 
+static void give_all_back(void)
+{
+	struct objpool_cache *cache;
+
+	down_read(&objpool_caches_lock);
+	objpool_for_each_cache(cache) {
+		mutex_lock(&cache->mutex);
+		squeeze_and_unlock(cache, true);
+	}
+	up_read(&objpool_caches_lock);
+	for (long left = objpool_doomed_pages(), done; left > 0; left -= done) {
+		done = objpool_release_wait();
+		if (!done)
+			break;
+	}
+}
+
 static int memory_event(struct notifier_block *block, unsigned long action, void *unused)
 {
 	if (action == MEM_GOING_OFFLINE)
-		squeeze_caches(true);
+		give_all_back();
 	else if (action == MEM_ONLINE || action == MEM_OFFLINE)
 		objpool_find_homes();
 	return NOTIFY_OK;

@@ -18,6 +18,8 @@ void objpool_cache_get_stats(struct objpool_cache *cache, struct objpool_stats *
 		objpool_loan_figures(cache, cpu, &calls);
 	}
 	objpool_store_usage(cache, NUMA_NO_NODE, &usage);
+	usage.total += max(atomic_long_read(&cache->counts.large), 0L);
+	usage.pages += max(atomic_long_read(&cache->counts.large_bytes), 0L) / PAGE_SIZE;
 
 	*stats = (struct objpool_stats) {
 		.total = usage.total,
