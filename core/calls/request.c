@@ -58,13 +58,16 @@ static int charge_locked(struct objpool_cache *cache, struct objpool_request *re
 
 static int charge_request(struct objpool_cache *cache, struct objpool_request *req)
 {
+	unsigned int steps = 0;
 	unsigned long flags;
 	int err;
 
 	if (!objpool_lock_or_try(&cache->quota->lock, flags))
 		return -ENOMEM;
-	while ((err = charge_locked(cache, req)) == -EBUSY && !req->intruder)
-		objpool_limit_pause(cache->quota, &flags);
+	do
+		err = charge_locked(cache, req);
+	while (err == -EBUSY && !req->intruder &&
+	       objpool_limit_pause(cache->quota, &flags, &steps));
 	/* Still locked, so that the next request finds these objects. */
 	if (err && (req->got <= cache->layout.batch || req->intruder))
 		objpool_ungather(cache, req, 0);
@@ -83,8 +86,7 @@ static int check_room(struct objpool_cache *cache, struct objpool_request *req)
 	if (req->n <= objpool_quota_room(cache))
 		return 0;
 	flags = objpool_lock(&cache->quota->lock);
-	while ((err = objpool_limit_admit(cache, req->n * cache->share.weight)) == -EBUSY)
-		objpool_limit_pause(cache->quota, &flags);
+	err = objpool_limit_admit_fully(cache, req->n * cache->share.weight, &flags);
 	objpool_unlock(&cache->quota->lock, flags);
 	return err;
 }
@@ -150,6 +152,7 @@ static int serve_locked(struct objpool_cache *cache, struct objpool_waiter *wait
 bool objpool_serve_waiters(struct objpool_cache *cache)
 {
 	struct objpool_waiter *waiter;
+	unsigned int steps = 0;
 	unsigned long flags;
 	int err;
 
@@ -160,7 +163,8 @@ bool objpool_serve_waiters(struct objpool_cache *cache)
 		objpool_unlock(&cache->quota->lock, flags);
 		if (!err)
 			objpool_wait_wake(waiter);
-	} while ((!err || err == -EBUSY) && objpool_has_waiters(&cache->waiters));
+	} while ((!err || (err == -EBUSY && ++steps < OBJPOOL_MAX_STEPS)) &&
+		 objpool_has_waiters(&cache->waiters));
 
 	if (err == -EAGAIN)
 		objpool_recall_ask(cache->quota);

@@ -25,8 +25,7 @@ static bool charge_large(struct objpool_heap *heap, size_t size, gfp_t gfp)
 		return true;
 	do {
 		flags = objpool_lock(&quota->lock);
-		while ((err = objpool_limit_admit(heap->own, bytes)) == -EBUSY)
-			objpool_limit_pause(quota, &flags);
+		err = objpool_limit_admit_fully(heap->own, bytes, &flags);
 		if (!err)
 			objpool_quota_add(quota, bytes);
 		objpool_unlock(&quota->lock, flags);

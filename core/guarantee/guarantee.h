@@ -24,6 +24,12 @@
 /* A reserve that is too large is an error, and no reason to kill a process. */
 #define OBJPOOL_GFP_RESERVE	(GFP_KERNEL | __GFP_RETRY_MAYFAIL | __GFP_NOMEMALLOC | __GFP_NOWARN)
 
+/*
+ * The steps that a recall may take: for every loan and magazine of a heap, and many
+ * deferred frees. Only a tracer that defers one at each step reaches it.
+ */
+#define OBJPOOL_MAX_STEPS	(1024 + 40 * nr_cpu_ids)
+
 /* Whether the limit is near. */
 struct objpool_nearness {
 	bool all;			/* every member has its gates closed for it */
@@ -80,7 +86,9 @@ struct objpool_reserve {
 unsigned int objpool_limit_mag_capacity(const struct objpool_cache *cache);
 int objpool_limit_create(struct objpool_cache *cache, gfp_t gfp);
 int objpool_limit_admit(struct objpool_cache *cache, unsigned long amount);
-void objpool_limit_pause(struct objpool_quota *quota, unsigned long *flags);
+bool objpool_limit_pause(struct objpool_quota *quota, unsigned long *flags, unsigned int *steps);
+int objpool_limit_admit_fully(struct objpool_cache *cache, unsigned long amount,
+			      unsigned long *flags);
 int objpool_limit_scrape(struct objpool_cache *cache);
 void objpool_limit_refill(struct objpool_cache *cache, struct objpool_mag *mag);
 void objpool_limit_make_room(struct objpool_cache *cache, struct objpool_mag *mag, bool busy);

@@ -109,14 +109,33 @@ int objpool_limit_admit(struct objpool_cache *cache, unsigned long amount)
 	return -ENOSPC;
 }
 
-/* Let interrupts and other CPUs in, between two steps of a recall. Not for an intruder. */
-void objpool_limit_pause(struct objpool_quota *quota, unsigned long *flags)
+/*
+ * Let interrupts and other CPUs in, between two steps of a recall, and return whether
+ * to go on. @steps starts at 0. Not for an intruder.
+ */
+bool objpool_limit_pause(struct objpool_quota *quota, unsigned long *flags, unsigned int *steps)
 	__must_hold(&quota->lock.raw)
 {
+	if (++*steps > OBJPOOL_MAX_STEPS)
+		return false;
 	quota->near.recallers++;
 	objpool_unlock(&quota->lock, *flags);
 	*flags = objpool_lock(&quota->lock);
 	quota->near.recallers--;
+	return true;
+}
+
+/* objpool_limit_admit(), for as many steps as it takes. The lock is dropped between them. */
+int objpool_limit_admit_fully(struct objpool_cache *cache, unsigned long amount,
+			      unsigned long *flags)
+{
+	unsigned int steps = 0;
+	int err;
+
+	do
+		err = objpool_limit_admit(cache, amount);
+	while (err == -EBUSY && objpool_limit_pause(cache->quota, flags, &steps));
+	return err == -EBUSY ? -ENOSPC : err;
 }
 
 /*
@@ -205,16 +224,18 @@ static bool is_calm(struct objpool_cache *cache, unsigned long quiet)
 void objpool_limit_relax(struct objpool_cache *cache, unsigned long quiet)
 {
 	struct objpool_quota *quota = cache->quota;
+	unsigned int steps = 0;
 	unsigned long flags;
-	bool calm;
 
 	if (!is_near(cache) || !cache->mags.capacity)
 		return;
 
 	flags = objpool_lock(&cache->quota->lock);
-	while ((calm = is_calm(cache, quiet)) && objpool_loan_recall_any(cache))
-		objpool_limit_pause(quota, &flags);
-	if (calm && objpool_quota_left(quota) >= 2 * cache->margin) {
+	while (is_calm(cache, quiet) && objpool_loan_recall_any(cache))
+		if (!objpool_limit_pause(quota, &flags, &steps))
+			break;
+	if (is_calm(cache, quiet) && cpumask_empty(cache->loans.lent) &&
+	    objpool_quota_left(quota) >= 2 * cache->margin) {
 		WRITE_ONCE(quota->near.all, false);
 		objpool_set_slow_locked(&cache->gate, OBJPOOL_SLOW_NEAR, false);
 	}

@@ -190,28 +190,36 @@ void objpool_quota_return(struct objpool_cache *cache, int nid, size_t n, void *
 		objpool_defer(cache, objs[n - ++done]);
 }
 
-/* Complete a few of the deferred frees, and return whether there were any. */
+/* Complete a few of the deferred frees, from one list. Return whether there were any. */
 bool objpool_quota_catch_up(struct objpool_cache *cache)
 {
-	unsigned int done;
+	unsigned int done = 0;
 	void *obj;
 
-	for (done = 0; done < CATCH_UP && (obj = objpool_deferred_next(cache)); done++)
+	while ((obj = objpool_deferred_next(cache))) {
 		objpool_quota_return(cache, NUMA_NO_NODE, 1, &obj);
+		if (++done == CATCH_UP || !cache->deferred.taken)
+			break;
+	}
 	return done;
 }
 
-/* Complete them all. Not for an intruder. */
+/*
+ * Complete those deferred so far: the list that has been taken, and the one that is
+ * incoming. A tracer of our locks may add to that for ever. Not for an intruder.
+ */
 void objpool_quota_settle(struct objpool_cache *cache)
 {
+	unsigned int lists = 0;
 	unsigned long flags;
-	bool more;
+	bool any;
 
 	do {
 		flags = objpool_lock(&cache->quota->lock);
-		more = objpool_quota_catch_up(cache);
+		any = objpool_quota_catch_up(cache);
+		lists += !cache->deferred.taken;
 		objpool_unlock(&cache->quota->lock, flags);
-	} while (more);
+	} while (any && lists < 2);
 }
 
 /*

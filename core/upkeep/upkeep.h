@@ -20,6 +20,8 @@ struct objpool_reaper {
 struct objpool_workers {
 	struct delayed_work grow;
 	struct lock_class_key key;	/* of @grow, if that runs a ctor */
+	unsigned long tick;
+	unsigned int runs;		/* of the handler in @tick, for deferred frees */
 };
 
 /* Slabs that have left the cache, and await their dtors or a grace period. */

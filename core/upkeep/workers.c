@@ -10,6 +10,8 @@
 /* Nobody tells us when memory comes back. */
 #define RETRY_TIME	(HZ / 10)
 
+#define STORM		32	/* kicks for deferred frees in one tick */
+
 /* If the work is waiting to retry, it goes on waiting. */
 static void grow_after(struct objpool_cache *cache, unsigned long delay)
 {
@@ -17,13 +19,32 @@ static void grow_after(struct objpool_cache *cache, unsigned long delay)
 			   &cache->workers.grow, delay);
 }
 
+/*
+ * A tracer of our locks can defer a free each time that we complete one, and so
+ * kick us for ever. The count needs no lock, as it only has to grow.
+ */
+static bool is_storm(struct objpool_workers *workers)
+{
+	unsigned long now = jiffies;
+	unsigned int runs = READ_ONCE(workers->tick) == now ? READ_ONCE(workers->runs) + 1 : 0;
+
+	WRITE_ONCE(workers->tick, now);
+	WRITE_ONCE(workers->runs, runs);
+	return runs > STORM;
+}
+
 static void handle_kick(struct objpool_kick *kick)
 {
 	struct objpool_cache *cache = container_of(kick, struct objpool_cache, kick);
 	bool served;
 
-	if (objpool_has_deferred(&cache->deferred))
+	if (objpool_has_deferred(&cache->deferred)) {
+		if (is_storm(&cache->workers)) {
+			grow_after(cache, 1);
+			return;
+		}
 		objpool_quota_settle(cache);
+	}
 	served = !objpool_has_waiters(&cache->waiters) || objpool_serve_waiters(cache);
 
 	if (objpool_is_wished(kick, OBJPOOL_WISH_GROW) ||
@@ -104,8 +125,8 @@ static void grow_work(struct work_struct *work)
 
 	if (!done && !objpool_kick_is_stopped(&cache->kick))
 		grow_after(cache, RETRY_TIME);
-	if (objpool_has_waiters(&cache->waiters))
-		objpool_kick_note(&cache->kick);
+	/* For the waiters, and for whatever the handler has left to us. */
+	objpool_kick_note(&cache->kick);
 	objpool_kick(&cache->kick);
 }
 
