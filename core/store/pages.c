@@ -349,7 +349,7 @@ unsigned long objpool_store_nr_free(struct objpool_cache *cache, int nid)
 }
 
 /*
- * Whether the slabs in use have a hole for every two objects. If objects then come
+ * Whether the slabs in use have a hole for every four objects. If objects then come
  * back to them, some fill up and others empty. It is read without the lock.
  */
 bool objpool_store_is_sparse(struct objpool_cache *cache, int nid)
@@ -358,7 +358,7 @@ bool objpool_store_is_sparse(struct objpool_cache *cache, int nid)
 	long out = READ_ONCE(node->out);
 	long holes = READ_ONCE(node->total) - READ_ONCE(node->empty_slots) - out;
 
-	return holes > out / 2 + (long)(cache->layout.slots + cache->layout.batch);
+	return holes > out / 4 + (long)(cache->layout.slots + cache->layout.batch);
 }
 
 /* The figures of node @nid, or of all for NUMA_NO_NODE. Calls under way blur them. */
