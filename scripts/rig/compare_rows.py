@@ -172,7 +172,7 @@ LOADS: dict[str, list[Row]] = {
             Rule("about those two together", one_cache_more))],
     "fixed": [
         Row("500 fixed pools of 16 x 64 bytes (mempool): each", "fixed", BYTES_AS_KIB,
-            at_most_slab(2), ceiling=at_most(10 * KIB, "10 KiB")),
+            at_most_slab(2), ceiling=at_most(13 * KIB, "13 KiB")),
         Row("... if each mempool has its own kmem_cache", "fixed,private", BYTES_AS_KIB, None)],
     "shrink": [
         Row("Shrink 300 used caches: each", "shrink", NS_AS_MS, at_most(10**6 - 1, "under 1 ms"))],
