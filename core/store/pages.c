@@ -255,9 +255,9 @@ bool objpool_store_shed(struct objpool_cache *cache, int nid)
 	       shed_surplus(cache, nid);
 }
 
-/* Move empty slabs to @gone, and count their pages. */
+/* Move empty slabs to @gone, until it has got @most pages, and count those. */
 unsigned long objpool_store_trim(struct objpool_cache *cache, enum objpool_trim how,
-				 struct list_head *gone)
+				 unsigned long most, struct list_head *gone)
 {
 	struct objpool_slab *slab, *next;
 	unsigned long pages = 0;
@@ -271,7 +271,8 @@ unsigned long objpool_store_trim(struct objpool_cache *cache, enum objpool_trim 
 
 		if (how == OBJPOOL_TRIM_ALL)
 			WRITE_ONCE(node->wanted, 0);
-		while (left > 0 && (slab = objpool_slab_withdraw(cache, nid, how))) {
+		while (left > 0 && pages < most &&
+		       (slab = objpool_slab_withdraw(cache, nid, how))) {
 			list_add_tail(&slab->all, gone);
 			pages += 1 << slab->order;
 			left -= 1 << slab->order;

@@ -78,11 +78,11 @@ static unsigned long shrinker_scan(struct shrinker *unused, struct shrink_contro
 	return pages ?: SHRINK_STOP;
 }
 
-/* The pages that will be free without anyone's help, after a dtor or a grace period. */
+/* The pages that will be free once a lock, a dtor or a grace period is out of the way. */
 static unsigned long pages_on_their_way(void)
 {
 	struct objpool_cache *cache;
-	unsigned long pages = objpool_doomed_pages();
+	unsigned long pages = idle_pages() + objpool_doomed_pages();
 
 	if (!down_read_trylock(&objpool_caches_lock))
 		return ULONG_MAX;

@@ -13,7 +13,8 @@
 
 #include "../cache.h"
 
-#define PATIENCE	(HZ / 10)
+#define PATIENCE	HZ
+#define TURN_PAGES	(SZ_16M / PAGE_SIZE)
 
 /* A dtor may block, and must not hold up the caches that have none. */
 static struct kthread_worker *plain_thread, *dtor_thread;
@@ -28,6 +29,23 @@ void objpool_release_soon(struct objpool_cache *cache)
 				   &cache->doomed.work);
 }
 
+static unsigned long doom_slabs(struct objpool_cache *cache, enum objpool_trim how)
+{
+	/* Surplus goes in turns, so that the first pages are free soon. */
+	unsigned long most = how == OBJPOOL_TRIM_SURPLUS ? TURN_PAGES : ULONG_MAX, pages;
+
+	/* Until we know how many, whoever is short of memory must see that some are to come. */
+	atomic_long_add(SWAP_CLUSTER_MAX, &doomed_in);
+	pages = objpool_store_trim(cache, how, most, &cache->doomed.slabs);
+	atomic_long_add(pages - SWAP_CLUSTER_MAX, &doomed_in);
+	if (!pages)
+		return 0;
+	if (cache->args.flags & OBJPOOL_TYPESAFE_BY_RCU)
+		cache->doomed.rcu_cookie = start_poll_synchronize_rcu();
+	objpool_release_soon(cache);
+	return pages;
+}
+
 /* Take empty slabs out of the cache, release or doom them, and return their pages. */
 unsigned long objpool_trim(struct objpool_cache *cache, enum objpool_trim how)
 {
@@ -38,16 +56,10 @@ unsigned long objpool_trim(struct objpool_cache *cache, enum objpool_trim how)
 	/* The reserve has first call on what is free, until the cache's end. */
 	if (!cache->walkers && !objpool_kick_is_stopped(&cache->kick))
 		objpool_reserve_top_up(cache);
-	pages = objpool_store_trim(cache, how, &gone);
+	if (objpool_ends_slowly(&cache->args))
+		return doom_slabs(cache, how);
 
-	if (pages && objpool_ends_slowly(&cache->args)) {
-		list_splice_tail(&gone, &cache->doomed.slabs);
-		if (cache->args.flags & OBJPOOL_TYPESAFE_BY_RCU)
-			cache->doomed.rcu_cookie = start_poll_synchronize_rcu();
-		atomic_long_add(pages, &doomed_in);
-		objpool_release_soon(cache);
-		return pages;
-	}
+	pages = objpool_store_trim(cache, how, ULONG_MAX, &gone);
 	for (; !list_empty(&gone); cond_resched())
 		objpool_store_release(&gone);
 	return pages;
