@@ -40,7 +40,8 @@ struct objpool_nearness {
 /* Getting the members' magazines back. */
 struct objpool_recall {
 	cpumask_var_t open;		/* CPUs on which one is open */
-	struct objpool_errand __percpu *errands;
+	cpumask_var_t sent;		/* CPUs whose errand is taken */
+	call_single_data_t __percpu *errands;
 	atomic_t under_way;		/* errands that may still touch a member */
 	bool unanswered;		/* a caller has given up on this recall */
 	struct objpool_kick for_intruder;	/* which cannot send errands itself */

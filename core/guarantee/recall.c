@@ -15,11 +15,6 @@
 #define POLL_US		10
 #define PATIENCE_US	20000
 
-struct objpool_errand {
-	call_single_data_t csd;
-	unsigned long sent;		/* bit 0: @csd is taken */
-};
-
 /* Clear the bit of @cpu, unless a magazine is still open there. */
 static void note_shut(struct objpool_quota *quota, int cpu)
 {
@@ -79,7 +74,7 @@ static void recall_members(struct objpool_quota *quota, int cpu)
 
 static void end_errand(struct objpool_recall *recall, int cpu)
 {
-	clear_bit_unlock(0, &per_cpu_ptr(recall->errands, cpu)->sent);
+	clear_bit_unlock(cpu, cpumask_bits(recall->sent));
 	/* The last access. Pairs with objpool_recall_sync(). */
 	atomic_dec_return_release(&recall->under_way);
 }
@@ -95,12 +90,10 @@ static void run_errand(void *info)
 /* Return false if @cpu is offline. */
 static bool send_errand(struct objpool_recall *recall, int cpu)
 {
-	struct objpool_errand *errand = per_cpu_ptr(recall->errands, cpu);
-
-	if (test_bit(0, &errand->sent) || test_and_set_bit_lock(0, &errand->sent))
+	if (cpumask_test_cpu(cpu, recall->sent) || cpumask_test_and_set_cpu(cpu, recall->sent))
 		return true;
 	atomic_inc(&recall->under_way);
-	if (!smp_call_function_single_async(cpu, &errand->csd))
+	if (!smp_call_function_single_async(cpu, per_cpu_ptr(recall->errands, cpu)))
 		return true;
 	end_errand(recall, cpu);
 	return false;
@@ -182,16 +175,18 @@ int objpool_recall_create(struct objpool_quota *quota)
 	objpool_kick_init(&recall->for_intruder, ask_for_intruder, 0);
 	if (!quota->limit)
 		return 0;
-	recall->errands = alloc_percpu_gfp(struct objpool_errand, gfp);
-	if (!recall->errands || !zalloc_cpumask_var(&recall->open, gfp))
+	recall->errands = alloc_percpu_gfp(call_single_data_t, gfp);
+	if (!recall->errands || !zalloc_cpumask_var(&recall->open, gfp) ||
+	    !zalloc_cpumask_var(&recall->sent, gfp))
 		return -ENOMEM;
 	for_each_possible_cpu(cpu)
-		INIT_CSD(&per_cpu_ptr(recall->errands, cpu)->csd, run_errand, quota);
+		INIT_CSD(per_cpu_ptr(recall->errands, cpu), run_errand, quota);
 	return 0;
 }
 
 void objpool_recall_destroy(struct objpool_quota *quota)
 {
 	free_percpu(quota->recall.errands);
+	free_cpumask_var(quota->recall.sent);
 	free_cpumask_var(quota->recall.open);
 }
