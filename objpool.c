@@ -75,6 +75,7 @@ static void __exit objpool_module_exit(void)
 	objpool_reaper_exit();
 	objpool_release_exit();
 	objpool_queues_destroy();
+	rcu_barrier();	/* for descriptors that have been moved */
 }
 module_exit(objpool_module_exit);
 

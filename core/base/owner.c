@@ -24,6 +24,12 @@ void objpool_owner_set(struct page *page, struct objpool_slab *slab)
 	page_folio(page)->index = objpool_mark(slab->cache, slab->nid + smaller);
 }
 
+void objpool_owner_move(struct page *page, struct objpool_slab *slab)
+{
+	/* Pairs with the dependency of whoever looks the slab up. */
+	smp_store_release(&page->private, (unsigned long)slab);
+}
+
 void objpool_owner_clear(struct page *page)
 {
 	page_folio(page)->index = 0;
@@ -46,7 +52,7 @@ struct objpool_slab *objpool_slab_in(const struct objpool_cache *cache, const vo
 	if (!virt_addr_valid(addr))
 		return NULL;
 	folio = virt_to_folio(addr);
-	return has_mark_of(folio, cache) ? folio->private : NULL;
+	return has_mark_of(folio, cache) ? READ_ONCE(folio->private) : NULL;
 }
 
 /* The same, of whichever cache. */
@@ -64,7 +70,7 @@ struct objpool_slab *objpool_slab_find(const void *addr)
 		return NULL;
 
 	/* Another's page may have anything here. Ours leads to a descriptor that leads back. */
-	slab = data_race(folio->private);
+	slab = READ_ONCE(folio->private);
 	if (!slab || !virt_addr_valid(slab) || get_kernel_nofault(cache, &slab->cache) ||
 	    !has_mark_of(folio, cache) || !virt_addr_valid(cache) ||
 	    get_kernel_nofault(base, &slab->base))
@@ -74,16 +80,26 @@ struct objpool_slab *objpool_slab_find(const void *addr)
 
 struct objpool_cache *objpool_cache_of(const void *addr)
 {
-	struct objpool_slab *slab = objpool_slab_find(addr);
+	struct objpool_cache *cache;
+	struct objpool_slab *slab;
 
-	return slab ? slab->cache : NULL;
+	preempt_disable();
+	slab = objpool_slab_find(addr);
+	cache = slab ? slab->cache : NULL;
+	preempt_enable();
+	return cache;
 }
 EXPORT_SYMBOL_GPL(objpool_cache_of);
 
 void *objpool_object_of(const void *addr)
 {
-	struct objpool_slab *slab = objpool_slab_find(addr);
+	struct objpool_slab *slab;
+	void *obj;
 
-	return slab ? objpool_object(slab, (addr - slab->base) / slab->cache->layout.stride) : NULL;
+	preempt_disable();
+	slab = objpool_slab_find(addr);
+	obj = slab ? objpool_object(slab, (addr - slab->base) / slab->cache->layout.stride) : NULL;
+	preempt_enable();
+	return obj;
 }
 EXPORT_SYMBOL_GPL(objpool_object_of);

@@ -28,8 +28,9 @@
  *	full, and on no chain,			if none is fresh or on the list;
  *	on its node's partial chain		otherwise.
  *
- * Only store/slab.c and store/empty.c write it, under its node's lock once it is
- * published.
+ * Only store/ writes it, under its node's lock once it is published. Outside debug
+ * mode a copy may take its place. So a pointer to it needs that lock or a pin, or,
+ * for the fields that never change, preemption off.
  */
 struct objpool_slab {
 	struct objpool_cache *cache;
@@ -44,12 +45,16 @@ struct objpool_slab {
 		unsigned long lone_link;	/* of an object that fills its slab, and is out */
 		struct llist_node spent;	/* once the page has gone */
 	};
-	struct list_head all;
+	union {
+		struct list_head all;
+		struct rcu_head rcu;	/* once a copy has taken its place */
+	};
 	struct objpool_track tracks[];	/* in debug mode */
 };
 
 void objpool_marks_init(struct objpool_marks *marks, unsigned int order);
 void objpool_owner_set(struct page *page, struct objpool_slab *slab);
+void objpool_owner_move(struct page *page, struct objpool_slab *slab);
 void objpool_owner_clear(struct page *page);
 struct objpool_slab *objpool_slab_in(const struct objpool_cache *cache, const void *addr);
 struct objpool_slab *objpool_slab_find(const void *addr);

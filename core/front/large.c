@@ -100,14 +100,22 @@ void *objpool_large_alloc(struct objpool_heap *heap, size_t size, gfp_t gfp)
 	return obj;
 }
 
+static struct objpool_track *track_in(struct objpool_cache *cache, void *obj)
+{
+	struct objpool_slab *slab;
+
+	slab = cache->args.flags & OBJPOOL_DEBUG ? objpool_slab_in(cache, obj) : NULL;
+	return slab ? objpool_track_of(slab, obj) : NULL;
+}
+
 void objpool_large_free(struct objpool_heap *heap, void *obj, size_t size, unsigned long ip)
 {
-	struct objpool_slab *slab = objpool_slab_find(obj);
+	struct objpool_cache *owner = objpool_cache_of(obj);
 
-	if (slab) {
-		objpool_report(&heap->own->log, objpool_track_of(slab, obj), ip,
+	if (owner) {
+		objpool_report(&heap->own->log, track_in(owner, obj), ip,
 			       "wrong size in the free of %p: %zu, but it belongs to %s",
-			       obj, size, slab->cache->log.name);
+			       obj, size, owner->log.name);
 	} else if (is_debug(heap) && record_size(heap, obj, 0) <= 0) {
 		objpool_report(&heap->own->log, NULL, ip,
 			       "free of %p, which is not a live large object", obj);

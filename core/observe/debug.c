@@ -32,9 +32,8 @@ static void report_size(struct objpool_cache *cache, struct objpool_track *track
 		       obj, size, track->size);
 }
 
-/* The slab of @obj, if that is the start of one of @cache's objects. Else report it. */
-struct objpool_slab *objpool_vet_free(struct objpool_cache *cache, void *obj, size_t size,
-				      unsigned long ip)
+static struct objpool_slab *vet_free(struct objpool_cache *cache, void *obj, size_t size,
+				     unsigned long ip)
 {
 	struct objpool_slab *slab = objpool_slab_find(obj);
 	struct objpool_track *track;
@@ -59,6 +58,21 @@ struct objpool_slab *objpool_vet_free(struct objpool_cache *cache, void *obj, si
 		objpool_report(&cache->log, track, ip, "free to the wrong cache: %p belongs to %s",
 			       obj, slab->cache->log.name);
 	return NULL;
+}
+
+/*
+ * The slab of @obj, if that is the start of one of @cache's objects. Else report it.
+ * Outside debug mode, the answer is good only for comparing with NULL.
+ */
+struct objpool_slab *objpool_vet_free(struct objpool_cache *cache, void *obj, size_t size,
+				      unsigned long ip)
+{
+	struct objpool_slab *slab;
+
+	preempt_disable();
+	slab = vet_free(cache, obj, size, ip);
+	preempt_enable();
+	return slab;
 }
 
 /* KASAN is right that nobody else may touch these bytes. */

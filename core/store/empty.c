@@ -54,6 +54,7 @@ void objpool_slab_publish(struct objpool_slab *slab)
 
 	list_add_tail(&slab->all, &node->all);
 	node->slabs++;
+	node->peak = max(node->peak, node->slabs);
 	node->pages += pages;
 	node->total += slab->slots;
 	objpool_chain_empty(node, slab);

@@ -288,6 +288,15 @@ unsigned long objpool_store_trim(struct objpool_cache *cache, enum objpool_trim 
 	return pages;
 }
 
+/* Let what the store needs for itself shrink too, once the trimmed slabs have gone. */
+void objpool_store_tidy(struct objpool_cache *cache)
+{
+	int nid;
+
+	objpool_for_each_nid(nid)
+		objpool_repack(cache, nid);
+}
+
 /* Whether a later OBJPOOL_TRIM_IDLE has anything to do, if nobody uses the cache. */
 bool objpool_store_will_trim(struct objpool_cache *cache)
 {

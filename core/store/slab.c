@@ -310,15 +310,21 @@ static noinline long put_on_node(struct objpool_cache *cache, struct objpool_sla
 	return at - objs;
 }
 
-/* @obj passed the owner check once, but if it was freed twice its slab may have gone since. */
-static struct objpool_slab *slab_of_freed(struct objpool_cache *cache, void *obj)
+/*
+ * The head page of @obj, and its *@nid. It passed the owner check once, but if it was
+ * freed twice its slab may have gone since.
+ */
+static const struct folio *head_of_freed(struct objpool_cache *cache, void *obj, int *nid)
 {
 	const struct folio *folio = head_of(&cache->front.marks, obj);
 	unsigned long mark = data_race(folio->index);
 
-	if (likely((mark & 1) && objpool_mark_nid(cache, mark) < OBJPOOL_NR_NODES))
-		return folio->private;
-	return objpool_slab_in(cache, obj);
+	if (likely((mark & 1) && objpool_mark_nid(cache, mark) < OBJPOOL_NR_NODES)) {
+		*nid = objpool_mark_nid(cache, mark);
+		return folio;
+	}
+	*nid = objpool_store_node_of(cache, obj);
+	return *nid == NUMA_NO_NODE ? NULL : virt_to_folio(obj);
 }
 
 static __always_inline size_t put_objects(struct objpool_cache *cache, long n, void *const *objs,
@@ -326,21 +332,22 @@ static __always_inline size_t put_objects(struct objpool_cache *cache, long n, v
 {
 	long left = n, keep = n - effort, before;
 	unsigned long flags;
+	int nid;
 
 	while (left > max(keep, 0L)) {
-		struct objpool_slab *slab = slab_of_freed(cache, objs[left - 1]);
+		const struct folio *folio = head_of_freed(cache, objs[left - 1], &nid);
 		struct objpool_node *node;
 
-		if (unlikely(!slab)) {
+		if (unlikely(!folio)) {
 			refuse_free(cache, objs[--left], true);
 			continue;
 		}
 
-		node = node_of_slab(slab);
+		node = &cache->nodes[nid].slabs;
 		if (!objpool_lock_or_try(&node->lock, flags))
 			break;
 		before = left;
-		left = put_on_node(cache, slab, left, objs, &keep);
+		left = put_on_node(cache, folio->private, left, objs, &keep);
 		node->out -= before - left;
 		objpool_unlock(&node->lock, flags);
 	}
@@ -362,9 +369,14 @@ size_t objpool_store_put_some(struct objpool_cache *cache, size_t n, void *const
 /* The node of @obj, which may be any address. NUMA_NO_NODE if it is not in the cache's memory. */
 int objpool_store_node_of(struct objpool_cache *cache, const void *obj)
 {
-	struct objpool_slab *slab = objpool_slab_in(cache, obj);
+	struct objpool_slab *slab;
+	int nid;
 
-	return slab ? slab->nid : NUMA_NO_NODE;
+	preempt_disable();
+	slab = objpool_slab_in(cache, obj);
+	nid = slab ? slab->nid : NUMA_NO_NODE;
+	preempt_enable();
+	return nid;
 }
 
 /* The link of an object that is out, or NULL if it is none of the cache's. */
@@ -373,6 +385,7 @@ static void *link_of(struct objpool_cache *cache, void *obj)
 	const struct objpool_layout *layout = &cache->layout;
 	struct objpool_slab *slab = objpool_slab_in(cache, obj);
 
+	lockdep_assert_preemption_disabled();
 	if (unlikely(!slab || !slab->out))
 		return NULL;
 	if (layout->offset + layout->link + sizeof(long) > PAGE_SIZE << slab->order)

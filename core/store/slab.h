@@ -26,6 +26,7 @@ struct objpool_node {
 	struct list_head empty;		/* the longest empty last */
 	struct list_head all;		/* nothing is removed while the cache is pinned */
 	unsigned long slabs, pages;
+	unsigned long peak;		/* of @slabs, since the last repack */
 	unsigned long total, out;	/* sums over the slabs, without lost slots */
 
 	/* empty.c */
@@ -50,6 +51,9 @@ void objpool_slab_init(struct objpool_slab *slab, struct objpool_cache *cache, s
 unsigned int objpool_slab_reset(struct objpool_slab *slab);
 bool objpool_slab_free_map(struct objpool_slab *slab, unsigned long *map);
 struct objpool_slab *objpool_next_slab(struct objpool_cache *cache, struct objpool_slab *slab);
+
+/* repack.c */
+void objpool_repack(struct objpool_cache *cache, int nid);
 
 /* empty.c */
 void objpool_chain_empty(struct objpool_node *node, struct objpool_slab *slab);

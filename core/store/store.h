@@ -55,6 +55,7 @@ size_t objpool_store_grow(struct objpool_cache *cache, int *nid, gfp_t page_gfp,
 /* In process context. Memory leaves in two steps, so that no dtor runs under the mutex. */
 unsigned long objpool_store_trim(struct objpool_cache *cache, enum objpool_trim how,
 				 unsigned long most, struct list_head *gone);
+void objpool_store_tidy(struct objpool_cache *cache);
 bool objpool_store_will_trim(struct objpool_cache *cache);
 unsigned long objpool_store_release(struct list_head *gone);
 void objpool_store_abandon(struct objpool_cache *cache);

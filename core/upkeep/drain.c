@@ -82,6 +82,7 @@ unsigned long objpool_cache_shrink(struct objpool_cache *cache)
 	mutex_lock(&cache->mutex);
 	objpool_drain_in_use(cache);
 	pages = objpool_trim(cache, OBJPOOL_TRIM_ALL);
+	objpool_store_tidy(cache);
 	mutex_unlock(&cache->mutex);
 
 	/* The caller may be its own shrinker, where a dtor must not run. */

@@ -92,6 +92,8 @@ static void finish_visit(struct objpool_cache *cache, bool short_of_memory)
 	if (reaper->closed)
 		objpool_gates_reopen(&cache->gate);
 	objpool_trim(cache, short_of_memory ? OBJPOOL_TRIM_ALL : OBJPOOL_TRIM_IDLE);
+	if (reaper->idle)
+		objpool_store_tidy(cache);
 	again = !reaper->idle || atomic_read(&cache->pins) || objpool_store_will_trim(cache);
 	mutex_unlock(&cache->mutex);
 
