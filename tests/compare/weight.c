@@ -19,6 +19,7 @@ static int weigh_survivors(struct job *job, struct burst *burst, long used_befor
 		if (i % ONE_IN)
 			burst_free_one(burst, i);
 	burst->pool->ops->shrink(burst->pool);
+	rcu_barrier();		/* for what the shrink has freed by RCU */
 	job->results[0] = KIB(pages_used() - used_before);
 	return err;
 }
