@@ -140,12 +140,21 @@ static bool grow_local(struct objpool_cache *cache, struct objpool_request *req)
 	       grow_for(cache, req, req->nid, gfp | __GFP_THISNODE | __GFP_NOMEMALLOC | __GFP_NOWARN);
 }
 
+/* Objects that RCU is about to return are better than new pages, for a caller that can wait. */
+static void yield_to_rcu(struct objpool_cache *cache, const struct objpool_request *req)
+{
+	if (unlikely(jiffies - READ_ONCE(cache->rcu.flooded) <= 2) && req->may_grow &&
+	    gfpflags_allow_blocking(req->page_gfp) && !req->entitled)
+		schedule_timeout_uninterruptible(1);
+}
+
 /* Return whether the request has all its objects. If not, it may have some. No lock is held. */
 bool objpool_gather(struct objpool_cache *cache, struct objpool_request *req)
 {
 	while (nr_missing(req) && !take_rest(cache, req, false)) {
 		if (!req->may_grow)
 			objpool_store_want(cache, req->nid, req->n);
+		yield_to_rcu(cache, req);
 		if (!grow_local(cache, req) && !take_rest(cache, req, true) &&
 		    !grow_for(cache, req, follows_policy(req) ? NUMA_NO_NODE : req->nid,
 			      req->page_gfp))

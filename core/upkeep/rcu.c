@@ -13,7 +13,7 @@
 #include "../cache.h"
 
 #define STEP		16		/* each of so many calls frees up to twice as many */
-#define HURRY_BYTES	SZ_4M		/* on one CPU, which are worth an expedited grace period */
+#define FLOOD_BYTES	SZ_4M		/* on one CPU */
 
 /* What an object's rcu_head holds meanwhile. */
 struct retired {
@@ -30,7 +30,7 @@ struct objpool_rcu_queue {
 	unsigned int taken;
 	struct objpool_lock lock;	/* from @taken on */
 	struct llist_node *waiting, *ready;
-	unsigned long cookie;		/* of @waiting */
+	unsigned long cookie, since;	/* of @waiting */
 };
 
 static unsigned int queue_length(const struct objpool_rcu_queue *queue)
@@ -48,6 +48,7 @@ static void advance_batches(struct objpool_rcu_queue *queue)
 	if (!queue->waiting && !llist_empty(&queue->open)) {
 		WRITE_ONCE(queue->waiting, llist_del_all(&queue->open));
 		queue->cookie = get_state_synchronize_rcu();
+		WRITE_ONCE(queue->since, jiffies);
 	}
 }
 
@@ -121,6 +122,16 @@ static bool may_retire(struct objpool_cache *cache, void *obj, struct llist_node
 	return objpool_owns(cache, obj, ip);
 }
 
+/* Hurry the grace period, and slow the cache's growth, unless a stalled reader makes that vain. */
+static noinline void stem_flood(struct objpool_cache *cache, struct objpool_rcu_queue *queue)
+{
+	unsigned long now = jiffies;
+
+	objpool_wish(&cache->kick, OBJPOOL_WISH_HURRY);
+	if (now - READ_ONCE(queue->since) < HZ && READ_ONCE(cache->rcu.flooded) != now)
+		WRITE_ONCE(cache->rcu.flooded, now);
+}
+
 void __objpool_cache_free_rcu(struct objpool_cache *cache, void *obj, struct rcu_head *head)
 {
 	struct retired *retired = (struct retired *)head;
@@ -140,8 +151,8 @@ void __objpool_cache_free_rcu(struct objpool_cache *cache, void *obj, struct rcu
 	if (likely(!has_turn))
 		return;
 
-	if (!free_ready(cache, queue) && queue_length(queue) > HURRY_BYTES / cache->layout.stride)
-		objpool_wish(&cache->kick, OBJPOOL_WISH_HURRY);
+	if (!free_ready(cache, queue) && queue_length(queue) > FLOOD_BYTES / cache->layout.stride)
+		stem_flood(cache, queue);
 	objpool_wish(&cache->kick, OBJPOOL_WISH_RCU);
 	objpool_kick(&cache->kick);
 }
@@ -177,6 +188,7 @@ int objpool_rcu_create(struct objpool_cache *cache, gfp_t gfp)
 {
 	int cpu;
 
+	cache->rcu.flooded = jiffies - HZ;
 	INIT_RCU_WORK(&cache->rcu.work, finish_frees);
 	cache->rcu.queues = alloc_percpu_gfp(struct objpool_rcu_queue, gfp);
 	if (!cache->rcu.queues)

@@ -33,6 +33,7 @@ struct objpool_doomed {
 
 struct objpool_rcu {
 	struct objpool_rcu_queue __percpu *queues;
+	unsigned long flooded;		/* when the backlog was last too large, in jiffies */
 	struct rcu_work work;
 };
 
