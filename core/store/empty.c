@@ -37,6 +37,12 @@ void objpool_unchain_empty(struct objpool_node *node, struct objpool_slab *slab)
 	this_cpu_sub(objpool_idle_bytes, PAGE_SIZE << slab->order);
 }
 
+/* Whether the allowances that have been earned hold. */
+bool objpool_memory_is_ample(void)
+{
+	return atomic_long_read(&all_earned) < global_zone_page_state(NR_FREE_PAGES) / SHARE;
+}
+
 static void earn_pages(struct objpool_node *node, long pages)
 {
 	objpool_assert_held(&node->lock);
@@ -60,10 +66,8 @@ void objpool_slab_publish(struct objpool_slab *slab)
 	objpool_chain_empty(node, slab);
 
 	node->shed_pages -= missed;
-	if (atomic_long_read(&all_earned) < global_zone_page_state(NR_FREE_PAGES) / SHARE)
+	if (missed && objpool_memory_is_ample())
 		earn_pages(node, missed);
-	else
-		earn_pages(node, -min(node->earned_pages, pages));
 	objpool_unlock(&node->lock, flags);
 }
 

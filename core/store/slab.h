@@ -59,6 +59,7 @@ void objpool_repack(struct objpool_cache *cache, int nid);
 void objpool_chain_empty(struct objpool_node *node, struct objpool_slab *slab);
 void objpool_unchain_empty(struct objpool_node *node, struct objpool_slab *slab);
 void objpool_slab_publish(struct objpool_slab *slab);
+bool objpool_memory_is_ample(void);
 bool objpool_can_spare(struct objpool_cache *cache, const struct objpool_node *node);
 struct objpool_slab *objpool_slab_withdraw(struct objpool_cache *cache, int nid,
 					   enum objpool_trim how);
@@ -69,8 +70,11 @@ void objpool_unpin(struct objpool_cache *cache);
 /* Without the lock, this is a hint. */
 static inline bool objpool_is_over_allowance(const struct objpool_node *node, int nid)
 {
-	return READ_ONCE(node->empty_pages) >
-	       (nid == OBJPOOL_SCARCE ? 0 : OBJPOOL_BASE_ALLOWANCE + READ_ONCE(node->earned_pages));
+	long over = READ_ONCE(node->empty_pages) -
+		    (nid == OBJPOOL_SCARCE ? 0 : OBJPOOL_BASE_ALLOWANCE);
+
+	return over > 0 && (nid == OBJPOOL_SCARCE || over > READ_ONCE(node->earned_pages) ||
+			    !objpool_memory_is_ample());
 }
 
 static inline bool objpool_slab_is_full(const struct objpool_slab *slab)

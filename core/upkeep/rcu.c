@@ -13,7 +13,7 @@
 #include "../cache.h"
 
 #define STEP		16		/* each of so many calls frees up to twice as many */
-#define FLOOD_BYTES	SZ_4M		/* on one CPU */
+#define FLOOD_BYTES	SZ_2M		/* on one CPU */
 
 /* What an object's rcu_head holds meanwhile. */
 struct retired {

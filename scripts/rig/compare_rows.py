@@ -111,11 +111,6 @@ class Row:
                     self.unit.show(ours), must, word, met or excused)
 
 
-def less_allowance(slab: float, ours: float, sides: Sides) -> bool:
-    """A cache that cycles through a burst may keep a sixteenth of memory for the next."""
-    return ours >= 0.9 * slab - sides.ours["ram"][0] / 16
-
-
 def one_cache_more(slab: float, ours: float, sides: Sides) -> bool:
     heap, cache = sides.ours["unused-heap"][0], sides.ours["used-plain"][0]
     return ours <= min(heap, 32 * KIB) + 1.25 * cache + 2 * KIB
@@ -139,8 +134,7 @@ LOADS: dict[str, list[Row]] = {
     "atomic": [
         Row("Free 100 MiB, and ask for it with GFP_ATOMIC", "atomic-0", KIB_AS_MIB,
             at_least_slab(0.9)),
-        Row("... after 6 such bursts", "atomic-6", KIB_AS_MIB,
-            Rule("at least 0.9 x slab - RAM/16", less_allowance))],
+        Row("... after 6 such bursts", "atomic-6", KIB_AS_MIB, at_least_slab(0.9))],
     "survivors": [
         Row("1 in 500 survives, shrink: {} bytes", "survivors-192", IN_KIB, at_most_slab(1.25)),
         Row("... the worst of 18 sizes: {} bytes", "survivors-*", IN_KIB, at_most_slab(1.25))],

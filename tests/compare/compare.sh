@@ -81,7 +81,6 @@ load_atomic() {
 		run atomic plain 1024 $cycles
 		figure atomic-$cycles "$first"
 	done
-	figure ram "$second"
 }
 
 # Each burst leaves at least a MiB on slab, so that a stray page does not matter.

@@ -27,7 +27,6 @@ static int take_freed(struct job *job, struct burst *burst, long used_before)
 	hog_leave(0);
 	burst_free(burst);
 	job->results[0] = KIB(hog_take(GFP_AT_ONCE, 0, BURST_BYTES / PAGE_SIZE));
-	job->results[1] = KIB(totalram_pages());
 	hog_release();
 	return err;
 }
