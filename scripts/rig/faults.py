@@ -19,6 +19,9 @@ class Boot:
     memory: int = 256               # MiB; a kmemleak scan takes time in proportion
 
     def suits(self, kernel: Kernel) -> bool:
+        # KMSAN takes most of the memory, and would report the other boots' deliberate bugs.
+        if kernel.has("KMSAN") and "KMSAN" not in self.needs:
+            return False
         return (all(map(kernel.has, ("DEBUG_FS", *self.needs)))
                 and not any(map(kernel.has, self.avoids)))
 
@@ -29,17 +32,25 @@ def zeroing(on_alloc: int, on_free: int) -> Boot:
                 label=f"{on_alloc}{on_free}")
 
 
+def held_lock(way: str) -> Boot:
+    return Boot("locks", needs=("LOCKDEP",), avoids=("KASAN",), env={"WAY": way}, label=way)
+
+
 # KASAN would report a deliberate bug before objpool does, and closes the inline path.
 BOOTS = [
     Boot("reports", avoids=("KASAN",)),
     Boot("knobs", "init_on_alloc=0", needs=("EVENT_TRACING",), avoids=("KASAN",)),
     Boot("unload"),
+    Boot("heaps"),
+    Boot("emergency", avoids=("KASAN",), memory=128),
     Boot("atomic", needs=("DEBUG_ATOMIC_SLEEP",)),
+    *map(held_lock, ("single", "bulk", "heap", "reset")),
     zeroing(0, 0),
     zeroing(1, 0),
     zeroing(0, 1),
     Boot("scale", "init_on_alloc=0", avoids=("KASAN",), memory=1024),
     Boot("kasan", "kasan_multi_shot", needs=("KASAN_GENERIC",)),
+    Boot("kmsan", needs=("KMSAN",), memory=1024),
     Boot("kmemleak", "kmemleak=on", needs=("DEBUG_KMEMLEAK",)),
     Boot("nomem", "kmemleak=on", needs=("DEBUG_KMEMLEAK", "FAILSLAB", "FAIL_PAGE_ALLOC")),
 ]

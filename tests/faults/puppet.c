@@ -22,6 +22,9 @@ module_param_named(limit, args.limit, ulong, 0644);
 static bool constructed;
 module_param(constructed, bool, 0644);
 MODULE_PARM_DESC(constructed, "Give the cache a ctor and a dtor");
+static int early;
+module_param(early, int, 0444);
+MODULE_PARM_DESC(early, "Make the cache in the module's init, which then fails if this is -1");
 
 struct objpool_cache *puppet_cache;
 static LLIST_HEAD(held);
@@ -220,7 +223,10 @@ static const struct command basics[] = {
 /* The kernel runs one write to a module's parameters at a time. */
 static int do_set(const char *line, const struct kernel_param *kp)
 {
-	static const struct command *const tables[] = { basics, puppet_mistakes, puppet_probes };
+	static const struct command *const tables[] = {
+		basics, puppet_mistakes, puppet_probes, puppet_heaps, puppet_famine,
+		puppet_sanitized,
+	};
 	const struct command *command;
 	unsigned long n = 1;
 	char word[32];
@@ -256,7 +262,9 @@ MODULE_PARM_DESC(pages, "The pages that all of objpool holds");
 
 static int __init puppet_init(void)
 {
-	return 0;
+	if (early)
+		puppet_cache = objpool_cache_create(name, size, NULL);
+	return early < 0 ? -ECANCELED : 0;
 }
 module_init(puppet_init);
 

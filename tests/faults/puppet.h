@@ -12,7 +12,8 @@ struct command {
 };
 
 /* Each table ends with an empty entry. */
-extern const struct command puppet_mistakes[], puppet_probes[];
+extern const struct command puppet_mistakes[], puppet_probes[], puppet_heaps[], puppet_famine[],
+	puppet_sanitized[];
 
 /* The cache that commands act on. */
 extern struct objpool_cache *puppet_cache;

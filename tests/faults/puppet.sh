@@ -12,7 +12,7 @@ head -c 1 /dev/random >/dev/null
 
 # Stays on one CPU, so that an allocation gets the object that was freed last.
 read -r shell _ </proc/self/stat
-taskset -p 2 "$shell" >/dev/null
+[ "$(nproc)" = 1 ] || taskset -p 2 "$shell" >/dev/null
 
 load() {
 	insmod objpool.ko
