@@ -57,6 +57,10 @@ struct objpool_cache *disown(struct kunit *test, struct objpool_cache *cache);
 void allow_errors(struct kunit *test);
 void allow_leak(struct kunit *test, unsigned long pages);
 
+/* Have the reaper, or the worker that completes RCU frees, hear nothing of @cache. */
+void keep_reaper_away(struct objpool_cache *cache);
+void keep_rcu_worker_away(struct objpool_cache *cache, bool away);
+
 /* A cache of each kind, as a case's parameter. Each can have KIND_ROOM objects live. */
 #define KIND_ROOM	600
 #define NR_KINDS	7
@@ -133,6 +137,9 @@ struct job;
 
 struct job *job_start(struct kunit *test, unsigned int cpu, void (*fn)(void *arg), void *arg);
 bool job_done(struct job *job);
+
+/* How often @job has left its CPU. */
+unsigned long job_switches(struct job *job);
 
 /* Wait until @job sleeps. False if it ends instead. */
 bool job_blocks(struct job *job);
@@ -214,6 +221,13 @@ void deny_pages(struct kunit *test, unsigned int order);
 void allow_pages(void);
 
 /* harness/probes.c: what the kernel's tracepoints show */
+
+struct probe;
+
+/* Have the tracepoint @name call @fn, with @data before its own arguments. */
+bool has_tracepoint(const char *name);
+struct probe *attach_probe(struct kunit *test, const char *name, void *fn, void *data);
+void detach_probe(struct kunit *test, struct probe *probe);
 
 struct log_watch;
 

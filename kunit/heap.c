@@ -238,6 +238,13 @@ struct visit {
 	void *obj;
 };
 
+static void alloc_atomically(void *arg)
+{
+	struct visit *visit = arg;
+
+	visit->obj = objpool_heap_alloc(visit->heap, visit->size, GFP_ATOMIC);
+}
+
 static void alloc_anywhere(void *arg)
 {
 	struct visit *visit = arg;
@@ -266,6 +273,104 @@ static void works_in_any_context(struct kunit *test)
 		run(test, free_anywhere, &visit);
 		KUNIT_EXPECT_EQ(test, heap_stats(visit.heap).frees, c + 1);
 	}
+}
+
+static const struct bound {
+	const char *name;
+	size_t limit;
+} bounds[] = { { "no_limit" }, { "limit", SZ_1M } };
+
+KUNIT_ARRAY_PARAM_DESC(bound, bounds, name);
+
+static struct objpool_heap *heap_of_bound(struct kunit *test)
+{
+	return make_heap(test, ((const struct bound *)test->param_value)->limit, 0);
+}
+
+/* Nothing is live, and so all of the limit is to be had. */
+static void expect_all_back(struct kunit *test, struct objpool_heap *heap)
+{
+	KUNIT_EXPECT_EQ(test, heap_stats(heap).active, 0);
+	KUNIT_EXPECT_EQ(test, heap_stats(heap).errors, 0);
+	objpool_heap_free(heap, get(test, heap, SZ_1M, GFP_KERNEL), SZ_1M);
+}
+
+static void an_atomic_caller_makes_its_class(struct kunit *test)
+{
+	struct visit visit = { heap_of_bound(test) };
+
+	if (IS_ENABLED(CONFIG_PREEMPT_RT))
+		kunit_skip(test, "PREEMPT_RT leaves that to the worker");
+	for (int c = 0; c < NR_CONTEXTS; c++) {
+		if (contexts[c].raw)
+			continue;
+		visit.size = 128 - 8 * c;
+		contexts[c].run(test, alloc_atomically, &visit);
+		KUNIT_EXPECT_NOT_NULL_MSG(test, visit.obj, "%s", contexts[c].name);
+		contexts[c].run(test, free_anywhere, &visit);
+	}
+	expect_all_back(test, visit.heap);
+}
+
+static void one_refusal_has_the_class_made_and_filled(struct kunit *test)
+{
+	struct visit visit = { heap_of_bound(test) };
+
+	for (int c = 0; c < NR_CONTEXTS; c++) {
+		unsigned long total = heap_stats(visit.heap).total;
+
+		visit.size = 128 - 8 * c;
+		contexts[c].run(test, alloc_anywhere, &visit);
+		KUNIT_EXPECT_NULL(test, visit.obj);
+		KUNIT_ASSERT_TRUE_MSG(test, eventually(heap_stats(visit.heap).total > total),
+				      "%s", contexts[c].name);
+		KUNIT_EXPECT_EQ(test, heap_stats(visit.heap).failures, c + 1);
+		objpool_heap_free(visit.heap, get(test, visit.heap, visit.size, OBJPOOL_GFP_ANY),
+				  visit.size);
+	}
+	expect_all_back(test, visit.heap);
+}
+
+#define FINE_CLASSES	16
+
+struct pioneers {
+	struct objpool_heap *heap;
+	atomic_t arrivals;
+	void *objs[TEST_CPUS][FINE_CLASSES];
+};
+
+static void meet_at_each_class(void *arg)
+{
+	struct pioneers *pioneers = arg;
+	void **objs = pioneers->objs[raw_smp_processor_id()];
+
+	for (int i = 0; i < FINE_CLASSES; i++) {
+		unsigned long end = jiffies + HZ;
+
+		atomic_inc(&pioneers->arrivals);
+		while (atomic_read(&pioneers->arrivals) < (i + 1) * TEST_CPUS &&
+		       time_before(jiffies, end))
+			cond_resched();
+		objs[i] = objpool_heap_alloc(pioneers->heap, 8 * (i + 1), GFP_KERNEL);
+	}
+}
+
+static void racing_cpus_make_each_class_once(struct kunit *test)
+{
+	struct pioneers *pioneers = scratch(test, sizeof(*pioneers));
+
+	pioneers->heap = heap_of_bound(test);
+	race(test, meet_at_each_class, pioneers);
+	KUNIT_EXPECT_EQ(test, heap_stats(pioneers->heap).active, TEST_CPUS * FINE_CLASSES);
+	for (int i = 0; i < FINE_CLASSES; i++) {
+		struct objpool_cache *class = objpool_cache_of(pioneers->objs[0][i]);
+
+		for (int cpu = 0; cpu < TEST_CPUS; cpu++) {
+			KUNIT_EXPECT_PTR_EQ(test, objpool_cache_of(pioneers->objs[cpu][i]), class);
+			objpool_heap_free(pioneers->heap, pioneers->objs[cpu][i], 8 * (i + 1));
+		}
+	}
+	expect_all_back(test, pioneers->heap);
 }
 
 static void only_classes_in_use_are_in_the_table(struct kunit *test)
@@ -364,6 +469,9 @@ static struct kunit_case cases[] = {
 	KUNIT_CASE(a_failed_growth_uses_none_of_the_limit),
 	KUNIT_CASE(racing_cpus_are_never_refused_below_the_limit),
 	KUNIT_CASE(works_in_any_context),
+	KUNIT_CASE_PARAM(an_atomic_caller_makes_its_class, bound_gen_params),
+	KUNIT_CASE_PARAM(one_refusal_has_the_class_made_and_filled, bound_gen_params),
+	KUNIT_CASE_PARAM(racing_cpus_make_each_class_once, bound_gen_params),
 	KUNIT_CASE(only_classes_in_use_are_in_the_table),
 	KUNIT_CASE(debug_catches_the_wrong_size),
 	KUNIT_CASE(the_wrong_class_or_heap_is_always_caught),

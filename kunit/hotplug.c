@@ -81,18 +81,37 @@ static void a_returning_cpu_uses_old_and_new_caches(struct kunit *test)
 	}
 }
 
-static void rcu_frees_outlive_their_cpu(struct kunit *test)
+static void retire_some(struct kunit *test, struct objpool_cache *cache, int n)
 {
-	struct objpool_cache *cache = CACHE(test, sizeof(struct rcu_head));
 	struct { struct rcu_head rcu; } *obj;
 
-	move_to(test, VICTIM);
-	for (int i = 0; i < 50; i++) {
+	while (n--) {
 		obj = take_one(test, cache);
 		objpool_cache_free_rcu(cache, obj, rcu);
 	}
+}
+
+/* In two of the caches, the frees are sure to be pending still when the CPU has gone. */
+static void rcu_frees_outlive_their_cpu(struct kunit *test)
+{
+	struct objpool_cache *left = CACHE(test, sizeof(struct rcu_head));
+	struct objpool_cache *used = CACHE(test, sizeof(struct rcu_head));
+	struct objpool_cache *shrunk = CACHE(test, sizeof(struct rcu_head));
+
+	keep_rcu_worker_away(used, true);
+	keep_rcu_worker_away(shrunk, true);
+	move_to(test, VICTIM);
+	retire_some(test, used, 50);
+	retire_some(test, shrunk, 50);
+	retire_some(test, left, 50);
 	unplug(test);
-	KUNIT_EXPECT_TRUE(test, eventually(!stats_of(cache).active));
+	KUNIT_EXPECT_TRUE(test, eventually(!stats_of(left).active));
+
+	keep_rcu_worker_away(used, false);
+	retire_some(test, used, 1);
+	KUNIT_EXPECT_TRUE(test, eventually(!stats_of(used).active));
+	objpool_cache_shrink(shrunk);
+	KUNIT_EXPECT_EQ(test, stats_of(shrunk).pages, 0);
 }
 
 /* A state that x86 leaves unused, and that is torn down after the last run of irq_work. */

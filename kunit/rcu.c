@@ -219,6 +219,29 @@ static void free_rcu_needs_no_memory_and_no_sleep(struct kunit *test)
 	KUNIT_EXPECT_TRUE(test, eventually(stats_of(cache).frees == 1500));
 }
 
+/* One worker could not keep up with many CPUs. */
+static void callers_complete_the_frees_before_theirs(struct kunit *test)
+{
+	struct objpool_cache *cache = CACHE(test, sizeof(struct entry));
+	const size_t batch = 128, rounds = 8;
+
+	keep_rcu_worker_away(cache, true);
+	for (unsigned int cpu = 0; cpu < TEST_CPUS; cpu++) {
+		unsigned long before = stats_of(cache).active;
+
+		move_to(test, cpu);
+		for (int round = 0; round < rounds; round++) {
+			unsigned long cookie;
+
+			free_all_rcu(&(struct pending){ cache, take(test, cache, batch), batch });
+			cookie = get_state_synchronize_rcu();
+			while (!poll_state_synchronize_rcu(cookie))
+				synchronize_rcu_expedited();
+		}
+		KUNIT_EXPECT_LE_MSG(test, stats_of(cache).active - before, 3 * batch, "CPU %u", cpu);
+	}
+}
+
 static struct objpool_cache *with_thousands_pending(struct kunit *test)
 {
 	struct objpool_cache *cache = CACHE(test, sizeof(struct entry));
@@ -283,6 +306,7 @@ static struct kunit_case cases[] = {
 	KUNIT_CASE(free_rcu_finds_a_head_on_a_later_page),
 	KUNIT_CASE(an_rcu_free_counts_against_the_limit_until_done),
 	KUNIT_CASE(free_rcu_needs_no_memory_and_no_sleep),
+	KUNIT_CASE(callers_complete_the_frees_before_theirs),
 	KUNIT_CASE(destroy_after_thousands_of_frees),
 	KUNIT_CASE(reset_after_thousands_of_frees),
 	KUNIT_CASE(shrink_after_thousands_of_frees),

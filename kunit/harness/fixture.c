@@ -6,6 +6,7 @@
 #include <linux/module.h>
 #include <linux/sort.h>
 
+#include "core/cache.h"
 #include "../harness.h"
 
 struct fixture {
@@ -72,6 +73,16 @@ struct objpool_cache *disown(struct kunit *test, struct objpool_cache *cache)
 {
 	kunit_remove_action(test, retire_cache, cache);
 	return cache;
+}
+
+void keep_reaper_away(struct objpool_cache *cache)
+{
+	set_bit(OBJPOOL_WISH_REAP, &cache->kick.ignored);
+}
+
+void keep_rcu_worker_away(struct objpool_cache *cache, bool away)
+{
+	assign_bit(OBJPOOL_WISH_RCU, &cache->kick.ignored, away);
 }
 
 static int idle_ctor(void *obj, void *data, gfp_t gfp)

@@ -72,6 +72,11 @@ bool job_done(struct job *job)
 	return completion_done(&job->done);
 }
 
+unsigned long job_switches(struct job *job)
+{
+	return READ_ONCE(job->task->nvcsw) + READ_ONCE(job->task->nivcsw);
+}
+
 bool job_blocks(struct job *job)
 {
 	if (!eventually(!task_is_running(job->task)))

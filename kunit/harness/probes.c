@@ -27,7 +27,15 @@ static void detach(void *arg)
 	tracepoint_synchronize_unregister();
 }
 
-static void attach(struct kunit *test, const char *name, void *fn, void *data)
+bool has_tracepoint(const char *name)
+{
+	struct probe probe = { .name = name };
+
+	for_each_kernel_tracepoint(match_tracepoint, &probe);
+	return probe.tracepoint;
+}
+
+struct probe *attach_probe(struct kunit *test, const char *name, void *fn, void *data)
 {
 	struct probe *probe = scratch(test, sizeof(*probe));
 
@@ -36,6 +44,12 @@ static void attach(struct kunit *test, const char *name, void *fn, void *data)
 	KUNIT_ASSERT_NOT_NULL_MSG(test, probe->tracepoint, "no tracepoint %s", name);
 	KUNIT_ASSERT_EQ(test, tracepoint_probe_register(probe->tracepoint, fn, data), 0);
 	KUNIT_ASSERT_EQ(test, kunit_add_action_or_reset(test, detach, probe), 0);
+	return probe;
+}
+
+void detach_probe(struct kunit *test, struct probe *probe)
+{
+	kunit_release_action(test, detach, probe);
 }
 
 struct log_watch {
@@ -59,7 +73,7 @@ struct log_watch *watch_log(struct kunit *test)
 {
 	struct log_watch *log = scratch(test, sizeof(*log));
 
-	attach(test, "console", saw_line, log);
+	attach_probe(test, "console", saw_line, log);
 	return log;
 }
 
@@ -99,7 +113,7 @@ struct page_watch *watch_pages(struct kunit *test)
 {
 	struct page_watch *watch = scratch(test, sizeof(*watch));
 
-	attach(test, "mm_page_alloc", saw_pages, watch);
+	attach_probe(test, "mm_page_alloc", saw_pages, watch);
 	watch->task = current;
 	return watch;
 }

@@ -1,0 +1,146 @@
+// SPDX-License-Identifier: GPL-2.0
+/* How much of a burst a cache keeps once it has been freed. */
+
+#include <linux/prandom.h>
+
+#include "core/cache.h"
+#include "harness.h"
+
+#define SIZE		SZ_8K
+#define BURST		(SZ_16M / SIZE)
+#define BURST_PAGES	(SZ_16M / PAGE_SIZE)
+
+/* In empty slabs, and in all: with those that a full depot and a magazine pin */
+#define EMPTY_PAGES	(SZ_256K / PAGE_SIZE)
+#define KEPT_PAGES	(SZ_8M / PAGE_SIZE)
+
+static void idle_dtor(void *obj, void *data)
+{
+}
+
+static const struct way {
+	const char *name;
+	struct objpool_cache_args args;
+	bool irqs_off;
+} ways[] = {
+	{ "task" },
+	{ "irqs_off", .irqs_off = true },
+	{ "dtor", { .dtor = idle_dtor } },
+	{ "typesafe", { .flags = OBJPOOL_TYPESAFE_BY_RCU } },
+};
+
+KUNIT_ARRAY_PARAM_DESC(way, ways, name);
+
+static void burst(struct kunit *test, struct objpool_cache *cache, void **objs, bool irqs_off)
+{
+	KUNIT_ASSERT_EQ(test, take_up_to(cache, GFP_KERNEL, objs, BURST), BURST);
+	for (int i = 0; i < BURST; i++) {
+		if (irqs_off)
+			local_irq_disable();
+		objpool_cache_free(cache, objs[i]);
+		if (irqs_off)
+			local_irq_enable();
+	}
+}
+
+static unsigned long empty_pages(struct objpool_cache *cache)
+{
+	return READ_ONCE(cache->nodes[numa_node_id()].slabs.empty_pages);
+}
+
+static void a_first_burst_goes_back_as_it_is_freed(struct kunit *test)
+{
+	const struct way *way = test->param_value;
+	unsigned long most = objpool_pages_held() + KEPT_PAGES;
+	struct objpool_cache *cache = make_cache(test, test->name, SIZE, &way->args);
+
+	keep_reaper_away(cache);
+	burst(test, cache, obj_array(test, BURST), way->irqs_off);
+	/* The others leave it to a thread. */
+	if (way != &ways[0])
+		eventually(objpool_pages_held() <= most && empty_pages(cache) <= EMPTY_PAGES);
+	KUNIT_EXPECT_LE(test, empty_pages(cache), EMPTY_PAGES);
+	KUNIT_EXPECT_LE(test, objpool_pages_held(), most);
+}
+
+static void a_repeating_burst_stays_until_memory_is_short(struct kunit *test)
+{
+	struct objpool_cache *cache = CACHE(test, SIZE);
+	struct page_watch *watch = watch_pages(test);
+	void **objs = obj_array(test, BURST);
+	int rounds = 0;
+
+	keep_reaper_away(cache);
+	do {
+		watch->calls = 0;
+		burst(test, cache, objs, false);
+	} while (watch->calls && ++rounds < 5);
+	KUNIT_EXPECT_EQ(test, watch->calls, 0);
+	KUNIT_EXPECT_GE(test, stats_of(cache).pages, BURST_PAGES);
+
+	press_memory(test);
+	KUNIT_EXPECT_LE(test, stats_of(cache).pages, KEPT_PAGES);
+	burst(test, cache, objs, false);
+	KUNIT_EXPECT_LE(test, stats_of(cache).pages, KEPT_PAGES);
+}
+
+/* Each poll uses the cache, so it is never idle. */
+static unsigned long pages_in_light_use(struct kunit *test, struct objpool_cache *cache)
+{
+	objpool_cache_free(cache, take_one(test, cache));
+	return stats_of(cache).pages;
+}
+
+/* In random order, each object that stays in a magazine or a depot pins a slab of its own. */
+static void light_use_does_not_pin_a_scattered_burst(struct kunit *test)
+{
+	struct objpool_cache *cache = CACHE(test, 192);
+	const size_t n = 8000;
+	void **objs = take(test, cache, n);
+	struct rnd_state rnd;
+
+	prandom_seed_state(&rnd, 1);
+	for (size_t left = n; left; left--) {
+		size_t pick = prandom_u32_state(&rnd) % left;
+
+		objpool_cache_free(cache, objs[pick]);
+		objs[pick] = objs[left - 1];
+	}
+	eventually(pages_in_light_use(test, cache) <= 8);
+	KUNIT_EXPECT_LE(test, stats_of(cache).pages, 8);
+}
+
+static void shrink_waits_for_no_reader(struct kunit *test)
+{
+	struct objpool_cache *caches[] = {
+		CACHE(test, 256),
+		CACHE(test, 256, .flags = OBJPOOL_TYPESAFE_BY_RCU),
+		CACHE(test, 256, .limit = KIND_ROOM),
+	};
+	struct job *reader;
+
+	for (int c = 0; c < ARRAY_SIZE(caches); c++)
+		churn_everywhere(test, caches[c], 100);
+	reader = reader_start(test, 2);
+	for (int c = 0; c < ARRAY_SIZE(caches); c++) {
+		objpool_cache_shrink(caches[c]);
+		KUNIT_EXPECT_FALSE_MSG(test, job_done(reader), "cache %d", c);
+		KUNIT_EXPECT_EQ_MSG(test, stats_of(caches[c]).pages, 0, "cache %d", c);
+	}
+}
+
+static struct kunit_case cases[] = {
+	KUNIT_CASE_PARAM(a_first_burst_goes_back_as_it_is_freed, way_gen_params),
+	KUNIT_CASE(a_repeating_burst_stays_until_memory_is_short),
+	KUNIT_CASE(light_use_does_not_pin_a_scattered_burst),
+	KUNIT_CASE(shrink_waits_for_no_reader),
+	{}
+};
+
+static struct kunit_suite suite = {
+	.name = "objpool_surplus",
+	.init = harness_init,
+	.test_cases = cases,
+};
+
+kunit_test_suite(suite);
