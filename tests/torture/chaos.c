@@ -6,6 +6,7 @@
 #include <linux/cpu.h>
 #include <linux/delay.h>
 #include <linux/kthread.h>
+#include <linux/sched/mm.h>
 #include <linux/workqueue.h>
 
 #include "torture.h"
@@ -95,9 +96,30 @@ static void hotplug(struct actor *actor)
 }
 #endif
 
+/* Act as reclaim does, which is entitled to the emergency reserves. */
+static void dig_deep(struct actor *actor)
+{
+	struct pool *pool = pool_pick(&actor->rnd);
+	unsigned int flags;
+
+	if (!pool_enter(pool))
+		return;
+	/* So that the cache has to grow. */
+	if (pool->cache && !pool->kind->rcu && !pool->kind->args.dtor)
+		objpool_cache_shrink(pool->cache);
+	hog_scrape();
+	flags = memalloc_noreclaim_save();
+	for (int i = 0; i < 8; i++)
+		make_move(pool, actor, GFP_NOWAIT | __GFP_NOWARN);
+	memalloc_noreclaim_restore(flags);
+	pool_leave(pool);
+}
+
 static void famine(struct actor *actor)
 {
 	hog_take_all();
+	for (int i = 0; i < 8; i++)
+		dig_deep(actor);
 	nap(actor, 100);
 	hog_relent();
 }
@@ -153,6 +175,10 @@ static struct disturbance disturbances[] = {
 	{ "starvations", starve, 10 },
 	{ "mayflies", mayfly, 10 },
 	{ "handoffs", handoff, 4 },
+	{ "floods", flood, 600 },
+	{ "floods", flood, 600 },
+	{ "floods", flood, 600 },
+	{ "tenancies", tenants_move_in, 200 },
 	{ "famines", famine, 2000 },
 #ifdef CONFIG_HOTPLUG_CPU
 	{ "hotplugs", hotplug, 1500 },
@@ -187,7 +213,7 @@ int chaos_start(void)
 	init_completion(&baton.served);
 	baton.queue = alloc_workqueue("torture_baton", WQ_UNBOUND | WQ_HIGHPRI, 1);
 	baton.cache = objpool_cache_create("baton", sizeof(long), &one);
-	if (!baton.queue || !baton.cache)
+	if (!baton.queue || !baton.cache || flood_start() || tenants_start())
 		return -ENOMEM;
 
 	for_each_disturbance(d) {
@@ -209,6 +235,8 @@ void chaos_stop(void)
 	for_each_disturbance(d)
 		if (d->task)
 			kthread_stop(d->task);
+	tenants_stop();
+	flood_stop();
 	if (baton.queue)
 		destroy_workqueue(baton.queue);
 	objpool_cache_destroy(baton.cache);
@@ -228,11 +256,13 @@ unsigned long chaos_rounds(void)
 void chaos_print(void)
 {
 	struct disturbance *d;
-	char line[160];
+	char line[256];
 	int len = 0;
 
 	for_each_disturbance(d)
 		len += scnprintf(line + len, sizeof(line) - len, "%s%lu %s", len ? ", " : "",
 				 d->actor.turns, d->name);
 	pr_info("%s\n", line);
+	pr_info("%lu evictions by a shrinker, %ld objects from the emergency reserves\n",
+		tenants_evicted(), atomic_long_read(&scarce_objects));
 }

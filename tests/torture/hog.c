@@ -80,6 +80,12 @@ void hog_take_all(void)
 	hoard_blocks(GFP_KERNEL | __GFP_NORETRY, 0, HZ);
 }
 
+/* Take what has come free since. */
+void hog_scrape(void)
+{
+	hoard_blocks(GFP_NOWAIT, 0, HZ / 10);
+}
+
 void hog_relent(void)
 {
 	hog_release(HOG_SLACK);

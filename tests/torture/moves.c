@@ -49,6 +49,17 @@ void unstamp(struct pool *pool, struct item *item)
 	WRITE_ONCE(item->stamp, 0);
 }
 
+atomic_long_t scarce_objects;
+
+static void check_entitlement(struct pool *pool, struct item *item)
+{
+	if (!page_is_pfmemalloc(virt_to_head_page(item)))
+		return;
+	atomic_long_inc(&scarce_objects);
+	if (!(current->flags & PF_MEMALLOC) || in_hardirq() || in_nmi() || pool->kind->args.reserve)
+		torture_fail("%s: an ordinary caller got the emergency reserves", pool->kind->name);
+}
+
 /* Check a new object, and stamp it. */
 static void receive(struct pool *pool, struct item *item, size_t size, gfp_t gfp)
 {
@@ -61,6 +72,7 @@ static void receive(struct pool *pool, struct item *item, size_t size, gfp_t gfp
 		torture_fail("%s: an object was not zeroed", kind->name);
 	if (kind->args.ctor && item->built != built_mark(item))
 		torture_fail("%s: an object lost its constructed state", kind->name);
+	check_entitlement(pool, item);
 	if (kind->rcu)
 		WRITE_ONCE(item->serial, atomic_long_inc_return(&serial));
 	stamp(pool, item, size);

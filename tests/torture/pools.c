@@ -223,6 +223,21 @@ void pool_renew(struct pool *pool, struct actor *actor)
 		torture_fail("%s: cannot be created again", pool->kind->name);
 }
 
+/* Audit and destroy a cache that is no pool's. It has had @allocs objects, and all are freed. */
+void retire_cache(const char *name, struct objpool_cache *cache, unsigned long allocs)
+{
+	const char *broken = objpool_cache_check(cache);
+	struct objpool_stats stats;
+
+	objpool_cache_get_stats(cache, &stats);
+	if (broken)
+		torture_fail("%s: %s", name, broken);
+	if (stats.allocs != allocs || stats.frees != allocs || stats.errors)
+		torture_fail("%s: %llu allocs, %llu frees and %llu errors for %lu objects", name,
+			     stats.allocs, stats.frees, stats.errors, allocs);
+	objpool_cache_destroy(cache);
+}
+
 int pools_start(void)
 {
 	int i;

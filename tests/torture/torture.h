@@ -103,8 +103,11 @@ struct pool *pool_pick(struct rnd_state *rnd);
 bool pool_enter(struct pool *pool);
 void pool_leave(struct pool *pool);
 void pool_renew(struct pool *pool, struct actor *actor);
+void retire_cache(const char *name, struct objpool_cache *cache, unsigned long allocs);
 
 /* moves.c */
+extern atomic_long_t scarce_objects;	/* that came from the emergency reserves */
+
 void make_move(struct pool *pool, struct actor *actor, gfp_t gfp);
 void clear_shelf(struct pool *pool, struct actor *actor);
 void unstamp(struct pool *pool, struct item *item);
@@ -126,9 +129,21 @@ void chaos_stop(void);
 unsigned long chaos_rounds(void);
 void chaos_print(void);
 
+/* flood.c */
+int flood_start(void);
+void flood_stop(void);
+void flood(struct actor *actor);
+
+/* tenants.c */
+int tenants_start(void);
+void tenants_stop(void);
+void tenants_move_in(struct actor *actor);
+unsigned long tenants_evicted(void);
+
 /* hog.c */
 void hog_start(void);
 void hog_take_all(void);
+void hog_scrape(void);
 void hog_relent(void);
 void hog_stop(void);
 
