@@ -238,7 +238,8 @@ static void callers_complete_the_frees_before_theirs(struct kunit *test)
 			while (!poll_state_synchronize_rcu(cookie))
 				synchronize_rcu_expedited();
 		}
-		KUNIT_EXPECT_LE_MSG(test, stats_of(cache).active - before, 3 * batch, "CPU %u", cpu);
+		KUNIT_EXPECT_LE_MSG(test, stats_of(cache).active - before, 3 * batch,
+				    "CPU %u", cpu);
 	}
 }
 

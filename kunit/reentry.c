@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
-/* Tracers that call objpool from inside objpool, and the console, which must not be called there. */
+/* Tracers that call objpool from inside objpool, and reports of what is found there. */
 
 #include "core/cache.h"
 #include "harness.h"
@@ -7,6 +7,7 @@
 #define SIZE	2000	/* for a small magazine, and slabs that come and go */
 #define LOAD	100
 #define STASH	48
+#define HOLD_US	200
 #define STORM	2000	/* events in interrupts, with none of the task between them */
 
 struct item {
@@ -120,7 +121,7 @@ static void exercise(struct target *target, struct item **items)
 static void hold_for_a_moment(struct objpool_lock *lock)
 {
 	raw_spin_lock_irq(&lock->raw);
-	udelay(200);
+	udelay(HOLD_US);
 	raw_spin_unlock_irq(&lock->raw);
 }
 
