@@ -39,4 +39,16 @@ if [ -e /sys/kernel/debug/objpool ]; then
 	echo 1 >"$watched/fail_nth"
 	check "slab does not make up for an injected failure" atomic_fails
 fi
-rmmod objpool_dropin_test objpool_dropin objpool
+
+left_behind() {
+	[ "$(dmesg | grep -c "^objpool: $2: its module is gone")" = "$1" ]
+}
+
+insmod objpool_dropin_leaver.ko
+echo 1 >/sys/module/objpool_dropin_leaver/parameters/make_later
+rmmod objpool_dropin_test
+check "a module that destroys its caches is not reported" left_behind 0 ".*"
+rmmod objpool_dropin_leaver
+check "a cache that a module leaves is reported" left_behind 1 left_later
+check "... also if its init made it" left_behind 1 left_from_init
+rmmod objpool_dropin objpool
