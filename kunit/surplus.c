@@ -130,9 +130,10 @@ static void shrink_waits_for_no_reader(struct kunit *test)
 }
 
 static struct kunit_case cases[] = {
+	/* First, since the reaper drains every cache in its next round after pressure. */
+	KUNIT_CASE(light_use_does_not_pin_a_scattered_burst),
 	KUNIT_CASE_PARAM(a_first_burst_goes_back_as_it_is_freed, way_gen_params),
 	KUNIT_CASE(a_repeating_burst_stays_until_memory_is_short),
-	KUNIT_CASE(light_use_does_not_pin_a_scattered_burst),
 	KUNIT_CASE(shrink_waits_for_no_reader),
 	{}
 };
