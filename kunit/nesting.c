@@ -109,24 +109,26 @@ static void a_dtor_uses_its_cache_in_the_background(struct kunit *test)
 	expect_clean_end(test, family);
 }
 
-static int inner_ctor(void *obj, void *data, gfp_t gfp)
+static int inner_ctor(void *obj, void *started, gfp_t gfp)
 {
+	complete(started);
+	linger();
 	return 0;
 }
 
-/* The inner cache's worker is called, so its destroy has one to wait for. */
+/* Lockdep sees the inner cache's destroy wait for its worker only if that is running. */
 static int outer_ctor(void *obj, void *data, gfp_t gfp)
 {
-	const struct objpool_cache_args args = { .ctor = inner_ctor };
-	struct objpool_cache *inner = objpool_cache_create("inner", 64, &args);
-	void *got = NULL;
+	DECLARE_COMPLETION_ONSTACK(started);
+	const struct objpool_cache_args args = { .ctor = inner_ctor, .data = &started };
+	struct objpool_cache *inner = objpool_cache_create("inner", SIZE, &args);
 
 	if (!inner)
 		return -ENOMEM;
-	eventually((got = objpool_cache_alloc(inner, OBJPOOL_GFP_ANY)));
-	objpool_cache_free(inner, got);
+	objpool_cache_free(inner, objpool_cache_alloc(inner, OBJPOOL_GFP_ANY));
+	wait_for_completion_timeout(&started, PATIENCE);
 	objpool_cache_destroy(inner);
-	return got ? 0 : -ENOMEM;
+	return 0;
 }
 
 static void a_ctor_in_a_worker_makes_and_destroys_a_cache(struct kunit *test)
