@@ -103,9 +103,13 @@ static void light_use_does_not_pin_a_scattered_burst(struct kunit *test)
 	for (size_t left = n; left; left--) {
 		size_t pick = prandom_u32_state(&rnd) % left;
 
+		/* The last ones go to magazines that will see no further call. */
+		if (left <= 30 * (TEST_CPUS - 1) && left % 30 == 0)
+			move_to(test, left / 30);
 		objpool_cache_free(cache, objs[pick]);
 		objs[pick] = objs[left - 1];
 	}
+	move_to(test, 0);
 	eventually(pages_in_light_use(test, cache) <= 8);
 	KUNIT_EXPECT_LE(test, stats_of(cache).pages, 8);
 }
