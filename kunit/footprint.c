@@ -81,6 +81,8 @@ static void only_cpus_that_use_a_cache_get_a_magazine(struct kunit *test)
 	const struct context *context = test->param_value;
 	struct first_use use = { CACHE(test, 64) };
 
+	if (IS_ENABLED(CONFIG_DEBUG_KMEMLEAK) && context->run == run_in_nmi)
+		kunit_skip(test, "under kmemleak, a free in NMI has no use for a magazine");
 	need_cpus(test);
 	KUNIT_EXPECT_EQ(test, equipped_cpus(use.cache), 0);
 	use.obj = take_one(test, use.cache);
