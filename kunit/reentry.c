@@ -255,7 +255,7 @@ static void no_report_is_printed_under_a_lock(struct kunit *test)
 		for (int i = 0; i < 64; i++)
 			scribble(objs[1] + i);
 		*lines = (struct console_lines){};
-		take_one(test, cache);
+		take(test, cache, 20);
 		KUNIT_EXPECT_EQ(test, stats_of(cache).errors, 1);
 		KUNIT_EXPECT_GT(test, lines->all, 0);
 		KUNIT_EXPECT_EQ(test, lines->locked, 0);
