@@ -314,21 +314,17 @@ static void an_atomic_caller_makes_its_class(struct kunit *test)
 
 static void one_refusal_has_the_class_made_and_filled(struct kunit *test)
 {
-	struct visit visit = { heap_of_bound(test) };
-
 	for (int c = 0; c < NR_CONTEXTS; c++) {
-		unsigned long total = heap_stats(visit.heap).total;
+		struct visit visit = { heap_of_bound(test), 100 };
 
-		visit.size = 128 - 8 * c;
 		contexts[c].run(test, alloc_anywhere, &visit);
 		KUNIT_EXPECT_NULL(test, visit.obj);
-		KUNIT_ASSERT_TRUE_MSG(test, eventually(heap_stats(visit.heap).total > total),
+		KUNIT_ASSERT_TRUE_MSG(test, eventually(heap_stats(visit.heap).total),
 				      "%s", contexts[c].name);
-		KUNIT_EXPECT_EQ(test, heap_stats(visit.heap).failures, c + 1);
-		objpool_heap_free(visit.heap, get(test, visit.heap, visit.size, OBJPOOL_GFP_ANY),
-				  visit.size);
+		KUNIT_EXPECT_EQ(test, heap_stats(visit.heap).failures, 1);
+		objpool_heap_free(visit.heap, get(test, visit.heap, 100, OBJPOOL_GFP_ANY), 100);
+		expect_all_back(test, visit.heap);
 	}
-	expect_all_back(test, visit.heap);
 }
 
 #define FINE_CLASSES	16

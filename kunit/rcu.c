@@ -110,13 +110,16 @@ static void typesafe_page_outlasts_a_reader_in_shrink(struct kunit *test)
 
 static void typesafe_page_outlasts_a_reader_under_pressure(struct kunit *test)
 {
+	unsigned long pages, others = objpool_pages_held();
 	struct objpool_cache *cache = cache_of_kind(test, 1024);
 	void **objs = take(test, cache, 500);
 	struct entry *entry = new_entry(test, cache);
-	unsigned long pages = objpool_pages_held();
 	struct job *reader;
 
 	press_memory(test);	/* sets up what the next one would wait for */
+	/* A slab that was empty already need not outlast this reader. */
+	eventually(objpool_pages_held() == others + stats_of(cache).pages);
+	pages = objpool_pages_held();
 	reader = reader_start(test, 2);
 	objpool_cache_free(cache, entry);
 	give(cache, objs, 500);
