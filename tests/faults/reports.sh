@@ -48,7 +48,7 @@ done
 for size in 99 200 5000; do
 	describe messages flags=$DEBUG
 	check "100 bytes freed as $size count as an error" listen pull wrong-size $size
-	check "... which is reported" logged 1 "^objpool: messages[-0-9]*: wrong size .*: $size, but"
+	check "... and is reported" logged 1 "^objpool: messages[-0-9]*: wrong size .*: $size, but"
 	check "... allocated in wrong_size" stack "allocated by pid" wrong_size
 done
 
