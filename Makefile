@@ -79,7 +79,7 @@ make deb           build the DKMS package, in build/deb/
 make shell         open a prompt in a guest, with the modules at hand
 
 KERNEL=            Debian's own: 6.1 6.12 6.12-rt 7.3 arm64 i386
-                   built here:   plain debug debug-rt clang tiny uml
+                   built here:   plain debug debug-rt clang tiny kmsan uml
                    yours:        a built tree, or an image with KDIR=<its headers>
 KVM=1              use KVM instead of emulation
 TIMEOUT=           seconds after which a guest is stopped

@@ -39,7 +39,7 @@ unsigned long objpool_sum(unsigned long __percpu *figure)
 	int cpu;
 
 	for_each_possible_cpu(cpu)
-		sum += data_race(*per_cpu_ptr(figure, cpu));
+		sum += READ_ONCE(*per_cpu_ptr(figure, cpu));
 	return sum;
 }
 

@@ -26,7 +26,7 @@ int objpool_mags_create(struct objpool_cache *cache, unsigned int capacity, gfp_
 	if (!cache->mags.seats)
 		return -ENOMEM;
 	for_each_possible_cpu(cpu)
-		*per_cpu_ptr(cache->mags.seats, cpu) = seat;
+		per_cpu(*cache->mags.seats, cpu) = seat;
 
 	objpool_gate_init(&cache->gate, &cache->front.gates, cache->mags.seats,
 			  &cache->quota->lock);

@@ -136,8 +136,8 @@ static bool grow_local(struct objpool_cache *cache, struct objpool_request *req)
 {
 	gfp_t gfp = req->page_gfp & ~(__GFP_DIRECT_RECLAIM | __GFP_NOFAIL);
 
-	return nr_online_nodes > 1 && !follows_policy(req) &&
-	       grow_for(cache, req, req->nid, gfp | __GFP_THISNODE | __GFP_NOMEMALLOC | __GFP_NOWARN);
+	gfp |= __GFP_THISNODE | __GFP_NOMEMALLOC | __GFP_NOWARN;
+	return nr_online_nodes > 1 && !follows_policy(req) && grow_for(cache, req, req->nid, gfp);
 }
 
 /* Objects that RCU is about to return are better than new pages, for a caller that can wait. */

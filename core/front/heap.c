@@ -69,7 +69,8 @@ static void heap_work(struct work_struct *work)
 		if (!cache->dir)
 			objpool_debugfs_add(cache);
 		if (atomic_read(&heap->refused[class])) {
-			objpool_count_failures(&cache->counts, atomic_xchg(&heap->refused[class], 0));
+			objpool_count_failures(&cache->counts,
+					       atomic_xchg(&heap->refused[class], 0));
 			objpool_store_want(cache, objpool_home(), 1);
 			objpool_kick(&cache->kick);
 		}

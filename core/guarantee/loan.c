@@ -41,7 +41,7 @@ int objpool_loans_create(struct objpool_cache *cache, gfp_t gfp)
 	if (!loans->cpus)
 		return -ENOMEM;
 	for_each_possible_cpu(cpu)
-		*per_cpu_ptr(loans->cpus, cpu) = &loan_to_come;
+		per_cpu(*loans->cpus, cpu) = &loan_to_come;
 	return zalloc_cpumask_var(&loans->lent, gfp) ? 0 : -ENOMEM;
 }
 

@@ -317,7 +317,7 @@ static noinline long put_on_node(struct objpool_cache *cache, struct objpool_sla
 static const struct folio *head_of_freed(struct objpool_cache *cache, void *obj, int *nid)
 {
 	const struct folio *folio = head_of(&cache->front.marks, obj);
-	unsigned long mark = data_race(folio->index);
+	unsigned long mark = READ_ONCE(folio->index);
 
 	if (likely((mark & 1) && objpool_mark_nid(cache, mark) < OBJPOOL_NR_NODES)) {
 		*nid = objpool_mark_nid(cache, mark);

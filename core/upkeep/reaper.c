@@ -83,7 +83,8 @@ static void finish_visit(struct objpool_cache *cache, bool short_of_memory)
 	mutex_lock(&cache->mutex);
 	if (!cache->walkers) {
 		if (reaper->drains) {
-			objpool_drain_cpus(cache, reaper->closed ? cpu_possible_mask : cpu_none_mask);
+			objpool_drain_cpus(cache,
+					   reaper->closed ? cpu_possible_mask : cpu_none_mask);
 			reaper->slabs = slabs_in_use(cache);
 		}
 		objpool_depots_drain(cache, reaper->drains);

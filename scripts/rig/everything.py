@@ -13,7 +13,7 @@ STOCK = ("6.1", "6.12", "6.12-rt", "7.3", "arm64", "i386")
 PLAN: list[tuple[str, Callable[[Kernel, Tally], None], tuple[str, ...]]] = [
     ("KUnit", suites.run, ("plain", "debug", "debug-rt", "clang")),
     ("samples", samples.run, STOCK),
-    ("faults", faults.run, ("6.12", "debug")),
+    ("faults", faults.run, ("6.12", "plain", "debug", "kmsan")),
     ("drop-in", clients.run_forms, ("debug", "debug-rt", "tiny", "6.1", "6.12", "7.3")),
     ("clients", clients.run, ("6.1", "6.12", "7.3")),
     ("compare", compare.run, ("6.12", "7.3")),
