@@ -133,7 +133,26 @@ static void shrink_waits_for_no_reader(struct kunit *test)
 	}
 }
 
+/* A free that is giving pages back does less than others, but it still remembers its object. */
+static void a_double_free_is_seen_while_pages_go_back(struct kunit *test)
+{
+	const unsigned long n = 200;
+
+	allow_errors(test);
+	for (unsigned long limit = 0; limit <= n; limit += n) {
+		struct objpool_cache *cache = CACHE(test, PAGE_SIZE, .limit = limit);
+		void **objs = take(test, cache, n);
+
+		for (unsigned long i = 0; i < n; i++) {
+			objpool_cache_free(cache, objs[i]);
+			objpool_cache_free(cache, objs[i]);
+			KUNIT_ASSERT_EQ_MSG(test, stats_of(cache).errors, i + 1, "%lu", limit);
+		}
+	}
+}
+
 static struct kunit_case cases[] = {
+	KUNIT_CASE(a_double_free_is_seen_while_pages_go_back),
 	/* First, since the reaper drains every cache in its next round after pressure. */
 	KUNIT_CASE(light_use_does_not_pin_a_scattered_burst),
 	KUNIT_CASE_PARAM(a_first_burst_goes_back_as_it_is_freed, way_gen_params),

@@ -163,13 +163,33 @@ void objpool_lend(struct objpool_cache *cache)
 	start_loan(cache, loan, n, false);
 }
 
+/* Exchange *@obj for the newest object of this CPU's loan, if that has one. */
+static bool swap_newest(struct objpool_cache *cache, void **obj, bool stray)
+{
+	struct objpool_loan *loan = objpool_loan_enter(&cache->loans);
+	bool any;
+
+	objpool_assert_held(&cache->quota->lock);
+	if (!loan)
+		return false;
+	any = *loan->top;
+	if (any) {
+		swap(*obj, *loan->top);
+		loan->strays += stray;
+	}
+	objpool_loan_leave(loan);
+	return any;
+}
+
 /*
  * Free a charged object of node @nid that no loan or magazine took. It starts a new
- * loan, unless the call is too @busy for that. Return false for a double free.
+ * loan, or if the call is too @busy for that, ousts one object from the old. Either way
+ * the next free is compared with it. Return false for a double free.
  */
 bool objpool_loan_free(struct objpool_cache *cache, void *obj, int nid, bool busy)
 {
-	struct objpool_loan *loan;
+	bool stray = nid != objpool_home();
+	struct objpool_loan *loan = NULL;
 	unsigned long flags;
 	void *newest;
 
@@ -186,12 +206,13 @@ bool objpool_loan_free(struct objpool_cache *cache, void *obj, int nid, bool bus
 	}
 
 	flags = objpool_lock(&cache->quota->lock);
-	loan = busy ? NULL : loan_to_renew(cache);
+	if (nid != OBJPOOL_SCARCE && !(busy && swap_newest(cache, &obj, stray)))
+		loan = loan_to_renew(cache);
 	if (loan) {
 		objpool_halve_batch(&loan->batch, loan->end - loan->base);
 		loan->base[1] = obj;
 		objpool_quota_charge(cache, 0);
-		start_loan(cache, loan, 1, nid != objpool_home());
+		start_loan(cache, loan, 1, stray);
 	} else {
 		objpool_quota_return(cache, NUMA_NO_NODE, 1, &obj);
 	}
