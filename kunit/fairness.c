@@ -165,7 +165,27 @@ static void a_failing_bulk_call_makes_no_other_fail(struct kunit *test)
 	KUNIT_EXPECT_EQ(test, stats_of(other->cache).failures, 1);
 }
 
+/* The one ahead needs objects that the second holds. Large ones, so that it takes many batches. */
+static void a_waiter_that_holds_objects_goes_out_of_turn(struct kunit *test)
+{
+	struct objpool_cache *cache = CACHE(test, SZ_32K, .limit = 40);
+	void **held = take(test, cache, 4);
+	struct request *ahead = request_on(test, 1, cache, GFP_KERNEL | __GFP_NOFAIL, 38), *second;
+
+	KUNIT_EXPECT_TRUE(test, job_blocks(ahead->job));
+	second = request_on(test, 2, cache, GFP_KERNEL | __GFP_NOFAIL, 9);
+	KUNIT_EXPECT_TRUE(test, eventually(job_done(second->job)));
+	KUNIT_EXPECT_FALSE(test, job_done(ahead->job));
+
+	give(cache, held, 4);
+	if (job_done(second->job))
+		give(cache, second->objs, 9);
+	job_join(test, ahead->job);
+	give(cache, ahead->objs, 38);
+}
+
 static struct kunit_case cases[] = {
+	KUNIT_CASE(a_waiter_that_holds_objects_goes_out_of_turn),
 	KUNIT_CASE_PARAM(waiters_are_served_in_order, scarce_gen_params),
 	KUNIT_CASE_PARAM(a_bulk_waiter_is_not_overtaken, scarce_gen_params),
 	KUNIT_CASE_PARAM(a_free_wakes_only_whom_it_serves, scarce_gen_params),

@@ -135,7 +135,7 @@ static int serve_locked(struct objpool_cache *cache, struct objpool_waiter *wait
 
 	if (!err)
 		objpool_wait_leave(waiter);
-	else if (err != -EBUSY || waiter != objpool_first_waiter(&cache->waiters))
+	else if (err != -EBUSY)
 		objpool_ungather(cache, req, 0);
 	if (err == -ENOMEM && !req->promised)
 		objpool_store_want(cache, req->nid, req->n);
@@ -180,21 +180,30 @@ bool objpool_serve_waiters(struct objpool_cache *cache)
 static bool help_oneself(struct objpool_cache *cache, struct waiting_request *waiting)
 {
 	struct objpool_request *req = waiting->req;
-	gfp_t gfp = req->page_gfp & ~(__GFP_DIRECT_RECLAIM | __GFP_NOFAIL);
+	struct objpool_waiter *waiter = &waiting->waiter;
+	gfp_t gfp = req->page_gfp;
+	unsigned int steps = 0;
+	int nid = req->nid, err = -EBUSY;
 	unsigned long flags;
-	int nid = req->nid;
 	bool left;
 
+	/* The grow work never calls the OOM killer, and NOFAIL may have to. */
+	if (req->promised || !(gfp & __GFP_FS))
+		gfp &= ~(__GFP_DIRECT_RECLAIM | __GFP_NOFAIL);
 	if (req->n <= objpool_quota_room(cache) && !objpool_is_fixed(&cache->args) &&
 	    req->n > READ_ONCE(cache->reserve.count) + objpool_depot_nr_free(cache, nid))
 		objpool_store_grow(cache, &nid, gfp, gfp);
 
 	flags = objpool_lock(&cache->quota->lock);
-	left = objpool_is_in_line(&waiting->waiter) && !serve_locked(cache, &waiting->waiter);
-	if (objpool_is_in_line(&waiting->waiter) && objpool_kick_is_stopped(&cache->kick)) {
+	while (objpool_is_in_line(waiter) && (err = serve_locked(cache, waiter)) == -EBUSY &&
+	       objpool_limit_pause(cache->quota, &flags, &steps))
+		;
+	left = !err;
+	if (objpool_is_in_line(waiter)) {
 		objpool_ungather(cache, req, 0);
-		objpool_wait_leave(&waiting->waiter);
-		left = true;
+		left = objpool_kick_is_stopped(&cache->kick);
+		if (left)
+			objpool_wait_leave(waiter);
 	}
 	objpool_kick_note(&cache->kick);
 	objpool_unlock(&cache->quota->lock, flags);

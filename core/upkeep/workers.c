@@ -92,7 +92,7 @@ static unsigned long nr_wanted(struct objpool_cache *cache, int nid)
 }
 
 /* Grow node @nid itself if it has memory, and else any, until the cache has what it wants. */
-static void grow_node(struct objpool_cache *cache, int nid)
+static bool grow_node(struct objpool_cache *cache, int nid)
 {
 	unsigned long anywhere;
 	int other;
@@ -103,9 +103,12 @@ static void grow_node(struct objpool_cache *cache, int nid)
 		anywhere = 0;
 		objpool_for_each_nid(other)
 			anywhere += objpool_depot_nr_free(cache, other);
-		if (anywhere >= nr_wanted(cache, nid) || !grow_on(cache, nid, GROW_GFP))
+		if (anywhere >= nr_wanted(cache, nid))
 			break;
+		if (!grow_on(cache, nid, GROW_GFP))
+			return false;
 	}
+	return true;
 }
 
 static void grow_work(struct work_struct *work)
@@ -118,7 +121,8 @@ static void grow_work(struct work_struct *work)
 	objpool_wish_taken(&cache->kick, OBJPOOL_WISH_EQUIP);
 	done = objpool_fill_reserve(cache, GROW_GFP);
 	objpool_for_each_nid(nid) {
-		grow_node(cache, nid);
+		/* A waiter would ask again at once. Others do when they next call. */
+		done &= grow_node(cache, nid) || !objpool_has_waiters(&cache->waiters);
 		objpool_depot_create(cache, nid);
 	}
 	done &= objpool_equip_wanted(cache, GROW_GFP);
