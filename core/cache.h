@@ -64,7 +64,7 @@ struct objpool_cache {
 	const void *maker;			/* life.c: an address in that module */
 	struct list_head registry;		/* registry.c */
 
-	/* Held to drain or to trim the cache; never over a callback or an allocation. */
+	/* Held to drain or to trim the cache; never over a callback, or reclaim. */
 	struct mutex mutex;
 	unsigned int walkers;			/* walk.c: free objects stay in place */
 	atomic_t pins;				/* empty.c: slabs stay in place */

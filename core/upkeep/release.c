@@ -17,16 +17,23 @@
 #define TURN_PAGES	(SZ_16M / PAGE_SIZE)
 
 /* A dtor may block, and must not hold up the caches that have none. */
-static struct kthread_worker *plain_thread, *dtor_thread;
+enum { PLAIN, DTOR, NR_LANES };
 
-/* Pages of all caches that have ever been doomed, and those of them that have been released. */
-static atomic_long_t doomed_in, doomed_out;
+static struct lane {
+	struct kthread_worker *thread;
+	atomic_long_t in, out;		/* pages that have ever been doomed, and released */
+	long stuck_at;			/* @out, when reclaim last waited in vain */
+} lanes[NR_LANES] = { [PLAIN].stuck_at = -1, [DTOR].stuck_at = -1 };
+
+static struct lane *lane_of(const struct objpool_cache *cache)
+{
+	return &lanes[cache->args.dtor ? DTOR : PLAIN];
+}
 
 void objpool_release_soon(struct objpool_cache *cache)
 {
 	if (!objpool_kick_is_stopped(&cache->kick))
-		kthread_queue_work(cache->args.dtor ? dtor_thread : plain_thread,
-				   &cache->doomed.work);
+		kthread_queue_work(lane_of(cache)->thread, &cache->doomed.work);
 }
 
 static unsigned long doom_slabs(struct objpool_cache *cache, enum objpool_trim how)
@@ -35,9 +42,9 @@ static unsigned long doom_slabs(struct objpool_cache *cache, enum objpool_trim h
 	unsigned long most = how == OBJPOOL_TRIM_SURPLUS ? TURN_PAGES : ULONG_MAX, pages;
 
 	/* Until we know how many, whoever is short of memory must see that some are to come. */
-	atomic_long_add(SWAP_CLUSTER_MAX, &doomed_in);
+	atomic_long_add(SWAP_CLUSTER_MAX, &lane_of(cache)->in);
 	pages = objpool_store_trim(cache, how, most, &cache->doomed.slabs);
-	atomic_long_add(pages - SWAP_CLUSTER_MAX, &doomed_in);
+	atomic_long_add(pages - SWAP_CLUSTER_MAX, &lane_of(cache)->in);
 	if (!pages)
 		return 0;
 	if (cache->args.flags & OBJPOOL_TYPESAFE_BY_RCU)
@@ -78,7 +85,7 @@ static void release_doomed(struct objpool_cache *cache)
 	if ((cache->args.flags & OBJPOOL_TYPESAFE_BY_RCU) && !list_empty(&gone))
 		cond_synchronize_rcu(cookie);
 	for (; !list_empty(&gone); cond_resched())
-		atomic_long_add(objpool_store_release(&gone), &doomed_out);
+		atomic_long_add(objpool_store_release(&gone), &lane_of(cache)->out);
 }
 
 /*
@@ -100,8 +107,10 @@ static void release_work(struct kthread_work *work)
 /* Release the cache's doomed slabs here. This waits for no other cache's dtor. */
 void objpool_release_now(struct objpool_cache *cache)
 {
+	struct kthread_worker *thread = lane_of(cache)->thread;
+
 	/* A dtor may shrink its own cache. */
-	if (current != dtor_thread->task || dtor_thread->current_work != &cache->doomed.work)
+	if (current != thread->task || thread->current_work != &cache->doomed.work)
 		kthread_cancel_work_sync(&cache->doomed.work);
 	objpool_wish_taken(&cache->kick, OBJPOOL_WISH_SHED);
 	release_doomed(cache);
@@ -110,36 +119,51 @@ void objpool_release_now(struct objpool_cache *cache)
 /* Wait for the dtors that the thread is running. */
 void objpool_release_flush(void)
 {
-	kthread_flush_worker(dtor_thread);
+	kthread_flush_worker(lanes[DTOR].thread);
+}
+
+static unsigned long pages_in(struct lane *lane)
+{
+	return max(atomic_long_read(&lane->in) - atomic_long_read(&lane->out), 0L);
 }
 
 unsigned long objpool_doomed_pages(void)
 {
-	return max(atomic_long_read(&doomed_in) - atomic_long_read(&doomed_out), 0L);
+	return pages_in(&lanes[PLAIN]) + pages_in(&lanes[DTOR]);
+}
+
+static bool is_worth_a_wait(struct lane *lane)
+{
+	return pages_in(lane) && current != lane->thread->task &&
+	       atomic_long_read(&lane->out) != READ_ONCE(lane->stuck_at);
+}
+
+static long pages_out(void)
+{
+	return atomic_long_read(&lanes[PLAIN].out) + atomic_long_read(&lanes[DTOR].out);
 }
 
 /*
- * For reclaim: give the thread a moment, and return the pages that it released.
+ * For reclaim: give the threads a moment, and return the pages that they released.
  * A dtor may be waiting for a lock that the caller holds. So after one wait in
- * vain, nobody waits again until the thread has moved.
+ * vain, nobody waits for that thread again until it has moved.
  */
 unsigned long objpool_release_wait(void)
 {
-	static long stuck_at = -1;
-	long start = atomic_long_read(&doomed_out), now = start;
 	unsigned long end = jiffies + PATIENCE;
+	long start = pages_out();
 
-	if (current == dtor_thread->task || start == READ_ONCE(stuck_at))
-		return 0;
-	while (objpool_doomed_pages() && now - start < SWAP_CLUSTER_MAX) {
+	while (pages_out() - start < SWAP_CLUSTER_MAX &&
+	       (is_worth_a_wait(&lanes[PLAIN]) || is_worth_a_wait(&lanes[DTOR]))) {
 		if (time_after(jiffies, end)) {
-			WRITE_ONCE(stuck_at, now);
+			for (struct lane *lane = lanes; lane < lanes + NR_LANES; lane++)
+				if (pages_in(lane))
+					WRITE_ONCE(lane->stuck_at, atomic_long_read(&lane->out));
 			break;
 		}
 		schedule_timeout_uninterruptible(1);
-		now = atomic_long_read(&doomed_out);
 	}
-	return now - start;
+	return pages_out() - start;
 }
 
 void objpool_doomed_init(struct objpool_cache *cache)
@@ -162,15 +186,14 @@ static struct kthread_worker * __init run_thread(const char *name)
 /* After a failure too, or without this, call objpool_release_exit(). */
 int __init objpool_release_init(void)
 {
-	plain_thread = run_thread("objpool_release");
-	dtor_thread = run_thread("objpool_dtor");
-	return plain_thread && dtor_thread ? 0 : -ENOMEM;
+	lanes[PLAIN].thread = run_thread("objpool_release");
+	lanes[DTOR].thread = run_thread("objpool_dtor");
+	return lanes[PLAIN].thread && lanes[DTOR].thread ? 0 : -ENOMEM;
 }
 
 void objpool_release_exit(void)
 {
-	if (dtor_thread)
-		kthread_destroy_worker(dtor_thread);
-	if (plain_thread)
-		kthread_destroy_worker(plain_thread);
+	for (struct lane *lane = lanes; lane < lanes + NR_LANES; lane++)
+		if (lane->thread)
+			kthread_destroy_worker(lane->thread);
 }
