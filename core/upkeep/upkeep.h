@@ -20,8 +20,7 @@ struct objpool_reaper {
 struct objpool_workers {
 	struct delayed_work grow;
 	struct lock_class_key key;	/* of @grow, if that runs a ctor */
-	unsigned long tick;
-	unsigned int runs;		/* of the handler in @tick, for deferred frees */
+	unsigned int chased;		/* runs of the handler in a row that left frees deferred */
 };
 
 /* Slabs that have left the cache, and await their dtors or a grace period. */

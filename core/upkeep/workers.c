@@ -10,7 +10,7 @@
 /* Nobody tells us when memory comes back. */
 #define RETRY_TIME	(HZ / 10)
 
-#define STORM		32	/* kicks for deferred frees in one tick */
+#define STORM		4
 
 /* If the work is waiting to retry, it goes on waiting. */
 static void grow_after(struct objpool_cache *cache, unsigned long delay)
@@ -20,38 +20,35 @@ static void grow_after(struct objpool_cache *cache, unsigned long delay)
 }
 
 /*
- * A tracer of our locks can defer a free each time that we complete one, and so
- * kick us for ever. The count needs no lock, as it only has to grow.
+ * Complete deferred frees and serve waiters. Return how soon that needs another try, or 0.
+ *
+ * A tracer of our locks can defer a free each time that we complete one, and so kick us
+ * for ever. So after a few such runs in a row we take no lock until the grow work has run.
  */
-static bool is_storm(struct objpool_workers *workers)
+static unsigned long finish_calls(struct objpool_cache *cache)
 {
-	unsigned long now = jiffies;
-	unsigned int runs = READ_ONCE(workers->tick) == now ? READ_ONCE(workers->runs) + 1 : 0;
+	unsigned int chased = READ_ONCE(cache->workers.chased);
+	bool served;
 
-	WRITE_ONCE(workers->tick, now);
-	WRITE_ONCE(workers->runs, runs);
-	return runs > STORM;
+	if (chased >= STORM)
+		return 1;
+	if (objpool_has_deferred(&cache->deferred))
+		objpool_quota_settle(cache);
+	served = !objpool_has_waiters(&cache->waiters) || objpool_serve_waiters(cache);
+	WRITE_ONCE(cache->workers.chased, objpool_has_deferred(&cache->deferred) ? chased + 1 : 0);
+	return served ? 0 : RETRY_TIME;
 }
 
 static void handle_kick(struct objpool_kick *kick)
 {
 	struct objpool_cache *cache = container_of(kick, struct objpool_cache, kick);
-	bool served;
-
-	if (objpool_has_deferred(&cache->deferred)) {
-		if (is_storm(&cache->workers)) {
-			grow_after(cache, 1);
-			return;
-		}
-		objpool_quota_settle(cache);
-	}
-	served = !objpool_has_waiters(&cache->waiters) || objpool_serve_waiters(cache);
+	unsigned long retry = finish_calls(cache);
 
 	if (objpool_is_wished(kick, OBJPOOL_WISH_GROW) ||
 	    objpool_is_wished(kick, OBJPOOL_WISH_EQUIP))
 		grow_after(cache, 0);
-	else if (!served)
-		grow_after(cache, RETRY_TIME);
+	else if (retry)
+		grow_after(cache, retry);
 	if (objpool_is_wished(kick, OBJPOOL_WISH_SHED))
 		objpool_release_soon(cache);
 	if (objpool_is_wished(kick, OBJPOOL_WISH_REAP))
@@ -130,6 +127,7 @@ static void grow_work(struct work_struct *work)
 	if (!done && !objpool_kick_is_stopped(&cache->kick))
 		grow_after(cache, RETRY_TIME);
 	/* For the waiters, and for whatever the handler has left to us. */
+	WRITE_ONCE(cache->workers.chased, 0);
 	objpool_kick_note(&cache->kick);
 	objpool_kick(&cache->kick);
 }
