@@ -93,11 +93,14 @@ static void start_afresh(struct objpool_cache *cache, struct objpool_mag *mag)
 size_t objpool_mag_refill(struct objpool_cache *cache, struct objpool_mag *mag, int nid,
 			  size_t most)
 {
+	u8 batch = mag->batch;
 	size_t n;
 
 	start_afresh(cache, mag);
-	n = min_t(size_t, most, objpool_next_batch(&mag->batch, cache->mags.capacity));
+	n = min_t(size_t, most, objpool_next_batch(&batch, cache->mags.capacity));
 	n = objpool_depot_take(cache, nid, n, objpool_mag_objs(mag));
+	if (n)
+		mag->batch = batch;
 	change_level(mag, n);
 	if (unlikely(objpool_mark(cache, nid) != mag->mark))
 		mag->strays = n;

@@ -37,14 +37,16 @@ def complaints(console: str, name: str) -> str:
     return "\n".join(text[max(text.find(f"# {case}: "), 0):].splitlines()[:16])
 
 
-def boot(kernel: Kernel, tally: verdict.Tally, glob: str, zeroing: str) -> None:
+def boot(kernel: Kernel, tally: verdict.Tally, glob: str, zeroing: str,
+         in_turns: bool = False) -> None:
     seed = host.number("SEED", 1) % 2**32
     guest = Guest(kernel, "kunit/kunit.sh", modules.build(kernel, "kunit"),
-                  env={"SEED": str(seed)}, timeout=1800, label=zeroing,
+                  env={"SEED": str(seed), "IN_TURNS": f"{in_turns:d}"}, timeout=1800,
+                  label="in-turns" if in_turns else zeroing, icount=0 if in_turns else None,
                   cmdline=f"kunit.enable=1 kunit.filter_glob={glob} {ZEROING[zeroing]}")
     console = guest.run(echo=r"((?:not )?ok \d+ objpool_.*)")
     cases = list(verdict.ktap(console, kernel.source()))
-    where = f"{kernel.name}, {zeroing}"
+    where = f"{kernel.name}, {guest.label}"
     for name, status in cases:
         if status == "SKIP":
             print(f"SKIP  {where}: {name}")
@@ -64,6 +66,8 @@ def run(kernel: Kernel, tally: verdict.Tally, glob: str = "objpool_*") -> None:
         raise host.Failure(f"no zeroing '{wanted}': there are {', '.join(ZEROING)}")
     for zeroing in [wanted] if wanted else ["off"] if kernel.has("KASAN") else ZEROING:
         boot(kernel, tally, glob, zeroing)
+    if glob == "objpool_*" or glob.startswith("objpool_reentry"):
+        boot(kernel, tally, "objpool_reentry", wanted or "off", in_turns=True)
     if glob in ("objpool_*", "objpool_typed"):
         mistyped.run(kernel, tally)
 
