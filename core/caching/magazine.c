@@ -116,11 +116,12 @@ static size_t flush_some(struct objpool_cache *cache, int nid, size_t n, void **
 }
 
 /*
- * Open this CPU's magazine, or begin to empty it. Return how many objects left.
+ * Open this CPU's magazine, or make room in it. Return how many objects left.
  *
  * The depot takes a whole magazine for the price of a copy. The store costs more
- * for each object, so it gets the newest few, and the capacity is cut to what is
- * left and one more. The frees that follow then come back here, until it is empty.
+ * for each object, so it gets the newest few. Strays must all go home in the end, so
+ * with any of those the capacity is cut to what is left and one more. The frees that
+ * follow then come back here, until the magazine is empty.
  */
 size_t objpool_mag_make_room(struct objpool_cache *cache, struct objpool_mag *mag, bool busy)
 {
@@ -137,7 +138,7 @@ size_t objpool_mag_make_room(struct objpool_cache *cache, struct objpool_mag *ma
 	}
 	if (!mag->level)
 		start_afresh(cache, mag);
-	else if (n)
+	else if (n && mag->strays)
 		WRITE_ONCE(mag->capacity, mag->level + 1);
 	return n;
 }

@@ -110,6 +110,15 @@ static __always_inline bool objpool_push_one(const struct objpool_marks *marks, 
 	return true;
 }
 
+static __always_inline bool objpool_push_four(const struct objpool_marks *marks, unsigned long mark,
+					      void **top, void *const *objs)
+{
+	return objpool_push_one(marks, mark, top, objs[0]) &&
+	       objpool_push_one(marks, mark, top + 1, objs[1]) &&
+	       objpool_push_one(marks, mark, top + 2, objs[2]) &&
+	       objpool_push_one(marks, mark, top + 3, objs[3]);
+}
+
 /* Free and count objects, up to the first that the inline path would not take. */
 static __always_inline size_t objpool_push_bulk(struct objpool_cache *cache, size_t n,
 						void *const *objs)
@@ -128,12 +137,10 @@ static __always_inline size_t objpool_push_bulk(struct objpool_cache *cache, siz
 	top = mag->objs + mag->level;
 	mark = mag->mark;
 
-	/* Four at a time, which nearly does away with the cost of the loop itself. */
-	for (done = 0; done + 4 <= n; done += 4)
-		if (!objpool_push_one(&marks, mark, top + done, objs[done]) ||
-		    !objpool_push_one(&marks, mark, top + done + 1, objs[done + 1]) ||
-		    !objpool_push_one(&marks, mark, top + done + 2, objs[done + 2]) ||
-		    !objpool_push_one(&marks, mark, top + done + 3, objs[done + 3]))
+	/* Eight at a time, which nearly does away with the cost of the loop itself. */
+	for (done = 0; done + 8 <= n; done += 8)
+		if (!objpool_push_four(&marks, mark, top + done, objs + done) ||
+		    !objpool_push_four(&marks, mark, top + done + 4, objs + done + 4))
 			break;
 	while (done < n && objpool_push_one(&marks, mark, top + done, objs[done]))
 		done++;

@@ -26,14 +26,15 @@ static size_t take_from_node(struct objpool_cache *cache, struct objpool_request
 			     size_t n)
 {
 	bool placed = req->placed && nid == req->nid;
+	bool from_magazine = uses_magazine(cache, req, nid);
 	size_t done = 0, got;
 
 	do {
 		size_t batch = min_t(size_t, n - done, cache->layout.batch);
 		void **objs = req->objs + req->got;
 
-		got = uses_magazine(cache, req, nid) ?
-		      objpool_mag_take(cache, nid, placed, batch, objs) : 0;
+		got = from_magazine ? objpool_mag_take(cache, nid, placed, batch, objs) : 0;
+		from_magazine = got == batch;
 		got = got ?: objpool_depot_take(cache, nid, batch, objs);
 		req->got += got;
 		done += got;
