@@ -41,7 +41,7 @@ struct objpool_nearness {
 struct objpool_recall {
 	cpumask_var_t open;		/* CPUs on which one is open */
 	cpumask_var_t sent;		/* CPUs whose errand is taken */
-	call_single_data_t __percpu *errands;
+	call_single_data_t *errands;	/* one for each CPU */
 	atomic_t under_way;		/* errands that may still touch a member */
 	bool unanswered;		/* a caller has given up on this recall */
 	struct objpool_kick for_intruder;	/* which cannot send errands itself */

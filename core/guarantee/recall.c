@@ -93,7 +93,7 @@ static bool send_errand(struct objpool_recall *recall, int cpu)
 	if (cpumask_test_cpu(cpu, recall->sent) || cpumask_test_and_set_cpu(cpu, recall->sent))
 		return true;
 	atomic_inc(&recall->under_way);
-	if (!smp_call_function_single_async(cpu, per_cpu_ptr(recall->errands, cpu)))
+	if (!smp_call_function_single_async(cpu, &recall->errands[cpu]))
 		return true;
 	end_errand(recall, cpu);
 	return false;
@@ -175,18 +175,18 @@ int objpool_recall_create(struct objpool_quota *quota)
 	objpool_kick_init(&recall->for_intruder, ask_for_intruder, 0);
 	if (!quota->limit)
 		return 0;
-	recall->errands = alloc_percpu_gfp(call_single_data_t, gfp);
+	recall->errands = kcalloc(nr_cpu_ids, sizeof(*recall->errands), gfp);
 	if (!recall->errands || !zalloc_cpumask_var(&recall->open, gfp) ||
 	    !zalloc_cpumask_var(&recall->sent, gfp))
 		return -ENOMEM;
 	for_each_possible_cpu(cpu)
-		INIT_CSD(per_cpu_ptr(recall->errands, cpu), run_errand, quota);
+		INIT_CSD(&recall->errands[cpu], run_errand, quota);
 	return 0;
 }
 
 void objpool_recall_destroy(struct objpool_quota *quota)
 {
-	free_percpu(quota->recall.errands);
+	kfree(quota->recall.errands);
 	free_cpumask_var(quota->recall.sent);
 	free_cpumask_var(quota->recall.open);
 }

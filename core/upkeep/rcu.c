@@ -30,7 +30,7 @@ struct objpool_rcu_queue {
 	unsigned int taken;
 	struct objpool_lock lock;	/* from @taken on */
 	struct llist_node *waiting, *ready;
-	unsigned long cookie, since;	/* of @waiting */
+	unsigned long cookie;		/* of @waiting */
 };
 
 static unsigned int queue_length(const struct objpool_rcu_queue *queue)
@@ -38,7 +38,7 @@ static unsigned int queue_length(const struct objpool_rcu_queue *queue)
 	return max_t(int, READ_ONCE(queue->added) - READ_ONCE(queue->taken), 0);
 }
 
-static void advance_batches(struct objpool_rcu_queue *queue)
+static void advance_batches(struct objpool_cache *cache, struct objpool_rcu_queue *queue)
 {
 	objpool_assert_held(&queue->lock);
 	if (!queue->ready && queue->waiting && poll_state_synchronize_rcu(queue->cookie)) {
@@ -48,7 +48,7 @@ static void advance_batches(struct objpool_rcu_queue *queue)
 	if (!queue->waiting && !llist_empty(&queue->open)) {
 		WRITE_ONCE(queue->waiting, llist_del_all(&queue->open));
 		queue->cookie = get_state_synchronize_rcu();
-		WRITE_ONCE(queue->since, jiffies);
+		WRITE_ONCE(cache->rcu.advanced, jiffies);
 	}
 }
 
@@ -62,7 +62,7 @@ static size_t free_ready(struct objpool_cache *cache, struct objpool_rcu_queue *
 
 	if (!objpool_lock_or_try(&queue->lock, flags))
 		return 0;
-	advance_batches(queue);
+	advance_batches(cache, queue);
 	for (node = queue->ready; node && n < ARRAY_SIZE(objs); node = node->next)
 		objs[n++] = container_of(node, struct retired, node)->obj;
 	queue->ready = node;
@@ -123,12 +123,12 @@ static bool may_retire(struct objpool_cache *cache, void *obj, struct llist_node
 }
 
 /* Hurry the grace period, and slow the cache's growth, unless a stalled reader makes that vain. */
-static noinline void stem_flood(struct objpool_cache *cache, struct objpool_rcu_queue *queue)
+static noinline void stem_flood(struct objpool_cache *cache)
 {
 	unsigned long now = jiffies;
 
 	objpool_wish(&cache->kick, OBJPOOL_WISH_HURRY);
-	if (now - READ_ONCE(queue->since) < HZ && READ_ONCE(cache->rcu.flooded) != now)
+	if (now - READ_ONCE(cache->rcu.advanced) < HZ && READ_ONCE(cache->rcu.flooded) != now)
 		WRITE_ONCE(cache->rcu.flooded, now);
 }
 
@@ -152,7 +152,7 @@ void __objpool_cache_free_rcu(struct objpool_cache *cache, void *obj, struct rcu
 		return;
 
 	if (!free_ready(cache, queue) && queue_length(queue) > FLOOD_BYTES / cache->layout.stride)
-		stem_flood(cache, queue);
+		stem_flood(cache);
 	objpool_wish(&cache->kick, OBJPOOL_WISH_RCU);
 	objpool_kick(&cache->kick);
 }
