@@ -66,7 +66,8 @@ def run(kernel: Kernel, tally: verdict.Tally, glob: str = "objpool_*") -> None:
         raise host.Failure(f"no zeroing '{wanted}': there are {', '.join(ZEROING)}")
     for zeroing in [wanted] if wanted else ["off"] if kernel.has("KASAN") else ZEROING:
         boot(kernel, tally, glob, zeroing)
-    if glob == "objpool_*" or glob.startswith("objpool_reentry"):
+    # Under KASAN that boot takes minutes, so there it runs only when asked for.
+    if glob.startswith("objpool_reentry") or (glob == "objpool_*" and not kernel.has("KASAN")):
         boot(kernel, tally, "objpool_reentry", wanted or "off", in_turns=True)
     if glob in ("objpool_*", "objpool_typed"):
         mistyped.run(kernel, tally)
