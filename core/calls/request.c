@@ -148,6 +148,7 @@ static int serve_locked(struct objpool_cache *cache, struct objpool_waiter *wait
  *
  * No waiter reclaims while it is in line: it could be stuck there behind I/O that
  * needs the very objects that it has been given. The grow work does that instead.
+ * help_oneself() has the one exception.
  */
 bool objpool_serve_waiters(struct objpool_cache *cache)
 {
