@@ -51,13 +51,18 @@ void unstamp(struct pool *pool, struct item *item)
 
 atomic_long_t scarce_objects;
 
-static void check_entitlement(struct pool *pool, struct item *item)
+/* The page allocator also opens its reserves to __GFP_NOFAIL, once the OOM killer has run. */
+static void check_entitlement(struct pool *pool, struct item *item, gfp_t gfp)
 {
+	bool entitled = (gfp & __GFP_NOFAIL) ||
+			((current->flags & PF_MEMALLOC) && !in_hardirq() && !in_nmi());
+
 	if (!page_is_pfmemalloc(virt_to_head_page(item)))
 		return;
 	atomic_long_inc(&scarce_objects);
-	if (!(current->flags & PF_MEMALLOC) || in_hardirq() || in_nmi() || pool->kind->args.reserve)
-		torture_fail("%s: an ordinary caller got the emergency reserves", pool->kind->name);
+	if (!entitled || pool->kind->args.reserve)
+		torture_fail("%s: a caller with %pGg got the emergency reserves", pool->kind->name,
+			     &gfp);
 }
 
 /* Check a new object, and stamp it. */
@@ -72,7 +77,7 @@ static void receive(struct pool *pool, struct item *item, size_t size, gfp_t gfp
 		torture_fail("%s: an object was not zeroed", kind->name);
 	if (kind->args.ctor && item->built != built_mark(item))
 		torture_fail("%s: an object lost its constructed state", kind->name);
-	check_entitlement(pool, item);
+	check_entitlement(pool, item, gfp);
 	if (kind->rcu)
 		WRITE_ONCE(item->serial, atomic_long_inc_return(&serial));
 	stamp(pool, item, size);
