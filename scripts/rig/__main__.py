@@ -6,8 +6,8 @@ import os
 import sys
 from collections.abc import Callable
 
-from . import (apidoc, bench, bench_docs, clients, compare, everything, faults, host, install,
-               lint, package, samples, suites, top, torture)
+from . import (apidoc, bench, bench_docs, clients, compare, dropin, everything, faults, host,
+               install, lint, package, samples, suites, top, torture)
 from .verdict import Tally
 
 COMMANDS: dict[str, Callable[[], None]] = {
@@ -27,7 +27,7 @@ TESTS: dict[str, Callable[[Tally], None]] = {
     "lint": lint.lint,
     "test": suites.test,
     "test-all": everything.test,
-    "test-dropin": clients.test_forms,
+    "test-dropin": dropin.test_forms,
     "test-faults": faults.test,
     "test-install": install.test,
     "test-samples": samples.test,

@@ -1,5 +1,5 @@
 # SPDX-License-Identifier: GPL-2.0
-"""The drop-in header: its own test module, and real modules built with it unedited."""
+"""Real modules, built unedited with the drop-in header."""
 
 import lzma
 import re
@@ -119,22 +119,9 @@ def run(kernel: Kernel, tally: Tally, *names: str) -> None:
         tally.run(guest(kernel, name))
 
 
-def run_forms(kernel: Kernel, tally: Tally) -> None:
-    """Run the header's test module, which any kernel can. Zeroing closes the fast path."""
-    files = modules.build(kernel, "tests/dropin")
-    for zeroing, label in enumerate(("plain", "zeroing")):
-        tally.run(Guest(kernel, "tests/dropin/dropin.sh", files,
-                        cmdline=f"init_on_alloc={zeroing}",
-                        timeout=600, label=label))
-
-
 def test(tally: Tally) -> None:
     names = chosen()
     run(kernels.chosen("6.12"), tally, *names)
-
-
-def test_forms(tally: Tally) -> None:
-    run_forms(kernels.chosen("6.12"), tally)
 
 
 def compare(kernel: Kernel, name: str) -> str:

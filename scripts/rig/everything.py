@@ -3,7 +3,7 @@
 
 from collections.abc import Callable
 
-from . import clients, compare, faults, host, kernels, samples, suites, torture
+from . import clients, compare, dropin, faults, host, kernels, samples, suites, torture
 from .kernels import Kernel
 from .verdict import Tally
 
@@ -14,7 +14,7 @@ PLAN: list[tuple[str, Callable[[Kernel, Tally], None], tuple[str, ...]]] = [
     ("KUnit", suites.run, ("plain", "debug", "debug-rt", "clang")),
     ("samples", samples.run, STOCK),
     ("faults", faults.run, ("6.12", "plain", "debug", "kmsan")),
-    ("drop-in", clients.run_forms, ("debug", "debug-rt", "tiny", "6.1", "6.12", "7.3")),
+    ("drop-in", dropin.run_forms, ("debug", "debug-rt", "tiny", "6.1", "6.12", "7.3")),
     ("clients", clients.run, ("6.1", "6.12", "7.3")),
     ("compare", compare.run, ("6.12", "7.3")),
     ("torture", torture.run, ("debug", "debug-rt", "clang", "tiny", *STOCK)),
