@@ -95,6 +95,7 @@ int bench_random(const struct bench_case *c);
 int bench_bulk(const struct bench_case *c);
 int bench_softirq(const struct bench_case *c);
 int bench_classic(const struct bench_case *c);
+int bench_retired(const struct bench_case *c);
 int bench_remote(const struct bench_case *c);
 int bench_parallel(const struct bench_case *c);
 int bench_memory(const struct bench_case *c);

@@ -16,6 +16,12 @@
 #include <linux/objpool.h>
 #endif
 
+#if LINUX_VERSION_CODE >= KERNEL_VERSION(6, 12, 0)
+#define BENCH_DESTROY_AWAITS_KFREE_RCU	true
+#else
+#define BENCH_DESTROY_AWAITS_KFREE_RCU	false
+#endif
+
 #if LINUX_VERSION_MAJOR >= 7
 #define BENCH_HAS_SHEAVES
 #endif

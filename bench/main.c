@@ -30,9 +30,9 @@ static unsigned int runs = 7;
 static unsigned int sample_us = 10000;
 
 module_param_array(patterns, charp, &nr_patterns, 0);
-MODULE_PARM_DESC(patterns, "one, softirq, or held, random, bulk, classic, remote, parallel or memory with -COUNT");
+MODULE_PARM_DESC(patterns, "one, softirq, or held, random, bulk, classic, retired, remote, parallel or memory with -COUNT");
 module_param_array(allocators, charp, &nr_allocators, 0);
-MODULE_PARM_DESC(allocators, "objpool, reserve, limit, fixed, zalloc, heap, heap_limit, dropin, kmem_cache, merged, sheaves, kmem_cache_zalloc, kmalloc, mempool, lib_objpool or list");
+MODULE_PARM_DESC(allocators, "objpool, reserve, limit, fixed, zalloc, heap, heap_limit, kmem_cache, merged, sheaves, kmalloc, mempool, lib_objpool, list, dropin, dropin_kmalloc or dropin_mempool; or kmem_cache or dropin with _zalloc, _atomic, _zalloc_atomic, _kfree or _kfree_rcu");
 module_param_array(sizes, uint, &nr_sizes, 0);
 MODULE_PARM_DESC(sizes, "Object sizes in bytes (default: 64)");
 module_param(runs, uint, 0);
@@ -51,6 +51,7 @@ static const struct pattern {
 	{ "random", bench_random, true },
 	{ "bulk", bench_bulk, true },
 	{ "classic", bench_classic, true },
+	{ "retired", bench_retired, true },
 	{ "remote", bench_remote, true },
 	{ "parallel", bench_parallel, true },
 	{ "memory", bench_memory, true },

@@ -9,9 +9,11 @@
 #include <linux/prandom.h>
 #include <linux/sched.h>
 #include <linux/slab.h>
+#include <linux/tick.h>
 #include <linux/timekeeping.h>
 
 #include "bench.h"
+#include "compat.h"
 
 /* Fills @order with a permutation that depends only on @n and @seed. */
 void bench_shuffle(u32 *order, unsigned long n, u64 seed)
@@ -212,4 +214,45 @@ int bench_classic(const struct bench_case *c)
 	err = take_samples(c, sample_classic, &job, CLASSIC_PASSES);
 	kvfree(job.objs);
 	return err;
+}
+
+#define RETIRED_STRIDE	256UL	/* objects between two chances for RCU's workers to run */
+
+/* The time of every task and interrupt on the only CPU. */
+static u64 busy_ns(void)
+{
+	return ktime_get_ns() - get_cpu_idle_time_us(0, NULL) * NSEC_PER_USEC;
+}
+
+static s64 sample_retired(const struct bench_case *c, const struct bench_job *job)
+{
+	unsigned long left = job->rounds * job->count;
+	struct bench_job stride = *job;
+	u64 start = busy_ns();
+
+	stride.pool = c->allocator->create(c->size, c->count);
+	if (!stride.pool)
+		return -ENOMEM;
+	for (; left; left -= stride.rounds) {
+		stride.rounds = min(left, RETIRED_STRIDE);
+		if (!c->allocator->loops->one(&stride))
+			break;
+		cond_resched();
+	}
+	c->allocator->destroy(stride.pool);
+	return left ? -ENOMEM : busy_ns() - start;
+}
+
+/*
+ * For an allocator that frees by RCU, where other tasks do half the work. This
+ * counts all that the machine does until the pool is destroyed, which waits for it.
+ */
+int bench_retired(const struct bench_case *c)
+{
+	struct bench_job job = { .size = c->size, .count = c->count };
+
+	if (!BENCH_DESTROY_AWAITS_KFREE_RCU || num_online_cpus() > 1 ||
+	    get_cpu_idle_time_us(0, NULL) == U64_MAX || c->size < sizeof(struct rcu_head))
+		return -EOPNOTSUPP;
+	return take_samples(c, sample_retired, &job, 1);
 }

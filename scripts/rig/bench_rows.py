@@ -48,12 +48,13 @@ class Row:
 
     @property
     def slab(self) -> str:
-        """The peer in wall time."""
-        return self.peer if self.peer.startswith("kmem_cache") else "kmem_cache"
+        """The peer in wall time. The header's is always the same code without it."""
+        same_calls = self.peer.startswith("kmem_cache") or self.ours.startswith("dropin")
+        return self.peer if same_calls else "kmem_cache"
 
     @property
     def wall_target(self) -> float:
-        return 2 if self.smp else 1
+        return 2 if self.smp else min(self.target or 1, 1)
 
     def target_at(self, kernel: str, size: int) -> float | None:
         if kernel not in TARGET_KERNELS or not (self.size or size in TARGET_SIZES):
@@ -93,6 +94,24 @@ def feature(name: str, title: str, target: float, peer: str = "kmem_cache",
                 ours or name, peer)]
 
 
+def dropin(name: str, title: str, target: float | None, ours: str, peer: str,
+           pattern: str = "one") -> Row:
+    return Row(f"dropin-{name}", f"drop-in, {title}", pattern, target, ours, peer)
+
+
+def dropin_form(name: str, title: str, target: float, peer: str = "") -> list[Row]:
+    """Another of slab's calls through the header, with one object held and with many."""
+    suffix = name.replace("-", "_")
+    sides = f"dropin_{suffix}", peer or f"kmem_cache_{suffix}"
+    return [dropin(name, title, target, *sides),
+            dropin(f"{name}-1000", f"{title}, 1,000 held", target, *sides, "held-1000")]
+
+
+def dropin_counted(kind: str, count: int) -> Row:
+    row = counted(kind, count)
+    return dropin(row.name, row.title, 1 if count >= DEEP else 2, "dropin", row.peer, row.pattern)
+
+
 def unzeroed(row: Row, target: float | None, others: tuple[str, ...] = ()) -> Row:
     """@row with init_on_alloc=0. Only there is it fair to run the peers that never zero."""
     return replace(row, name=f"unzeroed-{row.name}", title=f"unzeroed, {row.title}",
@@ -114,6 +133,16 @@ ZEROED = {row.name: row for row in (
     Row("classic", "classic pool test", "classic-100000", 2.5, others=SLABS, size=1),
     Row("classic-kmalloc", "classic pool test", "classic-100000", 2.5, peer="kmalloc", size=1),
     Row("dropin", "through the drop-in header", "one", 2, "dropin"),
+    *(dropin_counted("held", count) for count in (16, 64, 256, 1000, 100_000)),
+    *(dropin_counted("random", count) for count in (1000, 100_000)),
+    *dropin_form("zalloc", "zalloc", 2),
+    *dropin_form("atomic", "GFP_ATOMIC", 2),
+    *dropin_form("zalloc-atomic", "zalloc with GFP_ATOMIC", 2),
+    *dropin_form("mempool", "a mempool over the cache", 1.5, "mempool"),
+    *dropin_form("kfree", "freed with kfree()", 0.9),
+    dropin("rcu", "freed with kfree_rcu()", None, "dropin_kfree_rcu", "kmem_cache_kfree_rcu",
+           "retired-100000"),
+    dropin("kmalloc", "unrelated kmalloc() and kfree()", 0.9, "dropin_kmalloc", "kmalloc"),
     Row("remote", "freed on another CPU", "remote-256", others=SLABS),
     Row("parallel", "all CPUs, one at a time", "parallel-1", others=SLABS),
     Row("parallel-1024", "all CPUs, 1,024 held each", "parallel-1024", others=SLABS),

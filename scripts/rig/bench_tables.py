@@ -58,7 +58,7 @@ def comparison(results: Results) -> Table:
     """Each row against its peer, with wall time beside the instructions."""
     units = [unit for unit in (INSTRUCTIONS, WALL) if results.has(unit)]
     heads = {INSTRUCTIONS: ["peer", "objpool", "peer's", "ratio", "target"],
-             WALL: [f"objpool, {results.clock} ns", "kmem_cache", "ratio", "target"]}
+             WALL: [f"objpool, {results.clock} ns", "slab", "ratio", "target"]}
     lines = []
     for row, size in results.cases():
         if not any(results.value(unit, row, row.ours, size) for unit in units):
