@@ -16,10 +16,11 @@ objpool-y += $(addprefix core/upkeep/, walk.o sites.o pressure.o workers.o reape
 objpool-y += $(addprefix core/calls/, alloc.o request.o gather.o free.o equip.o)
 objpool-y += $(addprefix core/guarantee/, limit.o recall.o loan.o quota.o defer.o)
 objpool-y += $(addprefix core/caching/, magazine.o depot.o)
-objpool-y += $(addprefix core/store/, pages.o repack.o slab.o empty.o)
+objpool-y += $(addprefix core/store/, store.o stock.o pile.o source.o ready.o trays.o \
+	pages.o repack.o slab.o empty.o)
 objpool-y += $(addprefix core/observe/, hooks.o debug.o)
 objpool-y += $(addprefix core/base/, kick.o wait.o inject.o gate.o registry.o report.o layout.o \
-	owner.o zero.o lock.o machine.o)
+	slub.o owner.o zero.o lock.o machine.o)
 
 # The tests need a validator and a few more exports. No other build has them.
 ifneq ($(filter kunit tests/%,$(with)),)

@@ -35,6 +35,42 @@ struct objpool_heap;
 #define OBJPOOL_RECLAIMABLE	0x8U
 
 /**
+ * struct objpool_store - where a cache gets its objects, in place of its own pages
+ * @get: puts up to @n new objects in @objs, and returns how many: 0 if there are
+ *	none now. It runs in the context of an allocation, with that caller's mask,
+ *	or in a worker; never in NMI or under a lock of objpool's. For a cache with
+ *	a reserve the mask is softened, as mempool's is.
+ * @put: takes @n objects back. It runs in process context, later than the free
+ *	and never from reclaim. It may sleep, but shares a thread with all dtors.
+ * @opaque: the objects are handles, which may be any values but NULL. They are
+ *	never read, written or zeroed, so asking for zeroes is a counted error. Other
+ *	objects must be aligned to a word, and lose their contents when freed.
+ *
+ * Both get the cache's &objpool_cache_args.data.
+ */
+struct objpool_store {
+	size_t (*get)(void *data, gfp_t gfp, size_t n, void **objs);
+	void (*put)(void *data, size_t n, void **objs);
+	bool opaque;
+};
+
+/**
+ * struct objpool_pages - the data of objpool_page_store
+ * @order: of each object, which is one compound page
+ * @gfp: added to every request, for example %GFP_DMA32
+ */
+struct objpool_pages {
+	unsigned int order;
+	gfp_t gfp;
+};
+
+/* Genuine slab objects. The data is a struct kmem_cache, which must outlive the cache. */
+extern const struct objpool_store objpool_slab_store;
+
+/* Whole pages, by their kernel address. The data is a struct objpool_pages, or NULL for order 0. */
+extern const struct objpool_store objpool_page_store;
+
+/**
  * struct objpool_cache_args - the options of a cache; zero is each one's default
  * @align: a power of two up to PAGE_SIZE. Objects never get less than
  *	kmem_cache would give them.
@@ -57,7 +93,10 @@ struct objpool_heap;
  *	constructed ones do. It may use its own cache, which during destroy has
  *	no object to give, unless that is ever reset or walked. One thread runs the
  *	dtors of all caches, so it should not sleep for long.
- * @data: passed to @ctor and @dtor
+ * @data: passed to @ctor, @dtor and @store
+ * @store: where the objects come from: &objpool_slab_store, &objpool_page_store, or
+ *	the caller's own. NULL is objpool's own pages. A store decides what its objects
+ *	are like, so it goes with no @align, @flags, @ctor or @dtor.
  */
 struct objpool_cache_args {
 	unsigned int align;
@@ -67,14 +106,15 @@ struct objpool_cache_args {
 	int (*ctor)(void *obj, void *data, gfp_t gfp);
 	void (*dtor)(void *obj, void *data);
 	void *data;
+	const struct objpool_store *store;
 };
 
 /**
  * struct objpool_stats - the figures of a cache, exact while it is idle
  * @active: objects that callers hold
- * @total: slots in all slabs
- * @slabs: slabs, each one compound page
- * @pages: pages in all slabs
+ * @total: slots in all slabs, or objects that a store has given and not got back
+ * @slabs: slabs, each one compound page. With a store there are none.
+ * @pages: pages in all slabs, or what a store's objects add up to
  * @allocs: objects handed out
  * @frees: objects taken back
  * @failures: allocation calls that failed
@@ -103,8 +143,8 @@ struct objpool_heap_args {
  * need to see. Whoever changes it raises the version in these two names, so
  * that a client built before the change fails to load.
  */
-#define __objpool_cache_create	objpool_cache_create_v3
-#define __objpool_heap_create	objpool_heap_create_v3
+#define __objpool_cache_create	objpool_cache_create_v4
+#define __objpool_heap_create	objpool_heap_create_v4
 
 /* A magazine: one CPU's stack of free objects. */
 struct objpool_mag {
@@ -169,7 +209,7 @@ struct objpool_heap_map {
 };
 
 #define __OBJPOOL_GFP_REFUSED	(__GFP_DMA | __GFP_DMA32 | __GFP_HIGHMEM | __GFP_MOVABLE)
-#define __OBJPOOL_GFP_SLOW	(__OBJPOOL_GFP_REFUSED | __GFP_THISNODE)
+#define __OBJPOOL_GFP_SLOW	(__OBJPOOL_GFP_REFUSED | __GFP_THISNODE | __GFP_ACCOUNT)
 
 /* @maker is any address in the module that is to destroy it. */
 struct objpool_cache *__objpool_cache_create(const char *name, size_t size,
@@ -421,7 +461,8 @@ void objpool_cache_destroy(struct objpool_cache *cache);
  *	allocator. A caller that is entitled to its emergency reserves gets them,
  *	unless the cache has a reserve; what is made from them goes to no other
  *	caller. %__GFP_ACCOUNT is dropped. A DMA zone, highmem or movable is a
- *	counted error.
+ *	counted error. A store gets those too, and its cache then stops keeping
+ *	free objects, except for its reserve.
  *
  * If @gfp may sleep, the call waits instead of failing when it has
  * %__GFP_NOFAIL, or when the cache has a reserve and @gfp has neither
@@ -444,7 +485,8 @@ static __always_inline void *objpool_cache_alloc(struct objpool_cache *cache, gf
 
 /**
  * objpool_cache_zalloc() - get an object filled with zeroes
- * @cache: the cache. If it has a ctor, the call is a counted error and fails.
+ * @cache: the cache. If it has a ctor or an opaque store, the call is a counted
+ *	error and fails.
  * @gfp: as for objpool_cache_alloc()
  *
  * Context: As objpool_cache_alloc().
@@ -460,7 +502,7 @@ static __always_inline void *objpool_cache_zalloc(struct objpool_cache *cache, g
  * @cache: the cache
  * @gfp: as for objpool_cache_alloc(). %__GFP_THISNODE makes @node binding,
  *	except for objects of the reserve.
- * @node: the preferred node, or %NUMA_NO_NODE
+ * @node: the preferred node, or %NUMA_NO_NODE. A caller's own store has no nodes.
  *
  * Context: As objpool_cache_alloc().
  * Return: The object, or NULL.
@@ -474,6 +516,7 @@ void *objpool_cache_alloc_node(struct objpool_cache *cache, gfp_t gfp, int node)
  *
  * Every kind of free checks that @obj is in @cache's memory. Another cache's
  * object, or kmalloc()'s, is reported, counted as an error and left as it is.
+ * With a caller's own store there is no telling.
  *
  * Context: Any, including NMI and under a raw spinlock.
  */
@@ -558,7 +601,7 @@ bool objpool_cache_is_full(struct objpool_cache *cache);
  * @cache: the cache. The caller keeps its other users out.
  *
  * Pending frees complete first. For a plain cache the cost is per slab, not per
- * object.
+ * object. With a store, the call is a counted error and does nothing.
  *
  * Context: Process context; sleeps.
  */
@@ -574,7 +617,7 @@ void objpool_cache_reset(struct objpool_cache *cache);
  * Pending frees complete first.
  *
  * Context: Process context; sleeps.
- * Return: What stopped the walk, or 0.
+ * Return: What stopped the walk, or 0. With a store, -EOPNOTSUPP and a counted error.
  */
 int objpool_cache_for_each(struct objpool_cache *cache, int (*fn)(void *obj, void *arg),
 			   void *arg);

@@ -27,6 +27,7 @@
 #include "base/zero.h"
 #include "observe/observe.h"
 #include "store/slab.h"
+#include "store/stock.h"
 #include "store/store.h"
 #include "caching/caching.h"
 #include "guarantee/guarantee.h"
@@ -40,7 +41,8 @@ struct objpool_cache {
 	struct objpool_layout layout;		/* layout.c */
 	struct objpool_cache_args args;		/* life.c */
 	struct objpool_heap *heap;		/* life.c: if this is one of a heap's */
-	struct objpool_keys keys;		/* pages.c */
+	struct objpool_source source;		/* source.c */
+	struct objpool_keys keys;		/* store.c */
 	struct objpool_mags mags;		/* magazine.c */
 	struct objpool_loans loans;		/* loan.c */
 	u8 __percpu *equipped;			/* equip.c */
@@ -59,6 +61,7 @@ struct objpool_cache {
 	struct objpool_waiters waiters;		/* wait.c */
 
 	struct objpool_counts counts ____cacheline_aligned_in_smp;	/* count.h */
+	struct objpool_trays trays;		/* trays.c */
 	struct objpool_inject inject;		/* inject.c */
 	struct objpool_log log;			/* report.c */
 	const void *maker;			/* life.c: an address in that module */
@@ -76,7 +79,11 @@ struct objpool_cache {
 
 	struct {
 		struct objpool_depot depot;	/* depot.c */
-		struct objpool_node slabs;	/* slab.c, empty.c */
+		unsigned long wanted;		/* store.c: for callers that cannot grow */
+		union {
+			struct objpool_node slabs;	/* slab.c, empty.c */
+			struct objpool_pile pile;	/* pile.c, stock.c */
+		};
 	} ____cacheline_aligned_in_smp nodes[];	/* OBJPOOL_NR_NODES */
 };
 
@@ -91,6 +98,45 @@ static inline bool objpool_is_dead(const struct objpool_cache *cache)
 static inline bool objpool_has_limit(const struct objpool_cache *cache)
 {
 	return cache->quota->limit;
+}
+
+/* Whether the store is to see every call, so that no free object is kept but the reserve. */
+static inline bool objpool_is_direct(const struct objpool_cache *cache)
+{
+	return objpool_slow(&cache->gate, OBJPOOL_SLOW_DIRECT);
+}
+
+static inline bool objpool_has_nodes(const struct objpool_cache *cache)
+{
+	return cache->source.placed && !cache->source.in_trays;
+}
+
+/* Where in @nodes the free objects of node @nid are. A store without nodes has all in the first. */
+static inline int objpool_shelf_of(const struct objpool_cache *cache, int nid)
+{
+	return objpool_has_nodes(cache) || nid == OBJPOOL_SCARCE ? nid : 0;
+}
+
+static inline bool objpool_has_client_store(const struct objpool_cache *cache)
+{
+	return cache->source.kind == OBJPOOL_SOURCE_CLIENT;
+}
+
+/* Whether growing the cache, or giving memory back, runs a client's code, which may block. */
+static inline bool objpool_grows_in_client(const struct objpool_cache *cache)
+{
+	return cache->args.ctor || objpool_has_client_store(cache);
+}
+
+static inline bool objpool_ends_in_client(const struct objpool_cache *cache)
+{
+	return cache->args.dtor || objpool_has_client_store(cache);
+}
+
+/* Whether giving memory back takes that or a grace period, and so a thread of its own. */
+static inline bool objpool_ends_slowly(const struct objpool_cache *cache)
+{
+	return objpool_ends_in_client(cache) || (cache->args.flags & OBJPOOL_TYPESAFE_BY_RCU);
 }
 
 static inline void *objpool_object(const struct objpool_slab *slab, unsigned int slot)

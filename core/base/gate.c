@@ -10,8 +10,9 @@
 
 #define CLOSES_ALLOC	(OBJPOOL_SLOW_ON_ALLOC | OBJPOOL_SLOW_NEAR)
 #define CLOSES_ZALLOC	(CLOSES_ALLOC | OBJPOOL_SLOW_CTOR)
-#define CLOSES_FREE	(OBJPOOL_SLOW_ON_FREE | OBJPOOL_SLOW_NEAR | OBJPOOL_SLOW_SHORT | \
+#define CLOSES_CHECKED	(OBJPOOL_SLOW_ON_FREE | OBJPOOL_SLOW_NEAR | OBJPOOL_SLOW_SHORT | \
 			 OBJPOOL_SLOW_RMB)
+#define CLOSES_FREE	(CLOSES_CHECKED | OBJPOOL_SLOW_STORE)
 
 struct objpool_mag __objpool_no_mag __ro_after_init = { .objs = { NULL } };
 EXPORT_SYMBOL_GPL(__objpool_no_mag);
@@ -34,6 +35,7 @@ static void set_gates(struct objpool_gate *gate)
 	/* A drain comes before the gates open. Pairs with the dependency in __objpool_enter(). */
 	smp_mb();
 	WRITE_ONCE(gate->inner, seats);
+	WRITE_ONCE(gate->checked, gate->slow & CLOSES_CHECKED ? &closed : seats);
 	WRITE_ONCE(gate->outer->alloc, gate->slow & CLOSES_ALLOC ? &closed : seats);
 	WRITE_ONCE(gate->outer->zalloc, gate->slow & CLOSES_ZALLOC ? &closed : seats);
 	WRITE_ONCE(gate->outer->free, gate->slow & CLOSES_FREE ? &closed : seats);

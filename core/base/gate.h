@@ -18,9 +18,12 @@ enum {
 	OBJPOOL_SLOW_SHORT	= BIT(7),	/* frees must refill the reserve */
 	OBJPOOL_SLOW_RMB	= BIT(8),	/* frees need a barrier to see SHORT */
 	OBJPOOL_SLOW_DEAD	= BIT(9),	/* destroyed with live objects */
+	OBJPOOL_SLOW_STORE	= BIT(10),	/* a store's objects have no mark */
+	OBJPOOL_SLOW_DIRECT	= BIT(11),	/* the store must see every call */
+	OBJPOOL_SLOW_EXACT	= BIT(12),	/* zeroing must not round the size up */
 
 	OBJPOOL_SLOW_HOOKS	= OBJPOOL_SLOW_DEBUG | OBJPOOL_SLOW_SANITIZE | OBJPOOL_SLOW_TRACE |
-				  OBJPOOL_SLOW_DEAD,
+				  OBJPOOL_SLOW_DEAD | OBJPOOL_SLOW_DIRECT | OBJPOOL_SLOW_EXACT,
 	OBJPOOL_SLOW_ON_ALLOC	= OBJPOOL_SLOW_HOOKS | OBJPOOL_SLOW_FAIL,
 	OBJPOOL_SLOW_ON_FREE	= OBJPOOL_SLOW_HOOKS | OBJPOOL_SLOW_WIPE,
 };
@@ -28,6 +31,7 @@ enum {
 /* @lock, which is the cache's, protects all that changes. Calls read without it. */
 struct objpool_gate {
 	struct objpool_seat __percpu *inner;	/* for our own code; closed only by a drain */
+	struct objpool_seat __percpu *checked;	/* for a free that has checked the owner */
 	unsigned int slow;
 	unsigned int drainers;
 	struct objpool_gates *outer;		/* for the inline path */

@@ -26,6 +26,14 @@ const char *objpool_check_args(size_t size, const struct objpool_cache_args *arg
 		return "a flag is unknown";
 	if (args->limit && args->reserve > args->limit)
 		return "the reserve is above the limit";
+	if (!args->store)
+		return NULL;
+	if (!args->store->get || !args->store->put)
+		return "the store lacks get or put";
+	if (args->ctor || args->dtor)
+		return "a ctor or a dtor needs objpool's own pages, not a store";
+	if (args->flags || args->align)
+		return "flags and an alignment need objpool's own pages, not a store";
 	return NULL;
 }
 
@@ -69,6 +77,20 @@ static unsigned int usual_order(const struct objpool_layout *layout)
 	return first;
 }
 
+static unsigned int batch_for(unsigned int stride)
+{
+	return clamp_t(unsigned int, BATCH_BYTES / stride, 1, BATCH_MAX);
+}
+
+/* A store's objects lie where it likes. Each takes about @stride bytes. */
+void objpool_lay_out_stored(struct objpool_layout *layout, size_t size, unsigned int stride,
+			    unsigned int link)
+{
+	*layout = (struct objpool_layout) {
+		.size = size, .stride = stride, .link = link, .batch = batch_for(stride),
+	};
+}
+
 void objpool_lay_out(struct objpool_layout *layout, size_t size,
 		     const struct objpool_cache_args *args)
 {
@@ -101,5 +123,5 @@ void objpool_lay_out(struct objpool_layout *layout, size_t size,
 	layout->reciprocal = DIV_ROUND_UP_ULL(BIT_ULL(32), layout->stride);
 	layout->order = usual_order(layout);
 	layout->slots = objpool_slots(layout, layout->order);
-	layout->batch = clamp_t(unsigned int, BATCH_BYTES / layout->stride, 1, BATCH_MAX);
+	layout->batch = batch_for(layout->stride);
 }

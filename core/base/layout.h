@@ -33,18 +33,14 @@ struct objpool_layout {
 const char *objpool_check_args(size_t size, const struct objpool_cache_args *args);
 void objpool_lay_out(struct objpool_layout *layout, size_t size,
 		     const struct objpool_cache_args *args);
+void objpool_lay_out_stored(struct objpool_layout *layout, size_t size, unsigned int stride,
+			    unsigned int link);
 unsigned int objpool_slots(const struct objpool_layout *layout, unsigned int order);
 
 /* Whether a free object's bytes still matter to its owner. */
 static inline bool objpool_keeps_state(const struct objpool_cache_args *args)
 {
 	return args->ctor || args->dtor || (args->flags & OBJPOOL_TYPESAFE_BY_RCU);
-}
-
-/* Whether a slab's end takes a dtor or a grace period, and so a thread of its own. */
-static inline bool objpool_ends_slowly(const struct objpool_cache_args *args)
-{
-	return args->dtor || (args->flags & OBJPOOL_TYPESAFE_BY_RCU);
 }
 
 static inline bool objpool_is_fixed(const struct objpool_cache_args *args)

@@ -5,14 +5,19 @@
 
 #include "../cache.h"
 
+/* Where the struct page of address 0 would be. Any address of the linear map shows that. */
+unsigned long objpool_page_origin(void)
+{
+	unsigned long some = (unsigned long)(high_memory - 1) & PAGE_MASK;
+
+	return (unsigned long)virt_to_page((void *)some) - __objpool_page_offset(some);
+}
+
 /* For a cache whose slabs are mostly of @order. */
 void objpool_marks_init(struct objpool_marks *marks, unsigned int order)
 {
-	/* Any address of the linear map shows where the struct pages lie. */
-	unsigned long some = (unsigned long)kasan_reset_tag(marks) & PAGE_MASK;
-
 	marks->slab_mask = PAGE_MASK << order;
-	marks->origin = (unsigned long)virt_to_page((void *)some) - __objpool_page_offset(some);
+	marks->origin = objpool_page_origin();
 }
 
 void objpool_owner_set(struct page *page, struct objpool_slab *slab)

@@ -52,6 +52,7 @@ struct objpool_slab {
 	struct objpool_track tracks[];	/* in debug mode */
 };
 
+unsigned long objpool_page_origin(void);
 void objpool_marks_init(struct objpool_marks *marks, unsigned int order);
 void objpool_owner_set(struct page *page, struct objpool_slab *slab);
 void objpool_owner_move(struct page *page, struct objpool_slab *slab);
@@ -60,7 +61,7 @@ struct objpool_slab *objpool_slab_in(const struct objpool_cache *cache, const vo
 struct objpool_slab *objpool_slab_find(const void *addr);
 
 /* The mark of a slab on @nid that is of the cache's usual order. */
-static inline unsigned long objpool_mark(const struct objpool_cache *cache, int nid)
+static inline unsigned long objpool_mark(const struct objpool_cache *cache, long nid)
 {
 	return (unsigned long)cache + 1 + 2 * nid;
 }

@@ -7,8 +7,6 @@
  * it at the first refill after an overflow, and it goes when the cache falls idle.
  */
 
-#include <linux/kmemleak.h>
-
 #include "../cache.h"
 
 #define DEPOT_MAX	2048
@@ -22,7 +20,8 @@ void objpool_depots_init(struct objpool_cache *cache)
 		struct objpool_depot *depot = &cache->nodes[nid].depot;
 
 		objpool_lock_init(&depot->lock, OBJPOOL_RANK_DEPOT);
-		depot->capacity = min_t(size_t, DEPOT_BYTES / cache->layout.stride, DEPOT_MAX);
+		if (objpool_has_nodes(cache))
+			depot->capacity = min_t(size_t, DEPOT_BYTES / cache->layout.stride, DEPOT_MAX);
 	}
 }
 
@@ -120,8 +119,7 @@ void objpool_depot_create(struct objpool_cache *cache, int nid)
 
 	objs = kmalloc_array_node(depot->capacity, sizeof(*objs),
 				  GFP_NOWAIT | __GFP_NOMEMALLOC | __GFP_NOWARN, nid);
-	/* Stale entries would hide leaks. */
-	kmemleak_no_scan(objs);
+	objpool_hook_array(cache, objs);
 
 	flags = objpool_lock(&depot->lock);
 	WRITE_ONCE(depot->wanted, false);

@@ -9,8 +9,6 @@
  * in, by a free or by a refill, and is no longer there.
  */
 
-#include <linux/kmemleak.h>
-
 #include "magazine.h"
 
 struct objpool_mag objpool_mag_to_come __ro_after_init = { .objs = { NULL } };
@@ -58,8 +56,7 @@ bool objpool_mag_create(struct objpool_cache *cache, int cpu, gfp_t gfp)
 				 cache_line_size()), gfp, objpool_home_of(cpu));
 	if (!mag)
 		return false;
-	/* Stale entries would hide leaks. */
-	kmemleak_no_scan(mag);
+	objpool_hook_array(cache, mag);
 	objpool_mag_shut(mag);
 	if (cmpxchg(&seat->own, &objpool_mag_to_come, mag) != &objpool_mag_to_come)
 		kfree(mag);

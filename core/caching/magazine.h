@@ -78,6 +78,41 @@ static __always_inline bool objpool_mag_push(struct objpool_cache *cache, struct
 	return true;
 }
 
+/* __objpool_push() for an object that is known to be the cache's, and on node @nid. */
+static __always_inline bool objpool_push_checked(struct objpool_cache *cache, void *obj,
+						 unsigned long nid)
+{
+	struct objpool_seat __percpu *seats;
+	struct objpool_mag *mag;
+	size_t level;
+
+	preempt_disable();
+	seats = READ_ONCE(cache->gate.checked);
+	mag = __objpool_enter(seats);
+	level = READ_ONCE(mag->level);
+	if (likely((u8)level != mag->capacity) && likely(mag->objs[level] != obj) &&
+	    likely(mag->mark == objpool_mark(cache, nid))) {
+		mag->objs[level + 1] = obj;
+		le64_add_cpu(&mag->state, __OBJPOOL_ONE_FREE);
+		__objpool_leave(seats, mag);
+		preempt_enable();
+		return true;
+	}
+	__objpool_leave(seats, mag);
+	preempt_enable();
+	return false;
+}
+
+/* The same for any object on the page @folio, if the cache's store is @slab. */
+static __always_inline bool objpool_push_slab_object(struct objpool_cache *cache,
+						     struct kmem_cache *slab, struct folio *folio,
+						     void *obj)
+{
+	return likely(objpool_slub_owner(folio) == slab) &&
+	       likely(objpool_slub_is_plain(folio, obj)) &&
+	       objpool_push_checked(cache, obj, folio_nid(folio));
+}
+
 /* Take and count all @n objects, or none. */
 static __always_inline bool objpool_pop_bulk(struct objpool_seat __percpu *const *gate, size_t n,
 					     void **objs)

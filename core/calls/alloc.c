@@ -7,15 +7,31 @@
 
 bool objpool_gfp_ok(struct objpool_cache *cache, gfp_t gfp)
 {
-	if (unlikely(gfp & __OBJPOOL_GFP_REFUSED))
+	if (unlikely(gfp & __OBJPOOL_GFP_REFUSED) && !cache->args.store)
 		objpool_report(&cache->log, NULL, 0,
 			       "cannot allocate from a DMA zone, highmem or movable memory: %pGg",
 			       &gfp);
-	else if (unlikely((gfp & __GFP_ZERO) && cache->args.ctor))
-		objpool_report(&cache->log, NULL, 0, "cannot zero an object that has a ctor");
+	else if (unlikely((gfp & __GFP_ZERO) && objpool_slow(&cache->gate, OBJPOOL_SLOW_CTOR)))
+		objpool_report(&cache->log, NULL, 0, "cannot zero an object that %s",
+			       cache->source.ops.opaque ? "is opaque" : "has a ctor");
 	else
 		return true;
 	return false;
+}
+
+/* The bits that no short way can honour. Our own pages ignore a charge. */
+static __always_inline gfp_t slow_bits(const struct objpool_cache *cache, gfp_t gfp)
+{
+	gfp &= __OBJPOOL_GFP_SLOW;
+	return unlikely(gfp) && !cache->args.store ? gfp & ~__GFP_ACCOUNT : gfp;
+}
+
+/* A store is about to make an object that suits no other caller, and a free cannot tell which. */
+static void mind_special(struct objpool_cache *cache, const struct objpool_request *req)
+{
+	if (unlikely(req->gfp & (__OBJPOOL_GFP_REFUSED | __GFP_ACCOUNT)) && cache->args.store &&
+	    !req->intruder && !objpool_is_direct(cache))
+		objpool_set_slow(&cache->gate, OBJPOOL_SLOW_DIRECT, true);
 }
 
 static noinline void *refill_and_pop(struct objpool_cache *cache)
@@ -76,7 +92,8 @@ static bool fill_request(struct objpool_cache *cache, struct objpool_request *re
 	objpool_equip(cache);
 
 	/* Hooks made this call miss the short way, which is no reason to miss its objects. */
-	if (slow && !(slow & OBJPOOL_SLOW_FAIL) && req->n == 1 && !req->placed) {
+	if (slow && !(slow & (OBJPOOL_SLOW_FAIL | OBJPOOL_SLOW_DIRECT)) && req->n == 1 &&
+	    !req->placed) {
 		*req->objs = take_cached(cache);
 		if (*req->objs) {
 			objpool_kick(&cache->kick);
@@ -96,22 +113,12 @@ static __always_inline void zero_objects(struct objpool_cache *cache, gfp_t gfp,
 		objpool_zero_bulk(n, objs, cache->front.zeroing.asked);
 }
 
-/* The long way, which can do everything. */
-static bool alloc_objects(struct objpool_cache *cache, struct objpool_request *req, int node)
+/* Ready a request's objects for its caller. */
+void objpool_hand_over(struct objpool_cache *cache, struct objpool_request *req)
 {
-	req->intruder = objpool_is_intruder();
-	req->may_grow = __objpool_may_grow(req->gfp) && !req->intruder;
-	if (req->may_grow)
-		might_alloc(req->gfp);
-	if (unlikely(!objpool_gfp_ok(cache, req->gfp) || !choose_node(cache, req, node) ||
-		     !fill_request(cache, req))) {
-		objpool_count_failures(&cache->counts, 1);
-		return false;
-	}
-
 	if (likely(!objpool_slow(&cache->gate, OBJPOOL_SLOW_HOOKS))) {
 		zero_objects(cache, req->gfp, req->n, req->objs);
-		return true;
+		return;
 	}
 	/* A red zone starts at the very byte after those that were asked for. */
 	for (size_t i = 0; i < req->n; i++) {
@@ -120,6 +127,23 @@ static bool alloc_objects(struct objpool_cache *cache, struct objpool_request *r
 		if (objpool_wants_zeroes(&cache->front.zeroing, req->gfp))
 			memset(req->objs[i], 0, req->size);
 	}
+}
+
+/* The long way, which can do everything. */
+static bool alloc_objects(struct objpool_cache *cache, struct objpool_request *req, int node)
+{
+	req->intruder = objpool_is_intruder();
+	req->may_grow = __objpool_may_grow(req->gfp) && !req->intruder;
+	if (req->may_grow)
+		might_alloc(req->gfp);
+	mind_special(cache, req);
+	if (unlikely(!objpool_gfp_ok(cache, req->gfp) || !choose_node(cache, req, node) ||
+		     !fill_request(cache, req))) {
+		objpool_count_failures(&cache->counts, 1);
+		return false;
+	}
+
+	objpool_hand_over(cache, req);
 	return true;
 }
 
@@ -140,7 +164,7 @@ void *objpool_alloc_sized(struct objpool_cache *cache, gfp_t gfp, size_t size, u
 {
 	unsigned int bars = OBJPOOL_SLOW_ON_ALLOC | (gfp & __GFP_ZERO ? OBJPOOL_SLOW_CTOR : 0);
 
-	if (likely(!(gfp & __OBJPOOL_GFP_SLOW)) && likely(!objpool_slow(&cache->gate, bars))) {
+	if (likely(!slow_bits(cache, gfp)) && likely(!objpool_slow(&cache->gate, bars))) {
 		void *obj = take_cached(cache);
 
 		if (likely(obj))

@@ -9,8 +9,11 @@ static noinline int find_owner(struct objpool_cache *cache, void *obj, size_t si
 {
 	int nid = objpool_store_node_of(cache, obj);
 
-	/* Only to say whose it is. */
-	if (unlikely(nid == NUMA_NO_NODE))
+	if (likely(nid != NUMA_NO_NODE))
+		return nid;
+	if (cache->args.store)
+		objpool_report(&cache->log, NULL, ip, "free of %p, which is not from its store", obj);
+	else	/* only to say whose it is */
 		objpool_vet_free(cache, obj, size, ip);
 	return nid;
 }
@@ -21,7 +24,8 @@ static __always_inline int check_owner(struct objpool_cache *cache, void *obj, s
 {
 	int nid = objpool_home();
 
-	if (likely(__objpool_has_mark(&cache->front.marks, obj, objpool_mark(cache, nid))))
+	if (!cache->args.store &&
+	    likely(__objpool_has_mark(&cache->front.marks, obj, objpool_mark(cache, nid))))
 		return nid;
 	return find_owner(cache, obj, size, ip);
 }
@@ -98,11 +102,15 @@ static noinline int put_while_short(struct objpool_cache *cache, void *obj, int 
 	return err == -ENOSPC ? put_in_magazine(cache, obj, nid, true) : err;
 }
 
-/* What was made from the emergency reserves goes back there as soon as it can. */
-static noinline int put_scarce(struct objpool_cache *cache, void *obj)
+/* What is not to be cached goes back where it came from as soon as it can, or to the reserve. */
+static noinline int put_scarce(struct objpool_cache *cache, void *obj, unsigned int slow)
 {
-	int err = put_around(cache, obj, OBJPOOL_SCARCE, true);
+	int err = -ENOSPC;
 
+	if ((slow & OBJPOOL_SLOW_SHORT) && !objpool_is_intruder())
+		err = objpool_reserve_put(cache, obj);
+	if (err == -ENOSPC)
+		err = put_around(cache, obj, OBJPOOL_SCARCE, true);
 	objpool_store_shed(cache, OBJPOOL_SCARCE);
 	return err;
 }
@@ -114,12 +122,12 @@ static noinline int put_scarce(struct objpool_cache *cache, void *obj)
 static __always_inline void put_object(struct objpool_cache *cache, void *obj, int nid)
 {
 	unsigned int slow = slow_flags_after(cache);
-	bool busy = objpool_store_shed(cache, nid);
+	bool busy = nid == OBJPOOL_SCARCE || objpool_store_shed(cache, nid);
 	int err;
 
 	objpool_equip(cache);
 	if (unlikely(nid == OBJPOOL_SCARCE))
-		err = put_scarce(cache, obj);
+		err = put_scarce(cache, obj, slow);
 	else if (slow & OBJPOOL_SLOW_NEAR)
 		err = objpool_loan_push(&cache->loans, obj, nid != objpool_home()) ? 0 : -ENOSPC;
 	else if (unlikely(slow & OBJPOOL_SLOW_SHORT))
@@ -134,6 +142,18 @@ static __always_inline void put_object(struct objpool_cache *cache, void *obj, i
 	objpool_kick(&cache->kick);
 }
 
+static void free_stored_with_hooks(struct objpool_cache *cache, void *obj, unsigned long ip)
+{
+	int nid = find_owner(cache, obj, cache->layout.size, ip);
+
+	if (unlikely(nid == NUMA_NO_NODE))
+		return;
+	objpool_hook_free_stored(cache, obj, ip);
+	if (objpool_slow(&cache->gate, OBJPOOL_SLOW_WIPE))
+		memset(obj, 0, cache->layout.size);
+	put_object(cache, obj, nid);
+}
+
 static noinline void free_with_hooks(struct objpool_cache *cache, void *obj, size_t size,
 				     unsigned long ip)
 {
@@ -141,6 +161,10 @@ static noinline void free_with_hooks(struct objpool_cache *cache, void *obj, siz
 	if (unlikely(objpool_is_dead(cache))) {
 		if (objpool_owns(cache, obj, ip))
 			objpool_count_frees(&cache->counts, 1);
+		return;
+	}
+	if (cache->args.store) {
+		free_stored_with_hooks(cache, obj, ip);
 		return;
 	}
 	if (!objpool_hook_free(cache, obj, size, ip))
@@ -175,15 +199,27 @@ void objpool_free_sized(struct objpool_cache *cache, void *obj, size_t size, uns
 /* A fixed pool is always near its limit, so a loan gets a short way with no stack frame. */
 static __always_inline bool free_to_loan(struct objpool_cache *cache, void *obj)
 {
-	return objpool_slow(&cache->gate, OBJPOOL_SLOW_ON_FREE | OBJPOOL_SLOW_NEAR) ==
-	       OBJPOOL_SLOW_NEAR &&
+	const unsigned int bars = OBJPOOL_SLOW_ON_FREE | OBJPOOL_SLOW_STORE;
+
+	return objpool_slow(&cache->gate, bars | OBJPOOL_SLOW_NEAR) == OBJPOOL_SLOW_NEAR &&
 	       __objpool_has_mark(&cache->front.marks, obj, objpool_mark(cache, objpool_home())) &&
 	       objpool_loan_push(&cache->loans, obj, false);
 }
 
+/* A store's objects have no mark, so the inline path leaves all of their frees to this. */
+static __always_inline bool free_to_magazine(struct objpool_cache *cache, void *obj)
+{
+	if (cache->source.kind == OBJPOOL_SOURCE_SLAB)
+		return likely(objpool_is_linear(obj)) &&
+		       objpool_push_slab_object(cache, cache->args.data, objpool_slub_folio(obj),
+						obj);
+	return cache->source.kind == OBJPOOL_SOURCE_CLIENT &&
+	       objpool_push_checked(cache, obj, objpool_home());
+}
+
 void __objpool_cache_free(struct objpool_cache *cache, void *obj)
 {
-	if (!free_to_loan(cache, obj))
+	if (!free_to_loan(cache, obj) && !free_to_magazine(cache, obj))
 		objpool_free_sized(cache, obj, cache->layout.size, _RET_IP_);
 }
 EXPORT_SYMBOL_GPL(__objpool_cache_free);
@@ -193,7 +229,7 @@ noinline void objpool_free_many(struct objpool_cache *cache, size_t n, void **ob
 				unsigned long ip)
 {
 	for (size_t done = 0; done < n; done += objpool_push_bulk(cache, n - done, objs + done)) {
-		if (objs[done])
+		if (objs[done] && !free_to_magazine(cache, objs[done]))
 			objpool_free_sized(cache, objs[done], cache->layout.size, ip);
 		done++;
 	}

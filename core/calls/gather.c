@@ -17,7 +17,7 @@ static size_t nr_missing(const struct objpool_request *req)
 /* Under a limit, a magazine's objects are charged already. */
 static bool uses_magazine(struct objpool_cache *cache, const struct objpool_request *req, int nid)
 {
-	return !objpool_has_limit(cache) && nid != OBJPOOL_SCARCE &&
+	return !objpool_has_limit(cache) && nid != OBJPOOL_SCARCE && !objpool_is_direct(cache) &&
 	       (!req->placed || nid == objpool_home());
 }
 
@@ -51,9 +51,9 @@ static size_t nr_local(struct objpool_cache *cache, const struct objpool_request
 	return n;
 }
 
-static bool may_use_remote(const struct objpool_request *req, int nid)
+static bool may_use_remote(struct objpool_cache *cache, const struct objpool_request *req, int nid)
 {
-	return nid != req->nid && !(req->gfp & __GFP_THISNODE) &&
+	return nid != req->nid && objpool_has_nodes(cache) && !(req->gfp & __GFP_THISNODE) &&
 	       (nid != OBJPOOL_SCARCE || req->entitled);
 }
 
@@ -63,7 +63,7 @@ static size_t nr_anywhere(struct objpool_cache *cache, const struct objpool_requ
 	int nid;
 
 	objpool_for_each_nid_and_scarce(nid)
-		if (may_use_remote(req, nid))
+		if (may_use_remote(cache, req, nid))
 			n += objpool_depot_nr_free(cache, nid);
 	return n;
 }
@@ -74,7 +74,7 @@ static void take_anywhere(struct objpool_cache *cache, struct objpool_request *r
 
 	n -= take_from_node(cache, req, req->nid, n);
 	objpool_for_each_nid_and_scarce(nid)
-		if (n && may_use_remote(req, nid))
+		if (n && may_use_remote(cache, req, nid))
 			n -= take_from_node(cache, req, nid, n);
 }
 
@@ -111,16 +111,37 @@ static bool take_rest(struct objpool_cache *cache, struct objpool_request *req, 
 	return false;
 }
 
-static bool grow_for(struct objpool_cache *cache, struct objpool_request *req, int nid, gfp_t gfp)
+static bool grow_and_take(struct objpool_cache *cache, struct objpool_request *req, int nid,
+			  gfp_t gfp)
 {
-	size_t added;
+	size_t added = objpool_store_grow(cache, &nid, gfp, req->ctor_gfp);
 
-	if (!req->may_grow || req->reserve_first)
-		return false;
-	added = objpool_store_grow(cache, &nid, gfp, req->ctor_gfp);
 	if (added)
 		take_from_node(cache, req, nid, min(added, nr_missing(req)));
 	return added;
+}
+
+/* Have the store make objects for this request alone. */
+static bool get_straight(struct objpool_cache *cache, struct objpool_request *req, int nid,
+			 gfp_t gfp)
+{
+	size_t n = min_t(size_t, nr_missing(req), OBJPOOL_SOURCE_BATCH);
+
+	n = objpool_store_get(cache, nid, gfp, n, req->objs + req->got);
+	req->got += n;
+	return n;
+}
+
+/* What a store makes from the emergency reserves must not join its stock. */
+static bool grow_for(struct objpool_cache *cache, struct objpool_request *req, int nid, gfp_t gfp)
+{
+	if (!req->may_grow || req->reserve_first)
+		return false;
+	if (!cache->args.store || !(req->entitled || (gfp & __GFP_NOFAIL)))
+		return grow_and_take(cache, req, nid, gfp);
+	return (!objpool_has_client_store(cache) &&
+		grow_and_take(cache, req, nid, objpool_gfp_mild(gfp))) ||
+	       get_straight(cache, req, nid, gfp);
 }
 
 static bool follows_policy(const struct objpool_request *req)
@@ -132,13 +153,16 @@ static bool follows_policy(const struct objpool_request *req)
 #endif
 }
 
-/* A local page that is there for the taking is better than a remote object. */
+/* Local memory that is there for the taking is better than a remote object. */
 static bool grow_local(struct objpool_cache *cache, struct objpool_request *req)
 {
-	gfp_t gfp = req->page_gfp & ~(__GFP_DIRECT_RECLAIM | __GFP_NOFAIL);
+	gfp_t gfp = objpool_gfp_mild(req->page_gfp);
 
-	gfp |= __GFP_THISNODE | __GFP_NOMEMALLOC | __GFP_NOWARN;
-	return nr_online_nodes > 1 && !follows_policy(req) && grow_for(cache, req, req->nid, gfp);
+	if (nr_online_nodes == 1 || follows_policy(req) || !objpool_has_nodes(cache) ||
+	    !req->may_grow || req->reserve_first)
+		return false;
+	/* A store prefers the node by itself, and slab has no bulk call that insists on one. */
+	return grow_and_take(cache, req, req->nid, cache->args.store ? gfp : gfp | __GFP_THISNODE);
 }
 
 /* Objects that RCU is about to return are better than new pages, for a caller that can wait. */
@@ -149,16 +173,31 @@ static void yield_to_rcu(struct objpool_cache *cache, const struct objpool_reque
 		schedule_timeout_uninterruptible(1);
 }
 
+static int node_to_grow(const struct objpool_request *req)
+{
+	return follows_policy(req) ? NUMA_NO_NODE : req->nid;
+}
+
+static noinline bool gather_direct(struct objpool_cache *cache, struct objpool_request *req)
+{
+	while (nr_missing(req))
+		if (!get_straight(cache, req, node_to_grow(req), req->page_gfp))
+			return false;
+	return true;
+}
+
 /* Return whether the request has all its objects. If not, it may have some. No lock is held. */
 bool objpool_gather(struct objpool_cache *cache, struct objpool_request *req)
 {
+	if (unlikely(objpool_is_direct(cache)) && req->may_grow)
+		return gather_direct(cache, req);
+
 	while (nr_missing(req) && !take_rest(cache, req, false)) {
 		if (!req->may_grow)
 			objpool_store_want(cache, req->nid, req->n);
 		yield_to_rcu(cache, req);
 		if (!grow_local(cache, req) && !take_rest(cache, req, true) &&
-		    !grow_for(cache, req, follows_policy(req) ? NUMA_NO_NODE : req->nid,
-			      req->page_gfp))
+		    !grow_for(cache, req, node_to_grow(req), req->page_gfp))
 			return false;
 		if (objpool_may_sleep(req))
 			cond_resched();

@@ -259,7 +259,7 @@ static bool is_entitled(gfp_t gfp)
 static void choose_masks(struct objpool_cache *cache, struct objpool_request *req, bool nofail)
 {
 	req->ctor_gfp = req->gfp;
-	req->page_gfp = req->gfp & GFP_PASSED_ON;
+	req->page_gfp = req->gfp & (cache->args.store ? ~__GFP_NOFAIL : GFP_PASSED_ON);
 	/* Like a mempool, a cache that has a reserve of its own leaves the machine's alone. */
 	if (cache->args.reserve)
 		req->page_gfp |= __GFP_NOMEMALLOC | __GFP_NOWARN;

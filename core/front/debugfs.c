@@ -79,10 +79,31 @@ static const char *path_to(struct objpool_cache *cache, struct objpool_seat __pe
 	return seats == cache->mags.seats ? "inline" : "out of line";
 }
 
+static void show_layout(struct seq_file *m, struct objpool_cache *cache)
+{
+	static const char *const stores[] = {
+		[OBJPOOL_SOURCE_SLAB] = "a kmem_cache",
+		[OBJPOOL_SOURCE_PAGES] = "whole pages",
+		[OBJPOOL_SOURCE_CLIENT] = "the client's own",
+	};
+	const struct objpool_layout *layout = &cache->layout;
+
+	if (cache->args.store) {
+		seq_printf(m, "object    %u bytes%s\n", layout->size,
+			   cache->source.ops.opaque ? ", opaque" : "");
+		seq_printf(m, "store     %s%s\n", stores[cache->source.kind],
+			   objpool_is_direct(cache) ? ", which sees every call" : "");
+		return;
+	}
+	seq_printf(m, "object    %u bytes, aligned to %u, in slots of %u\n",
+		   layout->size, layout->align, layout->stride);
+	seq_printf(m, "slab      order %u with %u slots, or at least order %u\n",
+		   layout->order, layout->slots, layout->min_order);
+}
+
 static int info_show(struct seq_file *m, void *unused)
 {
 	struct objpool_cache *cache = m->private;
-	const struct objpool_layout *layout = &cache->layout;
 	const struct objpool_cache_args *args = &cache->args;
 	const struct objpool_gates *gates = &cache->front.gates;
 	bool zeroing = objpool_slow(&cache->gate, OBJPOOL_SLOW_WIPE) ||
@@ -91,10 +112,7 @@ static int info_show(struct seq_file *m, void *unused)
 	int nid, cpu;
 
 	seq_printf(m, "name      %s\n", cache->log.name);
-	seq_printf(m, "object    %u bytes, aligned to %u, in slots of %u\n",
-		   layout->size, layout->align, layout->stride);
-	seq_printf(m, "slab      order %u with %u slots, or at least order %u\n",
-		   layout->order, layout->slots, layout->min_order);
+	show_layout(m, cache);
 	seq_printf(m, "features %s%s%s%s%s%s\n",
 		   args->ctor ? " ctor" : "", args->dtor ? " dtor" : "",
 		   args->flags & OBJPOOL_RECLAIMABLE ? " reclaimable" : "",
@@ -207,7 +225,8 @@ void objpool_debugfs_add(struct objpool_cache *cache)
 	cache->dir = debugfs_create_dir(name, caches_dir);
 
 	debugfs_create_file("info", 0444, cache->dir, cache, &info_fops);
-	debugfs_create_file("slabs", 0444, cache->dir, cache, &slabs_fops);
+	if (!cache->args.store)
+		debugfs_create_file("slabs", 0444, cache->dir, cache, &slabs_fops);
 	if (cache->args.flags & OBJPOOL_DEBUG)
 		debugfs_create_file("sites", 0400, cache->dir, cache, &sites_fops);
 	debugfs_create_file_unsafe("fail_every", 0600, cache->dir, cache, &fail_every_fops);

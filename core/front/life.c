@@ -8,7 +8,7 @@
 
 static bool debug;
 module_param(debug, bool, 0644);
-MODULE_PARM_DESC(debug, "Give OBJPOOL_DEBUG to every cache that is made from now on");
+MODULE_PARM_DESC(debug, "Give OBJPOOL_DEBUG to every cache without a store that is made from now on");
 
 /* Free a cache that is not on the list. The pages of a dead one stay allocated. */
 void objpool_bury(struct objpool_cache *cache)
@@ -48,10 +48,10 @@ struct objpool_cache *objpool_build(const char *name, size_t size,
 	cache->args = *args;
 	mutex_init(&cache->mutex);
 	objpool_log_init(&cache->log, name);
-	objpool_lay_out(&cache->layout, size, args);
-	objpool_zeroing_init(&cache->front.zeroing, size, objpool_keeps_state(args));
 	objpool_waiters_init(&cache->waiters);
-	objpool_store_init(cache);
+	objpool_store_init(cache, size);
+	objpool_zeroing_init(&cache->front.zeroing, cache->source.ops.opaque ? 0 : size,
+			     cache->source.keeps_state);
 	objpool_depots_init(cache);
 	objpool_quota_init(&cache->own_quota, args->limit);
 	objpool_quota_share(cache, shares ? &heap->bytes : &cache->own_quota, shares ? size : 1);
@@ -126,10 +126,10 @@ struct objpool_cache *objpool_create(const char *name, size_t size,
 
 	if (args)
 		copy = *args;
-	if (READ_ONCE(debug))
+	if (READ_ONCE(debug) && !copy.store)
 		copy.flags |= OBJPOOL_DEBUG;
 
-	fault = objpool_check_args(size, &copy);
+	fault = objpool_check_args(size, &copy) ?: objpool_source_check(size, &copy);
 	own_name = fault ? NULL : kstrdup(name, gfp);
 	if (own_name)
 		cache = objpool_build(own_name, size, &copy, heap, gfp);
@@ -187,8 +187,8 @@ bool objpool_end(struct objpool_cache *cache, bool keep)
 		return false;
 	}
 	if (usage.out) {
-		pr_err("%s: destroyed with %lu live objects, whose pages stay allocated\n",
-		       cache->log.name, usage.out);
+		pr_err("%s: destroyed with %lu live objects, %s stay allocated\n",
+		       cache->log.name, usage.out, cache->args.store ? "which" : "whose pages");
 		objpool_report_sites(cache, NULL);
 	}
 	objpool_set_slow(&cache->gate, OBJPOOL_SLOW_DEAD, true);
@@ -228,8 +228,8 @@ void objpool_adopt(struct objpool_cache *cache, struct module *mod)
 }
 
 /*
- * Report a cache that @mod, which is going, has left behind. If @mod has its ctor or
- * dtor, see that they are not called again, and return true.
+ * Report a cache that @mod, which is going, has left behind. If @mod has its ctor,
+ * dtor or store, see that they are not called again, and return true.
  */
 bool objpool_orphan(struct objpool_cache *cache, struct module *mod)
 {
@@ -238,7 +238,10 @@ bool objpool_orphan(struct objpool_cache *cache, struct module *mod)
 	bool calls = within_module((unsigned long)args->ctor, mod) ||
 		     within_module((unsigned long)args->dtor, mod);
 
-	if (objpool_is_dead(cache) || (!made && !calls))
+	if (objpool_is_dead(cache))
+		return false;
+	calls |= objpool_source_disown(&cache->source, mod);
+	if (!made && !calls)
 		return false;
 	pr_err("%s: its module is gone and did not destroy it\n", cache->log.name);
 	WRITE_ONCE(cache->maker, NULL);

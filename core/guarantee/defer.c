@@ -8,24 +8,44 @@
 
 #include "../cache.h"
 
-void objpool_defer(struct objpool_cache *cache, void *obj)
+static bool link_in(struct objpool_cache *cache, void *obj)
 {
-	void *first = READ_ONCE(cache->deferred.incoming);
+	unsigned long first = READ_ONCE(cache->deferred.incoming);
 
 	do {
-		if (unlikely(first == obj || !objpool_store_link(cache, obj, first))) {
-			objpool_count_frees(&cache->counts, -1);
-			objpool_report_double_free(&cache->log, obj);
-			return;
-		}
-	} while (!try_cmpxchg(&cache->deferred.incoming, &first, obj));
-	objpool_kick_note(&cache->kick);
+		if (unlikely((void *)first == obj || !objpool_store_link(cache, obj, (void *)first)))
+			return false;
+	} while (!try_cmpxchg(&cache->deferred.incoming, &first, (unsigned long)obj));
+	return true;
+}
+
+/* An object that cannot hold a link is counted once it is parked, so each that counts is found. */
+static bool park(struct objpool_cache *cache, void *obj)
+{
+	unsigned long count = READ_ONCE(cache->deferred.incoming);
+
+	if (unlikely(!objpool_store_park(cache, obj)))
+		return false;
+	while (!try_cmpxchg(&cache->deferred.incoming, &count, count + 1))
+		;
+	return true;
+}
+
+void objpool_defer(struct objpool_cache *cache, void *obj)
+{
+	if (likely(cache->source.in_trays ? park(cache, obj) : link_in(cache, obj))) {
+		objpool_kick_note(&cache->kick);
+		return;
+	}
+	objpool_count_frees(&cache->counts, -1);
+	objpool_report_double_free(&cache->log, obj);
 }
 
 /* Take one object off the list, or return NULL. */
 void *objpool_deferred_next(struct objpool_cache *cache)
 {
 	struct objpool_deferred *deferred = &cache->deferred;
+	unsigned long first;
 	void *obj, *next = NULL;
 
 	objpool_assert_held(&cache->quota->lock);
@@ -33,7 +53,13 @@ void *objpool_deferred_next(struct objpool_cache *cache)
 	if (!objpool_has_deferred(deferred) || (IS_ENABLED(CONFIG_DEBUG_KMEMLEAK) && in_nmi()))
 		return NULL;
 
-	obj = deferred->taken ?: xchg(&deferred->incoming, NULL);
+	first = deferred->taken ?: xchg(&deferred->incoming, 0);
+	if (cache->source.in_trays) {
+		WRITE_ONCE(deferred->taken, first - 1);
+		return objpool_store_unpark(cache);
+	}
+
+	obj = (void *)first;
 	if (likely(objpool_store_unlink(cache, obj, &next))) {
 		kmemleak_not_leak(obj);
 	} else {
@@ -41,6 +67,6 @@ void *objpool_deferred_next(struct objpool_cache *cache)
 			       "corrupt free list, from a write after a free in NMI");
 		obj = NULL;
 	}
-	WRITE_ONCE(deferred->taken, next);
+	WRITE_ONCE(deferred->taken, (unsigned long)next);
 	return obj;
 }

@@ -67,10 +67,10 @@ struct objpool_share {
 #define objpool_for_each_member(cache, quota) \
 	list_for_each_entry_lockless(cache, &(quota)->members, share.list)
 
-/* The frees that intruders could not complete. */
+/* The frees that intruders could not complete: two lists, or for parked objects two counts. */
 struct objpool_deferred {
-	void *incoming;			/* lock-free */
-	void *taken;			/* from there; under the cache's lock */
+	unsigned long incoming;		/* lock-free */
+	unsigned long taken;		/* from there; under the cache's lock */
 };
 
 static inline bool objpool_has_deferred(const struct objpool_deferred *deferred)

@@ -33,6 +33,8 @@ unsigned int objpool_limit_mag_capacity(const struct objpool_cache *cache)
 {
 	unsigned long each;
 
+	if (cache->source.slow & OBJPOOL_SLOW_DIRECT)
+		return 0;
 	if (!objpool_has_limit(cache))
 		return cache->layout.batch;
 	each = nr_spare(cache) / (2 * num_possible_cpus());

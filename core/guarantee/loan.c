@@ -13,8 +13,6 @@
  * cmpxchg cannot mistake a later loan for the one that it read.
  */
 
-#include <linux/kmemleak.h>
-
 #include "../cache.h"
 
 #define MOST_LENT	12
@@ -84,8 +82,7 @@ bool objpool_loan_create(struct objpool_cache *cache, int cpu, gfp_t gfp)
 			    objpool_home_of(cpu));
 	if (!loan)
 		return false;
-	/* Stale entries would hide leaks. */
-	kmemleak_no_scan(loan);
+	objpool_hook_array(cache, loan);
 	loan->end = loan->base + capacity;
 	loan->top = loan->end + 1;
 	loan->batch = OBJPOOL_FIRST_BATCH;
@@ -128,7 +125,7 @@ static struct objpool_loan *loan_to_renew(struct objpool_cache *cache)
 
 	/* A waiter must hear of every free, and a recall must come to an end. */
 	if (loan->busy || objpool_has_waiters(&cache->waiters) || cache->quota->near.recallers ||
-	    !objpool_slow(&cache->gate, OBJPOOL_SLOW_NEAR))
+	    objpool_slow(&cache->gate, OBJPOOL_SLOW_NEAR | OBJPOOL_SLOW_DIRECT) != OBJPOOL_SLOW_NEAR)
 		return NULL;
 	objpool_loan_recall(cache, smp_processor_id());
 	return loan;

@@ -6,8 +6,6 @@
  * allocation with nowhere else to go may use. While it is short, frees go to it.
  */
 
-#include <linux/kmemleak.h>
-
 #include "../cache.h"
 
 #define CATCH_UP	16
@@ -62,8 +60,7 @@ int objpool_reserve_create(struct objpool_cache *cache)
 	cache->reserve.objs = kvmalloc_array(wanted, sizeof(void *), OBJPOOL_GFP_RESERVE);
 	if (!cache->reserve.objs)
 		return -ENOMEM;
-	/* Stale entries would hide leaks. */
-	kmemleak_no_scan(cache->reserve.objs);
+	objpool_hook_array(cache, cache->reserve.objs);
 
 	/* x86 keeps loads in order, so there the inline free may do without smp_rmb(). */
 	objpool_set_slow(&cache->gate, OBJPOOL_SLOW_RMB,

@@ -83,13 +83,14 @@ void objpool_trace_off(void)
 /* Before the cache's first call. */
 void objpool_hooks_init(struct objpool_cache *cache)
 {
-	bool zeroable = !objpool_keeps_state(&cache->args);
+	bool zeroable = !cache->source.keeps_state;
 
 	objpool_assert_held(&objpool_arrivals_lock);
 	objpool_set_slow(&cache->gate, OBJPOOL_SLOW_DEBUG, cache->args.flags & OBJPOOL_DEBUG);
-	objpool_set_slow(&cache->gate, OBJPOOL_SLOW_SANITIZE, OBJPOOL_SANITIZED);
+	objpool_set_slow(&cache->gate, OBJPOOL_SLOW_SANITIZE,
+			 OBJPOOL_SANITIZED && !cache->args.store);
 	objpool_set_slow(&cache->gate, OBJPOOL_SLOW_TRACE, tracers);
-	objpool_set_slow(&cache->gate, OBJPOOL_SLOW_CTOR, cache->args.ctor);
+	objpool_set_slow(&cache->gate, cache->source.slow, true);
 	objpool_set_slow(&cache->gate, OBJPOOL_SLOW_WIPE, zeroable && want_init_on_free());
 }
 
@@ -99,13 +100,31 @@ void objpool_hook_alloc(struct objpool_cache *cache, void *obj, size_t size, gfp
 {
 	if (cache->args.flags & OBJPOOL_DEBUG)
 		objpool_debug_alloc(obj, size, ip);
-	shadow_open(cache, obj, size);
-	forget_contents(cache, obj, size);
-	if (gfp) {
+	if (!cache->args.store) {
+		shadow_open(cache, obj, size);
+		forget_contents(cache, obj, size);
+	}
+	if (!cache->args.store && gfp) {
 		kmemleak_free(obj);
 		kmemleak_alloc(obj, cache->layout.size, 1, gfp);
 	}
 	trace_objpool_alloc(cache, obj, ip);
+}
+
+/* The free of a store's object, whose owner has been checked. The sanitizers are its to tell. */
+void objpool_hook_free_stored(struct objpool_cache *cache, void *obj, unsigned long ip)
+{
+	trace_objpool_free(cache, obj, ip);
+}
+
+/*
+ * An array for free objects. Its stale entries would hide leaks from kmemleak. But only
+ * our own objects can be excused while they are free: a store's must be seen there.
+ */
+void objpool_hook_array(struct objpool_cache *cache, void *array)
+{
+	if (!cache->args.store)
+		kmemleak_no_scan(array);
 }
 
 /*

@@ -43,13 +43,18 @@ bool objpool_memory_is_ample(void)
 	return atomic_long_read(&all_earned) < global_zone_page_state(NR_FREE_PAGES) / SHARE;
 }
 
+/* Some allowance has grown by @pages, or with a negative number has shrunk. */
+void objpool_note_earned(long pages)
+{
+	if (pages)
+		atomic_long_add(pages, &all_earned);
+}
+
 static void earn_pages(struct objpool_node *node, long pages)
 {
 	objpool_assert_held(&node->lock);
-	if (!pages)
-		return;
 	node->earned_pages += pages;
-	atomic_long_add(pages, &all_earned);
+	objpool_note_earned(pages);
 }
 
 void objpool_slab_publish(struct objpool_slab *slab)
@@ -72,9 +77,10 @@ void objpool_slab_publish(struct objpool_slab *slab)
 }
 
 /* Whether the node can do without a slab, if it has an empty one. */
-bool objpool_can_spare(struct objpool_cache *cache, const struct objpool_node *node)
+bool objpool_can_spare(struct objpool_cache *cache, int nid)
 {
-	unsigned long wanted = READ_ONCE(node->wanted);
+	const struct objpool_node *node = &cache->nodes[nid].slabs;
+	unsigned long wanted = READ_ONCE(cache->nodes[nid].wanted);
 
 	return !atomic_read(&cache->pins) &&
 	       (!wanted ||
@@ -89,7 +95,7 @@ struct objpool_slab *objpool_slab_withdraw(struct objpool_cache *cache, int nid,
 	unsigned long flags = objpool_lock(&node->lock);
 	struct objpool_slab *slab = NULL;
 
-	if (!list_empty(&node->empty) && objpool_can_spare(cache, node) &&
+	if (!list_empty(&node->empty) && objpool_can_spare(cache, nid) &&
 	    (objpool_is_over_allowance(node, nid) || how == OBJPOOL_TRIM_ALL ||
 	     (how == OBJPOOL_TRIM_IDLE && node->idle_pages))) {
 		slab = list_last_entry(&node->empty, struct objpool_slab, chain);

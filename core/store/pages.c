@@ -1,9 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0
-/* The page store, between its slabs and the page allocator. */
+/* Our own pages: between the slabs and the page allocator. */
 
 #include <linux/bitmap.h>
 #include <linux/kmemleak.h>
-#include <linux/random.h>
 
 #include "../compat.h"
 #include "../cache.h"
@@ -21,11 +20,10 @@ struct site {
 	struct objpool_slab *slab;
 };
 
-void objpool_store_init(struct objpool_cache *cache)
+void objpool_own_init(struct objpool_cache *cache)
 {
 	int nid;
 
-	get_random_bytes(&cache->keys, sizeof(cache->keys));
 	objpool_marks_init(&cache->front.marks, cache->layout.order);
 	objpool_for_each_nid_and_scarce(nid)
 		objpool_node_init(&cache->nodes[nid].slabs);
@@ -131,7 +129,7 @@ static unsigned int construct_slots(struct objpool_cache *cache, struct page *pa
  * Add a slab to the cache: on *@nid if the page allocator can, or for NUMA_NO_NODE
  * by the task's memory policy. Return its slots, and set *@nid to where they are.
  */
-size_t objpool_store_grow(struct objpool_cache *cache, int *nid, gfp_t page_gfp, gfp_t ctor_gfp)
+size_t objpool_own_grow(struct objpool_cache *cache, int *nid, gfp_t page_gfp, gfp_t ctor_gfp)
 {
 	const gfp_t hard = __GFP_RECLAIM | __GFP_HIGH | __GFP_RETRY_MAYFAIL | __GFP_NOFAIL;
 	const gfp_t easy = (page_gfp & ~hard) | __GFP_NOMEMALLOC | __GFP_NOWARN;
@@ -139,9 +137,6 @@ size_t objpool_store_grow(struct objpool_cache *cache, int *nid, gfp_t page_gfp,
 	const struct objpool_layout *layout = &cache->layout;
 	unsigned int slots;
 	struct site site;
-
-	if (READ_ONCE(cache->inject.grow))
-		return 0;
 
 	/* A smaller slab will do, so a large one is not worth reclaim or a warning. */
 	if (!(layout->order > layout->min_order &&
@@ -202,7 +197,7 @@ static unsigned long release_slab(struct objpool_slab *slab)
 }
 
 /* Give back the first slab on @gone, and return its pages. Any grace period is over. */
-unsigned long objpool_store_release(struct list_head *gone)
+unsigned long objpool_own_release(struct list_head *gone)
 {
 	struct objpool_slab *slab = list_first_entry(gone, struct objpool_slab, all);
 	unsigned long pages = release_slab(slab);
@@ -230,9 +225,9 @@ static noinline bool shed_surplus(struct objpool_cache *cache, int nid)
 	struct objpool_node *node = &cache->nodes[nid].slabs;
 	struct objpool_slab *slab;
 
-	if (!objpool_can_spare(cache, node))
+	if (!objpool_can_spare(cache, nid))
 		return false;
-	if (objpool_ends_slowly(&cache->args) || !objpool_mm_begin()) {
+	if (objpool_ends_slowly(cache) || !objpool_mm_begin()) {
 		objpool_wish(&cache->kick, OBJPOOL_WISH_SHED);
 		return objpool_kick_is_due(&cache->kick);
 	}
@@ -249,15 +244,15 @@ static noinline bool shed_surplus(struct objpool_cache *cache, int nid)
  * For a free: give back a little of what node @nid may not keep, or have that done.
  * Return whether that has used up what the call can afford.
  */
-bool objpool_store_shed(struct objpool_cache *cache, int nid)
+bool objpool_own_shed(struct objpool_cache *cache, int nid)
 {
 	return unlikely(objpool_is_over_allowance(&cache->nodes[nid].slabs, nid)) &&
 	       shed_surplus(cache, nid);
 }
 
 /* Move empty slabs to @gone, until it has got @most pages, and count those. */
-unsigned long objpool_store_trim(struct objpool_cache *cache, enum objpool_trim how,
-				 unsigned long most, struct list_head *gone)
+unsigned long objpool_own_trim(struct objpool_cache *cache, enum objpool_trim how,
+			       unsigned long most, struct list_head *gone)
 {
 	struct objpool_slab *slab, *next;
 	unsigned long pages = 0;
@@ -269,8 +264,6 @@ unsigned long objpool_store_trim(struct objpool_cache *cache, enum objpool_trim 
 		/* Frees can go on emptying slabs. */
 		long left = READ_ONCE(node->empty_pages);
 
-		if (how == OBJPOOL_TRIM_ALL)
-			WRITE_ONCE(node->wanted, 0);
 		while (left > 0 && pages < most &&
 		       (slab = objpool_slab_withdraw(cache, nid, how))) {
 			list_add_tail(&slab->all, gone);
@@ -289,7 +282,7 @@ unsigned long objpool_store_trim(struct objpool_cache *cache, enum objpool_trim 
 }
 
 /* Let what the store needs for itself shrink too, once the trimmed slabs have gone. */
-void objpool_store_tidy(struct objpool_cache *cache)
+void objpool_own_tidy(struct objpool_cache *cache)
 {
 	int nid;
 
@@ -298,7 +291,7 @@ void objpool_store_tidy(struct objpool_cache *cache)
 }
 
 /* Whether a later OBJPOOL_TRIM_IDLE has anything to do, if nobody uses the cache. */
-bool objpool_store_will_trim(struct objpool_cache *cache)
+bool objpool_own_will_trim(struct objpool_cache *cache)
 {
 	int nid;
 
@@ -306,14 +299,14 @@ bool objpool_store_will_trim(struct objpool_cache *cache)
 		struct objpool_node *node = &cache->nodes[nid].slabs;
 
 		if (READ_ONCE(node->earned_pages) ||
-		    (READ_ONCE(node->empty_pages) && objpool_can_spare(cache, node)))
+		    (READ_ONCE(node->empty_pages) && objpool_can_spare(cache, nid)))
 			return true;
 	}
 	return false;
 }
 
 /* The slabs that are left have live objects, and stay for ever. End their other slots. */
-void objpool_store_abandon(struct objpool_cache *cache)
+void objpool_own_abandon(struct objpool_cache *cache)
 {
 	struct objpool_slab *slab;
 
@@ -323,7 +316,7 @@ void objpool_store_abandon(struct objpool_cache *cache)
 }
 
 /* Forget the slabs that were abandoned. Their pages stay allocated. */
-void objpool_store_end(struct objpool_cache *cache)
+void objpool_own_end(struct objpool_cache *cache)
 {
 	struct objpool_slab *slab;
 
@@ -335,23 +328,8 @@ void objpool_store_end(struct objpool_cache *cache)
 	}
 }
 
-/* Have node @nid grown to @n free slots, and kept there until memory is short. */
-void objpool_store_want(struct objpool_cache *cache, int nid, size_t n)
-{
-	if (n > objpool_store_wanted(cache, nid))
-		WRITE_ONCE(cache->nodes[nid].slabs.wanted, n);
-	/* Pairs with objpool_wish_taken(). */
-	smp_mb();
-	objpool_wish(&cache->kick, OBJPOOL_WISH_GROW);
-}
-
-unsigned long objpool_store_wanted(struct objpool_cache *cache, int nid)
-{
-	return READ_ONCE(cache->nodes[nid].slabs.wanted);
-}
-
-/* The objects that objpool_store_take() would find. It is read without the lock. */
-unsigned long objpool_store_nr_free(struct objpool_cache *cache, int nid)
+/* The objects that objpool_own_take() would find. It is read without the lock. */
+unsigned long objpool_own_nr_free(struct objpool_cache *cache, int nid)
 {
 	struct objpool_node *node = &cache->nodes[nid].slabs;
 
@@ -362,7 +340,7 @@ unsigned long objpool_store_nr_free(struct objpool_cache *cache, int nid)
  * Whether the slabs in use have a hole for every four objects. If objects then come
  * back to them, some fill up and others empty. It is read without the lock.
  */
-bool objpool_store_is_sparse(struct objpool_cache *cache, int nid)
+bool objpool_own_is_sparse(struct objpool_cache *cache, int nid)
 {
 	struct objpool_node *node = &cache->nodes[nid].slabs;
 	long out = READ_ONCE(node->out);
@@ -372,7 +350,7 @@ bool objpool_store_is_sparse(struct objpool_cache *cache, int nid)
 }
 
 /* The figures of node @nid, or of all for NUMA_NO_NODE. Calls under way blur them. */
-void objpool_store_usage(struct objpool_cache *cache, int nid, struct objpool_usage *usage)
+void objpool_own_usage(struct objpool_cache *cache, int nid, struct objpool_usage *usage)
 {
 	int each;
 

@@ -6,23 +6,7 @@
 #include <linux/random.h>
 
 #include "../cache.h"
-
-/* Links lie in memory that KASAN has been told is free. */
-static __no_kasan_or_inline void store_link(unsigned long *link, unsigned long raw)
-{
-	*link = raw;
-}
-
-/* A link that is overwritten, or copied to another object, decodes to noise. */
-static __always_inline unsigned long decode_link(void *link, unsigned long key)
-{
-	return READ_ONCE_NOCHECK(*(unsigned long *)link) ^ key ^ (unsigned long)link;
-}
-
-static __always_inline void encode_link(void *link, unsigned long key, unsigned long value)
-{
-	store_link(link, value ^ key ^ (unsigned long)link);
-}
+#include "link.h"
 
 /*
  * The order in which a slab's slots are carved. A linear congruential sequence
@@ -185,7 +169,7 @@ static size_t take_fresh(struct objpool_slab *slab, size_t n, void **objs)
 }
 
 /* Take up to @n objects, at most a magazine's worth, from partial slabs first. */
-size_t objpool_store_take(struct objpool_cache *cache, int nid, size_t n, void **objs)
+size_t objpool_own_take(struct objpool_cache *cache, int nid, size_t n, void **objs)
 {
 	struct objpool_node *node = &cache->nodes[nid].slabs;
 	struct objpool_slab *slab;
@@ -323,7 +307,7 @@ static const struct folio *head_of_freed(struct objpool_cache *cache, void *obj,
 		*nid = objpool_mark_nid(cache, mark);
 		return folio;
 	}
-	*nid = objpool_store_node_of(cache, obj);
+	*nid = objpool_own_node_of(cache, obj);
 	return *nid == NUMA_NO_NODE ? NULL : virt_to_folio(obj);
 }
 
@@ -355,19 +339,19 @@ static __always_inline size_t put_objects(struct objpool_cache *cache, long n, v
 }
 
 /* Put at most a magazine's worth of objects back, from the last down, and return how many. */
-size_t objpool_store_put(struct objpool_cache *cache, size_t n, void *const *objs)
+size_t objpool_own_put(struct objpool_cache *cache, size_t n, void *const *objs)
 {
 	return put_objects(cache, n, objs, LONG_MAX);
 }
 
 /* The same, but only as many as one free can afford. That is at least one. */
-size_t objpool_store_put_some(struct objpool_cache *cache, size_t n, void *const *objs)
+size_t objpool_own_put_some(struct objpool_cache *cache, size_t n, void *const *objs)
 {
 	return put_objects(cache, n, objs, EFFORT);
 }
 
 /* The node of @obj, which may be any address. NUMA_NO_NODE if it is not in the cache's memory. */
-int objpool_store_node_of(struct objpool_cache *cache, const void *obj)
+int objpool_own_node_of(struct objpool_cache *cache, const void *obj)
 {
 	struct objpool_slab *slab;
 	int nid;
@@ -394,7 +378,7 @@ static void *link_of(struct objpool_cache *cache, void *obj)
 }
 
 /* Have a free object point to @next, for a list of the caller's. False if it is not out. */
-bool objpool_store_link(struct objpool_cache *cache, void *obj, void *next)
+bool objpool_own_link(struct objpool_cache *cache, void *obj, void *next)
 {
 	void *link = link_of(cache, obj);
 
@@ -404,7 +388,7 @@ bool objpool_store_link(struct objpool_cache *cache, void *obj, void *next)
 }
 
 /* Also clears the link, as every way out of a list does, for init_on_free. */
-bool objpool_store_unlink(struct objpool_cache *cache, void *obj, void **next)
+bool objpool_own_unlink(struct objpool_cache *cache, void *obj, void **next)
 {
 	void *link = link_of(cache, obj);
 

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0 */
-/* The page store from inside: for its own files, and for walks, which need its slabs. */
+/* Our own pages from inside: for the files of store/, and for walks, which need the slabs. */
 #ifndef OBJPOOL_SLAB_H
 #define OBJPOOL_SLAB_H
 
@@ -34,7 +34,6 @@ struct objpool_node {
 	unsigned long idle_pages;	/* the fewest that were empty since the last trim */
 	unsigned long shed_pages;	/* given back since then, and not needed again yet */
 	unsigned long earned_pages;	/* the allowance, beyond what any node has */
-	unsigned long wanted;		/* free slots, for callers that cannot grow; no lock */
 
 	/* pages.c */
 	struct llist_head spent;	/* descriptors; taking any needs the lock */
@@ -44,7 +43,28 @@ struct objpool_node {
 #define objpool_for_each_slab(slab, cache) \
 	for (slab = NULL; (slab = objpool_next_slab(cache, slab)); cond_resched())
 
+/* pages.c. store.h has the rules of these, and of the first few of slab.c. */
+void objpool_own_init(struct objpool_cache *cache);
+size_t objpool_own_grow(struct objpool_cache *cache, int *nid, gfp_t page_gfp, gfp_t ctor_gfp);
+bool objpool_own_shed(struct objpool_cache *cache, int nid);
+unsigned long objpool_own_nr_free(struct objpool_cache *cache, int nid);
+bool objpool_own_is_sparse(struct objpool_cache *cache, int nid);
+void objpool_own_usage(struct objpool_cache *cache, int nid, struct objpool_usage *usage);
+unsigned long objpool_own_trim(struct objpool_cache *cache, enum objpool_trim how,
+			       unsigned long most, struct list_head *gone);
+unsigned long objpool_own_release(struct list_head *gone);
+void objpool_own_tidy(struct objpool_cache *cache);
+bool objpool_own_will_trim(struct objpool_cache *cache);
+void objpool_own_abandon(struct objpool_cache *cache);
+void objpool_own_end(struct objpool_cache *cache);
+
 /* slab.c */
+size_t objpool_own_take(struct objpool_cache *cache, int nid, size_t n, void **objs);
+size_t objpool_own_put(struct objpool_cache *cache, size_t n, void *const *objs);
+size_t objpool_own_put_some(struct objpool_cache *cache, size_t n, void *const *objs);
+int objpool_own_node_of(struct objpool_cache *cache, const void *obj);
+bool objpool_own_link(struct objpool_cache *cache, void *obj, void *next);
+bool objpool_own_unlink(struct objpool_cache *cache, void *obj, void **next);
 void objpool_node_init(struct objpool_node *node);
 void objpool_slab_init(struct objpool_slab *slab, struct objpool_cache *cache, struct page *page,
 		       unsigned int slots);
@@ -60,7 +80,8 @@ void objpool_chain_empty(struct objpool_node *node, struct objpool_slab *slab);
 void objpool_unchain_empty(struct objpool_node *node, struct objpool_slab *slab);
 void objpool_slab_publish(struct objpool_slab *slab);
 bool objpool_memory_is_ample(void);
-bool objpool_can_spare(struct objpool_cache *cache, const struct objpool_node *node);
+void objpool_note_earned(long pages);
+bool objpool_can_spare(struct objpool_cache *cache, int nid);
 struct objpool_slab *objpool_slab_withdraw(struct objpool_cache *cache, int nid,
 					   enum objpool_trim how);
 void objpool_node_trimmed(struct objpool_node *node, enum objpool_trim how);

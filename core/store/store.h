@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: GPL-2.0 */
 /*
- * Where objects come from.
+ * Where objects come from: our own pages, or the stock of a struct objpool_store.
  *
  * This is all that the caching, the guarantees and the calls know of a store. To
  * them an object is a pointer, with no page and no bytes. Only put and unlink
@@ -16,11 +16,12 @@
 /*
  * What was made from the emergency reserves is on a node of its own. No CPU is at
  * home there, so no magazine hands those objects to a caller that has no right.
+ * A stock has there all that must not be used again, on its way back to the source.
  */
 #define OBJPOOL_SCARCE		nr_node_ids
 #define OBJPOOL_NR_NODES	(nr_node_ids + 1)
 
-/* Which empty slabs are to go. */
+/* Which empty slabs, or which of a stock's objects, are to go. */
 enum objpool_trim {
 	OBJPOOL_TRIM_SURPLUS,	/* those beyond the allowance */
 	OBJPOOL_TRIM_IDLE,	/* and those that nobody has used since the last such trim */
@@ -35,6 +36,19 @@ struct objpool_usage {
 	unsigned long out;		/* those that were taken, and not put back */
 };
 
+/* What has left a cache, and is still to be given back. */
+struct objpool_gone {
+	struct list_head slabs;
+	unsigned long objects;		/* of a stock */
+};
+
+#define OBJPOOL_GONE(name) struct objpool_gone name = { .slabs = LIST_HEAD_INIT(name.slabs) }
+
+static inline bool objpool_any_gone(const struct objpool_gone *gone)
+{
+	return gone->objects || !list_empty(&gone->slabs);
+}
+
 /* In any context. An intruder may find a lock taken, and then gets or puts fewer than @n. */
 size_t objpool_store_take(struct objpool_cache *cache, int nid, size_t n, void **objs);
 size_t objpool_store_put(struct objpool_cache *cache, size_t n, void *const *objs);
@@ -44,6 +58,8 @@ unsigned long objpool_store_nr_free(struct objpool_cache *cache, int nid);
 int objpool_store_node_of(struct objpool_cache *cache, const void *obj);
 bool objpool_store_link(struct objpool_cache *cache, void *obj, void *next);
 bool objpool_store_unlink(struct objpool_cache *cache, void *obj, void **next);
+bool objpool_store_park(struct objpool_cache *cache, void *obj);
+void *objpool_store_unpark(struct objpool_cache *cache);
 bool objpool_store_is_sparse(struct objpool_cache *cache, int nid);
 void objpool_store_usage(struct objpool_cache *cache, int nid, struct objpool_usage *usage);
 void objpool_store_want(struct objpool_cache *cache, int nid, size_t n);
@@ -51,17 +67,18 @@ unsigned long objpool_store_wanted(struct objpool_cache *cache, int nid);
 
 /* Where the masks allow it, with no lock held. */
 size_t objpool_store_grow(struct objpool_cache *cache, int *nid, gfp_t page_gfp, gfp_t ctor_gfp);
+size_t objpool_store_get(struct objpool_cache *cache, int nid, gfp_t gfp, size_t n, void **objs);
 
 /* In process context. Memory leaves in two steps, so that no dtor runs under the mutex. */
 unsigned long objpool_store_trim(struct objpool_cache *cache, enum objpool_trim how,
-				 unsigned long most, struct list_head *gone);
+				 unsigned long most, struct objpool_gone *gone);
 void objpool_store_tidy(struct objpool_cache *cache);
 bool objpool_store_will_trim(struct objpool_cache *cache);
-unsigned long objpool_store_release(struct list_head *gone);
+unsigned long objpool_store_release(struct objpool_cache *cache, struct objpool_gone *gone);
 void objpool_store_abandon(struct objpool_cache *cache);
 
 /* With no other user of the cache. */
-void objpool_store_init(struct objpool_cache *cache);
+void objpool_store_init(struct objpool_cache *cache, size_t size);
 void objpool_store_end(struct objpool_cache *cache);
 
 #endif /* OBJPOOL_STORE_H */

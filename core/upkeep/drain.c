@@ -86,7 +86,7 @@ unsigned long objpool_cache_shrink(struct objpool_cache *cache)
 	mutex_unlock(&cache->mutex);
 
 	/* The caller may be its own shrinker, where a dtor must not run. */
-	if (cache->args.dtor && !(current->flags & PF_MEMALLOC))
+	if (objpool_ends_in_client(cache) && !(current->flags & PF_MEMALLOC))
 		objpool_release_now(cache);
 	objpool_kick(&cache->kick);
 	return pages;

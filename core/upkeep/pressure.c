@@ -44,7 +44,7 @@ static unsigned long squeeze_caches(bool magazines)
 		if (objpool_is_fixed(&cache->args) || !mutex_trylock(&cache->mutex))
 			continue;
 		trimmed = squeeze_and_unlock(cache, magazines);
-		pages += objpool_ends_slowly(&cache->args) ? 0 : trimmed;
+		pages += objpool_ends_slowly(cache) ? 0 : trimmed;
 	}
 	up_read(&objpool_caches_lock);
 	return pages;

@@ -49,7 +49,9 @@ static bool may_be_pinned(struct objpool_cache *cache)
 	unsigned long slabs = slabs_in_use(cache);
 	int nid;
 
-	if (slabs == cache->reaper.slabs || slabs > 8UL * cache->layout.batch * num_online_cpus())
+	/* A store's slabs cannot be counted, and it is sparse for one round only. */
+	if (!cache->args.store &&
+	    (slabs == cache->reaper.slabs || slabs > 8UL * cache->layout.batch * num_online_cpus()))
 		return false;
 	objpool_for_each_nid(nid)
 		if (objpool_store_is_sparse(cache, nid))

@@ -1,9 +1,9 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
- * Giving empty slabs back to the page allocator.
+ * Giving empty slabs back to the page allocator, and objects to their store.
  *
- * Those that need a dtor or a grace period go through a thread, and so does the
- * surplus of a free that could not call the page allocator. It is no workqueue
+ * Whatever needs a client's code or a grace period goes through a thread, and so does
+ * the surplus of a free that could not call the kernel's allocators. It is no workqueue
  * since it must run when memory has run out, and a dtor may flush ordinary work,
  * which the work of a WQ_MEM_RECLAIM queue must not.
  */
@@ -16,7 +16,7 @@
 #define PATIENCE	HZ
 #define TURN_PAGES	(SZ_16M / PAGE_SIZE)
 
-/* A dtor may block, and must not hold up the caches that have none. */
+/* A dtor or a client's put may block, and must not hold up the caches that have none. */
 enum { PLAIN, DTOR, NR_LANES };
 
 static struct lane {
@@ -27,7 +27,7 @@ static struct lane {
 
 static struct lane *lane_of(const struct objpool_cache *cache)
 {
-	return &lanes[cache->args.dtor ? DTOR : PLAIN];
+	return &lanes[objpool_ends_in_client(cache) ? DTOR : PLAIN];
 }
 
 void objpool_release_soon(struct objpool_cache *cache)
@@ -43,7 +43,7 @@ static unsigned long doom_slabs(struct objpool_cache *cache, enum objpool_trim h
 
 	/* Until we know how many, whoever is short of memory must see that some are to come. */
 	atomic_long_add(SWAP_CLUSTER_MAX, &lane_of(cache)->in);
-	pages = objpool_store_trim(cache, how, most, &cache->doomed.slabs);
+	pages = objpool_store_trim(cache, how, most, &cache->doomed.gone);
 	atomic_long_add(pages - SWAP_CLUSTER_MAX, &lane_of(cache)->in);
 	if (!pages)
 		return 0;
@@ -57,35 +57,36 @@ static unsigned long doom_slabs(struct objpool_cache *cache, enum objpool_trim h
 unsigned long objpool_trim(struct objpool_cache *cache, enum objpool_trim how)
 {
 	unsigned long pages;
-	LIST_HEAD(gone);
+	OBJPOOL_GONE(gone);
 
 	lockdep_assert_held(&cache->mutex);
 	/* The reserve has first call on what is free, until the cache's end. */
 	if (!cache->walkers && !objpool_kick_is_stopped(&cache->kick))
 		objpool_reserve_top_up(cache);
-	if (objpool_ends_slowly(&cache->args))
+	if (objpool_ends_slowly(cache))
 		return doom_slabs(cache, how);
 
 	pages = objpool_store_trim(cache, how, ULONG_MAX, &gone);
-	for (; !list_empty(&gone); cond_resched())
-		objpool_store_release(&gone);
+	for (; objpool_any_gone(&gone); cond_resched())
+		objpool_store_release(cache, &gone);
 	return pages;
 }
 
 static void release_doomed(struct objpool_cache *cache)
 {
 	unsigned long cookie;
-	LIST_HEAD(gone);
+	OBJPOOL_GONE(gone);
 
 	mutex_lock(&cache->mutex);
-	list_splice_init(&cache->doomed.slabs, &gone);
+	list_splice_init(&cache->doomed.gone.slabs, &gone.slabs);
+	swap(cache->doomed.gone.objects, gone.objects);
 	cookie = cache->doomed.rcu_cookie;
 	mutex_unlock(&cache->mutex);
 
-	if ((cache->args.flags & OBJPOOL_TYPESAFE_BY_RCU) && !list_empty(&gone))
+	if ((cache->args.flags & OBJPOOL_TYPESAFE_BY_RCU) && objpool_any_gone(&gone))
 		cond_synchronize_rcu(cookie);
-	for (; !list_empty(&gone); cond_resched())
-		atomic_long_add(objpool_store_release(&gone), &lane_of(cache)->out);
+	for (; objpool_any_gone(&gone); cond_resched())
+		atomic_long_add(objpool_store_release(cache, &gone), &lane_of(cache)->out);
 }
 
 /*
@@ -168,7 +169,7 @@ unsigned long objpool_release_wait(void)
 
 void objpool_doomed_init(struct objpool_cache *cache)
 {
-	INIT_LIST_HEAD(&cache->doomed.slabs);
+	INIT_LIST_HEAD(&cache->doomed.gone.slabs);
 	kthread_init_work(&cache->doomed.work, release_work);
 }
 

@@ -23,9 +23,9 @@ struct objpool_workers {
 	unsigned int chased;		/* runs of the handler in a row that left frees deferred */
 };
 
-/* Slabs that have left the cache, and await their dtors or a grace period. */
+/* What has left the cache, and awaits a client's code or a grace period. */
 struct objpool_doomed {
-	struct list_head slabs;		/* under the cache's mutex */
+	struct objpool_gone gone;	/* under the cache's mutex */
 	unsigned long rcu_cookie;	/* of the newest */
 	struct kthread_work work;
 };

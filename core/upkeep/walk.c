@@ -38,6 +38,14 @@ void objpool_walk_end(struct objpool_cache *cache)
 	objpool_kick(&cache->kick);
 }
 
+static bool can_walk(struct objpool_cache *cache, const char *call, unsigned long ip)
+{
+	if (cache->args.store)
+		objpool_report(&cache->log, NULL, ip, "%s needs objpool's own pages, not a store",
+			       call);
+	return !cache->args.store;
+}
+
 static int visit_slab(struct objpool_slab *slab, int (*fn)(void *obj, void *arg), void *arg)
 {
 	DECLARE_BITMAP(map, OBJPOOL_MAX_SLOTS);
@@ -67,6 +75,8 @@ int objpool_cache_for_each(struct objpool_cache *cache, int (*fn)(void *obj, voi
 	struct objpool_slab *slab;
 	int ret = 0;
 
+	if (!can_walk(cache, "for_each", _RET_IP_))
+		return -EOPNOTSUPP;
 	objpool_walk_begin(cache);
 	objpool_for_each_slab(slab, cache) {
 		ret = visit_slab(slab, fn, arg);
@@ -98,6 +108,8 @@ void objpool_cache_reset(struct objpool_cache *cache)
 	unsigned long flags;
 	long freed = 0;
 
+	if (!can_walk(cache, "reset", reset.ip))
+		return;
 	objpool_walk_begin(cache);
 	objpool_for_each_slab(slab, cache) {
 		if (!slab->out)

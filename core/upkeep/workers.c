@@ -15,7 +15,7 @@
 /* If the work is waiting to retry, it goes on waiting. */
 static void grow_after(struct objpool_cache *cache, unsigned long delay)
 {
-	queue_delayed_work(cache->args.ctor ? objpool_ctor_wq : objpool_grow_wq,
+	queue_delayed_work(objpool_grows_in_client(cache) ? objpool_ctor_wq : objpool_grow_wq,
 			   &cache->workers.grow, delay);
 }
 
@@ -143,7 +143,7 @@ void objpool_workers_init(struct objpool_cache *cache)
 
 #ifdef CONFIG_LOCKDEP
 	/* The locks that one client's ctor takes say nothing about another cache's destroy. */
-	if (cache->args.ctor) {
+	if (objpool_grows_in_client(cache)) {
 		lockdep_register_key(&workers->key);
 		lockdep_init_map(&workers->grow.work.lockdep_map, "objpool ctor", &workers->key, 0);
 	}
@@ -164,6 +164,6 @@ void objpool_workers_stop(struct objpool_cache *cache)
 
 void objpool_workers_destroy(struct objpool_cache *cache)
 {
-	if (cache->args.ctor)
+	if (objpool_grows_in_client(cache))
 		lockdep_unregister_key(&cache->workers.key);
 }

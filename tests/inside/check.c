@@ -62,6 +62,16 @@ static const char *check_node(struct objpool_node *node, int nid)
 	return NULL;
 }
 
+static const char *check_guarantees(struct objpool_cache *cache, unsigned long reserved,
+				    unsigned long live)
+{
+	if (reserved + live < cache->args.reserve)
+		return "reserved and live objects make up the reserve";
+	if (cache->args.limit && (cache->quota->charged != live || live > cache->args.limit))
+		return "the charge is the live objects, and within the limit";
+	return NULL;
+}
+
 static const char *check_cache(struct objpool_cache *cache, unsigned long reserved)
 {
 	struct objpool_stats stats;
@@ -90,17 +100,59 @@ static const char *check_cache(struct objpool_cache *cache, unsigned long reserv
 	objpool_cache_get_stats(cache, &stats);
 	if (stats.allocs - stats.frees != live)
 		return "allocations less frees are the slots that are out";
-	if (reserved + live < cache->args.reserve)
-		return "reserved and live objects make up the reserve";
-	if (cache->args.limit && (cache->quota->charged != live || live > cache->args.limit))
-		return "the charge is the live objects, and within the limit";
-	return NULL;
+	return check_guarantees(cache, reserved, live);
+}
+
+/* The reserve stays in place: a store that sees every call would not give the same one again. */
+static const char *check_stock(struct objpool_cache *cache)
+{
+	unsigned long flags, reserved, live;
+	struct objpool_usage usage;
+	struct objpool_stats stats;
+
+	lockdep_assert_held(&cache->mutex);
+	objpool_drain(cache);
+	flags = objpool_lock(&cache->quota->lock);
+	reserved = cache->reserve.count;
+	objpool_unlock(&cache->quota->lock, flags);
+	objpool_store_usage(cache, NUMA_NO_NODE, &usage);
+	objpool_cache_get_stats(cache, &stats);
+	live = stats.allocs - stats.frees;
+
+	if (!cache->source.shared && usage.out != live + reserved)
+		return "what is out of the stock is live or reserved";
+	if (cache->source.in_trays && cache->trays.places < usage.total)
+		return "the trays have a place for every object";
+	if (atomic_long_read(&cache->trays.parked))
+		return "no object stays parked";
+	return check_guarantees(cache, reserved, live);
+}
+
+/* A worker may be between the store and the stock with some objects. */
+static const char *check_stored(struct objpool_cache *cache)
+{
+	const char *broken;
+	int tries = 20;
+
+	objpool_rcu_flush(cache);
+	do {
+		flush_work(&cache->workers.grow.work);
+		kthread_flush_work(&cache->doomed.work);
+		mutex_lock(&cache->mutex);
+		broken = check_stock(cache);
+		mutex_unlock(&cache->mutex);
+		objpool_kick(&cache->kick);
+	} while (broken && --tries);
+	return broken;
 }
 
 const char *objpool_cache_check(struct objpool_cache *cache)
 {
-	const char *broken = check_cache(cache, objpool_walk_begin(cache));
+	const char *broken;
 
+	if (cache->args.store)
+		return check_stored(cache);
+	broken = check_cache(cache, objpool_walk_begin(cache));
 	objpool_walk_end(cache);
 	return broken;
 }

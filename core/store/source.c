@@ -1,0 +1,238 @@
+// SPDX-License-Identifier: GPL-2.0
+/* A cache's store: what its objects are like, whose and where one is, and the calls to it. */
+
+#include "../cache.h"
+
+/* The kernel itself checks or tracks each object of slab's and each page. */
+#define WATCHED		(OBJPOOL_SANITIZED || IS_ENABLED(CONFIG_KASAN) || \
+			 IS_ENABLED(CONFIG_DEBUG_OBJECTS_FREE))
+
+/* What is wrong with the data of a ready-made store, or NULL. */
+const char *objpool_source_check(size_t size, const struct objpool_cache_args *args)
+{
+	const struct objpool_pages *pages = args->data;
+
+	if (args->store == &objpool_slab_store) {
+		if (!args->data)
+			return "the slab store has no kmem_cache as its data";
+		if (size > kmem_cache_size(args->data))
+			return "the size is above that of the kmem_cache";
+		if (objpool_slub_learn() == -ENOMEM)
+			return "no memory";
+	} else if (args->store == &objpool_page_store) {
+		if (pages && pages->order > get_order(KMALLOC_MAX_SIZE))
+			return "the order is above the page allocator's";
+		if (size > PAGE_SIZE << (pages ? pages->order : 0))
+			return "the size is above that of the pages";
+	}
+	return NULL;
+}
+
+static void know_own(struct objpool_cache *cache, size_t size)
+{
+	struct objpool_source *source = &cache->source;
+
+	source->placed = true;
+	source->keeps_state = objpool_keeps_state(&cache->args);
+	source->slow = cache->args.ctor ? OBJPOOL_SLOW_CTOR : 0;
+	objpool_lay_out(&cache->layout, size, &cache->args);
+}
+
+/* If slab watches its objects, it must see every call, and we must touch nothing around them. */
+static void know_slab(struct objpool_cache *cache, size_t size)
+{
+	const slab_flags_t watching = OBJPOOL_SLUB_CHECKS | SLAB_TRACE | SLAB_FAILSLAB;
+	struct objpool_slub_shape shape = { .flags = watching | SLAB_TYPESAFE_BY_RCU };
+	struct objpool_source *source = &cache->source;
+	struct kmem_cache *slab = cache->args.data;
+
+	source->kind = OBJPOOL_SOURCE_SLAB;
+	source->placed = !objpool_slub_learn();
+	if (source->placed)
+		shape = *objpool_slub_shape(slab);
+	if (source->placed && objpool_slub_has_ctor(slab))
+		source->slow |= OBJPOOL_SLOW_CTOR;
+	source->keeps_state = (source->slow & OBJPOOL_SLOW_CTOR) ||
+			      (shape.flags & SLAB_TYPESAFE_BY_RCU);
+
+	source->in_trays = WATCHED || (shape.flags & watching);
+	if (source->in_trays || (shape.flags & SLAB_ACCOUNT))
+		source->slow |= OBJPOOL_SLOW_DIRECT;
+	if (shape.stride < ALIGN(size, OBJPOOL_MIN_ALIGN))
+		source->slow |= OBJPOOL_SLOW_EXACT;
+	objpool_lay_out_stored(&cache->layout, size, shape.stride ?: size, shape.link);
+}
+
+static void know_pages(struct objpool_cache *cache, size_t size)
+{
+	struct objpool_source *source = &cache->source;
+
+	source->kind = OBJPOOL_SOURCE_PAGES;
+	source->placed = true;
+	if (cache->args.data)
+		source->pages = *(struct objpool_pages *)cache->args.data;
+	source->in_trays = WATCHED;
+	if (WATCHED || (source->pages.gfp & __GFP_ACCOUNT))
+		source->slow |= OBJPOOL_SLOW_DIRECT;
+	objpool_lay_out_stored(&cache->layout, size, PAGE_SIZE << source->pages.order, 0);
+}
+
+/* kmemleak could not follow a link. */
+static void know_client(struct objpool_cache *cache, size_t size)
+{
+	struct objpool_source *source = &cache->source;
+	bool ragged = size % OBJPOOL_MIN_ALIGN;
+
+	source->kind = OBJPOOL_SOURCE_CLIENT;
+	source->keeps_state = source->ops.opaque;
+	source->in_trays = source->ops.opaque || ragged || IS_ENABLED(CONFIG_DEBUG_KMEMLEAK);
+	if (source->ops.opaque)
+		source->slow |= OBJPOOL_SLOW_CTOR;
+	else if (ragged)
+		source->slow |= OBJPOOL_SLOW_EXACT;
+	objpool_lay_out_stored(&cache->layout, size, size, 0);
+}
+
+void objpool_source_init(struct objpool_cache *cache, size_t size)
+{
+	const struct objpool_store *store = cache->args.store;
+
+	if (!store) {
+		know_own(cache, size);
+		return;
+	}
+	cache->source.ops = *store;
+	cache->source.slow = OBJPOOL_SLOW_STORE;
+	objpool_trays_init(&cache->trays);
+	if (store == &objpool_slab_store)
+		know_slab(cache, size);
+	else if (store == &objpool_page_store)
+		know_pages(cache, size);
+	else
+		know_client(cache, size);
+}
+
+static void *data_of(struct objpool_cache *cache)
+{
+	return cache->source.kind == OBJPOOL_SOURCE_PAGES ? &cache->source.pages : cache->args.data;
+}
+
+/* KFENCE's objects have no room around them, for a link or for zeroes. They go straight back. */
+static size_t get_unfenced(struct kmem_cache *slab, int nid, gfp_t gfp, size_t n, void **objs)
+{
+	size_t got;
+
+	do {
+		got = objpool_ready_get_slab(slab, nid, gfp, n, objs);
+		if (!got)
+			break;
+		for (size_t i = got; i--;) {
+			if (is_kfence_address(objs[i])) {
+				kmem_cache_free(slab, objs[i]);
+				objs[i] = objs[--got];
+			}
+		}
+	} while (!got);
+	return got;
+}
+
+static size_t call_get(struct objpool_cache *cache, int nid, gfp_t gfp, size_t n, void **objs)
+{
+	const struct objpool_source *source = &cache->source;
+
+	if (source->kind == OBJPOOL_SOURCE_CLIENT)
+		return min(n, READ_ONCE(source->ops.get)(cache->args.data, gfp, n, objs));
+
+	/* The object is cleared as it is handed out. */
+	gfp &= ~__GFP_ZERO;
+	if (source->kind == OBJPOOL_SOURCE_PAGES)
+		return objpool_ready_get_pages(&source->pages, nid, gfp, n, objs);
+	if (source->in_trays)
+		return objpool_ready_get_slab(cache->args.data, nid, gfp, n, objs);
+	return get_unfenced(cache->args.data, nid, gfp, n, objs);
+}
+
+/* Get up to @n objects, of node @nid if the store has nodes and can. No lock is held. */
+size_t objpool_source_get(struct objpool_cache *cache, int nid, gfp_t gfp, size_t n, void **objs)
+{
+	bool in_trays = cache->source.in_trays;
+	size_t got = 0;
+
+	if (!in_trays || objpool_trays_add(&cache->trays, n, gfp))
+		got = call_get(cache, nid, gfp, n, objs);
+	if (in_trays && got < n)
+		objpool_trays_remove(&cache->trays, n - got);
+	atomic_long_add(got, &cache->source.total);
+	return got;
+}
+
+void objpool_source_put(struct objpool_cache *cache, size_t n, void **objs)
+{
+	READ_ONCE(cache->source.ops.put)(data_of(cache), n, objs);
+	atomic_long_sub(n, &cache->source.total);
+	if (cache->source.in_trays)
+		objpool_trays_remove(&cache->trays, n);
+}
+
+static bool is_whole_page(struct objpool_cache *cache, struct folio *folio, const void *obj)
+{
+	return kasan_reset_tag(obj) == kasan_reset_tag(folio_address(folio)) &&
+	       !folio_test_slab(folio) && folio_order(folio) == cache->source.pages.order &&
+	       folio_ref_count(folio) && !objpool_slab_find(obj);
+}
+
+/* The node of an object that the store has just given. */
+int objpool_source_node_of_new(struct objpool_cache *cache, const void *obj)
+{
+	struct folio *folio;
+
+	if (cache->source.kind == OBJPOOL_SOURCE_SLAB) {
+		folio = objpool_slub_folio(obj);
+		return objpool_slub_is_scarce(folio) ? OBJPOOL_SCARCE : folio_nid(folio);
+	}
+	folio = virt_to_folio(obj);
+	return page_is_pfmemalloc(&folio->page) ? OBJPOOL_SCARCE : folio_nid(folio);
+}
+
+/* The node for a free of @obj, which may be any address. NUMA_NO_NODE if it is not the store's. */
+int objpool_source_node_of(struct objpool_cache *cache, const void *obj)
+{
+	bool direct = objpool_is_direct(cache);
+	struct folio *folio;
+
+	if (!cache->source.placed)
+		return direct ? OBJPOOL_SCARCE : objpool_home();
+	if (unlikely(!objpool_is_linear(obj)))
+		return NUMA_NO_NODE;
+
+	if (cache->source.kind == OBJPOOL_SOURCE_SLAB) {
+		folio = objpool_slub_folio(obj);
+		if (unlikely(objpool_slub_owner(folio) != cache->args.data))
+			return NUMA_NO_NODE;
+		return direct || !objpool_slub_is_plain(folio, obj) ? OBJPOOL_SCARCE :
+								       folio_nid(folio);
+	}
+	if (unlikely(!is_whole_page(cache, virt_to_folio(obj), obj)))
+		return NUMA_NO_NODE;
+	return direct ? OBJPOOL_SCARCE : objpool_source_node_of_new(cache, obj);
+}
+
+static size_t gone_get(void *data, gfp_t gfp, size_t n, void **objs)
+{
+	return 0;
+}
+
+static void gone_put(void *data, size_t n, void **objs)
+{
+}
+
+/* If the store is in @mod, which is going, see that it is not called again, and return true. */
+bool objpool_source_disown(struct objpool_source *source, struct module *mod)
+{
+	if (!within_module((unsigned long)source->ops.get, mod) &&
+	    !within_module((unsigned long)source->ops.put, mod))
+		return false;
+	WRITE_ONCE(source->ops.get, gone_get);
+	WRITE_ONCE(source->ops.put, gone_put);
+	return true;
+}

@@ -1,0 +1,348 @@
+// SPDX-License-Identifier: GPL-2.0
+/*
+ * The stock: the free objects that a cache has got from its store and not put back.
+ * A free cannot always call the store, so the stock takes any number in any context.
+ *
+ * How many a node may keep follows the rule for empty slabs: a little, and more for
+ * each object that it gave back and soon needed again. But any one of these objects
+ * may pin a whole slab of the store's. So a long fall uses the allowance up, and a
+ * burst that has come once leaves nothing behind.
+ */
+
+#include "../cache.h"
+
+#define BASE_BYTES	SZ_128K
+#define GROW_BYTES	SZ_32K
+
+/* What one free may move: to a pile with room, to one without, and from there to the store. */
+#define PUT_FREELY	64
+#define PUT_SPARINGLY	8
+#define SHED		(2 * PUT_SPARINGLY)
+
+static struct objpool_pile *pile_of(struct objpool_cache *cache, int nid)
+{
+	return &cache->nodes[objpool_shelf_of(cache, nid)].pile;
+}
+
+static struct objpool_lock *lock_of(struct objpool_cache *cache, struct objpool_pile *pile)
+{
+	return cache->source.in_trays ? &cache->trays.lock : &pile->lock;
+}
+
+static unsigned long pages_of(const struct objpool_cache *cache, unsigned long n)
+{
+	return DIV_ROUND_UP_ULL((u64)n * cache->layout.stride, PAGE_SIZE);
+}
+
+void objpool_stock_init(struct objpool_cache *cache)
+{
+	int nid;
+
+	objpool_for_each_nid_and_scarce(nid)
+		objpool_lock_init(&cache->nodes[nid].pile.lock, OBJPOOL_RANK_NODE);
+}
+
+static unsigned long base_allowance(const struct objpool_cache *cache)
+{
+	return BASE_BYTES / cache->layout.stride;
+}
+
+/* How many objects node @nid may keep. Without the lock, this is a hint. */
+static unsigned long allowance(struct objpool_cache *cache, int nid)
+{
+	struct objpool_pile *pile = pile_of(cache, nid);
+	long most = base_allowance(cache) - READ_ONCE(pile->fallen) / 2;
+
+	if (nid == OBJPOOL_SCARCE)
+		return 0;
+	if (READ_ONCE(pile->earned) && objpool_memory_is_ample())
+		most += READ_ONCE(pile->earned);
+	return max(most, 0L);
+}
+
+/* How many it has beyond @keep, and beyond what is wanted for callers that cannot grow it. */
+static unsigned long nr_spare(struct objpool_cache *cache, int nid, unsigned long keep)
+{
+	unsigned long count = objpool_stock_nr_free(cache, nid);
+
+	if (nid == OBJPOOL_SCARCE)
+		return READ_ONCE(pile_of(cache, nid)->count);
+	keep = max(keep, READ_ONCE(cache->nodes[objpool_shelf_of(cache, nid)].wanted));
+	return count - min(count, keep);
+}
+
+static unsigned long nr_surplus(struct objpool_cache *cache, int nid)
+{
+	return nr_spare(cache, nid, allowance(cache, nid));
+}
+
+static void set_earned(struct objpool_cache *cache, struct objpool_pile *pile, unsigned long n)
+{
+	objpool_assert_held(lock_of(cache, pile));
+	objpool_note_earned(pages_of(cache, n) - pages_of(cache, pile->earned));
+	WRITE_ONCE(pile->earned, n);
+}
+
+/* Take up to @n objects of node @nid: for use, or to be @shed. */
+static size_t take_from_pile(struct objpool_cache *cache, int nid, size_t n, void **objs, bool shed)
+{
+	struct objpool_pile *pile = pile_of(cache, nid);
+	unsigned long flags;
+
+	if (!READ_ONCE(pile->count) || !objpool_lock_or_try(lock_of(cache, pile), flags))
+		return 0;
+	n = objpool_pile_pop(cache, pile, n, objs);
+	pile->idle = min(pile->idle, pile->count);
+	if (shed) {
+		pile->shed += n;
+		WRITE_ONCE(pile->fallen, pile->fallen + n);
+	}
+	objpool_unlock(lock_of(cache, pile), flags);
+	return n;
+}
+
+static bool put_on_pile(struct objpool_cache *cache, int nid, size_t n, void *const *objs)
+{
+	struct objpool_pile *pile = pile_of(cache, nid);
+	unsigned long flags;
+
+	if (!objpool_lock_or_try(lock_of(cache, pile), flags))
+		return false;
+	objpool_pile_push(cache, pile, n, objs);
+	objpool_wish(&cache->kick, OBJPOOL_WISH_REAP);
+	objpool_unlock(lock_of(cache, pile), flags);
+	return true;
+}
+
+size_t objpool_stock_take(struct objpool_cache *cache, int nid, size_t n, void **objs)
+{
+	return nid == OBJPOOL_SCARCE ? 0 : take_from_pile(cache, nid, n, objs, false);
+}
+
+unsigned long objpool_stock_nr_free(struct objpool_cache *cache, int nid)
+{
+	return nid == OBJPOOL_SCARCE ? 0 : READ_ONCE(pile_of(cache, nid)->count);
+}
+
+/* Pile objects up by the nodes that @node_of gives, from the last down, and return how many. */
+static __always_inline size_t sort_in(struct objpool_cache *cache, size_t n, void *const *objs,
+				      int (*node_of)(struct objpool_cache *cache, const void *obj))
+{
+	size_t left = n, start;
+
+	for (; left; left = start) {
+		int nid = node_of(cache, objs[left - 1]);
+
+		start = cache->source.placed ? left - 1 : 0;
+		while (start && node_of(cache, objs[start - 1]) == nid)
+			start--;
+		/* They passed the owner check once, so they were freed twice. */
+		if (unlikely(nid == NUMA_NO_NODE)) {
+			objpool_count_frees(&cache->counts, -(long)(left - start));
+			objpool_report_double_free(&cache->log, objs[start]);
+		} else if (!put_on_pile(cache, nid, left - start, objs + start)) {
+			break;
+		}
+	}
+	return n - left;
+}
+
+size_t objpool_stock_put(struct objpool_cache *cache, size_t n, void *const *objs)
+{
+	return sort_in(cache, n, objs, objpool_source_node_of);
+}
+
+size_t objpool_stock_put_some(struct objpool_cache *cache, size_t n, void *const *objs)
+{
+	int nid = objpool_home();
+	bool roomy = objpool_stock_nr_free(cache, nid) + PUT_FREELY <= allowance(cache, nid) ||
+		     objpool_ends_slowly(cache);
+	size_t some = min_t(size_t, n, roomy ? PUT_FREELY : PUT_SPARINGLY);
+
+	return objpool_stock_put(cache, some, objs + n - some);
+}
+
+/* Growths in a row double in size, but do not ask a store for more than the limit. */
+static size_t next_growth(struct objpool_cache *cache, struct objpool_pile *pile)
+{
+	long most = clamp_t(long, GROW_BYTES / cache->layout.stride, 1, OBJPOOL_SOURCE_BATCH);
+	unsigned long total = max(atomic_long_read(&cache->source.total), 0L);
+
+	most = clamp_t(long, 2 * READ_ONCE(pile->batch), 1, most);
+	WRITE_ONCE(pile->batch, most);
+	if (cache->args.limit && total + most > cache->args.limit)
+		most = cache->args.limit > total ? cache->args.limit - total : 1;
+	return most;
+}
+
+static void note_growth(struct objpool_cache *cache, struct objpool_pile *pile, size_t n)
+{
+	unsigned long flags = objpool_lock(lock_of(cache, pile));
+	unsigned long missed = min_t(unsigned long, pile->shed, n);
+
+	pile->shed -= missed;
+	WRITE_ONCE(pile->fallen, pile->fallen - min_t(unsigned long, pile->fallen, 4 * n));
+	if (missed && objpool_memory_is_ample())
+		set_earned(cache, pile, pile->earned + missed);
+	objpool_unlock(lock_of(cache, pile), flags);
+}
+
+/* Add a batch, and return its size. *@nid is the node to ask for, and then where the last is. */
+size_t objpool_stock_grow(struct objpool_cache *cache, int *nid, gfp_t gfp)
+{
+	int asked = *nid == NUMA_NO_NODE ? objpool_home() : *nid;
+	size_t n = next_growth(cache, pile_of(cache, asked)), got = 0;
+	bool client = cache->source.kind == OBJPOOL_SOURCE_CLIENT;
+	void *objs[OBJPOOL_SOURCE_BATCH];
+
+	/* One object will do, so more of ours are not worth any trouble. */
+	if (n > 1 && !client)
+		got = objpool_source_get(cache, *nid, objpool_gfp_mild(gfp), n, objs);
+	got = got ?: objpool_source_get(cache, *nid, gfp, client ? n : 1, objs);
+	if (!got)
+		return 0;
+
+	if (objpool_has_nodes(cache)) {
+		*nid = objpool_source_node_of_new(cache, objs[got - 1]);
+		sort_in(cache, got, objs, objpool_source_node_of_new);
+	} else {
+		*nid = asked;
+		put_on_pile(cache, asked, got, objs);
+	}
+	/* They will not be used, and the caller must not take that for progress. */
+	if (unlikely(*nid == OBJPOOL_SCARCE))
+		return 0;
+	note_growth(cache, pile_of(cache, *nid), got);
+	return got;
+}
+
+static noinline void shed_surplus(struct objpool_cache *cache, int nid, unsigned long surplus)
+{
+	void *objs[SHED];
+	size_t n;
+
+	if (objpool_ends_slowly(cache) || !objpool_mm_begin()) {
+		objpool_wish(&cache->kick, OBJPOOL_WISH_SHED);
+		return;
+	}
+	n = take_from_pile(cache, nid, min_t(unsigned long, surplus, SHED), objs, true);
+	if (n)
+		objpool_source_put(cache, n, objs);
+	objpool_mm_end();
+}
+
+/* This leaves a free enough for PUT_SPARINGLY. */
+bool objpool_stock_shed(struct objpool_cache *cache, int nid)
+{
+	unsigned long surplus = READ_ONCE(pile_of(cache, nid)->count) ? nr_surplus(cache, nid) : 0;
+
+	if (unlikely(surplus))
+		shed_surplus(cache, nid, surplus);
+	return false;
+}
+
+/* Whether a fall has used up the allowance. What is left then is scattered over the store. */
+bool objpool_stock_is_sparse(struct objpool_cache *cache, int nid)
+{
+	return READ_ONCE(pile_of(cache, nid)->fallen) && !allowance(cache, nid);
+}
+
+/* Begin a new period. An allowance that is not earned again fades away. */
+static void end_period(struct objpool_cache *cache, struct objpool_pile *pile, bool all)
+{
+	unsigned long flags = objpool_lock(lock_of(cache, pile));
+	unsigned long lost = pile->earned / 4 + base_allowance(cache) + 1;
+
+	set_earned(cache, pile, all ? 0 : pile->earned - min(pile->earned, lost));
+	pile->shed = 0;
+	pile->idle = pile->count;
+	WRITE_ONCE(pile->fallen, 0);
+	WRITE_ONCE(pile->batch, 0);
+	objpool_unlock(lock_of(cache, pile), flags);
+}
+
+static void trim_node(struct objpool_cache *cache, int nid, enum objpool_trim how)
+{
+	struct objpool_pile *pile = pile_of(cache, nid);
+	unsigned long left = nr_surplus(cache, nid), spare = nr_spare(cache, nid, 0);
+	void *objs[OBJPOOL_SOURCE_BATCH];
+	size_t n;
+
+	if (how == OBJPOOL_TRIM_ALL)
+		left = spare;
+	else if (how == OBJPOOL_TRIM_IDLE)
+		left = max(left, min(spare, READ_ONCE(pile->idle)));
+
+	for (; left; left -= n) {
+		n = take_from_pile(cache, nid, min_t(size_t, left, ARRAY_SIZE(objs)), objs, true);
+		if (!n)
+			break;
+		put_on_pile(cache, OBJPOOL_SCARCE, n, objs);
+		cond_resched();
+	}
+	if (how != OBJPOOL_TRIM_SURPLUS)
+		end_period(cache, pile, how == OBJPOOL_TRIM_ALL);
+}
+
+static int nr_piles(const struct objpool_cache *cache)
+{
+	return objpool_has_nodes(cache) ? nr_node_ids : 1;
+}
+
+/* What is to go joins the pile that is never used. *@gone is raised to all that is there. */
+unsigned long objpool_stock_trim(struct objpool_cache *cache, enum objpool_trim how,
+				 unsigned long *gone)
+{
+	unsigned long before = *gone;
+
+	for (int nid = 0; nid < nr_piles(cache); nid++)
+		trim_node(cache, nid, how);
+	*gone = max(before, nr_spare(cache, OBJPOOL_SCARCE, 0));
+	return pages_of(cache, *gone) - pages_of(cache, before);
+}
+
+/* Frees and other trims take from that pile too, so it may run out before *@gone does. */
+unsigned long objpool_stock_release(struct objpool_cache *cache, unsigned long *gone)
+{
+	unsigned long pages = pages_of(cache, *gone);
+	void *objs[OBJPOOL_SOURCE_BATCH];
+	size_t n = min_t(size_t, *gone, ARRAY_SIZE(objs));
+
+	n = take_from_pile(cache, OBJPOOL_SCARCE, n, objs, false);
+	*gone = n ? *gone - n : 0;
+	pages -= pages_of(cache, *gone);
+	if (n) {
+		objpool_source_put(cache, n, objs);
+		this_cpu_add(objpool_pages_released, pages);
+	}
+	return pages;
+}
+
+bool objpool_stock_will_trim(struct objpool_cache *cache)
+{
+	for (int nid = 0; nid < nr_piles(cache); nid++)
+		if (READ_ONCE(pile_of(cache, nid)->earned) || nr_spare(cache, nid, 0))
+			return true;
+	return nr_spare(cache, OBJPOOL_SCARCE, 0);
+}
+
+/* We do not know where the objects that are out lie, so a node has only its pile. */
+void objpool_stock_usage(struct objpool_cache *cache, int nid, struct objpool_usage *usage)
+{
+	unsigned long piled = 0, total = 0;
+	int each;
+
+	objpool_for_each_nid_and_scarce(each)
+		if (nid == NUMA_NO_NODE || nid == each)
+			piled += READ_ONCE(cache->nodes[each].pile.count);
+	if (nid == NUMA_NO_NODE && !cache->source.shared)
+		total = max(atomic_long_read(&cache->source.total), 0L);
+	total = max(total, piled);
+
+	*usage = (struct objpool_usage) {
+		.pages = pages_of(cache, total),
+		.empty_pages = pages_of(cache, piled),
+		.total = total,
+		.out = total - piled,
+	};
+}

@@ -1,0 +1,178 @@
+// SPDX-License-Identifier: GPL-2.0
+/* The choice between our own pages and a store's stock, and what the two have in common. */
+
+#include <linux/random.h>
+
+#include "../cache.h"
+
+/* This also lays the cache out. */
+void objpool_store_init(struct objpool_cache *cache, size_t size)
+{
+	get_random_bytes(&cache->keys, sizeof(cache->keys));
+	objpool_source_init(cache, size);
+	if (cache->args.store)
+		objpool_stock_init(cache);
+	else
+		objpool_own_init(cache);
+}
+
+void objpool_store_end(struct objpool_cache *cache)
+{
+	if (cache->args.store)
+		objpool_trays_destroy(&cache->trays);
+	else
+		objpool_own_end(cache);
+}
+
+size_t objpool_store_take(struct objpool_cache *cache, int nid, size_t n, void **objs)
+{
+	if (cache->args.store)
+		return objpool_stock_take(cache, nid, n, objs);
+	return objpool_own_take(cache, nid, n, objs);
+}
+
+size_t objpool_store_put(struct objpool_cache *cache, size_t n, void *const *objs)
+{
+	if (cache->args.store)
+		return objpool_stock_put(cache, n, objs);
+	return objpool_own_put(cache, n, objs);
+}
+
+size_t objpool_store_put_some(struct objpool_cache *cache, size_t n, void *const *objs)
+{
+	if (cache->args.store)
+		return objpool_stock_put_some(cache, n, objs);
+	return objpool_own_put_some(cache, n, objs);
+}
+
+bool objpool_store_shed(struct objpool_cache *cache, int nid)
+{
+	if (cache->args.store)
+		return objpool_stock_shed(cache, nid);
+	return objpool_own_shed(cache, nid);
+}
+
+unsigned long objpool_store_nr_free(struct objpool_cache *cache, int nid)
+{
+	if (cache->args.store)
+		return objpool_stock_nr_free(cache, nid);
+	return objpool_own_nr_free(cache, nid);
+}
+
+int objpool_store_node_of(struct objpool_cache *cache, const void *obj)
+{
+	if (cache->args.store)
+		return objpool_source_node_of(cache, obj);
+	return objpool_own_node_of(cache, obj);
+}
+
+bool objpool_store_link(struct objpool_cache *cache, void *obj, void *next)
+{
+	if (cache->args.store)
+		return objpool_pile_link(cache, obj, next);
+	return objpool_own_link(cache, obj, next);
+}
+
+bool objpool_store_unlink(struct objpool_cache *cache, void *obj, void **next)
+{
+	if (cache->args.store)
+		return objpool_pile_unlink(cache, obj, next);
+	return objpool_own_unlink(cache, obj, next);
+}
+
+/* In place of the two above, for a cache whose objects cannot hold a link. */
+bool objpool_store_park(struct objpool_cache *cache, void *obj)
+{
+	return objpool_trays_park(&cache->trays, obj);
+}
+
+void *objpool_store_unpark(struct objpool_cache *cache)
+{
+	return objpool_trays_unpark(&cache->trays);
+}
+
+bool objpool_store_is_sparse(struct objpool_cache *cache, int nid)
+{
+	if (cache->args.store)
+		return objpool_stock_is_sparse(cache, nid);
+	return objpool_own_is_sparse(cache, nid);
+}
+
+void objpool_store_usage(struct objpool_cache *cache, int nid, struct objpool_usage *usage)
+{
+	if (cache->args.store)
+		objpool_stock_usage(cache, nid, usage);
+	else
+		objpool_own_usage(cache, nid, usage);
+}
+
+/* Have node @nid grown to @n free objects, and kept there until memory is short. */
+void objpool_store_want(struct objpool_cache *cache, int nid, size_t n)
+{
+	if (n > objpool_store_wanted(cache, nid))
+		WRITE_ONCE(cache->nodes[objpool_shelf_of(cache, nid)].wanted, n);
+	/* Pairs with objpool_wish_taken(). */
+	smp_mb();
+	objpool_wish(&cache->kick, OBJPOOL_WISH_GROW);
+}
+
+unsigned long objpool_store_wanted(struct objpool_cache *cache, int nid)
+{
+	return READ_ONCE(cache->nodes[objpool_shelf_of(cache, nid)].wanted);
+}
+
+size_t objpool_store_grow(struct objpool_cache *cache, int *nid, gfp_t page_gfp, gfp_t ctor_gfp)
+{
+	if (READ_ONCE(cache->inject.grow))
+		return 0;
+	if (cache->args.store)
+		return objpool_stock_grow(cache, nid, page_gfp);
+	return objpool_own_grow(cache, nid, page_gfp, ctor_gfp);
+}
+
+/* Get up to @n objects for one caller alone, past the stock. Only a store can do that. */
+size_t objpool_store_get(struct objpool_cache *cache, int nid, gfp_t gfp, size_t n, void **objs)
+{
+	return READ_ONCE(cache->inject.grow) ? 0 : objpool_source_get(cache, nid, gfp, n, objs);
+}
+
+/* Add what is to go to @gone, until that has got about @most pages, and count those. */
+unsigned long objpool_store_trim(struct objpool_cache *cache, enum objpool_trim how,
+				 unsigned long most, struct objpool_gone *gone)
+{
+	int nid;
+
+	if (how == OBJPOOL_TRIM_ALL)
+		objpool_for_each_nid(nid)
+			WRITE_ONCE(cache->nodes[nid].wanted, 0);
+	if (cache->args.store)
+		return objpool_stock_trim(cache, how, &gone->objects);
+	return objpool_own_trim(cache, how, most, &gone->slabs);
+}
+
+/* Give back a little of @gone, and return its pages. In the end, that is as many as were counted. */
+unsigned long objpool_store_release(struct objpool_cache *cache, struct objpool_gone *gone)
+{
+	if (cache->args.store)
+		return objpool_stock_release(cache, &gone->objects);
+	return objpool_own_release(&gone->slabs);
+}
+
+bool objpool_store_will_trim(struct objpool_cache *cache)
+{
+	if (cache->args.store)
+		return objpool_stock_will_trim(cache);
+	return objpool_own_will_trim(cache);
+}
+
+void objpool_store_tidy(struct objpool_cache *cache)
+{
+	if (!cache->args.store)
+		objpool_own_tidy(cache);
+}
+
+void objpool_store_abandon(struct objpool_cache *cache)
+{
+	if (!cache->args.store)
+		objpool_own_abandon(cache);
+}
