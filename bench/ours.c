@@ -2,8 +2,10 @@
 /* The contestants from objpool.h. */
 
 #include <linux/minmax.h>
+#include <linux/slab.h>
 
 #include "objpool.h"
+#include "compat.h"
 #include "loops.h"
 
 /* The least size of a pool with a limit. */
@@ -39,6 +41,28 @@ static void *fixed_create(size_t size, unsigned long most)
 static void cache_destroy(void *pool)
 {
 	objpool_cache_destroy(pool);
+}
+
+/* One case runs at a time. */
+static struct kmem_cache *backing;
+
+static void *stored_create(size_t size, unsigned long most)
+{
+	struct objpool_cache_args args = { .store = &objpool_slab_store };
+	struct objpool_cache *cache;
+
+	backing = kmem_cache_create("bench", size, 0, SLAB_NO_MERGE, NULL);
+	args.data = backing;
+	cache = backing ? objpool_cache_create("bench", size, &args) : NULL;
+	if (!cache)
+		kmem_cache_destroy(backing);
+	return cache;
+}
+
+static void stored_destroy(void *pool)
+{
+	objpool_cache_destroy(pool);
+	kmem_cache_destroy(backing);
 }
 
 static __always_inline void *cache_get(void *pool, size_t size, gfp_t gfp)
@@ -111,6 +135,7 @@ const struct bench_allocator bench_ours[] = {
 	{ "reserve", reserve_create, cache_destroy, &cache_loops, cache_bulk },
 	{ "limit", limit_create, cache_destroy, &cache_loops, cache_bulk },
 	{ "fixed", fixed_create, cache_destroy, &cache_loops, cache_bulk },
+	{ "slab_store", stored_create, stored_destroy, &cache_loops, cache_bulk },
 	{ "zalloc", plain_create, cache_destroy, &zalloc_loops },
 	{ "heap", heap_create, heap_destroy, &heap_loops },
 	{ "heap_limit", heap_limit_create, heap_destroy, &heap_loops },
