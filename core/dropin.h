@@ -1,29 +1,28 @@
 /* SPDX-License-Identifier: GPL-2.0 */
-/* What objpool.ko exports for objpool_dropin.ko. This is not API. */
+/*
+ * What objpool.ko exports for objpool_dropin.ko. This is not API.
+ *
+ * A shared cache is one over the slab store whose kmem_cache others call too. It
+ * only ever offers what is cheap, and leaves the rest to slab, so it needs to know
+ * neither who has its objects nor how to fail. All of these are legal wherever
+ * the call of slab's that they stand before is.
+ */
 #ifndef OBJPOOL_CORE_DROPIN_H
 #define OBJPOOL_CORE_DROPIN_H
 
-#include "../objpool.h"
+#include "cache.h"
 
-/**
- * objpool_alloc_for() - get an object on behalf of another caller
- * @cache: the cache
- * @gfp: as for objpool_cache_alloc_node()
- * @node: as for objpool_cache_alloc_node()
- * @ip: the call site that debug mode and tracing are to show
- *
- * Context: As objpool_cache_alloc().
- * Return: The object, or NULL.
- */
-void *objpool_alloc_for(struct objpool_cache *cache, gfp_t gfp, int node, unsigned long ip);
+/* life.c */
+struct objpool_cache *objpool_shared_create(const char *name, struct kmem_cache *slab,
+					    const void *maker);
+bool objpool_debug_is_on(void);
 
-/**
- * objpool_injects_failures() - tell whether fail_nth or fail_every is set
- * @cache: the cache
- *
- * Context: Any.
- * Return: True if the next allocation may be made to fail.
- */
-bool objpool_injects_failures(struct objpool_cache *cache);
+/* shared.c */
+int objpool_shared_alloc(struct objpool_cache *cache, gfp_t gfp, int node, size_t n, void **objs,
+			 unsigned long ip);
+void objpool_shared_note_allocs(struct objpool_cache *cache, size_t n, void *const *objs,
+				unsigned long ip);
+bool objpool_shared_free(struct objpool_cache *cache, void *obj, unsigned long ip);
+void objpool_shared_note_free(struct objpool_cache *cache, const void *obj, unsigned long ip);
 
 #endif /* OBJPOOL_CORE_DROPIN_H */

@@ -1,21 +1,55 @@
 // SPDX-License-Identifier: GPL-2.0
-/* The life of a cache, and the choice between objpool and slab. */
+/*
+ * The life of a cache.
+ *
+ * Slab merges none of ours, so that a handle and an object each lead to one row.
+ * We also count as a user of each. Code that was built without the header may
+ * destroy one, and must not take it away under the objects that we hold.
+ */
 #include "internal.h"
 
-#include <linux/log2.h>
+static struct kmem_cache *handle_of(struct objpool_cache *cache)
+{
+	return cache->args.data;
+}
 
-#define SLAB_CHECKED	(SLAB_CONSISTENCY_CHECKS | SLAB_RED_ZONE | SLAB_POISON | SLAB_STORE_USER)
+/* Once its objects are back nothing uses the store, so the cache may outlive it. */
+static void end_cache(struct objpool_cache *cache)
+{
+	objpool_cache_shrink(cache);
+	kmem_cache_destroy(handle_of(cache));
+	objpool_cache_destroy(cache);
+}
 
-/* These are hints, or turn off something that objpool does not do anyway. */
-#define SLAB_MOOT	(SLAB_NO_USER_FLAGS | SLAB_NO_MERGE | \
-			 SLAB_NO_SHEAVES | SLAB_SKIP_KFENCE | SLAB_DEBUG_OBJECTS | \
-			 SLAB_MEM_SPREAD | SLAB_NOLEAKTRACE)
+static bool is_abandoned(struct objpool_cache *cache)
+{
+	return READ_ONCE(*objpool_slub_users(handle_of(cache))) == 1;
+}
 
-#define SLAB_HONOURED	(SLAB_HWCACHE_ALIGN | SLAB_TYPESAFE_BY_RCU | SLAB_PANIC | SLAB_CHECKED | \
-			 SLAB_RECLAIM_ACCOUNT | SLAB_MOOT)
+static bool is_any(struct objpool_cache *cache)
+{
+	return true;
+}
 
-static const char *reason_to_stay(const char *name, unsigned int size,
-				  const struct kmem_cache_args *args, slab_flags_t flags)
+/* End the caches that slab has destroyed, but for us. */
+void dropin_end_abandoned(void)
+{
+	struct objpool_cache *cache;
+
+	while ((cache = dropin_table_take(is_abandoned)))
+		end_cache(cache);
+}
+
+/* Leave to slab those that their modules have left. */
+void dropin_end_all(void)
+{
+	struct objpool_cache *cache;
+
+	while ((cache = dropin_table_take(is_any)))
+		end_cache(cache);
+}
+
+static const char *reason_to_stay(const char *name, unsigned int size, slab_flags_t flags)
 {
 	if (!name)
 		return "it has no name";
@@ -23,97 +57,60 @@ static const char *reason_to_stay(const char *name, unsigned int size,
 		return "it has OBJPOOL_DROPIN_KEEP";
 	if (dropin_is_kept(name))
 		return "it is in the keep parameter";
-	if (dropin_is_shared(name))
-		return "its handle is known to reach other modules";
 	if (flags & SLAB_ACCOUNT)
 		return "it is charged to cgroups";
-	if (flags & (SLAB_CACHE_DMA | SLAB_CACHE_DMA32))
-		return "it needs a DMA zone";
-	if (args->useroffset || args->usersize)
-		return "it has usercopy bounds";
-	if (IS_ENABLED(CONFIG_DEBUG_KMEMLEAK) && (flags & SLAB_NOLEAKTRACE))
-		return "it hides from kmemleak";
-	if (flags & ~SLAB_HONOURED)
-		return "it has a flag that only slab implements";
 	if (!size || size > OBJPOOL_MAX_SIZE)
 		return "objpool has no such size";
-	if (args->align > PAGE_SIZE || (args->align && !is_power_of_2(args->align)))
-		return "objpool has no such alignment";
+	if (IS_ENABLED(CONFIG_DEBUG_KMEMLEAK) && (OBJPOOL_SLUB_ALONE & SLAB_NOLEAKTRACE))
+		return "this kernel could only keep it apart by hiding it from kmemleak";
 	return NULL;
 }
 
-static int construct(void *obj, void *data, gfp_t gfp)
+/* Return why there is no cache in front of @handle, or NULL. */
+static const char *put_in_front(const char *name, struct kmem_cache *handle, const void *caller)
 {
-	struct dropin_cache *cache = data;
+	struct objpool_cache *cache;
 
-	cache->ctor(obj);
-	return 0;
-}
-
-static void release(struct dropin_cache *cache)
-{
-	objpool_cache_destroy(cache->pool);
-	kmem_cache_destroy(cache->spill);
-	kfree(cache->name);
-	kfree(cache);
-}
-
-/* Slab gets a copy of @args because it writes to them. */
-static struct kmem_cache *create_spill(const char *name, unsigned int size,
-				       struct kmem_cache_args args, slab_flags_t flags)
-{
-	char *spill_name = kasprintf(GFP_KERNEL, "%s-spill", name);
-	struct kmem_cache *spill;
-
-	if (!spill_name)
-		return NULL;
-	spill = __kmem_cache_create_args(spill_name, size, &args, flags & ~SLAB_PANIC);
-	kfree(spill_name);
-	return spill;
-}
-
-/* A free pointer offset needs no care: objpool's link is outside such objects. */
-static struct dropin_cache *create_moved(const char *name, unsigned int size,
-					 const struct kmem_cache_args *args, slab_flags_t flags,
-					 const void *caller)
-{
-	struct dropin_cache *cache = kzalloc(sizeof(*cache), GFP_KERNEL);
-	struct objpool_cache_args pool_args = {
-		.align = args->align,
-		.flags = (flags & SLAB_HWCACHE_ALIGN ? OBJPOOL_HWCACHE_ALIGN : 0) |
-			 (flags & SLAB_TYPESAFE_BY_RCU ? OBJPOOL_TYPESAFE_BY_RCU : 0) |
-			 (flags & SLAB_RECLAIM_ACCOUNT ? OBJPOOL_RECLAIMABLE : 0) |
-			 (flags & SLAB_CHECKED ? OBJPOOL_DEBUG : 0),
-		.ctor = args->ctor ? construct : NULL,
-		.data = cache,
-	};
-
+	/* Nobody else knows of it yet, and slab looks only at the count's sign. */
+	if (*objpool_slub_users(handle) != 1)
+		return "slab has merged it";
+	cache = objpool_shared_create(name, handle, caller);
 	if (!cache)
+		return "objpool could not make a cache";
+
+	++*objpool_slub_users(handle);
+	if (dropin_table_add(handle, cache))
 		return NULL;
-	cache->ctor = args->ctor;
-	cache->name = kstrdup(name, GFP_KERNEL);
-	if (cache->name)
-		cache->pool = __objpool_cache_create(name, size, &pool_args, caller);
-	if (cache->pool)
-		cache->spill = create_spill(name, size, *args, flags);
-	if (cache->spill)
-		return cache;
-	release(cache);
-	return NULL;
+	--*objpool_slub_users(handle);
+	objpool_cache_destroy(cache);
+	return "there are too many caches";
 }
 
-/* Slab has the last word, so a failure is the kernel's own, SLAB_PANIC included. */
+/* Slab makes the cache, so a failure is the kernel's own, SLAB_PANIC included. */
 static struct kmem_cache *create(const char *name, unsigned int size,
 				 struct kmem_cache_args *args, slab_flags_t flags,
 				 const void *caller)
 {
-	const char *reason = reason_to_stay(name, size, args, flags);
-	struct dropin_cache *cache = reason ? NULL : create_moved(name, size, args, flags, caller);
+	const char *reason = reason_to_stay(name, size, flags);
+	struct kmem_cache *handle;
 
-	if (cache)
-		return to_handle(cache);
-	pr_info("%s stays on slab: %s\n", name, reason ?: "objpool could not make it");
-	return __kmem_cache_create_args(name, size, args, flags & ~OBJPOOL_DROPIN_KEEP);
+	flags &= ~OBJPOOL_DROPIN_KEEP;
+	if (objpool_slub_learn())
+		return __kmem_cache_create_args(name, size, args, flags);
+
+	/* This may be the name of one of those. */
+	dropin_end_abandoned();
+	if (!reason)
+		flags |= OBJPOOL_SLUB_ALONE;
+	if (!reason && IS_ENABLED(CONFIG_SLUB_DEBUG) && objpool_debug_is_on())
+		flags |= OBJPOOL_SLUB_CHECKS;
+
+	handle = __kmem_cache_create_args(name, size, args, flags);
+	if (handle && !reason)
+		reason = put_in_front(name, handle, caller);
+	if (handle && reason)
+		pr_info("%s stays on slab: %s\n", name, reason);
+	return handle;
 }
 
 #if DROPIN_SINCE(6, 12)
@@ -150,36 +147,37 @@ struct kmem_cache *objpool_dropin_create(const char *name, unsigned int size, un
 EXPORT_SYMBOL_GPL(objpool_dropin_create);
 #endif
 
+static bool has_live_objects(struct objpool_cache *cache)
+{
+	struct objpool_stats stats;
+
+	objpool_cache_get_stats(cache, &stats);
+	return stats.allocs != stats.frees;
+}
+
+/*
+ * The module's destroy goes first, and waits for whatever callbacks this kernel's
+ * does, some of which may be inside our cache. Ours then finds any leak.
+ */
 void objpool_dropin_destroy(struct kmem_cache *handle)
 {
-	if (!is_dropin(handle)) {
-		kmem_cache_destroy(handle);
-		return;
-	}
-	/* The newest slab waits for kfree_rcu() and for call_rcu(), and modules count on it. */
-	objpool_dropin_rcu_barrier();
-	release(to_dropin(handle));
+	struct objpool_cache *cache = dropin_table_remove(handle);
+
+	/* Through the header, call_rcu() is waited for on every kernel. */
+	if (cache && has_live_objects(cache))
+		rcu_barrier();
+	kmem_cache_destroy(handle);
+	if (cache)
+		end_cache(cache);
 }
 EXPORT_SYMBOL_GPL(objpool_dropin_destroy);
 
-/* Like slab, returns 0 if no page is left. */
 int objpool_dropin_shrink(struct kmem_cache *handle)
 {
-	struct dropin_cache *cache = to_dropin(handle);
-	struct objpool_stats stats;
+	struct objpool_cache *cache = objpool_dropin_cache(handle);
 
-	if (!is_dropin(handle))
-		return kmem_cache_shrink(handle);
-	objpool_cache_shrink(cache->pool);
-	objpool_cache_get_stats(cache->pool, &stats);
-	return (READ_ONCE(cache->spilled) && kmem_cache_shrink(cache->spill)) || stats.pages;
+	if (cache)
+		objpool_cache_shrink(cache);
+	return kmem_cache_shrink(handle);
 }
 EXPORT_SYMBOL_GPL(objpool_dropin_shrink);
-
-unsigned int objpool_dropin_size(struct kmem_cache *handle)
-{
-	if (!is_dropin(handle))
-		return kmem_cache_size(handle);
-	return objpool_cache_size(to_dropin(handle)->pool);
-}
-EXPORT_SYMBOL_GPL(objpool_dropin_size);

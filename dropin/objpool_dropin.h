@@ -1,14 +1,13 @@
 /* SPDX-License-Identifier: GPL-2.0 */
 /*
- * Moves a module's slab caches to objpool, with no edit to its source: compile
- * it with "-include objpool_dropin.h", and load objpool_dropin.ko first.
+ * Puts objpool's magazines in front of a module's slab caches, with no edit to its
+ * source: compile it with "-include objpool_dropin.h", and load objpool_dropin.ko.
  *
  * Only the symbols that the module links to are renamed. The kernel's macros
  * and inlines follow by themselves, and since no kernel type is seen early,
  * pr_fmt() and the CRCs of the module's own exports stay as they were.
  *
- * A cache, or an object to be freed, must not reach code that was built without
- * this header. docs/porting.md says how to keep such a cache on slab.
+ * Handles and objects stay slab's own, so any other code may use them too.
  */
 #ifndef OBJPOOL_DROPIN_H
 #define OBJPOOL_DROPIN_H
@@ -26,6 +25,11 @@
 
 #ifndef __OBJPOOL_DROPIN_ITSELF
 
+/* Slab's symbols change their names, and to rename one that is gone does nothing. */
+#if LINUX_VERSION_CODE < KERNEL_VERSION(6, 1, 0) || LINUX_VERSION_CODE >= KERNEL_VERSION(7, 4, 0)
+#error "objpool_dropin.h knows slab's symbols in Linux 6.1 to 7.3 only: build without it"
+#endif
+
 /* The life of a cache */
 #if LINUX_VERSION_CODE >= KERNEL_VERSION(6, 12, 0)
 #pragma redefine_extname __kmem_cache_create_args	objpool_dropin_create_args
@@ -35,7 +39,6 @@
 #endif
 #pragma redefine_extname kmem_cache_destroy		objpool_dropin_destroy
 #pragma redefine_extname kmem_cache_shrink		objpool_dropin_shrink
-#pragma redefine_extname kmem_cache_size		objpool_dropin_size
 
 /* Calls that name the cache */
 #if LINUX_VERSION_CODE >= KERNEL_VERSION(6, 10, 0)
@@ -54,37 +57,14 @@
 #pragma redefine_extname mempool_alloc_slab		objpool_dropin_mempool_alloc
 #pragma redefine_extname mempool_free_slab		objpool_dropin_mempool_free
 
-/* Calls that name only the object */
+/* Frees that name only the object. Without these the table would miss them. */
 #pragma redefine_extname kfree				objpool_dropin_kfree
-#pragma redefine_extname kfree_const			objpool_dropin_kfree_const
-#pragma redefine_extname kfree_nolock			objpool_dropin_kfree_nolock
 #pragma redefine_extname kfree_sensitive		objpool_dropin_kfree_sensitive
 #pragma redefine_extname kvfree				objpool_dropin_kvfree
-#pragma redefine_extname kvfree_atomic			objpool_dropin_kvfree_atomic
-#pragma redefine_extname kvfree_sensitive		objpool_dropin_kvfree_sensitive
-#pragma redefine_extname ksize				objpool_dropin_ksize
-#pragma redefine_extname kmem_cache_charge		objpool_dropin_charge
-#if LINUX_VERSION_CODE >= KERNEL_VERSION(6, 18, 0)
-#pragma redefine_extname krealloc_node_align_noprof	objpool_dropin_krealloc
-#pragma redefine_extname kvrealloc_node_align_noprof	objpool_dropin_kvrealloc
-#elif LINUX_VERSION_CODE >= KERNEL_VERSION(6, 10, 0)
-#pragma redefine_extname krealloc_noprof		objpool_dropin_krealloc
-#pragma redefine_extname kvrealloc_noprof		objpool_dropin_kvrealloc
-#else
-#pragma redefine_extname krealloc			objpool_dropin_krealloc
-#pragma redefine_extname kvrealloc			objpool_dropin_kvrealloc
-#endif
-
-/* kfree_rcu(), and the ways to wait for it */
 #ifdef __OBJPOOL_DROPIN_TINY_RCU
 #pragma redefine_extname call_rcu			objpool_dropin_call_rcu
 #else
 #pragma redefine_extname kvfree_call_rcu		objpool_dropin_kvfree_call_rcu
-#endif
-#pragma redefine_extname kfree_call_rcu_nolock		objpool_dropin_kfree_call_rcu_nolock
-#pragma redefine_extname rcu_barrier			objpool_dropin_rcu_barrier
-#ifndef CONFIG_TINY_RCU
-#pragma redefine_extname kvfree_rcu_barrier		objpool_dropin_kvfree_rcu_barrier
 #endif
 
 #endif /* __OBJPOOL_DROPIN_ITSELF */

@@ -37,6 +37,12 @@ void objpool_lay_out_stored(struct objpool_layout *layout, size_t size, unsigned
 			    unsigned int link);
 unsigned int objpool_slots(const struct objpool_layout *layout, unsigned int order);
 
+/* What @n objects add up to. */
+static inline unsigned long objpool_pages_of(const struct objpool_layout *layout, unsigned long n)
+{
+	return DIV_ROUND_UP_ULL((u64)n * layout->stride, PAGE_SIZE);
+}
+
 /* Whether a free object's bytes still matter to its owner. */
 static inline bool objpool_keeps_state(const struct objpool_cache_args *args)
 {

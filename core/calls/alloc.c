@@ -2,7 +2,6 @@
 /* Allocation, where the inline path does not reach: the ways in, and the short ways out. */
 
 #include "../caching/magazine.h"
-#include "../dropin.h"
 #include "equip.h"
 
 bool objpool_gfp_ok(struct objpool_cache *cache, gfp_t gfp)
@@ -189,24 +188,12 @@ void *__objpool_cache_alloc(struct objpool_cache *cache, gfp_t gfp)
 }
 EXPORT_SYMBOL_GPL(__objpool_cache_alloc);
 
-void *objpool_alloc_for(struct objpool_cache *cache, gfp_t gfp, int node, unsigned long ip)
-{
-	if (node != NUMA_NO_NODE && (nr_online_nodes > 1 || node != objpool_home()))
-		return alloc_one(cache, gfp, cache->layout.size, ip, node);
-	return __objpool_take(cache, gfp) ?:
-	       objpool_alloc_sized(cache, gfp, cache->layout.size, ip);
-}
-EXPORT_SYMBOL_GPL(objpool_alloc_for);
-
-bool objpool_injects_failures(struct objpool_cache *cache)
-{
-	return objpool_may_fail(&cache->inject);
-}
-EXPORT_SYMBOL_GPL(objpool_injects_failures);
-
 void *objpool_cache_alloc_node(struct objpool_cache *cache, gfp_t gfp, int node)
 {
-	return objpool_alloc_for(cache, gfp, node, _RET_IP_);
+	if (node != NUMA_NO_NODE && (nr_online_nodes > 1 || node != objpool_home()))
+		return alloc_one(cache, gfp, cache->layout.size, _RET_IP_, node);
+	return __objpool_take(cache, gfp) ?:
+	       objpool_alloc_sized(cache, gfp, cache->layout.size, _RET_IP_);
 }
 EXPORT_SYMBOL_GPL(objpool_cache_alloc_node);
 

@@ -50,6 +50,7 @@ void objpool_ungather(struct objpool_cache *cache, struct objpool_request *req, 
 /* free.c */
 bool objpool_owns(struct objpool_cache *cache, void *obj, unsigned long ip);
 void objpool_free_sized(struct objpool_cache *cache, void *obj, size_t size, unsigned long ip);
+void objpool_free_stored(struct objpool_cache *cache, void *obj, int nid, unsigned long ip);
 void objpool_free_many(struct objpool_cache *cache, size_t n, void **objs, unsigned long ip);
 
 /* equip.c */

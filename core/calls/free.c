@@ -24,8 +24,7 @@ static __always_inline int check_owner(struct objpool_cache *cache, void *obj, s
 {
 	int nid = objpool_home();
 
-	if (!cache->args.store &&
-	    likely(__objpool_has_mark(&cache->front.marks, obj, objpool_mark(cache, nid))))
+	if (likely(__objpool_has_mark(&cache->front.marks, obj, objpool_mark(cache, nid))))
 		return nid;
 	return find_owner(cache, obj, size, ip);
 }
@@ -33,6 +32,8 @@ static __always_inline int check_owner(struct objpool_cache *cache, void *obj, s
 /* The same, for a free that will be completed later. */
 bool objpool_owns(struct objpool_cache *cache, void *obj, unsigned long ip)
 {
+	if (cache->args.store)
+		return find_owner(cache, obj, cache->layout.size, ip) != NUMA_NO_NODE;
 	return check_owner(cache, obj, cache->layout.size, ip) != NUMA_NO_NODE;
 }
 
@@ -142,13 +143,11 @@ static __always_inline void put_object(struct objpool_cache *cache, void *obj, i
 	objpool_kick(&cache->kick);
 }
 
-static void free_stored_with_hooks(struct objpool_cache *cache, void *obj, unsigned long ip)
+/* Free a store's object that has passed the owner check, and is on node @nid. */
+void objpool_free_stored(struct objpool_cache *cache, void *obj, int nid, unsigned long ip)
 {
-	int nid = find_owner(cache, obj, cache->layout.size, ip);
-
-	if (unlikely(nid == NUMA_NO_NODE))
-		return;
-	objpool_hook_free_stored(cache, obj, ip);
+	if (objpool_slow(&cache->gate, OBJPOOL_SLOW_TRACE))
+		objpool_hook_free_stored(cache, obj, ip);
 	if (objpool_slow(&cache->gate, OBJPOOL_SLOW_WIPE))
 		memset(obj, 0, cache->layout.size);
 	put_object(cache, obj, nid);
@@ -164,7 +163,10 @@ static noinline void free_with_hooks(struct objpool_cache *cache, void *obj, siz
 		return;
 	}
 	if (cache->args.store) {
-		free_stored_with_hooks(cache, obj, ip);
+		int nid = find_owner(cache, obj, size, ip);
+
+		if (likely(nid != NUMA_NO_NODE))
+			objpool_free_stored(cache, obj, nid, ip);
 		return;
 	}
 	if (!objpool_hook_free(cache, obj, size, ip))
@@ -181,10 +183,10 @@ static noinline void free_with_hooks(struct objpool_cache *cache, void *obj, siz
 /* Free an object that was allocated with @size. @ip is as for objpool_hook_free(). */
 void objpool_free_sized(struct objpool_cache *cache, void *obj, size_t size, unsigned long ip)
 {
-	unsigned int slow = objpool_slow(&cache->gate, OBJPOOL_SLOW_ON_FREE);
+	unsigned int slow = objpool_slow(&cache->gate, OBJPOOL_SLOW_ON_FREE | OBJPOOL_SLOW_STORE);
 	int nid;
 
-	if (unlikely(slow & OBJPOOL_SLOW_HOOKS)) {
+	if (unlikely(slow & (OBJPOOL_SLOW_HOOKS | OBJPOOL_SLOW_STORE))) {
 		free_with_hooks(cache, obj, size, ip);
 		return;
 	}

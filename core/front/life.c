@@ -4,6 +4,7 @@
 #include <linux/debugfs.h>
 #include <linux/module.h>
 
+#include "../dropin.h"
 #include "front.h"
 
 static bool debug;
@@ -167,6 +168,40 @@ struct objpool_cache *__objpool_cache_create(const char *name, size_t size,
 	return cache;
 }
 EXPORT_SYMBOL_GPL(__objpool_cache_create);
+
+/**
+ * objpool_shared_create() - make a shared cache
+ * @name: as for objpool_cache_create()
+ * @slab: its store
+ * @maker: an address in the module that is to destroy it
+ *
+ * Context: Process context; sleeps.
+ * Return: As objpool_cache_create().
+ */
+struct objpool_cache *objpool_shared_create(const char *name, struct kmem_cache *slab,
+					    const void *maker)
+{
+	const struct objpool_cache_args args = { .store = &objpool_slab_store, .data = slab };
+	struct objpool_cache *cache;
+
+	cache = __objpool_cache_create(name, kmem_cache_size(slab), &args, maker);
+	if (cache)
+		WRITE_ONCE(cache->source.shared, true);
+	return cache;
+}
+EXPORT_SYMBOL_GPL(objpool_shared_create);
+
+/**
+ * objpool_debug_is_on() - read the debug parameter
+ *
+ * Context: Any.
+ * Return: Whether new caches are to check every call.
+ */
+bool objpool_debug_is_on(void)
+{
+	return READ_ONCE(debug);
+}
+EXPORT_SYMBOL_GPL(objpool_debug_is_on);
 
 /*
  * Destroy a cache, and return whether it is left dead: with live objects, or if told to

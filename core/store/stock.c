@@ -31,7 +31,7 @@ static struct objpool_lock *lock_of(struct objpool_cache *cache, struct objpool_
 
 static unsigned long pages_of(const struct objpool_cache *cache, unsigned long n)
 {
-	return DIV_ROUND_UP_ULL((u64)n * cache->layout.stride, PAGE_SIZE);
+	return objpool_pages_of(&cache->layout, n);
 }
 
 void objpool_stock_init(struct objpool_cache *cache)

@@ -3,6 +3,18 @@
 
 #include "../cache.h"
 
+/* Objects come and go behind a shared cache's back. So it has what it holds, and what is live. */
+static void add_shared(struct objpool_cache *cache, const struct objpool_cpu_figures *calls,
+		       struct objpool_usage *usage)
+{
+	int nid;
+
+	usage->total += calls->held + max_t(s64, calls->allocs - calls->frees, 0);
+	objpool_for_each_nid(nid)
+		usage->total += READ_ONCE(cache->nodes[nid].depot.count);
+	usage->pages = objpool_pages_of(&cache->layout, usage->total);
+}
+
 void objpool_cache_get_stats(struct objpool_cache *cache, struct objpool_stats *stats)
 {
 	struct objpool_cpu_figures calls = {};
@@ -18,6 +30,8 @@ void objpool_cache_get_stats(struct objpool_cache *cache, struct objpool_stats *
 		objpool_loan_figures(cache, cpu, &calls);
 	}
 	objpool_store_usage(cache, NUMA_NO_NODE, &usage);
+	if (READ_ONCE(cache->source.shared))
+		add_shared(cache, &calls, &usage);
 	usage.total += max(atomic_long_read(&cache->counts.large), 0L);
 	usage.pages += max(atomic_long_read(&cache->counts.large_bytes), 0L) / PAGE_SIZE;
 

@@ -1,0 +1,130 @@
+// SPDX-License-Identifier: GPL-2.0
+/* The calls on a shared cache that a magazine cannot serve. dropin.h says what that is. */
+
+#include "../dropin.h"
+#include "equip.h"
+
+static bool is_made_to_fail(struct objpool_cache *cache, gfp_t gfp)
+{
+	return unlikely(objpool_slow(&cache->gate, OBJPOOL_SLOW_FAIL)) && !(gfp & __GFP_NOFAIL) &&
+	       objpool_should_fail(&cache->inject, &cache->gate);
+}
+
+static bool suits(struct objpool_cache *cache, gfp_t gfp, int node)
+{
+	unsigned int bars = OBJPOOL_SLOW_DIRECT | (gfp & __GFP_ZERO ? OBJPOOL_SLOW_CTOR : 0);
+
+	return !(gfp & __OBJPOOL_GFP_SLOW) && !objpool_slow(&cache->gate, bars) &&
+	       (node == NUMA_NO_NODE || node == objpool_home()) && !objpool_is_intruder();
+}
+
+static bool gather_mildly(struct objpool_cache *cache, struct objpool_request *req)
+{
+	bool done;
+
+	__objpool_might_alloc(req->gfp);
+	objpool_equip(cache);
+	done = objpool_gather(cache, req);
+	if (unlikely(!done))
+		objpool_ungather(cache, req, 0);
+	objpool_kick(&cache->kick);
+	return done;
+}
+
+/**
+ * objpool_shared_alloc() - get objects, if that is no trouble
+ * @cache: a shared cache
+ * @gfp: the caller's
+ * @node: the caller's
+ * @n: how many, which is not 0
+ * @objs: receives them
+ * @ip: the call site
+ *
+ * Context: As kmem_cache_alloc().
+ * Return: 0; -EAGAIN if slab is to be asked; or -ENOMEM for an injected failure.
+ */
+int objpool_shared_alloc(struct objpool_cache *cache, gfp_t gfp, int node, size_t n, void **objs,
+			 unsigned long ip)
+{
+	if (is_made_to_fail(cache, gfp))
+		goto fail;
+	if (suits(cache, gfp, node)) {
+		struct objpool_request req = {
+			.objs = objs, .n = n, .size = cache->layout.size, .gfp = gfp, .ip = ip,
+			.nid = objpool_home(), .placed = node != NUMA_NO_NODE,
+			.may_grow = true, .page_gfp = objpool_gfp_mild(gfp),
+		};
+
+		if (likely(gather_mildly(cache, &req))) {
+			objpool_count_allocs(&cache->counts, n);
+			objpool_hand_over(cache, &req);
+			return 0;
+		}
+	}
+	if (likely(!READ_ONCE(cache->inject.grow)) || (gfp & __GFP_NOFAIL))
+		return -EAGAIN;
+fail:
+	objpool_count_failures(&cache->counts, 1);
+	return -ENOMEM;
+}
+EXPORT_SYMBOL_GPL(objpool_shared_alloc);
+
+/**
+ * objpool_shared_note_allocs() - count what slab has given in the cache's place
+ * @cache: a shared cache
+ * @n: how many objects; 0 for a failure
+ * @objs: the objects
+ * @ip: the call site
+ *
+ * Context: Any.
+ */
+void objpool_shared_note_allocs(struct objpool_cache *cache, size_t n, void *const *objs,
+				unsigned long ip)
+{
+	if (unlikely(!n))
+		objpool_count_failures(&cache->counts, 1);
+	objpool_count_allocs(&cache->counts, n);
+	for (size_t i = 0; objpool_slow(&cache->gate, OBJPOOL_SLOW_TRACE) && i < n; i++)
+		objpool_hook_alloc(cache, objs[i], cache->layout.size, 0, ip);
+}
+EXPORT_SYMBOL_GPL(objpool_shared_note_allocs);
+
+/**
+ * objpool_shared_note_free() - count a free that slab is about to make
+ * @cache: a shared cache
+ * @obj: one of its objects
+ * @ip: the call site
+ *
+ * Context: Any.
+ */
+void objpool_shared_note_free(struct objpool_cache *cache, const void *obj, unsigned long ip)
+{
+	objpool_count_frees(&cache->counts, 1);
+	if (objpool_slow(&cache->gate, OBJPOOL_SLOW_TRACE))
+		objpool_hook_free_stored(cache, (void *)obj, ip);
+}
+EXPORT_SYMBOL_GPL(objpool_shared_note_free);
+
+/**
+ * objpool_shared_free() - take an object, if it may be cached
+ * @cache: a shared cache
+ * @obj: what the caller has freed to it, which is not NULL
+ * @ip: the call site
+ *
+ * Context: As kmem_cache_free().
+ * Return: False if @obj is to go to slab. Either way it has been counted.
+ */
+bool objpool_shared_free(struct objpool_cache *cache, void *obj, unsigned long ip)
+{
+	int nid = objpool_store_node_of(cache, obj);
+
+	if (unlikely(nid == NUMA_NO_NODE))
+		return objpool_owns(cache, obj, ip);	/* which says no, and reports it */
+	if (nid == OBJPOOL_SCARCE) {
+		objpool_shared_note_free(cache, obj, ip);
+		return false;
+	}
+	objpool_free_stored(cache, obj, nid, ip);
+	return true;
+}
+EXPORT_SYMBOL_GPL(objpool_shared_free);

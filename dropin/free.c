@@ -1,0 +1,152 @@
+// SPDX-License-Identifier: GPL-2.0
+/* Frees: to a magazine, else to the cache if it will have the object, else to slab. */
+#include "internal.h"
+
+#include <linux/mm.h>
+
+static __always_inline bool free_to_magazine(struct objpool_cache *cache,
+					     struct kmem_cache *handle, void *obj)
+{
+	__objpool_check_locks(cache, obj);
+	return objpool_push_slab_object(cache, handle, objpool_slub_folio(obj), obj);
+}
+
+/* Return false if @obj is for slab. */
+static bool free_to_cache(struct objpool_cache *cache, struct kmem_cache *handle, void *obj,
+			  unsigned long ip)
+{
+	return !obj || free_to_magazine(cache, handle, obj) || objpool_shared_free(cache, obj, ip);
+}
+
+static noinline void free_slow(struct kmem_cache *handle, void *obj, unsigned long ip)
+{
+	struct objpool_cache *cache = objpool_dropin_cache(handle);
+
+	if (!cache || !free_to_cache(cache, handle, obj, ip))
+		kmem_cache_free(handle, obj);
+}
+
+/* Every call is a tail call, so this has no frame. */
+static __always_inline void free_named(struct kmem_cache *handle, void *obj)
+{
+	if (likely(dropin_is_home(handle))) {
+		if (likely(obj) && likely(free_to_magazine(dropin_home_cache(handle), handle, obj)))
+			return;
+	} else if (likely(!dropin_may_be_away(handle))) {
+		kmem_cache_free(handle, obj);
+		return;
+	}
+	free_slow(handle, obj, _RET_IP_);
+}
+
+void objpool_dropin_free(struct kmem_cache *handle, void *obj)
+{
+	free_named(handle, obj);
+}
+EXPORT_SYMBOL_GPL(objpool_dropin_free);
+
+void objpool_dropin_mempool_free(void *obj, void *handle)
+{
+	free_named(handle, obj);
+}
+EXPORT_SYMBOL_GPL(objpool_dropin_mempool_free);
+
+/* The cache of @obj, which may be anything that kvfree() takes, or NULL. */
+static struct objpool_cache *cache_of(const void *obj)
+{
+	struct folio *folio;
+
+	if (!objpool_is_linear(obj))
+		return NULL;
+	folio = objpool_slub_folio(obj);
+	return folio_test_slab(folio) ? objpool_dropin_cache(objpool_slub_owner(folio)) : NULL;
+}
+
+static bool free_unnamed(const void *obj, unsigned long ip)
+{
+	struct objpool_cache *cache = cache_of(obj);
+
+	return cache && free_to_cache(cache, cache->args.data, (void *)obj, ip);
+}
+
+static noinline void kfree_slow(const void *obj, unsigned long ip)
+{
+	if (!free_unnamed(obj, ip))
+		kfree(obj);
+}
+
+/* Every kmalloc() of the module ends here, so those are told by the cheapest test. */
+void objpool_dropin_kfree(const void *obj)
+{
+	struct kmem_cache *owner;
+
+	if (likely(!ZERO_OR_NULL_PTR(obj))) {
+		owner = objpool_slub_owner(objpool_slub_folio(obj));
+		if (unlikely(dropin_is_home(owner) || dropin_may_be_away(owner))) {
+			kfree_slow(obj, _RET_IP_);
+			return;
+		}
+	}
+	kfree(obj);
+}
+EXPORT_SYMBOL_GPL(objpool_dropin_kfree);
+
+void objpool_dropin_kvfree(const void *obj)
+{
+	if (!free_unnamed(obj, _RET_IP_))
+		kvfree(obj);
+}
+EXPORT_SYMBOL_GPL(objpool_dropin_kvfree);
+
+/* Slab's bulk free gains from the runs of objects that are left to it. */
+void objpool_dropin_free_bulk(struct kmem_cache *handle, size_t n, void **objs)
+{
+	struct objpool_cache *cache = objpool_dropin_cache(handle);
+	size_t start = 0;
+
+	/* kfree_bulk() comes with no handle. */
+	for (size_t i = 0; (cache || !handle) && i < n; i++) {
+		if (objs[i] && !(cache ? free_to_cache(cache, handle, objs[i], _RET_IP_) :
+					 free_unnamed(objs[i], _RET_IP_)))
+			continue;
+		if (start < i)
+			kmem_cache_free_bulk(handle, i - start, objs + start);
+		start = i + 1;
+	}
+	if (start < n)
+		kmem_cache_free_bulk(handle, n - start, objs + start);
+}
+EXPORT_SYMBOL_GPL(objpool_dropin_free_bulk);
+
+/* The frees below are slab's to make, and ours only to count. */
+static void count_free(const void *obj, unsigned long ip)
+{
+	struct objpool_cache *cache = cache_of(obj);
+
+	if (cache)
+		objpool_shared_note_free(cache, obj, ip);
+}
+
+void objpool_dropin_kfree_sensitive(const void *obj)
+{
+	count_free(obj, _RET_IP_);
+	kfree_sensitive(obj);
+}
+EXPORT_SYMBOL_GPL(objpool_dropin_kfree_sensitive);
+
+#ifdef __OBJPOOL_DROPIN_TINY_RCU
+void objpool_dropin_call_rcu(struct rcu_head *head, rcu_callback_t func)
+{
+	if (__is_kvfree_rcu_offset((unsigned long)func))
+		count_free((void *)head - (unsigned long)func, _RET_IP_);
+	call_rcu(head, func);
+}
+EXPORT_SYMBOL_GPL(objpool_dropin_call_rcu);
+#else
+void objpool_dropin_kvfree_call_rcu(struct dropin_rcu_head *head, dropin_rcu_arg_t arg)
+{
+	count_free(dropin_rcu_object(head, arg), _RET_IP_);
+	kvfree_call_rcu(head, arg);
+}
+EXPORT_SYMBOL_GPL(objpool_dropin_kvfree_call_rcu);
+#endif

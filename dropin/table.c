@@ -1,0 +1,105 @@
+// SPDX-License-Identifier: GPL-2.0
+/* The table of handles. */
+#include "internal.h"
+
+#include <linux/mutex.h>
+
+struct dropin_table dropin_table __read_mostly;
+static DEFINE_MUTEX(table_lock);
+static unsigned int entries;
+
+static unsigned int next_slot(unsigned int slot)
+{
+	return (slot + 1) % DROPIN_SLOTS;
+}
+
+/* The slot that has @handle, or -ENOENT. */
+static int find_slot(const struct kmem_cache *handle)
+{
+	unsigned int slot = dropin_slot_of(handle);
+
+	for (unsigned int seen = 0; handle && seen < DROPIN_SLOTS; seen++, slot = next_slot(slot)) {
+		if (READ_ONCE(dropin_table.handle[slot]) == handle)
+			return slot;
+		if (!READ_ONCE(dropin_table.passed[slot]))
+			break;
+	}
+	return -ENOENT;
+}
+
+/**
+ * objpool_dropin_cache() - find the cache in front of a kmem_cache
+ * @handle: any pointer
+ *
+ * Context: Any.
+ * Return: The cache, or NULL if there is none.
+ */
+struct objpool_cache *objpool_dropin_cache(const struct kmem_cache *handle)
+{
+	int slot = find_slot(handle);
+
+	return slot < 0 ? NULL : dropin_table.cache[slot];
+}
+EXPORT_SYMBOL_GPL(objpool_dropin_cache);
+
+static void mark_passed(const struct kmem_cache *handle, unsigned int end, long change)
+{
+	lockdep_assert_held(&table_lock);
+	for (unsigned int slot = dropin_slot_of(handle); slot != end; slot = next_slot(slot))
+		WRITE_ONCE(dropin_table.passed[slot], dropin_table.passed[slot] + change);
+}
+
+/* Return false if the table is so full that other handles would be slow to miss. */
+bool dropin_table_add(const struct kmem_cache *handle, struct objpool_cache *cache)
+{
+	unsigned int slot = dropin_slot_of(handle);
+	bool room;
+
+	mutex_lock(&table_lock);
+	room = entries < DROPIN_MOST_CACHES;
+	if (room) {
+		while (dropin_table.handle[slot])
+			slot = next_slot(slot);
+		mark_passed(handle, slot, 1);
+		dropin_table.cache[slot] = cache;
+		WRITE_ONCE(dropin_table.handle[slot], handle);
+		entries++;
+	}
+	mutex_unlock(&table_lock);
+	return room;
+}
+
+/* The cache stays in the slot, for a callback that has just seen the handle there. */
+static struct objpool_cache *empty_slot(unsigned int slot)
+{
+	mark_passed(dropin_table.handle[slot], slot, -1);
+	WRITE_ONCE(dropin_table.handle[slot], NULL);
+	entries--;
+	return dropin_table.cache[slot];
+}
+
+/* Remove @handle, and return its cache or NULL. */
+struct objpool_cache *dropin_table_remove(const struct kmem_cache *handle)
+{
+	struct objpool_cache *cache;
+	int slot;
+
+	mutex_lock(&table_lock);
+	slot = find_slot(handle);
+	cache = slot < 0 ? NULL : empty_slot(slot);
+	mutex_unlock(&table_lock);
+	return cache;
+}
+
+/* Remove and return a cache that is @wanted, or NULL. */
+struct objpool_cache *dropin_table_take(bool (*wanted)(struct objpool_cache *cache))
+{
+	struct objpool_cache *cache = NULL;
+
+	mutex_lock(&table_lock);
+	for (unsigned int slot = 0; !cache && slot < DROPIN_SLOTS; slot++)
+		if (dropin_table.handle[slot] && wanted(dropin_table.cache[slot]))
+			cache = empty_slot(slot);
+	mutex_unlock(&table_lock);
+	return cache;
+}
