@@ -156,6 +156,7 @@ struct objpool_mag {
 	u8 batch;		/* objects that the next refill takes */
 	unsigned int strays;	/* objects of other nodes that it got since it was empty */
 	unsigned long mark;	/* of the slabs whose objects the inline path lets in */
+	unsigned long slab_stamp;	/* the same for the pages of a kmem_cache */
 	u64 loaded;		/* what refills added, less what flushes took */
 	void *objs[];		/* the first is NULL */
 };

@@ -16,13 +16,13 @@ static __always_inline void *alloc_from_slab(struct kmem_cache *handle, struct l
 static noinline void *alloc_slow(struct kmem_cache *handle, gfp_t gfp, struct list_lru *lru,
 				 int node, unsigned long ip)
 {
-	struct objpool_cache *cache = objpool_dropin_cache(handle);
+	struct objpool_cache *cache = dropin_find(handle);
 	void *obj;
 	int err;
 
 	if (!cache)
 		return alloc_from_slab(handle, lru, gfp, node);
-	obj = node == NUMA_NO_NODE ? __objpool_take(cache, gfp) : NULL;
+	obj = node == NUMA_NO_NODE && !dropin_is_home(handle) ? __objpool_take(cache, gfp) : NULL;
 	if (obj)
 		return obj;
 
@@ -45,25 +45,26 @@ static __always_inline void *alloc(struct kmem_cache *handle, struct list_lru *l
 		if (likely(!(gfp & (__OBJPOOL_GFP_SLOW | __GFP_ZERO)))) {
 			obj = __objpool_pop(&front->gates.alloc);
 			if (likely(obj))
-				return __objpool_hand_out(front, 0, obj);
+				return want_init_on_alloc(0) ?
+				       __objpool_zeroed(obj, front->zeroing.unasked) : obj;
 		} else if (likely(!(gfp & __OBJPOOL_GFP_SLOW))) {
 			obj = __objpool_pop(&front->gates.zalloc);
 			if (likely(obj))
-				return __objpool_hand_out(front, __GFP_ZERO, obj);
+				return __objpool_zeroed(obj, front->zeroing.asked);
 		}
-	} else if (likely(!dropin_may_be_away(handle))) {
+	} else if (likely(!dropin_may_have(handle))) {
 		return alloc_from_slab(handle, lru, gfp, NUMA_NO_NODE);
 	}
 	return alloc_slow(handle, gfp, lru, NUMA_NO_NODE, _RET_IP_);
 }
 
-void *objpool_dropin_alloc(struct kmem_cache *handle, gfp_t gfp)
+notrace void *objpool_dropin_alloc(struct kmem_cache *handle, gfp_t gfp)
 {
 	return alloc(handle, NULL, gfp);
 }
 EXPORT_SYMBOL_GPL(objpool_dropin_alloc);
 
-void *objpool_dropin_alloc_lru(struct kmem_cache *handle, struct list_lru *lru, gfp_t gfp)
+notrace void *objpool_dropin_alloc_lru(struct kmem_cache *handle, struct list_lru *lru, gfp_t gfp)
 {
 	return alloc(handle, lru, gfp);
 }
@@ -80,7 +81,7 @@ EXPORT_SYMBOL_GPL(objpool_dropin_alloc_node);
 dropin_bulk_t objpool_dropin_alloc_bulk(struct kmem_cache *handle, gfp_t gfp, size_t n,
 					void **objs)
 {
-	struct objpool_cache *cache = n ? objpool_dropin_cache(handle) : NULL;
+	struct objpool_cache *cache = n ? dropin_find(handle) : NULL;
 	int err = -EAGAIN;
 	bool done;
 
@@ -96,7 +97,7 @@ dropin_bulk_t objpool_dropin_alloc_bulk(struct kmem_cache *handle, gfp_t gfp, si
 EXPORT_SYMBOL_GPL(objpool_dropin_alloc_bulk);
 
 /* A mempool keeps its own reserve, and calls this with the handle. */
-void *objpool_dropin_mempool_alloc(gfp_t gfp, void *handle)
+notrace void *objpool_dropin_mempool_alloc(gfp_t gfp, void *handle)
 {
 	return alloc(handle, NULL, gfp);
 }

@@ -8,19 +8,19 @@ static __always_inline bool free_to_magazine(struct objpool_cache *cache,
 					     struct kmem_cache *handle, void *obj)
 {
 	__objpool_check_locks(cache, obj);
-	return objpool_push_slab_object(cache, handle, objpool_slub_folio(obj), obj);
+	return objpool_push_slab_object(cache, handle, obj);
 }
 
 /* Return false if @obj is for slab. */
-static bool free_to_cache(struct objpool_cache *cache, struct kmem_cache *handle, void *obj,
-			  unsigned long ip)
+static __always_inline bool free_to_cache(struct objpool_cache *cache, struct kmem_cache *handle,
+					  void *obj, unsigned long ip)
 {
 	return !obj || free_to_magazine(cache, handle, obj) || objpool_shared_free(cache, obj, ip);
 }
 
 static noinline void free_slow(struct kmem_cache *handle, void *obj, unsigned long ip)
 {
-	struct objpool_cache *cache = objpool_dropin_cache(handle);
+	struct objpool_cache *cache = dropin_find(handle);
 
 	if (!cache || !free_to_cache(cache, handle, obj, ip))
 		kmem_cache_free(handle, obj);
@@ -32,37 +32,40 @@ static __always_inline void free_named(struct kmem_cache *handle, void *obj)
 	if (likely(dropin_is_home(handle))) {
 		if (likely(obj) && likely(free_to_magazine(dropin_home_cache(handle), handle, obj)))
 			return;
-	} else if (likely(!dropin_may_be_away(handle))) {
+	} else if (likely(!dropin_may_have(handle))) {
 		kmem_cache_free(handle, obj);
 		return;
 	}
 	free_slow(handle, obj, _RET_IP_);
 }
 
-void objpool_dropin_free(struct kmem_cache *handle, void *obj)
+notrace void objpool_dropin_free(struct kmem_cache *handle, void *obj)
 {
 	free_named(handle, obj);
 }
 EXPORT_SYMBOL_GPL(objpool_dropin_free);
 
-void objpool_dropin_mempool_free(void *obj, void *handle)
+notrace void objpool_dropin_mempool_free(void *obj, void *handle)
 {
 	free_named(handle, obj);
 }
 EXPORT_SYMBOL_GPL(objpool_dropin_mempool_free);
 
 /* The cache of @obj, which may be anything that kvfree() takes, or NULL. */
-static struct objpool_cache *cache_of(const void *obj)
+static __always_inline struct objpool_cache *cache_of(const void *obj)
 {
+	struct kmem_cache *owner;
 	struct folio *folio;
 
 	if (!objpool_is_linear(obj))
 		return NULL;
-	folio = objpool_slub_folio(obj);
-	return folio_test_slab(folio) ? objpool_dropin_cache(objpool_slub_owner(folio)) : NULL;
+	owner = objpool_slub_owner_of(obj, &folio);
+	if (!dropin_may_have(owner) || !folio_test_slab(folio))
+		return NULL;
+	return dropin_find(owner);
 }
 
-static bool free_unnamed(const void *obj, unsigned long ip)
+static __always_inline bool free_unnamed(const void *obj, unsigned long ip)
 {
 	struct objpool_cache *cache = cache_of(obj);
 
@@ -76,18 +79,14 @@ static noinline void kfree_slow(const void *obj, unsigned long ip)
 }
 
 /* Every kmalloc() of the module ends here, so those are told by the cheapest test. */
-void objpool_dropin_kfree(const void *obj)
+notrace void objpool_dropin_kfree(const void *obj)
 {
-	struct kmem_cache *owner;
+	struct folio *folio;
 
-	if (likely(!ZERO_OR_NULL_PTR(obj))) {
-		owner = objpool_slub_owner(objpool_slub_folio(obj));
-		if (unlikely(dropin_is_home(owner) || dropin_may_be_away(owner))) {
-			kfree_slow(obj, _RET_IP_);
-			return;
-		}
-	}
-	kfree(obj);
+	if (likely(ZERO_OR_NULL_PTR(obj) || !dropin_may_have(objpool_slub_owner_of(obj, &folio))))
+		kfree(obj);
+	else
+		kfree_slow(obj, _RET_IP_);
 }
 EXPORT_SYMBOL_GPL(objpool_dropin_kfree);
 
@@ -119,7 +118,7 @@ void objpool_dropin_free_bulk(struct kmem_cache *handle, size_t n, void **objs)
 EXPORT_SYMBOL_GPL(objpool_dropin_free_bulk);
 
 /* The frees below are slab's to make, and ours only to count. */
-static void count_free(const void *obj, unsigned long ip)
+static __always_inline void count_free(const void *obj, unsigned long ip)
 {
 	struct objpool_cache *cache = cache_of(obj);
 

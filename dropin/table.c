@@ -21,7 +21,7 @@ static int find_slot(const struct kmem_cache *handle)
 	for (unsigned int seen = 0; handle && seen < DROPIN_SLOTS; seen++, slot = next_slot(slot)) {
 		if (READ_ONCE(dropin_table.handle[slot]) == handle)
 			return slot;
-		if (!READ_ONCE(dropin_table.passed[slot]))
+		if (!READ_ONCE(dropin_table.reached[slot]))
 			break;
 	}
 	return -ENOENT;
@@ -42,11 +42,12 @@ struct objpool_cache *objpool_dropin_cache(const struct kmem_cache *handle)
 }
 EXPORT_SYMBOL_GPL(objpool_dropin_cache);
 
-static void mark_passed(const struct kmem_cache *handle, unsigned int end, long change)
+static void mark_way(const struct kmem_cache *handle, unsigned int end, long change)
 {
 	lockdep_assert_held(&table_lock);
-	for (unsigned int slot = dropin_slot_of(handle); slot != end; slot = next_slot(slot))
-		WRITE_ONCE(dropin_table.passed[slot], dropin_table.passed[slot] + change);
+	for (unsigned int slot = dropin_slot_of(handle); slot != next_slot(end);
+	     slot = next_slot(slot))
+		WRITE_ONCE(dropin_table.reached[slot], dropin_table.reached[slot] + change);
 }
 
 /* Return false if the table is so full that other handles would be slow to miss. */
@@ -60,7 +61,7 @@ bool dropin_table_add(const struct kmem_cache *handle, struct objpool_cache *cac
 	if (room) {
 		while (dropin_table.handle[slot])
 			slot = next_slot(slot);
-		mark_passed(handle, slot, 1);
+		mark_way(handle, slot, 1);
 		dropin_table.cache[slot] = cache;
 		WRITE_ONCE(dropin_table.handle[slot], handle);
 		entries++;
@@ -72,7 +73,7 @@ bool dropin_table_add(const struct kmem_cache *handle, struct objpool_cache *cac
 /* The cache stays in the slot, for a callback that has just seen the handle there. */
 static struct objpool_cache *empty_slot(unsigned int slot)
 {
-	mark_passed(dropin_table.handle[slot], slot, -1);
+	mark_way(dropin_table.handle[slot], slot, -1);
 	WRITE_ONCE(dropin_table.handle[slot], NULL);
 	entries--;
 	return dropin_table.cache[slot];

@@ -15,12 +15,12 @@ struct objpool_cache;
 /*
  * An entry lies in its handle's slot or in the next empty one, and never moves.
  * So a lookup needs no lock: whoever may use a handle has seen it entered, and
- * has not seen it removed. All three arrays have one index, for the cheapest code.
+ * has not seen it removed. Other entries come and go meanwhile, harmlessly.
  */
 struct dropin_table {
 	const struct kmem_cache *handle[DROPIN_SLOTS];
 	struct objpool_cache *cache[DROPIN_SLOTS];
-	unsigned long passed[DROPIN_SLOTS];	/* by so many entries, which lie further on */
+	unsigned long reached[DROPIN_SLOTS];	/* by so many entries: there, or further on */
 };
 
 extern struct dropin_table dropin_table;
@@ -34,7 +34,7 @@ static __always_inline unsigned long dropin_slot_of(const struct kmem_cache *han
 /* Whether @handle, which is not NULL, is in its own slot. Nearly all are that have a cache. */
 static __always_inline bool dropin_is_home(const struct kmem_cache *handle)
 {
-	return READ_ONCE(dropin_table.handle[dropin_slot_of(handle)]) == handle;
+	return data_race(dropin_table.handle[dropin_slot_of(handle)]) == handle;
 }
 
 static __always_inline struct objpool_cache *dropin_home_cache(const struct kmem_cache *handle)
@@ -42,13 +42,21 @@ static __always_inline struct objpool_cache *dropin_home_cache(const struct kmem
 	return dropin_table.cache[dropin_slot_of(handle)];
 }
 
-/* For a handle that is not at home: whether it could be further on. Else it is slab's alone. */
-static __always_inline bool dropin_may_be_away(const struct kmem_cache *handle)
+/* If not, @handle is slab's alone. */
+static __always_inline bool dropin_may_have(const struct kmem_cache *handle)
 {
-	return READ_ONCE(dropin_table.passed[dropin_slot_of(handle)]);
+	return data_race(dropin_table.reached[dropin_slot_of(handle)]);
 }
 
 struct objpool_cache *objpool_dropin_cache(const struct kmem_cache *handle);
+
+/* The same for a handle that is not NULL, and mostly with no call. */
+static __always_inline struct objpool_cache *dropin_find(const struct kmem_cache *handle)
+{
+	return likely(dropin_is_home(handle)) ? dropin_home_cache(handle) :
+						objpool_dropin_cache(handle);
+}
+
 bool dropin_table_add(const struct kmem_cache *handle, struct objpool_cache *cache);
 struct objpool_cache *dropin_table_remove(const struct kmem_cache *handle);
 struct objpool_cache *dropin_table_take(bool (*wanted)(struct objpool_cache *cache));

@@ -61,7 +61,7 @@ struct objpool_slab *objpool_slab_in(const struct objpool_cache *cache, const vo
 struct objpool_slab *objpool_slab_find(const void *addr);
 
 /* The mark of a slab on @nid that is of the cache's usual order. */
-static inline unsigned long objpool_mark(const struct objpool_cache *cache, long nid)
+static inline unsigned long objpool_mark(const struct objpool_cache *cache, int nid)
 {
 	return (unsigned long)cache + 1 + 2 * nid;
 }

@@ -11,7 +11,6 @@
 
 /* All of the fields lie within so many bytes, and struct kmem_cache is larger. */
 #define REACH		(8 * sizeof(long) + 56)
-#define PAGE_WORDS	5
 
 #define BUILT_SIZE	200
 #define BUILT_FLAGS	(OBJPOOL_SLUB_ALONE | SLAB_HWCACHE_ALIGN)
@@ -90,16 +89,6 @@ static bool is_owner(const struct probe *probe)
 	return folio == virt_to_folio(probe->obj) && objpool_slub_owner(folio) == probe->slab;
 }
 
-static bool find_owner(const struct probe *built, const struct probe *plain)
-{
-	for (unsigned int word = 1; word < PAGE_WORDS; word++) {
-		objpool_slub.owner = word * sizeof(long);
-		if (is_owner(built) && is_owner(plain))
-			return true;
-	}
-	return false;
-}
-
 static bool begin_probe(struct probe *probe, const char *name, unsigned int size,
 			slab_flags_t flags, void (*ctor)(void *obj))
 {
@@ -115,7 +104,7 @@ static int run_probes(void)
 
 	if (begin_probe(&built, "objpool_probe_built", BUILT_SIZE, BUILT_FLAGS, probe_ctor) &&
 	    begin_probe(&plain, "objpool_probe_plain", PLAIN_SIZE, PLAIN_FLAGS, NULL))
-		err = find_owner(&built, &plain) ? 0 : -EOPNOTSUPP;
+		err = is_owner(&built) && is_owner(&plain) ? 0 : -EOPNOTSUPP;
 	if (built.obj)
 		kmem_cache_free(built.slab, built.obj);
 	if (plain.obj)

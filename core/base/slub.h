@@ -10,6 +10,7 @@
 #include <linux/reciprocal_div.h>
 
 #include "../../objpool.h"
+#include "../compat.h"
 
 /* For a cache that must not share its handle. Kernels without the flag merge none of these. */
 #ifdef SLAB_NO_MERGE
@@ -30,11 +31,9 @@ struct objpool_slub_shape {
 	unsigned int link;		/* where a free object has slab's pointer to the next */
 };
 
-/* These are offsets. */
 struct objpool_slub {
 	unsigned long origin;			/* as in struct objpool_marks */
-	unsigned long owner;			/* in the head page of a slab */
-	unsigned int shape, users, ctor;	/* in struct kmem_cache */
+	unsigned int shape, users, ctor;	/* offsets in struct kmem_cache */
 };
 
 extern struct objpool_slub objpool_slub;
@@ -64,18 +63,52 @@ static __always_inline bool objpool_is_linear(const void *addr)
 	return addr >= (void *)PAGE_OFFSET && addr < high_memory;
 }
 
-/* virt_to_folio() for an address of the linear map, in half the instructions. */
-static __always_inline struct folio *objpool_slub_folio(const void *addr)
+/* virt_to_page() for an address of the linear map, in half the instructions. */
+static __always_inline struct page *objpool_slub_page(const void *addr)
 {
-	const struct objpool_marks marks = { PAGE_MASK, objpool_slub.origin };
+	unsigned long frame = (unsigned long)kasan_reset_tag(addr) >> PAGE_SHIFT;
 
-	return page_folio((struct page *)__objpool_head_of(&marks, addr));
+	if (IS_ENABLED(CONFIG_SPARSEMEM) && !IS_ENABLED(CONFIG_SPARSEMEM_VMEMMAP))
+		return virt_to_page(addr);
+	/* Or gcc makes a mask of the two shifts, which takes one instruction more. */
+	OPTIMIZER_HIDE_VAR(frame);
+	return (struct page *)objpool_slub.origin + frame;
 }
 
-/* The cache of a slab. For any other page, some word that is no cache's address. */
-static __always_inline struct kmem_cache *objpool_slub_owner(const struct folio *folio)
+static __always_inline struct folio *objpool_slub_folio(const void *addr)
 {
-	return *(struct kmem_cache **)((void *)folio + objpool_slub.owner);
+	return page_folio(objpool_slub_page(addr));
+}
+
+/* The cache of a slab's head page. For any other page, some word that is no cache's address. */
+static __always_inline struct kmem_cache *objpool_slub_owner(const void *page)
+{
+	return ((struct kmem_cache *const *)page)[OBJPOOL_SLUB_OWNER_WORD];
+}
+
+/* The owner of the page of @addr. Where that word also marks a tail page, one load mostly does. */
+static __always_inline struct kmem_cache *objpool_slub_owner_of(const void *addr,
+								struct folio **folio)
+{
+	struct page *page = objpool_slub_page(addr);
+
+	*folio = (struct folio *)page;
+	if (OBJPOOL_SLUB_OWNER_WORD != 1 || unlikely((unsigned long)objpool_slub_owner(page) & 1))
+		*folio = page_folio(page);
+	return objpool_slub_owner(*folio);
+}
+
+/* Whether @obj, which is in the linear map, is one of @slab's. If so, *@folio is its slab. */
+static __always_inline bool objpool_slub_owns(const struct kmem_cache *slab, const void *obj,
+					      struct folio **folio)
+{
+	struct page *page = objpool_slub_page(obj);
+
+	*folio = (struct folio *)page;
+	if (likely(objpool_slub_owner(page) == slab))
+		return true;
+	*folio = page_folio(page);
+	return objpool_slub_owner(*folio) == slab;
 }
 
 /* Whether a slab was made from the emergency reserves. */
@@ -84,21 +117,31 @@ static __always_inline bool objpool_slub_is_scarce(struct folio *folio)
 	return folio_test_active(folio);
 }
 
-/* Whether any object of a slab was ever charged. */
-static __always_inline bool objpool_slub_is_charged(const struct folio *folio)
+/* What objpool_slub_stamp() gives for a slab that is on node @nid, and not scarce. */
+static inline unsigned long objpool_slub_stamp_for(int nid)
 {
-#ifdef CONFIG_MEMCG
-	return READ_ONCE(folio->memcg_data);
-#else
-	return false;
-#endif
+	return NODES_WIDTH ? (unsigned long)nid << NODES_PGSHIFT : (unsigned long)nid << NR_PAGEFLAGS;
 }
 
-/* Whether slab has nothing to do when @obj is freed, but to list it. */
-static __always_inline bool objpool_slub_is_plain(struct folio *folio, const void *obj)
+/* A slab's node and scarcity, in one word. */
+static __always_inline unsigned long objpool_slub_stamp(struct folio *folio)
 {
-	return !objpool_slub_is_scarce(folio) && !objpool_slub_is_charged(folio) &&
-	       !is_kfence_address(obj);
+	unsigned long flags = data_race(*folio_flags(folio, 0));
+
+	if (NODES_WIDTH)
+		return flags & (BIT(PG_active) | NODES_MASK << NODES_PGSHIFT);
+	return (flags & BIT(PG_active)) | objpool_slub_stamp_for(folio_nid(folio));
+}
+
+/* Whether slab has more to do for a free of @obj than to list it, or may have. */
+static __always_inline bool objpool_slub_is_special(const struct folio *folio, const void *obj)
+{
+#ifdef CONFIG_MEMCG
+	/* Some object of this slab has been charged. */
+	if (unlikely(data_race(folio->memcg_data)))
+		return true;
+#endif
+	return !OBJPOOL_FENCED_LOOK_CHARGED && unlikely(is_kfence_address(obj));
 }
 
 #endif /* OBJPOOL_SLUB_H */

@@ -80,6 +80,14 @@ notrace void __objpool_zero(void *obj, size_t bytes)
 }
 EXPORT_SYMBOL_GPL(__objpool_zero);
 
+/* The same for a function that ends by returning @obj, and so needs no frame. */
+notrace void *__objpool_zeroed(void *obj, size_t bytes)
+{
+	zero_objects(1, &obj, bytes);
+	return obj;
+}
+EXPORT_SYMBOL_GPL(__objpool_zeroed);
+
 /* The same for @n objects, which is not 0, with the comparisons made once. */
 void objpool_zero_bulk(size_t n, void *const *objs, size_t bytes)
 {

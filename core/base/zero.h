@@ -6,6 +6,7 @@
 #include "../../objpool.h"
 
 void objpool_zeroing_init(struct objpool_zeroing *zeroing, size_t size, bool keeps_state);
+void *__objpool_zeroed(void *obj, size_t bytes);
 void objpool_zero_bulk(size_t n, void *const *objs, size_t bytes);
 
 static inline bool objpool_wants_zeroes(const struct objpool_zeroing *zeroing, gfp_t gfp)

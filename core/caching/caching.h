@@ -51,6 +51,7 @@ void objpool_mags_destroy(struct objpool_cache *cache);
 bool objpool_mag_create(struct objpool_cache *cache, int cpu, gfp_t gfp);
 size_t objpool_mag_refill(struct objpool_cache *cache, struct objpool_mag *mag, int nid,
 			  size_t most);
+bool objpool_mag_load(struct objpool_cache *cache, int nid, size_t n, void *const *objs);
 size_t objpool_mag_make_room(struct objpool_cache *cache, struct objpool_mag *mag, bool busy);
 void objpool_mag_shut(struct objpool_mag *mag);
 size_t objpool_mag_take(struct objpool_cache *cache, int nid, bool placed, size_t n, void **objs);

@@ -74,8 +74,10 @@ static void change_level(struct objpool_mag *mag, long n)
 static void start_afresh(struct objpool_cache *cache, struct objpool_mag *mag)
 {
 	bool was_open = mag->capacity;
+	int nid = objpool_home();
 
-	mag->mark = objpool_mark(cache, objpool_home());
+	mag->mark = objpool_mark(cache, nid);
+	mag->slab_stamp = objpool_slub_stamp_for(nid);
 	mag->strays = 0;
 	WRITE_ONCE(mag->capacity, cache->mags.capacity);
 	if (likely(was_open))
@@ -84,6 +86,13 @@ static void start_afresh(struct objpool_cache *cache, struct objpool_mag *mag)
 	/* Pairs with objpool_wish_taken(): it sees the capacity, or we see that it has run. */
 	smp_mb();
 	objpool_wish(&cache->kick, OBJPOOL_WISH_REAP);
+}
+
+static void note_filled(struct objpool_cache *cache, struct objpool_mag *mag, int nid, size_t n)
+{
+	change_level(mag, n);
+	if (unlikely(objpool_mark(cache, nid) != mag->mark))
+		mag->strays = n;
 }
 
 /* Give this CPU's empty magazine at @most so many objects of node @nid. Return how many. */
@@ -98,10 +107,26 @@ size_t objpool_mag_refill(struct objpool_cache *cache, struct objpool_mag *mag, 
 	n = objpool_depot_take(cache, nid, n, objpool_mag_objs(mag));
 	if (n)
 		mag->batch = batch;
-	change_level(mag, n);
-	if (unlikely(objpool_mark(cache, nid) != mag->mark))
-		mag->strays = n;
+	note_filled(cache, mag, nid, n);
 	return n;
+}
+
+/* Put @n objects of node @nid in this CPU's magazine, if that is empty and takes them all. */
+bool objpool_mag_load(struct objpool_cache *cache, int nid, size_t n, void *const *objs)
+{
+	struct objpool_mag *mag = objpool_mag_enter(cache);
+	bool fits;
+
+	if (unlikely(!mag))
+		return false;
+	fits = !mag->level && n <= cache->mags.capacity;
+	if (likely(fits)) {
+		start_afresh(cache, mag);
+		memcpy(objpool_mag_objs(mag), objs, n * sizeof(*objs));
+		note_filled(cache, mag, nid, n);
+	}
+	objpool_mag_leave(cache, mag);
+	return fits;
 }
 
 /* Send the newest of @n objects on: as many as a free can afford, or one if it is @busy. */

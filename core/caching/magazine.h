@@ -78,20 +78,22 @@ static __always_inline bool objpool_mag_push(struct objpool_cache *cache, struct
 	return true;
 }
 
-/* __objpool_push() for an object that is known to be the cache's, and on node @nid. */
+/* __objpool_push() for an object that is known to be the cache's. A kmem_cache's has a @folio. */
 static __always_inline bool objpool_push_checked(struct objpool_cache *cache, void *obj,
-						 unsigned long nid)
+						 struct folio *folio, const bool of_slab)
 {
 	struct objpool_seat __percpu *seats;
 	struct objpool_mag *mag;
 	size_t level;
 
+	if (of_slab && objpool_slub_is_special(folio, obj))
+		return false;
 	preempt_disable();
 	seats = READ_ONCE(cache->gate.checked);
 	mag = __objpool_enter(seats);
 	level = READ_ONCE(mag->level);
 	if (likely((u8)level != mag->capacity) && likely(mag->objs[level] != obj) &&
-	    likely(mag->mark == objpool_mark(cache, nid))) {
+	    (!of_slab || likely(objpool_slub_stamp(folio) == mag->slab_stamp))) {
 		mag->objs[level + 1] = obj;
 		le64_add_cpu(&mag->state, __OBJPOOL_ONE_FREE);
 		__objpool_leave(seats, mag);
@@ -103,14 +105,14 @@ static __always_inline bool objpool_push_checked(struct objpool_cache *cache, vo
 	return false;
 }
 
-/* The same for any object on the page @folio, if the cache's store is @slab. */
+/* The same for any address of the linear map, if the cache's store is @slab. */
 static __always_inline bool objpool_push_slab_object(struct objpool_cache *cache,
-						     struct kmem_cache *slab, struct folio *folio,
-						     void *obj)
+						     struct kmem_cache *slab, void *obj)
 {
-	return likely(objpool_slub_owner(folio) == slab) &&
-	       likely(objpool_slub_is_plain(folio, obj)) &&
-	       objpool_push_checked(cache, obj, folio_nid(folio));
+	struct folio *folio;
+
+	return likely(objpool_slub_owns(slab, obj, &folio)) &&
+	       objpool_push_checked(cache, obj, folio, true);
 }
 
 /* Take and count all @n objects, or none. */

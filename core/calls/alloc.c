@@ -33,7 +33,8 @@ static void mind_special(struct objpool_cache *cache, const struct objpool_reque
 		objpool_set_slow(&cache->gate, OBJPOOL_SLOW_DIRECT, true);
 }
 
-static noinline void *refill_and_pop(struct objpool_cache *cache)
+/* Take and count an object, from a magazine that the depot refills if it can. Or return NULL. */
+noinline void *objpool_refill_and_pop(struct objpool_cache *cache)
 {
 	struct objpool_mag *mag = objpool_mag_enter(cache);
 	void *obj;
@@ -55,7 +56,7 @@ static __always_inline void *take_cached(struct objpool_cache *cache)
 {
 	if (objpool_slow(&cache->gate, OBJPOOL_SLOW_NEAR))
 		return objpool_loan_pop(&cache->loans);
-	return refill_and_pop(cache);
+	return objpool_refill_and_pop(cache);
 }
 
 /* Set the request's node from the caller's. Return false if the request cannot be met. */

@@ -36,6 +36,7 @@ static inline bool objpool_may_sleep(const struct objpool_request *req)
 /* alloc.c */
 void *objpool_alloc_sized(struct objpool_cache *cache, gfp_t gfp, size_t size, unsigned long ip);
 bool objpool_gfp_ok(struct objpool_cache *cache, gfp_t gfp);
+void *objpool_refill_and_pop(struct objpool_cache *cache);
 void objpool_hand_over(struct objpool_cache *cache, struct objpool_request *req);
 
 /* request.c */

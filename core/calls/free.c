@@ -213,10 +213,9 @@ static __always_inline bool free_to_magazine(struct objpool_cache *cache, void *
 {
 	if (cache->source.kind == OBJPOOL_SOURCE_SLAB)
 		return likely(objpool_is_linear(obj)) &&
-		       objpool_push_slab_object(cache, cache->args.data, objpool_slub_folio(obj),
-						obj);
+		       objpool_push_slab_object(cache, cache->args.data, obj);
 	return cache->source.kind == OBJPOOL_SOURCE_CLIENT &&
-	       objpool_push_checked(cache, obj, objpool_home());
+	       objpool_push_checked(cache, obj, NULL, false);
 }
 
 void __objpool_cache_free(struct objpool_cache *cache, void *obj)

@@ -111,11 +111,29 @@ static bool take_rest(struct objpool_cache *cache, struct objpool_request *req, 
 	return false;
 }
 
+/* What the request does not need of a store's batch goes to the magazine, which is likely empty. */
+static noinline bool fetch_and_take(struct objpool_cache *cache, struct objpool_request *req,
+				    int nid, gfp_t gfp)
+{
+	void *objs[OBJPOOL_SOURCE_BATCH];
+	size_t got = objpool_store_fetch(cache, &nid, gfp, objs);
+	size_t n = min(got, nr_missing(req)), left = got - n;
+
+	memcpy(req->objs + req->got, objs + left, n * sizeof(*objs));
+	req->got += n;
+	if (left && !(uses_magazine(cache, req, nid) && objpool_mag_load(cache, nid, left, objs)))
+		objpool_store_put(cache, left, objs);
+	return got;
+}
+
 static bool grow_and_take(struct objpool_cache *cache, struct objpool_request *req, int nid,
 			  gfp_t gfp)
 {
-	size_t added = objpool_store_grow(cache, &nid, gfp, req->ctor_gfp);
+	size_t added;
 
+	if (cache->args.store)
+		return fetch_and_take(cache, req, nid, gfp);
+	added = objpool_store_grow(cache, &nid, gfp, req->ctor_gfp);
 	if (added)
 		take_from_node(cache, req, nid, min(added, nr_missing(req)));
 	return added;

@@ -18,17 +18,36 @@ static bool suits(struct objpool_cache *cache, gfp_t gfp, int node)
 	       (node == NUMA_NO_NODE || node == objpool_home()) && !objpool_is_intruder();
 }
 
-static bool gather_mildly(struct objpool_cache *cache, struct objpool_request *req)
+static noinline bool gather_mildly(struct objpool_cache *cache, gfp_t gfp, int node, size_t n,
+				   void **objs, unsigned long ip)
 {
+	struct objpool_request req = {
+		.objs = objs, .n = n, .size = cache->layout.size, .gfp = gfp, .ip = ip,
+		.nid = objpool_home(), .placed = node != NUMA_NO_NODE,
+		.may_grow = true, .page_gfp = objpool_gfp_mild(gfp),
+	};
 	bool done;
 
-	__objpool_might_alloc(req->gfp);
 	objpool_equip(cache);
-	done = objpool_gather(cache, req);
-	if (unlikely(!done))
-		objpool_ungather(cache, req, 0);
+	done = objpool_gather(cache, &req);
+	if (likely(done)) {
+		objpool_count_allocs(&cache->counts, n);
+		objpool_hand_over(cache, &req);
+	} else {
+		objpool_ungather(cache, &req, 0);
+	}
 	objpool_kick(&cache->kick);
 	return done;
+}
+
+/* The short way, if only an empty magazine stood in the way of one object. */
+static bool refill_for_one(struct objpool_cache *cache, gfp_t gfp, void **obj)
+{
+	if (objpool_slow(&cache->gate, OBJPOOL_SLOW_HOOKS) ||
+	    !objpool_depot_nr_free(cache, objpool_home()))
+		return false;
+	*obj = objpool_refill_and_pop(cache);
+	return *obj && __objpool_hand_out(&cache->front, gfp, *obj);
 }
 
 /**
@@ -49,17 +68,10 @@ int objpool_shared_alloc(struct objpool_cache *cache, gfp_t gfp, int node, size_
 	if (is_made_to_fail(cache, gfp))
 		goto fail;
 	if (suits(cache, gfp, node)) {
-		struct objpool_request req = {
-			.objs = objs, .n = n, .size = cache->layout.size, .gfp = gfp, .ip = ip,
-			.nid = objpool_home(), .placed = node != NUMA_NO_NODE,
-			.may_grow = true, .page_gfp = objpool_gfp_mild(gfp),
-		};
-
-		if (likely(gather_mildly(cache, &req))) {
-			objpool_count_allocs(&cache->counts, n);
-			objpool_hand_over(cache, &req);
+		__objpool_might_alloc(gfp);
+		if ((n == 1 && node == NUMA_NO_NODE && refill_for_one(cache, gfp, objs)) ||
+		    gather_mildly(cache, gfp, node, n, objs, ip))
 			return 0;
-		}
 	}
 	if (likely(!READ_ONCE(cache->inject.grow)) || (gfp & __GFP_NOFAIL))
 		return -EAGAIN;

@@ -117,6 +117,15 @@ static void *data_of(struct objpool_cache *cache)
 	return cache->source.kind == OBJPOOL_SOURCE_PAGES ? &cache->source.pages : cache->args.data;
 }
 
+static bool is_fenced_at_all(void)
+{
+#ifdef CONFIG_KFENCE
+	return READ_ONCE(__kfence_pool);
+#else
+	return false;
+#endif
+}
+
 /* KFENCE's objects have no room around them, for a link or for zeroes. They go straight back. */
 static size_t get_unfenced(struct kmem_cache *slab, int nid, gfp_t gfp, size_t n, void **objs)
 {
@@ -124,7 +133,7 @@ static size_t get_unfenced(struct kmem_cache *slab, int nid, gfp_t gfp, size_t n
 
 	do {
 		got = objpool_ready_get_slab(slab, nid, gfp, n, objs);
-		if (!got)
+		if (!got || !is_fenced_at_all())
 			break;
 		for (size_t i = got; i--;) {
 			if (is_kfence_address(objs[i])) {
@@ -206,11 +215,11 @@ int objpool_source_node_of(struct objpool_cache *cache, const void *obj)
 		return NUMA_NO_NODE;
 
 	if (cache->source.kind == OBJPOOL_SOURCE_SLAB) {
-		folio = objpool_slub_folio(obj);
-		if (unlikely(objpool_slub_owner(folio) != cache->args.data))
+		if (unlikely(!objpool_slub_owns(cache->args.data, obj, &folio)))
 			return NUMA_NO_NODE;
-		return direct || !objpool_slub_is_plain(folio, obj) ? OBJPOOL_SCARCE :
-								       folio_nid(folio);
+		if (direct || objpool_slub_is_scarce(folio) || objpool_slub_is_special(folio, obj))
+			return OBJPOOL_SCARCE;
+		return folio_nid(folio);
 	}
 	if (unlikely(!is_whole_page(cache, virt_to_folio(obj), obj)))
 		return NUMA_NO_NODE;

@@ -124,18 +124,32 @@ unsigned long objpool_stock_nr_free(struct objpool_cache *cache, int nid)
 	return nid == OBJPOOL_SCARCE ? 0 : READ_ONCE(pile_of(cache, nid)->count);
 }
 
-/* Pile objects up by the nodes that @node_of gives, from the last down, and return how many. */
-static __always_inline size_t sort_in(struct objpool_cache *cache, size_t n, void *const *objs,
-				      int (*node_of)(struct objpool_cache *cache, const void *obj))
+static bool share_page(const void *one, const void *other)
+{
+	return ((unsigned long)one ^ (unsigned long)other) < PAGE_SIZE;
+}
+
+/* Where the run of objects on the node of the last one starts. *@nid is that node. */
+static __always_inline size_t last_run(struct objpool_cache *cache, size_t n, void *const *objs,
+				       int (*node_of)(struct objpool_cache *cache, const void *obj),
+				       int *nid)
+{
+	size_t start = cache->source.placed ? n - 1 : 0;
+
+	*nid = node_of(cache, objs[n - 1]);
+	while (start && (share_page(objs[start - 1], objs[start]) ||
+			 node_of(cache, objs[start - 1]) == *nid))
+		start--;
+	return start;
+}
+
+size_t objpool_stock_put(struct objpool_cache *cache, size_t n, void *const *objs)
 {
 	size_t left = n, start;
+	int nid;
 
 	for (; left; left = start) {
-		int nid = node_of(cache, objs[left - 1]);
-
-		start = cache->source.placed ? left - 1 : 0;
-		while (start && node_of(cache, objs[start - 1]) == nid)
-			start--;
+		start = last_run(cache, left, objs, objpool_source_node_of, &nid);
 		/* They passed the owner check once, so they were freed twice. */
 		if (unlikely(nid == NUMA_NO_NODE)) {
 			objpool_count_frees(&cache->counts, -(long)(left - start));
@@ -145,11 +159,6 @@ static __always_inline size_t sort_in(struct objpool_cache *cache, size_t n, voi
 		}
 	}
 	return n - left;
-}
-
-size_t objpool_stock_put(struct objpool_cache *cache, size_t n, void *const *objs)
-{
-	return sort_in(cache, n, objs, objpool_source_node_of);
 }
 
 size_t objpool_stock_put_some(struct objpool_cache *cache, size_t n, void *const *objs)
@@ -175,7 +184,8 @@ static size_t next_growth(struct objpool_cache *cache, struct objpool_pile *pile
 	return most;
 }
 
-static void note_growth(struct objpool_cache *cache, struct objpool_pile *pile, size_t n)
+/* The node has needed @n more objects, after giving some back. */
+static void note_missed(struct objpool_cache *cache, struct objpool_pile *pile, size_t n)
 {
 	unsigned long flags = objpool_lock(lock_of(cache, pile));
 	unsigned long missed = min_t(unsigned long, pile->shed, n);
@@ -187,32 +197,55 @@ static void note_growth(struct objpool_cache *cache, struct objpool_pile *pile, 
 	objpool_unlock(lock_of(cache, pile), flags);
 }
 
-/* Add a batch, and return its size. *@nid is the node to ask for, and then where the last is. */
-size_t objpool_stock_grow(struct objpool_cache *cache, int *nid, gfp_t gfp)
+static size_t get_batch(struct objpool_cache *cache, int nid, gfp_t gfp, size_t n, void **objs)
+{
+	size_t got = 0;
+
+	if (objpool_has_client_store(cache))
+		return objpool_source_get(cache, nid, gfp, n, objs);
+	/* One object will do, so more are not worth any trouble. */
+	if (n > 1)
+		got = objpool_source_get(cache, nid, objpool_gfp_mild(gfp), n, objs);
+	return got ?: objpool_source_get(cache, nid, gfp, 1, objs);
+}
+
+/* Keep the first run of objects, and pile up those that are on other nodes. Return its length. */
+static size_t keep_one_node(struct objpool_cache *cache, size_t n, void **objs, int *nid)
+{
+	size_t start;
+
+	while ((start = last_run(cache, n, objs, objpool_source_node_of_new, nid)) ||
+	       *nid == OBJPOOL_SCARCE) {
+		put_on_pile(cache, *nid, n - start, objs + start);
+		n = start;
+		if (!n)
+			break;
+	}
+	return n;
+}
+
+/* As objpool_stock_grow(), but the objects are put in @objs, as if they had been taken. */
+size_t objpool_stock_fetch(struct objpool_cache *cache, int *nid, gfp_t gfp, void **objs)
 {
 	int asked = *nid == NUMA_NO_NODE ? objpool_home() : *nid;
-	size_t n = next_growth(cache, pile_of(cache, asked)), got = 0;
-	bool client = cache->source.kind == OBJPOOL_SOURCE_CLIENT;
+	size_t got = get_batch(cache, *nid, gfp, next_growth(cache, pile_of(cache, asked)), objs);
+
+	*nid = asked;
+	if (got && objpool_has_nodes(cache))
+		got = keep_one_node(cache, got, objs, nid);
+	if (got && (READ_ONCE(pile_of(cache, *nid)->shed) || READ_ONCE(pile_of(cache, *nid)->fallen)))
+		note_missed(cache, pile_of(cache, *nid), got);
+	return got;
+}
+
+/* Add a batch, and return how many objects are new on *@nid, which this may change. */
+size_t objpool_stock_grow(struct objpool_cache *cache, int *nid, gfp_t gfp)
+{
 	void *objs[OBJPOOL_SOURCE_BATCH];
+	size_t got = objpool_stock_fetch(cache, nid, gfp, objs);
 
-	/* One object will do, so more of ours are not worth any trouble. */
-	if (n > 1 && !client)
-		got = objpool_source_get(cache, *nid, objpool_gfp_mild(gfp), n, objs);
-	got = got ?: objpool_source_get(cache, *nid, gfp, client ? n : 1, objs);
-	if (!got)
-		return 0;
-
-	if (objpool_has_nodes(cache)) {
-		*nid = objpool_source_node_of_new(cache, objs[got - 1]);
-		sort_in(cache, got, objs, objpool_source_node_of_new);
-	} else {
-		*nid = asked;
-		put_on_pile(cache, asked, got, objs);
-	}
-	/* They will not be used, and the caller must not take that for progress. */
-	if (unlikely(*nid == OBJPOOL_SCARCE))
-		return 0;
-	note_growth(cache, pile_of(cache, *nid), got);
+	if (got)
+		put_on_pile(cache, *nid, got, objs);
 	return got;
 }
 

@@ -7,9 +7,6 @@
 #include "../base/slub.h"
 #include "store.h"
 
-/* The most objects in one call of a store. */
-#define OBJPOOL_SOURCE_BATCH	32
-
 enum objpool_source_kind {
 	OBJPOOL_SOURCE_OWN,		/* no store */
 	OBJPOOL_SOURCE_SLAB,
@@ -66,6 +63,7 @@ void objpool_stock_init(struct objpool_cache *cache);
 size_t objpool_stock_take(struct objpool_cache *cache, int nid, size_t n, void **objs);
 size_t objpool_stock_put(struct objpool_cache *cache, size_t n, void *const *objs);
 size_t objpool_stock_put_some(struct objpool_cache *cache, size_t n, void *const *objs);
+size_t objpool_stock_fetch(struct objpool_cache *cache, int *nid, gfp_t gfp, void **objs);
 size_t objpool_stock_grow(struct objpool_cache *cache, int *nid, gfp_t gfp);
 bool objpool_stock_shed(struct objpool_cache *cache, int nid);
 unsigned long objpool_stock_nr_free(struct objpool_cache *cache, int nid);

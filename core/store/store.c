@@ -130,7 +130,13 @@ size_t objpool_store_grow(struct objpool_cache *cache, int *nid, gfp_t page_gfp,
 	return objpool_own_grow(cache, nid, page_gfp, ctor_gfp);
 }
 
-/* Get up to @n objects for one caller alone, past the stock. Only a store can do that. */
+/* For a stock only: grow it by up to OBJPOOL_SOURCE_BATCH objects, and take those at once. */
+size_t objpool_store_fetch(struct objpool_cache *cache, int *nid, gfp_t gfp, void **objs)
+{
+	return READ_ONCE(cache->inject.grow) ? 0 : objpool_stock_fetch(cache, nid, gfp, objs);
+}
+
+/* For a stock only: get up to @n objects for one caller, of whatever kind its mask allows. */
 size_t objpool_store_get(struct objpool_cache *cache, int nid, gfp_t gfp, size_t n, void **objs)
 {
 	return READ_ONCE(cache->inject.grow) ? 0 : objpool_source_get(cache, nid, gfp, n, objs);

@@ -21,6 +21,9 @@
 #define OBJPOOL_SCARCE		nr_node_ids
 #define OBJPOOL_NR_NODES	(nr_node_ids + 1)
 
+/* The most objects in one call of a struct objpool_store. */
+#define OBJPOOL_SOURCE_BATCH	32
+
 /* Which empty slabs, or which of a stock's objects, are to go. */
 enum objpool_trim {
 	OBJPOOL_TRIM_SURPLUS,	/* those beyond the allowance */
@@ -67,6 +70,7 @@ unsigned long objpool_store_wanted(struct objpool_cache *cache, int nid);
 
 /* Where the masks allow it, with no lock held. */
 size_t objpool_store_grow(struct objpool_cache *cache, int *nid, gfp_t page_gfp, gfp_t ctor_gfp);
+size_t objpool_store_fetch(struct objpool_cache *cache, int *nid, gfp_t gfp, void **objs);
 size_t objpool_store_get(struct objpool_cache *cache, int nid, gfp_t gfp, size_t n, void **objs);
 
 /* In process context. Memory leaves in two steps, so that no dtor runs under the mutex. */
