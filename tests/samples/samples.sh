@@ -20,6 +20,11 @@ no_leaks() {
 	! logged "objpool: .*: destroyed with"
 }
 
+# The sample's dma_pool has this many blocks in use.
+dma_blocks() {
+	grep -q "^objpool_dma  *$1 " /sys/devices/platform/objpool_dma.0/pools
+}
+
 insmod objpool.ko
 
 check "primes finds its primes" insmod objpool_primes.ko
@@ -41,7 +46,20 @@ check "tracer gets events" [ "$events" -gt 0 ]
 check "request answers right" insmod objpool_request.ko
 check "request leaves nothing after a reset" shows operand active=0 failures=1 errors=0
 
-rmmod objpool_request objpool_tracer objpool_io objpool_primes
+check "bounce writes through low pages" insmod objpool_bounce.ko
+check "bounce gets every page, and none from a slab" \
+	shows bounce_page allocs=800 active=0 slabs=0 failures=0 errors=0 reserve=4
+
+if [ -e objpool_dma.ko ]; then
+	check "dma links whole chains" insmod objpool_dma.ko
+	check "dma gets every descriptor under a raw lock" \
+		shows descriptor allocs=800 active=0 failures=0 errors=0 reserve=8 limit=64
+	check "dma takes them from its dma_pool" dma_blocks "$(column descriptor total)"
+	rmmod objpool_dma
+	check "dma puts them all back" not logged ".*dma_pool_destroy.* busy"
+fi
+
+rmmod objpool_bounce objpool_request objpool_tracer objpool_io objpool_primes
 check "the samples leave no cache" rows 0
 check "the samples leak no object" no_leaks
 rmmod objpool
