@@ -4,6 +4,7 @@
 #define OBJPOOL_TORTURE_COMPAT_H
 
 #include <linux/hrtimer.h>
+#include <linux/slab.h>
 #include <linux/version.h>
 
 #if LINUX_VERSION_CODE < KERNEL_VERSION(6, 13, 0)
@@ -16,6 +17,11 @@ static inline void torture_hrtimer_setup(struct hrtimer *timer,
 }
 
 #define hrtimer_setup torture_hrtimer_setup
+#endif
+
+/* Before 6.5. This one also keeps a kmem_cache from being merged. */
+#ifndef SLAB_NO_MERGE
+#define SLAB_NO_MERGE	SLAB_NOLEAKTRACE
 #endif
 
 #endif /* OBJPOOL_TORTURE_COMPAT_H */

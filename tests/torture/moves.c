@@ -56,8 +56,10 @@ static void check_entitlement(struct pool *pool, struct item *item, gfp_t gfp)
 {
 	bool entitled = (gfp & __GFP_NOFAIL) ||
 			((current->flags & PF_MEMALLOC) && !in_hardirq() && !in_nmi());
+	const struct objpool_store *store = pool->kind->args.store;
 
-	if (!page_is_pfmemalloc(virt_to_head_page(item)))
+	/* The other stores' objects are slab's, which has no such mark. */
+	if ((store && store != &objpool_page_store) || !page_is_pfmemalloc(virt_to_head_page(item)))
 		return;
 	atomic_long_inc(&scarce_objects);
 	if (!entitled || pool->kind->args.reserve)
@@ -138,11 +140,17 @@ static size_t pick_size(struct pool *pool, struct rnd_state *rnd)
 	return HEAP_MIN + roll(rnd, (one_in(rnd, 8) ? HEAP_SMALL_MAX : 160) - HEAP_MIN + 1);
 }
 
+/* From what the cache deals in to an item, or back. */
+static __always_inline void *convert(const struct pool *pool, void *obj)
+{
+	return is_opaque(pool->kind) ? invert(obj) : obj;
+}
+
 static __always_inline void *alloc_one(struct pool *pool, size_t size, gfp_t gfp)
 {
 	if (pool->heap)
 		return objpool_heap_alloc(pool->heap, size, gfp);
-	return objpool_cache_alloc(pool->cache, gfp);
+	return convert(pool, objpool_cache_alloc(pool->cache, gfp));
 }
 
 static __always_inline void free_one(struct pool *pool, void *obj, size_t size)
@@ -150,7 +158,7 @@ static __always_inline void free_one(struct pool *pool, void *obj, size_t size)
 	if (pool->heap)
 		objpool_heap_free(pool->heap, obj, size);
 	else
-		objpool_cache_free(pool->cache, obj);
+		objpool_cache_free(pool->cache, convert(pool, obj));
 }
 
 /* Fill the actor's batch with up to @n new objects, and return how many. */
@@ -162,8 +170,10 @@ static unsigned int get_batch(struct pool *pool, struct actor *actor, gfp_t gfp,
 	long released, amount = 0;
 	unsigned int got;
 
-	if (!args->ctor && one_in(&actor->rnd, 8))
+	if (!args->ctor && !is_opaque(pool->kind) && one_in(&actor->rnd, 8))
 		gfp |= __GFP_ZERO;
+	if (pool->kind->turns && one_in(&actor->rnd, 256))
+		gfp |= __GFP_ACCOUNT;
 	if (pool->cache && (args->limit || args->reserve)) {
 		n = min_t(unsigned long, n, args->limit ?: n);
 		/* To wait with objects in hand would be our deadlock, not the cache's. */
@@ -184,9 +194,9 @@ static unsigned int get_batch(struct pool *pool, struct actor *actor, gfp_t gfp,
 		struct item *item;
 
 		if (bulk)
-			item = actor->batch[got];
+			item = convert(pool, actor->batch[got]);
 		else if (node >= 0)
-			item = objpool_cache_alloc_node(pool->cache, gfp, node);
+			item = convert(pool, objpool_cache_alloc_node(pool->cache, gfp, node));
 		else
 			item = alloc_one(pool, size, gfp);
 		if (!item) {
@@ -221,6 +231,8 @@ static void put_batch(struct pool *pool, struct actor *actor, unsigned int n, bo
 		for (i = 0; i < n; i++)
 			objpool_cache_free_rcu(pool->cache, (struct item *)actor->batch[i], rcu);
 	} else if (pool->cache && one_in(&actor->rnd, 3)) {
+		for (i = 0; i < n; i++)
+			actor->batch[i] = convert(pool, actor->batch[i]);
 		objpool_cache_free_bulk(pool->cache, n, actor->batch);
 	} else {
 		for (i = 0; i < n; i++)

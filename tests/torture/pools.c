@@ -35,6 +35,10 @@ static void unbuild(void *obj, void *data)
 }
 
 #define BUILT	.ctor = build, .dtor = unbuild
+#define SLAB	.store = &objpool_slab_store
+#define PAGES	.store = &objpool_page_store
+#define BOOKED	.store = &booked_store
+#define OPAQUE	.store = &opaque_store
 
 /* A shelf is about as long as the reserve or limit, to keep the cache near that edge. */
 static const struct kind kinds[] = {
@@ -60,6 +64,17 @@ static const struct kind kinds[] = {
 	{ "heap",	    0, 1024 },
 	{ "heap-limit",	    0,	256, { .limit = SZ_64K } },
 	{ "heap-debug",	    0,	128, { .flags = OBJPOOL_DEBUG } },
+	{ "slab",	   72, 2048, { SLAB } },
+	{ "slab-bounded", 200, 1024, { SLAB, .reserve = 40, .limit = 600 } },
+	{ "slab-rcu",	   80,	256, { SLAB }, .rcu = true },
+	{ "slab-direct",  120,	 64, { SLAB, .reserve = 24, .limit = 56 }, .charged = true },
+	{ "pages",  PAGE_SIZE,	 64, { PAGES } },
+	{ "pages-bounded", 6000, 24, { PAGES, .reserve = 8, .limit = 20 } },
+	{ "booked",	   43,	512, { BOOKED }, .turns = true },
+	{ "booked-limit",  96,	256, { BOOKED, .limit = 200 }, .fed = true },
+	{ "opaque",	   32, 1024, { OPAQUE } },
+	{ "opaque-reserve", 32,	 48, { OPAQUE, .reserve = 64 } },
+	{ "opaque-fixed",  32,	 32, { OPAQUE, .reserve = 32, .limit = 32 } },
 };
 
 static struct pool pools[ARRAY_SIZE(kinds)];
@@ -123,7 +138,7 @@ static int create(struct pool *pool)
 	struct objpool_heap_args heap_args = { kind->args.limit, kind->args.flags };
 	struct objpool_cache_args args = kind->args;
 
-	args.data = pool;
+	args.data = args.store ? pool->store_data : pool;
 	atomic_long_set(&pool->allocs, 0);
 	atomic_long_set(&pool->failures, 0);
 	if (kind->size)
@@ -142,6 +157,7 @@ static void destroy(struct pool *pool)
 	objpool_heap_destroy(pool->heap);
 	pool->cache = NULL;
 	pool->heap = NULL;
+	store_audit(pool);
 	if (atomic_long_read(&pool->slots_built))
 		torture_fail("%s: ctor ran %ld times more than dtor", pool->kind->name,
 			     atomic_long_read(&pool->slots_built));
@@ -209,7 +225,7 @@ void pool_renew(struct pool *pool, struct actor *actor)
 		return;
 
 	if (one_in(&actor->rnd, 2)) {
-		if (pool->cache && one_in(&actor->rnd, 2))
+		if (pool->cache && !pool->kind->args.store && one_in(&actor->rnd, 2))
 			walk_and_reset(pool);
 		audit(pool);
 		open_pool(pool);
@@ -247,7 +263,7 @@ int pools_start(void)
 
 		pool->kind = &kinds[i];
 		pool->shelf = kvcalloc(kinds[i].slots, sizeof(*pool->shelf), GFP_KERNEL);
-		if (!pool->shelf || create(pool))
+		if (!pool->shelf || store_open(pool) || create(pool))
 			return -ENOMEM;
 	}
 	return 0;
@@ -271,8 +287,10 @@ void pools_stop(void)
 			objpool_cache_shrink(pool->cache);
 			objpool_cache_get_stats(pool->cache, &stats);
 			expect(pool, "pages after shrink", stats.pages, 0);
+			store_audit(pool);
 		}
 		destroy(pool);
+		store_close(pool);
 		kvfree(pool->shelf);
 	}
 }

@@ -51,6 +51,8 @@ struct kind {
 	struct objpool_cache_args args;	/* a heap takes the flags, and the limit as bytes */
 	bool rcu;			/* shelved objects leave by objpool_cache_free_rcu() */
 	bool fed;			/* its growth is never made to fail */
+	bool charged;			/* its kmem_cache has SLAB_ACCOUNT, so it is direct */
+	bool turns;			/* a rare call has __GFP_ACCOUNT, and makes it direct */
 };
 
 /*
@@ -62,6 +64,7 @@ struct pool {
 	const struct kind *kind;
 	struct objpool_cache *cache;
 	struct objpool_heap *heap;
+	void *store_data;
 	struct item **shelf;
 	bool rising;			/* the shelf tends to fill, not to empty */
 
@@ -91,6 +94,17 @@ static inline unsigned long built_mark(const struct item *item)
 	return (unsigned long)item ^ 0x6b17c705;
 }
 
+static inline bool is_opaque(const struct kind *kind)
+{
+	return kind->args.store && kind->args.store->opaque;
+}
+
+/* Turn an item into its opaque handle, or back. A cache that touched a handle would fault. */
+static inline void *invert(const void *obj)
+{
+	return obj ? (void *)~(unsigned long)obj : NULL;
+}
+
 /* run.c */
 void torture_seed(struct rnd_state *rnd, unsigned int stream);
 __printf(1, 2) void torture_fail(const char *fmt, ...);
@@ -104,6 +118,13 @@ bool pool_enter(struct pool *pool);
 void pool_leave(struct pool *pool);
 void pool_renew(struct pool *pool, struct actor *actor);
 void retire_cache(const char *name, struct objpool_cache *cache, unsigned long allocs);
+
+/* stores.c */
+extern const struct objpool_store booked_store, opaque_store;
+
+int store_open(struct pool *pool);
+void store_audit(struct pool *pool);
+void store_close(struct pool *pool);
 
 /* moves.c */
 extern atomic_long_t scarce_objects;	/* that came from the emergency reserves */
