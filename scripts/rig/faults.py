@@ -42,6 +42,7 @@ BOOTS = [
     Boot("knobs", "init_on_alloc=0", needs=("EVENT_TRACING",), avoids=("KASAN",)),
     Boot("unload"),
     Boot("heaps"),
+    Boot("charges", needs=("MEMCG",), avoids=("KASAN",)),
     Boot("emergency", avoids=("KASAN",), memory=128),
     Boot("atomic", needs=("DEBUG_ATOMIC_SLEEP",)),
     *map(held_lock, ("single", "bulk", "heap", "reset")),

@@ -30,7 +30,12 @@ static void release_pages_of(struct list_head *hoard)
 
 static bool is_scarce(const void *obj)
 {
-	return obj && page_is_pfmemalloc(virt_to_head_page(obj));
+	struct folio *folio = obj ? virt_to_folio(obj) : NULL;
+
+	/* Slab has its own use for the usual mark, and keeps this one instead. */
+	if (folio && folio_test_slab(folio))
+		return test_bit(PG_active, folio_flags(folio, 0));
+	return folio && page_is_pfmemalloc(&folio->page);
 }
 
 static size_t count_scarce(void **objs)

@@ -22,6 +22,9 @@ module_param_named(limit, args.limit, ulong, 0644);
 static bool constructed;
 module_param(constructed, bool, 0644);
 MODULE_PARM_DESC(constructed, "Give the cache a ctor and a dtor");
+static bool accounted;
+module_param(accounted, bool, 0644);
+MODULE_PARM_DESC(accounted, "Allocate with __GFP_ACCOUNT");
 static int early;
 module_param(early, int, 0444);
 MODULE_PARM_DESC(early, "Make the cache in the module's init, which then fails if this is -1");
@@ -61,6 +64,8 @@ struct objpool_cache *puppet_new_cache(void)
 {
 	args.ctor = constructed ? construct : NULL;
 	args.dtor = constructed ? destruct : NULL;
+	if (puppet_open_store(&args, size))
+		return NULL;
 	return objpool_cache_create(strim(name), size, &args);
 }
 
@@ -73,7 +78,8 @@ struct objpool_heap *puppet_new_heap(void)
 
 noinline void *take_object(struct objpool_cache *cache)
 {
-	void *obj = objpool_cache_alloc(cache, GFP_KERNEL | __GFP_RETRY_MAYFAIL | __GFP_NOWARN);
+	gfp_t gfp = accounted ? GFP_KERNEL_ACCOUNT : GFP_KERNEL;
+	void *obj = objpool_cache_alloc(cache, gfp | __GFP_RETRY_MAYFAIL | __GFP_NOWARN);
 
 	barrier();	/* no tail call */
 	return obj;
@@ -104,6 +110,8 @@ static int do_try_heap(unsigned long n)
 static int do_destroy(unsigned long n)
 {
 	objpool_cache_destroy(puppet_cache);
+	if (puppet_cache)
+		puppet_close_store();
 	puppet_cache = NULL;
 	init_llist_head(&held);
 	return 0;

@@ -23,6 +23,10 @@ const struct objpool_cache_args *puppet_args(void);
 struct objpool_cache *puppet_new_cache(void);
 struct objpool_heap *puppet_new_heap(void);
 
+/* Fill in the store that the parameter "store" names. Close it once its cache has gone. */
+int puppet_open_store(struct objpool_cache_args *args, size_t size);
+void puppet_close_store(void);
+
 /* Real functions, so that scripts can look for their names in a report's stacks. */
 void *take_object(struct objpool_cache *cache);
 void drop_object(struct objpool_cache *cache, void *obj);

@@ -28,7 +28,8 @@ pull() {
 describe() {
 	echo "$1" >$puppet/name
 	shift
-	for setting in size=64 align=0 flags=0 reserve=0 limit=0 constructed=0 "$@"; do
+	for setting in size=64 align=0 flags=0 reserve=0 limit=0 constructed=0 accounted=0 \
+		store=none "$@"; do
 		echo "${setting#*=}" >"$puppet/${setting%=*}"
 	done
 }

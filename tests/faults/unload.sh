@@ -32,6 +32,21 @@ listen rmmod objpool
 check "... until objpool unloads" logged 1 "^objpool: forgotten: .*never destroyed"
 load
 
+# A store's functions and data go with its module.
+for store in booked pages; do
+	cache stocked store=$store reserve=8
+	pull alloc 500
+	pull free
+	pull abandon
+	listen rmmod objpool_puppet
+	check "a cache left behind with the $store store is reported" left_behind stocked
+	echo 3 >/proc/sys/vm/drop_caches
+	check "... and stays in the table" figure stocked frees 500
+	listen rmmod objpool
+	check "... until objpool unloads" logged 1 "^objpool: stocked: .*never destroyed"
+	load
+done
+
 cache session
 pull leave-survivor
 survivor=$(cat $puppet/survivor)
