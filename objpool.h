@@ -46,7 +46,7 @@ struct objpool_heap;
  *	never read, written or zeroed, so asking for zeroes is a counted error. Other
  *	objects must be aligned to a word, and lose their contents when freed.
  *
- * Both get the cache's &objpool_cache_args.data.
+ * Both get the cache's @data.
  */
 struct objpool_store {
 	size_t (*get)(void *data, gfp_t gfp, size_t n, void **objs);
@@ -67,7 +67,7 @@ struct objpool_pages {
 /* Genuine slab objects. The data is a struct kmem_cache, which must outlive the cache. */
 extern const struct objpool_store objpool_slab_store;
 
-/* Whole pages, by their kernel address. The data is a struct objpool_pages, or NULL for order 0. */
+/* Whole pages, by their kernel address. The data is a struct objpool_pages, or NULL. */
 extern const struct objpool_store objpool_page_store;
 
 /**
@@ -94,9 +94,10 @@ extern const struct objpool_store objpool_page_store;
  *	no object to give, unless that is ever reset or walked. One thread runs the
  *	dtors of all caches, so it should not sleep for long.
  * @data: passed to @ctor, @dtor and @store
- * @store: where the objects come from: &objpool_slab_store, &objpool_page_store, or
- *	the caller's own. NULL is objpool's own pages. A store decides what its objects
- *	are like, so it goes with no @align, @flags, @ctor or @dtor.
+ * @store: where the objects come from: ``&objpool_slab_store``,
+ *	``&objpool_page_store`` or the caller's own. NULL is objpool's own pages. A store
+ *	decides what its objects are like, so it goes with no @align, @flags, @ctor
+ *	or @dtor.
  */
 struct objpool_cache_args {
 	unsigned int align;
@@ -462,8 +463,8 @@ void objpool_cache_destroy(struct objpool_cache *cache);
  *	allocator. A caller that is entitled to its emergency reserves gets them,
  *	unless the cache has a reserve; what is made from them goes to no other
  *	caller. %__GFP_ACCOUNT is dropped. A DMA zone, highmem or movable is a
- *	counted error. A store gets those too, and its cache then stops keeping
- *	free objects, except for its reserve.
+ *	counted error. A store gets the whole mask instead, and after any of those
+ *	bits its cache keeps no more free objects, but for the reserve.
  *
  * If @gfp may sleep, the call waits instead of failing when it has
  * %__GFP_NOFAIL, or when the cache has a reserve and @gfp has neither
@@ -560,7 +561,8 @@ void objpool_cache_free_bulk(struct objpool_cache *cache, size_t n, void **objs)
  * objpool_cache_free_rcu() - give an object back after a grace period
  * @cache: the cache that it came from
  * @obj: the object, or NULL. It counts as live until it has been freed.
- * @field: the name of a &struct rcu_head in @obj, which is overwritten
+ * @field: the name of a &struct rcu_head in @obj, which is overwritten, even if
+ *	the store is opaque
  *
  * Needs no memory and never fails. A large backlog expedites the grace period.
  * Destroy, shrink, reset and for_each wait for these frees; rcu_barrier() does not.

@@ -64,10 +64,6 @@ static inline void objpool_shrinker_stop(struct shrinker *shrinker)
 /* The word of a slab's head page that has its cache. slub.c checks this. */
 #define OBJPOOL_SLUB_OWNER_WORD	(LINUX_VERSION_CODE < KERNEL_VERSION(6, 2, 0) ? 3 : 1)
 
-/* Whether KFENCE's slabs are known to look as if they were charged. */
-#define OBJPOOL_FENCED_LOOK_CHARGED \
-	(IS_ENABLED(CONFIG_MEMCG) && LINUX_VERSION_CODE < KERNEL_VERSION(6, 13, 0))
-
 /* Exported by all of them, but declared only inside mm/kasan/. */
 void kasan_poison(const void *addr, size_t size, u8 value, bool init);
 

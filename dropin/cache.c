@@ -8,22 +8,38 @@
  */
 #include "internal.h"
 
+#include <linux/delay.h>
+
 static struct kmem_cache *handle_of(struct objpool_cache *cache)
 {
 	return cache->args.data;
+}
+
+static bool is_abandoned(struct objpool_cache *cache)
+{
+	return READ_ONCE(*objpool_slub_users(handle_of(cache))) == 1;
+}
+
+/*
+ * Before 6.12 nothing can wait for kfree_rcu(), which lets a batch lie for 5 s. That does
+ * no harm to a merged cache, but slab would take ours to have leaked. A true leak waits it out.
+ */
+static void await_kfree_rcu(struct kmem_cache *handle)
+{
+	for (int i = 0; i < 150 && kmem_cache_shrink(handle); i++) {
+		synchronize_rcu();
+		msleep(100);
+	}
 }
 
 /* Once its objects are back nothing uses the store, so the cache may outlive it. */
 static void end_cache(struct objpool_cache *cache)
 {
 	objpool_cache_shrink(cache);
+	if (!DROPIN_SINCE(6, 12) && is_abandoned(cache))
+		await_kfree_rcu(handle_of(cache));
 	kmem_cache_destroy(handle_of(cache));
 	objpool_cache_destroy(cache);
-}
-
-static bool is_abandoned(struct objpool_cache *cache)
-{
-	return READ_ONCE(*objpool_slub_users(handle_of(cache))) == 1;
 }
 
 static bool is_any(struct objpool_cache *cache)
@@ -71,13 +87,13 @@ static const char *put_in_front(const char *name, struct kmem_cache *handle, con
 {
 	struct objpool_cache *cache;
 
-	/* Nobody else knows of it yet, and slab looks only at the count's sign. */
 	if (*objpool_slub_users(handle) != 1)
 		return "slab has merged it";
 	cache = objpool_shared_create(name, handle, caller);
 	if (!cache)
 		return "objpool could not make a cache";
 
+	/* Nobody else has the handle yet, so this needs none of slab's locks. */
 	++*objpool_slub_users(handle);
 	if (dropin_table_add(handle, cache))
 		return NULL;

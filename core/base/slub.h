@@ -133,15 +133,33 @@ static __always_inline unsigned long objpool_slub_stamp(struct folio *folio)
 	return (flags & BIT(PG_active)) | objpool_slub_stamp_for(folio_nid(folio));
 }
 
-/* Whether slab has more to do for a free of @obj than to list it, or may have. */
-static __always_inline bool objpool_slub_is_special(const struct folio *folio, const void *obj)
+/* Not 0 if any object of a slab was ever charged. */
+static __always_inline unsigned long objpool_slub_charges(const struct folio *folio)
 {
 #ifdef CONFIG_MEMCG
-	/* Some object of this slab has been charged. */
-	if (unlikely(data_race(folio->memcg_data)))
-		return true;
+	return data_race(folio->memcg_data);
+#else
+	return 0;
 #endif
-	return !OBJPOOL_FENCED_LOOK_CHARGED && unlikely(is_kfence_address(obj));
+}
+
+/* Not 0 once KFENCE has been started. */
+static __always_inline unsigned long objpool_slub_fences(void)
+{
+#ifdef CONFIG_KFENCE
+	return (unsigned long)data_race(__kfence_pool);
+#else
+	return 0;
+#endif
+}
+
+/* Whether slab may have more to do for a free of @obj than to list it. Mostly, one test tells. */
+static __always_inline bool objpool_slub_is_special(const struct folio *folio, const void *obj)
+{
+	if (likely(!(objpool_slub_charges(folio) | objpool_slub_fences())))
+		return false;
+	barrier();	/* or gcc keeps both in registers */
+	return objpool_slub_charges(folio) || is_kfence_address(obj);
 }
 
 #endif /* OBJPOOL_SLUB_H */

@@ -117,15 +117,6 @@ static void *data_of(struct objpool_cache *cache)
 	return cache->source.kind == OBJPOOL_SOURCE_PAGES ? &cache->source.pages : cache->args.data;
 }
 
-static bool is_fenced_at_all(void)
-{
-#ifdef CONFIG_KFENCE
-	return READ_ONCE(__kfence_pool);
-#else
-	return false;
-#endif
-}
-
 /* KFENCE's objects have no room around them, for a link or for zeroes. They go straight back. */
 static size_t get_unfenced(struct kmem_cache *slab, int nid, gfp_t gfp, size_t n, void **objs)
 {
@@ -133,7 +124,7 @@ static size_t get_unfenced(struct kmem_cache *slab, int nid, gfp_t gfp, size_t n
 
 	do {
 		got = objpool_ready_get_slab(slab, nid, gfp, n, objs);
-		if (!got || !is_fenced_at_all())
+		if (!got || !objpool_slub_fences())
 			break;
 		for (size_t i = got; i--;) {
 			if (is_kfence_address(objs[i])) {
