@@ -1,20 +1,65 @@
 # SPDX-License-Identifier: GPL-2.0
 """make test-dropin: the drop-in header's own tests."""
 
-from . import kernels, modules
+import subprocess
+import tempfile
+from pathlib import Path
+from typing import NamedTuple
+
+from . import host, kernels, modules
 from .guest import Guest
 from .kernels import Kernel
 from .verdict import Tally
 
+# With any of these the header leaves every call to slab.
+CHECKERS = ("KASAN", "KMSAN", "DEBUG_KMEMLEAK")
+
+
+class Boot(NamedTuple):
+    label: str
+    cmdline: str
+    parts: str                      # of dropin.sh, in the order in which they run
+
+
+BOOTS = [
+    Boot("plain", "init_on_alloc=0",
+         "calls rcu crossing famine table knobs meminfo hotplug debug leaving"),
+    Boot("zeroing", "init_on_alloc=1", "calls charges stress mistakes"),
+    Boot("wiping", "init_on_alloc=0 init_on_free=1", "calls"),
+    Boot("checked", "slub_debug=FZPU,item*,moves*,stays*,mine*,failing*", "calls knobs"),
+]
+
+
+def refusal(major: int, minor: int) -> str:
+    """What the compiler says to the header on that kernel."""
+    host.need("gcc")
+    with tempfile.TemporaryDirectory() as headers:
+        (Path(headers) / "linux").mkdir()
+        (Path(headers) / "linux/version.h").write_text(
+            "#define KERNEL_VERSION(a, b, c) (((a) << 16) + ((b) << 8) + (c))\n"
+            f"#define LINUX_VERSION_CODE KERNEL_VERSION({major}, {minor}, 255)\n")
+        return subprocess.run(["gcc", "-E", "-I", headers, host.TOP / "dropin/objpool_dropin.h"],
+                              capture_output=True, text=True).stderr
+
 
 def run_forms(kernel: Kernel, tally: Tally) -> None:
-    """Run the header's test module, which any kernel can. Zeroing closes the fast path."""
+    """Run the header's test modules, which any kernel can."""
     files = modules.build(kernel, "tests/dropin")
-    for zeroing, label in enumerate(("plain", "zeroing")):
-        tally.run(Guest(kernel, "tests/dropin/dropin.sh", files,
-                        cmdline=f"init_on_alloc={zeroing}",
-                        timeout=600, label=label))
+    checking = any(map(kernel.has, CHECKERS))
+    boots = BOOTS[:2] if checking else BOOTS if kernel.has("SLUB_DEBUG") else BOOTS[:3]
+    wanted = host.setting("ONLY").replace(",", " ").split()
+    for boot in boots:
+        parts = [part for part in boot.parts.split() if part in wanted or not wanted]
+        caching = not checking and "slub_debug" not in boot.cmdline
+        if parts:
+            tally.run(Guest(kernel, "tests/dropin/dropin.sh", files,
+                            {"PARTS": " ".join(parts), "CACHING": f"{caching:d}"},
+                            cmdline=boot.cmdline, seeded=True, timeout=600, label=boot.label))
 
 
 def test_forms(tally: Tally) -> None:
+    for major, minor, known in ((6, 0, False), (6, 1, True), (7, 3, True), (7, 4, False)):
+        said = refusal(major, minor)
+        tally.add(f"the header {'accepts' if known else 'refuses'} Linux {major}.{minor}",
+                  not said if known else "#error" in said, said)
     run_forms(kernels.chosen("6.12"), tally)

@@ -1,54 +1,282 @@
 #!/bin/sh
 # SPDX-License-Identifier: GPL-2.0
-# make test-dropin
+# make test-dropin: runs each of $PARTS. $CACHING is 0 where slab checks every call.
 
+# A suite of the test module, or one of its commands.
+run() {
+	echo "$*" 2>/dev/null >/sys/module/objpool_dropin_test/parameters/run
+}
+
+# load [DEBUG]: objpool.ko's parameter
+load() {
+	insmod objpool.ko debug="${1:-0}"
+	insmod objpool_dropin.ko 'keep=" Stays_Named, stays_prefix*"'
+	insmod objpool_dropin_outsider.ko
+	insmod objpool_dropin_test.ko caching="$CACHING"
+}
+
+unload() {
+	rmmod objpool_dropin_test objpool_dropin_outsider objpool_dropin objpool
+}
+
+# logged N PATTERN: so many lines in this part
 logged() {
-	[ "$(dmesg | grep -c "^objpool_dropin: $2")" = "$1" ]
+	[ "$(dmesg | grep -c "$2")" = "$1" ]
 }
 
-insmod objpool.ko
-insmod objpool_dropin.ko 'keep=" Stays_Named, stays_prefix*"'
-insmod objpool_dropin_test.ko
-dmesg | sed -n 's/^objpool_dropin_test: \(\(not \)\?ok .*\)/\1/p' >results
-[ -s results ]
-while read -r result; do
-	say "$result"
-done <results
+reported() {
+	dmesg | grep -q "$1"
+}
 
-for cache in dma dma32 usercopy huge aligned flagged named prefix_1; do
-	check "one line says why stays_$cache is on slab" logged 1 "stays_$cache stays on slab: ."
+# shows CACHE HEADING FIGURE
+shows() {
+	[ "$(column "$1" "$2")" = "$3" ]
+}
+
+has_debugfs() {
+	grep -q debugfs /proc/filesystems
+}
+
+has_cgroups() {
+	grep -q cgroup2 /proc/filesystems
+}
+
+meminfo() {
+	awk -v name="$1:" '$1 == name { print $2 }' /proc/meminfo
+}
+
+hotpluggable_cpus() {
+	for file in /sys/devices/system/cpu/cpu[1-9]/online; do
+		[ ! -e "$file" ] || echo "$file"
+	done
+}
+
+part_calls() {
+	for suite in creation allocation freeing network injection; do
+		run $suite
+	done
+	for cache in huge flagged named prefix_1 $(! has_cgroups || echo charged); do
+		check "one line says why stays_$cache is on slab" \
+			logged 1 "^objpool_dropin: stays_$cache stays on slab: ."
+	done
+	check "a cache that moves logs nothing" logged 0 "^objpool.*: \(moves\|item\)"
+}
+
+part_rcu() {
+	run rcu
+}
+
+part_crossing() {
+	run crossing
+}
+
+part_famine() {
+	run famine
+}
+
+part_table() {
+	has_debugfs || return 0
+	run make mine
+	run take plain 100
+	check "a cache has a row under its name" shows mine active 100
+	check "... with its size" shows mine objsize 1024
+	run release
+	check "... which counts the frees" shows mine frees 100
+	run take plain 4000
+	run release
+	echo 2 >/proc/sys/vm/drop_caches
+	check "drop_caches leaves only a few free objects" [ "$(column mine total)" -le 500 ]
+	run destroy
+	check "the row goes with the cache" rows 0
+
+	run make stays_named
+	check "a cache that stays on slab has no row" rows 0
+	run destroy
+
+	for next in create unload; do
+		run make abandoned
+		run take plain 100
+		run release
+		run destroy there
+		if [ $next = create ]; then
+			run make mine
+			run destroy
+		else
+			rmmod objpool_dropin_test
+		fi
+		check "destroyed without the header, its row goes at the next $next" rows 0
+	done
+	check "... and nothing is said of it" logged 0 abandoned
+	insmod objpool_dropin_test.ko caching="$CACHING"
+}
+
+part_knobs() {
+	has_debugfs || return 0
+	run make failing
+	knobs=$(echo /sys/kernel/debug/objpool.d/failing-*)
+	run take plain 100
+	run release
+	for how in plain atomic account; do
+		echo 3 >"$knobs/fail_nth"
+		check "fail_nth, $how: two calls succeed" run take $how 2
+		check "fail_nth, $how: the third fails" not run take $how 1
+		check "fail_nth, $how: and no other" run take $how 100
+		run release
+	done
+	echo 1 >"$knobs/fail_every"
+	check "fail_every fails a call" not run take plain 1
+	check "... but none with __GFP_NOFAIL" run take nofail 10
+	echo 0 >"$knobs/fail_every"
+	check "... and the row counts the failures" shows failing failures 4
+	run release
+	run destroy
+}
+
+# in_cgroup COMMAND...
+in_cgroup() (
+	echo 0 >"$cgroup/cgroup.procs"
+	"$@"
+)
+
+# charged -ge|-le MIB. Each CPU keeps a little in stock.
+charged() {
+	test "$(cat "$cgroup/memory.current")" "$1" $(($2 << 20))
+}
+
+# try_charge CACHE HOW TITLE: with free objects at hand, which nobody was charged for
+try_charge() {
+	run make "$1"
+	run take plain 1000
+	run release
+	[ -e /tmp/cgroup ] || mount_cgroups
+	cgroup=/tmp/cgroup/$1-$2
+	mkdir "$cgroup"
+	in_cgroup run take "$2" 8192
+	check "$3: the cgroup is charged" charged -ge 8
+	check "$3: objpool keeps no such object" run release past
+	check "$3: the free ends the charge" charged -le 4
+	run destroy
+}
+
+mount_cgroups() {
+	mkdir /tmp/cgroup
+	mount -t cgroup2 cgroup /tmp/cgroup
+	echo +memory >/tmp/cgroup/cgroup.subtree_control
+}
+
+part_charges() {
+	has_cgroups || return 0
+	try_charge mine account __GFP_ACCOUNT
+	try_charge mine account-bulk "__GFP_ACCOUNT in bulk"
+	try_charge mine account-there "__GFP_ACCOUNT without the header"
+	try_charge accounted plain SLAB_ACCOUNT
+	if run can-charge; then
+		try_charge mine charge "kmem_cache_charge()"
+	fi
+}
+
+# MemAvailable counts at least half of what is reclaimable. MemFree moves for other reasons too.
+part_meminfo() {
+	run make reclaimable
+	reclaimable=$(meminfo SReclaimable) beyond_free=$(($(meminfo MemAvailable) - $(meminfo MemFree)))
+	run take plain 32768
+	check "32 MiB of SLAB_RECLAIM_ACCOUNT are in SReclaimable" \
+		[ $(($(meminfo SReclaimable) - reclaimable)) -ge $((28 << 10)) ]
+	check "... and in MemAvailable" \
+		[ $(($(meminfo MemAvailable) - $(meminfo MemFree) - beyond_free)) -ge $((12 << 10)) ]
+	run release
+	run destroy
+}
+
+part_stress() {
+	run start-stress
+	for file in $(hotpluggable_cpus) ""; do
+		[ -z "$file" ] || echo 0 >"$file"
+		[ ! -e /proc/sys/vm/drop_caches ] || echo 2 >/proc/sys/vm/drop_caches
+		[ -z "$file" ] || echo 1 >"$file"
+	done
+	check "threads and softirqs share a cache, and the row counts each call" run stop-stress
+}
+
+# Slab warns if an object is left with a CPU that is gone.
+part_hotplug() {
+	[ -n "$(hotpluggable_cpus)" ] || return 0
+	run make mine
+	for mask in 1 2 4 8; do
+		taskset $mask sh -c "for line in 'take plain 2000' release 'take plain 1'; do
+			echo \$line >/sys/module/objpool_dropin_test/parameters/run; done"
+	done
+	for file in $(hotpluggable_cpus); do echo 0 >"$file"; done
+	check "the row is true after CPUs go offline" shows mine active 1
+	run release
+	run destroy
+	check "the modules unload while they are offline" unload
+	for file in $(hotpluggable_cpus); do echo 1 >"$file"; done
+}
+
+# slab_has CACHE FLAG...
+slab_has() {
+	slab=$(echo /sys/kernel/slab/"$1"*)
+	shift
+	for flag; do
+		[ "$(cat "$slab/$flag")" = 1 ] || return
+	done
+}
+
+part_debug() {
+	[ -e /proc/slabinfo ] || return 0
+	unload
+	load 1
+	run make mine
+	check "debug=1 gives a cache slab's checks" \
+		slab_has mine sanity_checks red_zone poison store_user
+	run take plain 100
+	run release
+	check "... and its row counts" shows mine frees 100
+	check "... and objpool holds nothing" shows mine total 0
+	run destroy
+	unload
+}
+
+part_leaving() {
+	insmod objpool_dropin_leaver.ko
+	echo 1 >/sys/module/objpool_dropin_leaver/parameters/make_later
+	run make mine
+	run destroy
+	rmmod objpool_dropin_test
+	check "a module that destroys its caches is not reported" logged 0 "its module is gone"
+	rmmod objpool_dropin_leaver
+	check "a cache that a module leaves is reported" logged 1 "left_later: its module is gone"
+	check "... also if its init made it" logged 1 "left_from_init: its module is gone"
+	insmod objpool_dropin_test.ko caching="$CACHING"
+}
+
+# The kernel's reports can turn lockdep off, so this part comes last.
+part_mistakes() {
+	say "expect reports"
+	run misuse
+	if [ -e /proc/slabinfo ]; then
+		run make watched
+		run take plain 1
+		check "slab knows who allocated" grep -q take_one /sys/kernel/debug/slab/watched*/alloc_traces
+		run overrun
+		run release
+		check "slab's debug flags catch an overrun" reported "Redzone overwritten\|out-of-bounds"
+		run destroy
+	fi
+	run make leaky
+	run take plain 100
+	run release
+	run take plain 1
+	run destroy
+	check "slab reports a leak" reported "leaky.*still has objects"
+	say "expect none"
+}
+
+for part in $PARTS; do
+	[ -e /sys/module/objpool ] || load
+	dmesg -c >/dev/null
+	echo "<6>part $part at $(cut -d' ' -f1 /proc/uptime) s" >/dev/kmsg
+	"part_$part"
 done
-check "one line says that a cache spills, in each of two cases" logged 2 "item takes some objects from slab: ."
-if grep -q charging_afterwards results; then
-	check "one line says that a charge is lost" logged 1 ".* cannot charge an objpool object"
-fi
-check "a cache that moves logs nothing" logged 0 moves
-
-is_a_site() {
-	grep -A1 "^1 live" "$watched/sites" | grep -q " $1+"
-}
-
-atomic_fails() {
-	! echo 1 2>/dev/null >/sys/module/objpool_dropin_test/parameters/try_atomic
-}
-
-if [ -e /sys/kernel/debug/objpool ]; then
-	watched=$(echo /sys/kernel/debug/objpool.d/watched-*)
-	check "a call site is the module's own" is_a_site hold_one
-	check "... and so is another" is_a_site hold_another
-	echo 1 >"$watched/fail_nth"
-	check "slab does not make up for an injected failure" atomic_fails
-fi
-
-left_behind() {
-	[ "$(dmesg | grep -c "^objpool: $2: its module is gone")" = "$1" ]
-}
-
-insmod objpool_dropin_leaver.ko
-echo 1 >/sys/module/objpool_dropin_leaver/parameters/make_later
-rmmod objpool_dropin_test
-check "a module that destroys its caches is not reported" left_behind 0 ".*"
-rmmod objpool_dropin_leaver
-check "a cache that a module leaves is reported" left_behind 1 left_later
-check "... also if its init made it" left_behind 1 left_from_init
-rmmod objpool_dropin objpool
+[ ! -e /sys/module/objpool ] || unload

@@ -1,0 +1,115 @@
+// SPDX-License-Identifier: GPL-2.0
+/* Runs what the script writes to the parameter "run": a suite's name, or "COMMAND [WORD [N]]". */
+
+#include <linux/module.h>
+
+#include "test.h"
+
+struct kmem_cache *items;
+void *objs[MANY];
+static bool failed;
+
+bool caching = true;
+module_param(caching, bool, 0444);
+MODULE_PARM_DESC(caching, "Whether objpool is expected to hold free objects in this boot");
+
+bool expect(bool good, const char *what, const char *file, int line)
+{
+	if (!good && !failed)
+		pr_err("| %s:%d: expected %s\n", kbasename(file), line, what);
+	failed |= !good;
+	return good;
+}
+
+/* All zero for a cache that is slab's alone. */
+struct objpool_stats stats(const struct kmem_cache *cache)
+{
+	struct objpool_cache *pool = objpool_dropin_cache(cache);
+	struct objpool_stats figures = {};
+
+	if (pool)
+		objpool_cache_get_stats(pool, &figures);
+	return figures;
+}
+
+/* Whether objpool keeps a freed object. A worker may take one away, but not each time. */
+bool holds_back(struct kmem_cache *cache)
+{
+	for (int i = 0; i < 8; i++) {
+		kmem_cache_free(cache, kmem_cache_alloc(cache, GFP_KERNEL | __GFP_NOFAIL));
+		if (cached(cache))
+			return true;
+	}
+	return false;
+}
+
+static void expect_sound(const struct test_case *test)
+{
+	const char *flaw = objpool_cache_check(objpool_dropin_cache(items));
+	struct objpool_stats figures = stats(items);
+
+	expect(!flaw, flaw, __FILE__, __LINE__);
+	EXPECT(!figures.errors);
+	if (!test->uneven)
+		EXPECT(!figures.active && figures.allocs == figures.frees);
+}
+
+static void run_case(const char *suite, const struct test_case *test)
+{
+	failed = false;
+	items = KMEM_CACHE(item, 0);
+	if (EXPECT(items && objpool_dropin_cache(items))) {
+		test->run();
+		if (items)
+			expect_sound(test);
+	}
+	kmem_cache_destroy(items);
+	pr_err("rig: %s %s.%s\n", failed ? "not ok" : "ok", suite, test->name);
+}
+
+static int run_suite(const char *name)
+{
+	static const struct {
+		const char *name;
+		const struct test_case *cases;
+	} suites[] = {
+		{ "creation", creation_cases },
+		{ "allocation", allocation_cases },
+		{ "freeing", freeing_cases },
+		{ "rcu", rcu_cases },
+		{ "crossing", crossing_cases },
+		{ "network", network_cases },
+		{ "injection", injection_cases },
+		{ "famine", famine_cases },
+		{ "misuse", misuse_cases },
+	};
+
+	for (int i = 0; i < ARRAY_SIZE(suites); i++) {
+		if (strcmp(name, suites[i].name))
+			continue;
+		for (const struct test_case *test = suites[i].cases; test->name; test++)
+			run_case(name, test);
+		return 0;
+	}
+	return -ENOENT;
+}
+
+static int run(const char *line, const struct kernel_param *kp)
+{
+	static const struct command *const tables[] = { held_commands, stress_commands };
+	char name[32], word[32] = "";
+	unsigned long n = 0;
+
+	if (sscanf(line, "%31s %31s %lu", name, word, &n) < 1)
+		return -EINVAL;
+	failed = false;
+	for (int i = 0; i < ARRAY_SIZE(tables); i++)
+		for (const struct command *command = tables[i]; command->name; command++)
+			if (!strcmp(name, command->name))
+				return command->run(word, n) ?: failed ? -EIO : 0;
+	return run_suite(name);
+}
+module_param_call(run, run, NULL, NULL, 0200);
+
+MODULE_DESCRIPTION("Tests of objpool_dropin.h");
+MODULE_LICENSE("GPL");

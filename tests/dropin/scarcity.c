@@ -1,0 +1,129 @@
+// SPDX-License-Identifier: GPL-2.0
+/* Allocations that fail on purpose, and those that only the emergency reserves can serve. */
+
+#include <linux/delay.h>
+#include <linux/oom.h>
+
+#include "test.h"
+
+static void starve(void)
+{
+	kmem_cache_shrink(items);
+	objpool_cache_fail_grow(objpool_dropin_cache(items), true);
+}
+
+static void slab_does_not_step_in(void)
+{
+	starve();
+	EXPECT(!kmem_cache_alloc(items, GFP_KERNEL | __GFP_NOWARN));
+	EXPECT(!kmem_cache_alloc(items, GFP_ATOMIC | __GFP_NOWARN));
+	EXPECT(!kmem_cache_alloc_node(items, GFP_KERNEL | __GFP_NOWARN, numa_mem_id()));
+	EXPECT(!kmem_cache_alloc_bulk(items, GFP_KERNEL | __GFP_NOWARN, 2, objs));
+	EXPECT(stats(items).failures == 4);
+	objpool_cache_fail_grow(objpool_dropin_cache(items), false);
+	EXPECT(holds_back(items) == caching);
+}
+
+static void nofail(void)
+{
+	starve();
+	take_many(items, GFP_NOFS);
+	EXPECT(active() == MANY);
+	free_many(items);
+}
+
+static void a_mempool_has_its_reserve(void)
+{
+	mempool_t *mempool = mempool_create_slab_pool(MANY, items);
+
+	if (!EXPECT(mempool))
+		return;
+	starve();
+	for (int i = 0; i < MANY; i++)
+		objs[i] = mempool_alloc(mempool, GFP_NOIO);
+	EXPECT(!mempool_alloc(mempool, GFP_NOWAIT));
+	for (int i = 0; i < MANY; i++)
+		mempool_free(objs[i], mempool);
+	mempool_destroy(mempool);
+}
+
+const struct test_case injection_cases[] = {
+	CASE(slab_does_not_step_in),
+	CASE(nofail),
+	CASE(a_mempool_has_its_reserve),
+	{}
+};
+
+/* The famine is short, so whoever else wants memory is told to try again. */
+static int stay_oom_killer(struct notifier_block *nb, unsigned long unused, void *freed)
+{
+	msleep(20);
+	++*(unsigned long *)freed;
+	return NOTIFY_OK;
+}
+
+static struct notifier_block no_killing = { .notifier_call = stay_oom_killer };
+static LIST_HEAD(hoard);
+
+static void begin_famine(void)
+{
+	struct page *page;
+
+	register_oom_notifier(&no_killing);
+	for (int order = 9; order >= 0; order -= 3)
+		while ((page = alloc_pages(__GFP_COMP | __GFP_NOWARN, order)))
+			list_add(&page->lru, &hoard);
+}
+
+static void end_famine(void)
+{
+	struct page *page, *next;
+
+	list_for_each_entry_safe(page, next, &hoard, lru) {
+		list_del(&page->lru);
+		__free_pages(page, compound_order(page));
+	}
+	unregister_oom_notifier(&no_killing);
+}
+
+/* Slab marks such pages with this flag. */
+static bool is_from_reserves(const void *obj)
+{
+	return obj && folio_test_active(virt_to_folio(obj));
+}
+
+static void reserves_are_not_cached(void)
+{
+	struct kmem_cache *cache = kmem_cache_create("moves", 1000, 0, SLAB_PANIC, NULL);
+	int seen = 0;
+	void *obj;
+
+	begin_famine();
+	for (int i = 0; i < MANY; i++)
+		objs[i] = kmem_cache_alloc(cache, __GFP_MEMALLOC | __GFP_NOWARN);
+	end_famine();
+
+	obj = kmem_cache_alloc(cache, GFP_KERNEL);
+	EXPECT(!is_from_reserves(obj));
+	kfree(obj);
+	for (int i = 0; i < MANY; i++) {
+		bool precious = is_from_reserves(objs[i]);
+		unsigned long before = cached(cache);
+
+		if (!EXPECT(objs[i]))
+			continue;
+		if (i % 2)
+			kfree(objs[i]);
+		else
+			kmem_cache_free(cache, objs[i]);
+		EXPECT(!precious || cached(cache) <= before);
+		seen += precious;
+	}
+	EXPECT(seen);
+	kmem_cache_destroy(cache);
+}
+
+const struct test_case famine_cases[] = {
+	CASE(reserves_are_not_cached),
+	{}
+};
