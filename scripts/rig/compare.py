@@ -1,17 +1,19 @@
 # SPDX-License-Identifier: GPL-2.0
-"""make compare: the same loads on slab and on objpool, side by side."""
+"""make compare: the same loads on slab, on objpool and through the drop-in header, side by side."""
 
 import re
 from dataclasses import dataclass, replace
 from pathlib import Path
 
 from . import host, kernels, modules
-from .compare_rows import LOADS, Figures, Line, Sides
+from .compare_rows import LOADS, Figures, Line, Row, Sides
 from .guest import Guest
 from .kernels import Kernel
 from .verdict import Tally
 
-FIGURE = re.compile(r"^\| figure (slab|objpool) (\S+) (-?\d+)$", re.M)
+FIGURE = re.compile(r"^\| figure (\w+) (\S+) (-?\d+)$", re.M)
+# What is held to slab: its name in compare.sh, and its heading.
+SUBJECTS = {"objpool": "objpool", "dropin": "drop-in"}
 
 
 @dataclass
@@ -38,7 +40,7 @@ class Boot:
 
 # Zeroing takes the emulator long, so it is off where only memory is weighed.
 BOOTS = [
-    Boot("weight", ("blocks", "fixed", "survivors", "linger", "meminfo", "shrink"),
+    Boot("weight", ("blocks", "fixed", "survivors", "linger", "meminfo", "shrink", "lives"),
          cmdline="init_on_alloc=0"),
     Boot("pressure", ("flood", "atomic", "emergency", "refill", "shrinker", "oom")),
     Boot("nodes", ("policy", "memoryless", "offline"), cpus=3, memory=1024, nodes=2, bare_nodes=1,
@@ -57,6 +59,10 @@ def chosen_loads() -> list[str]:
     return [name for name in LOADS if name in names or not names]
 
 
+def rows_of(load: str, subject: str) -> list[Row]:
+    return [row for row in LOADS[load] if row.dropin or subject != "dropin"]
+
+
 def build_process(kernel: Kernel) -> Path:
     host.need("gcc", "libc6-dev")
     program = host.BUILD / kernel.name / "process"
@@ -65,26 +71,27 @@ def build_process(kernel: Kernel) -> Path:
     return program
 
 
-def measure(kernel: Kernel, loads: list[str], tally: Tally) -> Sides:
+def measure(kernel: Kernel, loads: list[str], tally: Tally) -> dict[str, Figures]:
     files = [*modules.build(kernel, "tests/compare"), build_process(kernel)]
-    sides = Sides(Figures(), Figures())
+    figures = {side: Figures() for side in ("slab", *SUBJECTS)}
     for boot in (each.fitted_to(kernel) for each in BOOTS):
         if not (wanted := [name for name in boot.loads if name in loads]):
             continue
-        env = {"LOADS": " ".join(wanted), "REST": str(boot.rest)}
+        runs = [f"{name}:{side}" for name in wanted for side in figures if rows_of(name, side)]
+        env = {"RUNS": " ".join(runs), "REST": str(boot.rest)}
         guest = Guest(kernel, "tests/compare/compare.sh", files, env, cpus=boot.cpus,
                       nodes=boot.nodes, bare_nodes=boot.bare_nodes, memory=boot.memory,
                       cmdline=boot.cmdline, icount=boot.icount, cx16=boot.cx16,
-                      label=boot.label, timeout=900)
+                      label=boot.label, timeout=1500)
         console = guest.run(echo=r"\| (?!figure |Killed)(.*)")
         tally.judge(guest, console)
         for side, name, value in FIGURE.findall(console):
-            (sides.slab if side == "slab" else sides.ours).setdefault(name, []).append(int(value))
-    return sides
+            figures[side].setdefault(name, []).append(int(value))
+    return figures
 
 
-def print_table(lines: list[Line]) -> None:
-    rows = [("Load", "slab", "objpool", "Must be", ""),
+def print_table(heading: str, lines: list[Line]) -> None:
+    rows = [("Load", "slab", heading, "Must be", ""),
             *((line.title, line.slab, line.ours, line.must, line.word) for line in lines)]
     widths = [max(map(len, column)) for column in zip(*rows)]
     print()
@@ -99,12 +106,15 @@ def run(kernel: Kernel, tally: Tally) -> None:
     if kernel.arch != "amd64" or not all(map(kernel.has, ("NUMA", "MEMORY_HOTREMOVE"))):
         raise host.Failure("this needs a full x86-64 kernel: try KERNEL=6.12 or KERNEL=7.3")
 
-    sides = measure(kernel, loads, tally)
-    lines = [(name, row.judge(sides)) for name in loads for row in LOADS[name]]
-    for name, line in lines:
-        if line.must:
-            tally.add(f"{kernel.name}: {name}: {line.title}", line.passes)
-    print_table([line for _, line in lines])
+    figures = measure(kernel, loads, tally)
+    for subject, heading in SUBJECTS.items():
+        sides = Sides(figures["slab"], figures[subject])
+        lines = [(name, row.judge(sides)) for name in loads for row in rows_of(name, subject)]
+        for name, line in lines:
+            if line.must:
+                tally.add(f"{kernel.name}: {heading}: {name}: {line.title}", line.passes)
+        if lines:
+            print_table(heading, [line for _, line in lines])
 
 
 def compare(tally: Tally) -> None:

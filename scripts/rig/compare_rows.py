@@ -80,6 +80,7 @@ class Row:
     over_runs: Callable[[list[int]], float] = max
     # Makes the row a known miss: it is shown as missed, but fails only if it breaks this too.
     ceiling: Rule | None = None
+    dropin: bool = True             # it applies to the header too
 
     def values(self, sides: Sides, name: str) -> tuple[float, float]:
         return self.over_runs(sides.slab[name]), self.over_runs(sides.ours[name])
@@ -158,18 +159,23 @@ LOADS: dict[str, list[Row]] = {
     "unused": [
         Row("64 possible CPUs: an unused cache", "unused-plain", BYTES_AS_KIB,
             at_most(16 * KIB, "at most 16 KiB")),
-        Row("... with a limit", "unused-limit", BYTES_AS_KIB, at_most(16 * KIB, "at most 16 KiB")),
+        Row("... with a limit", "unused-limit", BYTES_AS_KIB, at_most(16 * KIB, "at most 16 KiB"),
+            dropin=False),
         Row("... a cache with one object", "used-plain", BYTES_AS_KIB, None),
         Row("... an unused heap (kmalloc)", "unused-heap", BYTES_AS_KIB,
-            at_most(32 * KIB, "at most 32 KiB")),
+            at_most(32 * KIB, "at most 32 KiB"), dropin=False),
         Row("... a heap with one object", "used-heap", BYTES_AS_KIB,
-            Rule("about those two together", one_cache_more))],
+            Rule("about those two together", one_cache_more), dropin=False)],
     "fixed": [
         Row("500 fixed pools of 16 x 64 bytes (mempool): each", "fixed", BYTES_AS_KIB,
-            at_most_slab(2), ceiling=at_most(13 * KIB, "13 KiB")),
-        Row("... if each mempool has its own kmem_cache", "fixed,private", BYTES_AS_KIB, None)],
+            at_most_slab(2), ceiling=at_most(13 * KIB, "13 KiB"), dropin=False),
+        Row("... if each mempool has its own kmem_cache", "fixed,private", BYTES_AS_KIB, None,
+            dropin=False)],
     "shrink": [
         Row("Shrink 300 used caches: each", "shrink", NS_AS_MS, at_most(10**6 - 1, "under 1 ms"))],
+    "lives": [
+        Row("Create, use and destroy 300 caches in a row", "lives", NS_AS_MS, at_most_slab(3),
+            min)],
     "crowd": [
         Row("10,000 caches in light use: interrupts a second", "crowd-interrupts", COUNT,
             at_most_slab(1.25, 10)),
@@ -177,12 +183,12 @@ LOADS: dict[str, list[Row]] = {
             at_most_slab(1.1))],
     "free": [
         Row(f"The dearest free, {how}{', with a limit' * (kind == 'limit')}: instructions",
-            f"free-{kind}-{order}", COUNT, at_most(3000, "at most 3,000"))
+            f"free-{kind}-{order}", COUNT, at_most(3000, "at most 3,000"), dropin=kind == "plain")
         for kind in ("plain", "limit")
         for order, how in (("ordered", "in order"), ("random", "at random"))],
     "waiters": [
         Row("1,000 waiters on one reserve (mempool): instructions", "waiters", MILLIONS,
-            at_most_slab(1), min)],
+            at_most_slab(1), min, dropin=False)],
     "meminfo": [
         Row("32 MiB of objects in /proc/meminfo: {}", f"meminfo-{line}", KIB_AS_MIB, AS_SLAB)
         for line in ("Slab", "SUnreclaim", "SReclaimable")],

@@ -54,6 +54,7 @@ struct pool {
 
 const struct pool_ops *slab_ops(unsigned int traits);
 const struct pool_ops *our_ops(unsigned int traits);
+const struct pool_ops *dropin_ops(unsigned int traits);
 
 /* One command of the script. */
 struct job {

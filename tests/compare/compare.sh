@@ -1,6 +1,6 @@
 #!/bin/sh
 # SPDX-License-Identifier: GPL-2.0
-# make compare: runs each of $LOADS on slab and then on objpool, and prints figures.
+# make compare: runs each LOAD:SIDE of $RUNS, and prints figures.
 # scripts/rig/compare_rows.py judges them.
 
 control=/sys/module/objpool_compare/parameters/run
@@ -18,6 +18,11 @@ figure() {
 # field FILE NAME: the number after a name
 field() {
 	awk -v name="$2" '$1 == name { print $2 }' "$1"
+}
+
+# kinds KIND...: those that this side has. The header gives only plain caches.
+kinds() {
+	if [ "$side" = dropin ]; then echo plain; else echo "$@"; fi
 }
 
 pin() {
@@ -133,7 +138,7 @@ load_oom() {
 	run gather plain 64 20
 	run fill plain 1000 16
 	run gather plain 64 20
-	if [ "$side" = slab ]; then
+	if [ "$side" != objpool ]; then
 		prefix=
 		name=$(awk '/^compare_/ && $2 > 1000 { print $1 }' /proc/slabinfo)
 	else
@@ -179,13 +184,13 @@ load_offline() {
 # The pools stay to the end: per-CPU memory that one set gave back would be free for the next.
 load_unused() {
 	[ "$(cat /sys/devices/system/cpu/possible)" = 0-63 ]
-	for kind in plain limit heap; do
-		run weigh-unused $kind 64 500
-		figure unused-$kind "$first"
+	for kind in $(kinds plain limit heap); do
+		run weigh-unused "$kind" 64 500
+		figure "unused-$kind" "$first"
 	done
-	for kind in plain heap; do
-		run weigh-used $kind 64 500
-		figure used-$kind "$first"
+	for kind in $(kinds plain heap); do
+		run weigh-used "$kind" 64 500
+		figure "used-$kind" "$first"
 	done
 }
 
@@ -202,6 +207,13 @@ load_shrink() {
 	run shrink-each
 	figure shrink "$first"
 	run disperse
+}
+
+load_lives() {
+	for _ in 1 2 3; do
+		run come-and-go plain 192 300
+		figure lives "$first"
+	done
 }
 
 load_crowd() {
@@ -225,12 +237,12 @@ load_crowd() {
 load_free() {
 	# Long per-CPU lists, which seldom spill.
 	echo 8 >/proc/sys/vm/percpu_pagelist_high_fraction
-	for kind in plain limit; do
+	for kind in $(kinds plain limit); do
 		for order in ordered random; do
 			for size in 64 192 1024; do
-				run free-$order $kind $size 10000
-				figure free-$kind-$order "$first"
-				figure free-$kind-$order "$second"
+				run free-$order "$kind" $size 10000
+				figure "free-$kind-$order" "$first"
+				figure "free-$kind-$order" "$second"
 			done
 		done
 	done
@@ -248,12 +260,12 @@ for task in /proc/[0-9]*; do
 	echo -1000 2>/dev/null >"$task/oom_score_adj" || true
 done
 insmod objpool.ko
+insmod objpool_dropin.ko
 insmod objpool_compare.ko rest="$REST"
 sleep $((2 * REST))	# for the threads of a late boot
 
-for load in $LOADS; do
-	echo "  $load"
-	for side in slab objpool; do
-		("load_$load")
-	done
+for pair in $RUNS; do
+	load=${pair%:*} side=${pair#*:}
+	[ "$side" != slab ] || echo "  $load"
+	("load_$load")
 done

@@ -158,6 +158,17 @@ static int disperse(struct job *job)
 	return 0;
 }
 
+/* Make N pools, use each, and destroy them. Gives the nanoseconds for all, waits included. */
+static int come_and_go(struct job *job)
+{
+	u64 start = ktime_get_ns();
+	int err = gather(job);
+
+	crowd_end();
+	job->results[0] = ktime_get_ns() - start;
+	return err;
+}
+
 const struct load crowd_loads[] = {
 	{ "gather", gather },
 	{ "weigh-unused", weigh_unused },
@@ -165,5 +176,6 @@ const struct load crowd_loads[] = {
 	{ "shrink-each", shrink_each },
 	{ "stir", stir },
 	{ "disperse", disperse },
+	{ "come-and-go", come_and_go },
 	{}
 };

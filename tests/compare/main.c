@@ -67,6 +67,8 @@ static int run_set(const char *line, const struct kernel_param *kp)
 		pool->ops = slab_ops(pool->traits);
 	else if (!strcmp(side, "objpool"))
 		pool->ops = our_ops(pool->traits);
+	else if (!strcmp(side, "dropin"))
+		pool->ops = dropin_ops(pool->traits);
 	load = find_load(name);
 	return pool->ops && load ? load->run(&job) : -ENOENT;
 }
