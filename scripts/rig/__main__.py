@@ -6,13 +6,13 @@ import os
 import sys
 from collections.abc import Callable
 
-from . import (apidoc, bench, bench_docs, clients, compare, dropin, everything, faults, host,
-               install, lint, package, samples, suites, top, torture)
+from . import (apidoc, bench, bench_docs, client_bench, clients, compare, dropin, everything,
+               faults, host, install, lint, package, samples, suites, top, torture)
 from .verdict import Tally
 
 COMMANDS: dict[str, Callable[[], None]] = {
     "bench": bench.bench,
-    "bench-clients": clients.bench,
+    "bench-clients": client_bench.bench,
     "bench-docs": bench_docs.refresh,
     "deb": package.deb,
     "demo": samples.demo,

@@ -8,7 +8,7 @@ CHUNKS=3000
 SECTORS=$((CHUNKS * 8))
 
 dmsetup() {
-	./ld-linux-x86-64.so.2 --library-path . ./dmsetup --noudevsync "$@"
+	./dmsetup --noudevsync "$@"
 }
 
 # holds DEVICE FILE

@@ -4,7 +4,7 @@
 # way in, so their entries are allocated in softirq. Each CPU sends its own flows.
 
 export CACHES=nf_conntrack
-export PARAMETERS=enable_hooks=1
+export PARAMETERS=nf_conntrack.enable_hooks=1
 CPUS=$(nproc)
 FLOWS=4000
 EACH=$((FLOWS / CPUS))
