@@ -1,7 +1,7 @@
 # SPDX-License-Identifier: GPL-2.0
 """make clients: real modules, built unedited with the drop-in header."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 from . import client_modules, host, kernels, modules, programs
 from .guest import Guest
@@ -23,11 +23,22 @@ class Client:
         return [module for names in self.sources.values() for module in names]
 
 
+IP_VS = Client({"net/netfilter/ipvs": ("ip_vs", "ip_vs_rr")}, ("pktgen", "dummy"),
+               {"ipvsadm": ("sbin/ipvsadm",)})
+XTABLES = "usr/lib/x86_64-linux-gnu/xtables"
+
 CLIENTS = {
     "vfat": Client({"fs/fat": ("fat", "vfat")}, ("brd", "nls_cp437", "nls_ascii")),
     "dm-snapshot": Client({"drivers/md": ("dm-snapshot",)}, ("brd",),
                           {"dmsetup": ("sbin/dmsetup",)}),
     "nf_conntrack": Client({"net/netfilter": ("nf_conntrack",)}, ("pktgen",)),
+    "ip_vs": IP_VS,
+    "ip_vs-backup": replace(IP_VS, programs=("master",)),
+    "xt_hashlimit": Client({"net/netfilter": ("xt_hashlimit",)},
+                           ("pktgen", "dummy", "iptable_raw"),
+                           {"iptables": ("usr/sbin/iptables-legacy",
+                                         f"{XTABLES}/libxt_hashlimit.so",
+                                         f"{XTABLES}/libxt_standard.so")}),
 }
 
 
