@@ -34,7 +34,7 @@ static noinline void *alloc_slow(struct kmem_cache *handle, gfp_t gfp, struct li
 	return obj;
 }
 
-/* @lru matters only to an object that is charged. Every call is a tail call, so this has no frame. */
+/* @lru matters only to an object that is charged. With only tail calls, this has no frame. */
 static __always_inline void *alloc(struct kmem_cache *handle, struct list_lru *lru, gfp_t gfp)
 {
 	if (likely(dropin_is_home(handle))) {
@@ -70,10 +70,18 @@ notrace void *objpool_dropin_alloc_lru(struct kmem_cache *handle, struct list_lr
 }
 EXPORT_SYMBOL_GPL(objpool_dropin_alloc_lru);
 
+/* A magazine may have a few objects of other nodes, and the slow way sends those home. */
 void *objpool_dropin_alloc_node(struct kmem_cache *handle, gfp_t gfp, int node)
 {
-	if (node == NUMA_NO_NODE || (node == numa_mem_id() && nr_online_nodes == 1))
+	if (node == NUMA_NO_NODE)
 		return alloc(handle, NULL, gfp);
+	if (node == numa_mem_id() && dropin_is_home(handle)) {
+		void *obj = __objpool_take(dropin_home_cache(handle), gfp);
+
+		if (likely(obj && page_to_nid(objpool_slub_page(obj)) == node))
+			return obj;
+		objpool_dropin_free(handle, obj);
+	}
 	return alloc_slow(handle, gfp, NULL, node, _RET_IP_);
 }
 EXPORT_SYMBOL_GPL(objpool_dropin_alloc_node);

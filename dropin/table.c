@@ -4,7 +4,7 @@
 
 #include <linux/mutex.h>
 
-struct dropin_table dropin_table __read_mostly;
+struct dropin_table dropin_table;
 static DEFINE_MUTEX(table_lock);
 static unsigned int entries;
 

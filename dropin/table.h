@@ -34,6 +34,7 @@ static __always_inline unsigned long dropin_slot_of(const struct kmem_cache *han
 /* Whether @handle, which is not NULL, is in its own slot. Nearly all are that have a cache. */
 static __always_inline bool dropin_is_home(const struct kmem_cache *handle)
 {
+	/* A slot that is changing neither had @handle nor gets it. */
 	return data_race(dropin_table.handle[dropin_slot_of(handle)]) == handle;
 }
 
@@ -45,6 +46,7 @@ static __always_inline struct objpool_cache *dropin_home_cache(const struct kmem
 /* If not, @handle is slab's alone. */
 static __always_inline bool dropin_may_have(const struct kmem_cache *handle)
 {
+	/* The entry of @handle, if it has one, keeps this above 0. */
 	return data_race(dropin_table.reached[dropin_slot_of(handle)]);
 }
 

@@ -120,12 +120,13 @@ static __always_inline bool objpool_slub_is_scarce(struct folio *folio)
 /* What objpool_slub_stamp() gives for a slab that is on node @nid, and not scarce. */
 static inline unsigned long objpool_slub_stamp_for(int nid)
 {
-	return NODES_WIDTH ? (unsigned long)nid << NODES_PGSHIFT : (unsigned long)nid << NR_PAGEFLAGS;
+	return (unsigned long)nid << (NODES_WIDTH ? NODES_PGSHIFT : NR_PAGEFLAGS);
 }
 
 /* A slab's node and scarcity, in one word. */
 static __always_inline unsigned long objpool_slub_stamp(struct folio *folio)
 {
+	/* Slab may be changing other bits. */
 	unsigned long flags = data_race(*folio_flags(folio, 0));
 
 	if (NODES_WIDTH)
@@ -137,6 +138,7 @@ static __always_inline unsigned long objpool_slub_stamp(struct folio *folio)
 static __always_inline unsigned long objpool_slub_charges(const struct folio *folio)
 {
 #ifdef CONFIG_MEMCG
+	/* If ours is charged, that came before its free. */
 	return data_race(folio->memcg_data);
 #else
 	return 0;
@@ -147,6 +149,7 @@ static __always_inline unsigned long objpool_slub_charges(const struct folio *fo
 static __always_inline unsigned long objpool_slub_fences(void)
 {
 #ifdef CONFIG_KFENCE
+	/* The same holds for its start. */
 	return (unsigned long)data_race(__kfence_pool);
 #else
 	return 0;

@@ -14,14 +14,14 @@
 
 void objpool_depots_init(struct objpool_cache *cache)
 {
+	unsigned int capacity = min_t(size_t, DEPOT_BYTES / cache->layout.stride, DEPOT_MAX);
 	int nid;
 
 	objpool_for_each_nid(nid) {
 		struct objpool_depot *depot = &cache->nodes[nid].depot;
 
 		objpool_lock_init(&depot->lock, OBJPOOL_RANK_DEPOT);
-		if (objpool_has_nodes(cache))
-			depot->capacity = min_t(size_t, DEPOT_BYTES / cache->layout.stride, DEPOT_MAX);
+		depot->capacity = objpool_has_nodes(cache) ? capacity : 0;
 	}
 }
 

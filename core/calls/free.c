@@ -12,7 +12,8 @@ static noinline int find_owner(struct objpool_cache *cache, void *obj, size_t si
 	if (likely(nid != NUMA_NO_NODE))
 		return nid;
 	if (cache->args.store)
-		objpool_report(&cache->log, NULL, ip, "free of %p, which is not from its store", obj);
+		objpool_report(&cache->log, NULL, ip, "free of %p, which is not from its store",
+			       obj);
 	else	/* only to say whose it is */
 		objpool_vet_free(cache, obj, size, ip);
 	return nid;

@@ -13,7 +13,7 @@ static bool link_in(struct objpool_cache *cache, void *obj)
 	unsigned long first = READ_ONCE(cache->deferred.incoming);
 
 	do {
-		if (unlikely((void *)first == obj || !objpool_store_link(cache, obj, (void *)first)))
+		if ((void *)first == obj || !objpool_store_link(cache, obj, (void *)first))
 			return false;
 	} while (!try_cmpxchg(&cache->deferred.incoming, &first, (unsigned long)obj));
 	return true;

@@ -125,7 +125,7 @@ static struct objpool_loan *loan_to_renew(struct objpool_cache *cache)
 
 	/* A waiter must hear of every free, and a recall must come to an end. */
 	if (loan->busy || objpool_has_waiters(&cache->waiters) || cache->quota->near.recallers ||
-	    objpool_slow(&cache->gate, OBJPOOL_SLOW_NEAR | OBJPOOL_SLOW_DIRECT) != OBJPOOL_SLOW_NEAR)
+	    !objpool_slow(&cache->gate, OBJPOOL_SLOW_NEAR) || objpool_is_direct(cache))
 		return NULL;
 	objpool_loan_recall(cache, smp_processor_id());
 	return loan;

@@ -139,9 +139,10 @@ static size_t get_unfenced(struct kmem_cache *slab, int nid, gfp_t gfp, size_t n
 static size_t call_get(struct objpool_cache *cache, int nid, gfp_t gfp, size_t n, void **objs)
 {
 	const struct objpool_source *source = &cache->source;
+	typeof(source->ops.get) get = READ_ONCE(source->ops.get);
 
 	if (source->kind == OBJPOOL_SOURCE_CLIENT)
-		return min(n, READ_ONCE(source->ops.get)(cache->args.data, gfp, n, objs));
+		return min(n, get(cache->args.data, gfp, n, objs));
 
 	/* The object is cleared as it is handed out. */
 	gfp &= ~__GFP_ZERO;
@@ -168,7 +169,9 @@ size_t objpool_source_get(struct objpool_cache *cache, int nid, gfp_t gfp, size_
 
 void objpool_source_put(struct objpool_cache *cache, size_t n, void **objs)
 {
-	READ_ONCE(cache->source.ops.put)(data_of(cache), n, objs);
+	typeof(cache->source.ops.put) put = READ_ONCE(cache->source.ops.put);
+
+	put(data_of(cache), n, objs);
 	atomic_long_sub(n, &cache->source.total);
 	if (cache->source.in_trays)
 		objpool_trays_remove(&cache->trays, n);

@@ -184,12 +184,15 @@ static size_t next_growth(struct objpool_cache *cache, struct objpool_pile *pile
 	return most;
 }
 
-/* The node has needed @n more objects, after giving some back. */
+/* The node has needed @n more objects. It may have given them back too soon. */
 static void note_missed(struct objpool_cache *cache, struct objpool_pile *pile, size_t n)
 {
-	unsigned long flags = objpool_lock(lock_of(cache, pile));
-	unsigned long missed = min_t(unsigned long, pile->shed, n);
+	unsigned long flags, missed;
 
+	if (!READ_ONCE(pile->shed) && !READ_ONCE(pile->fallen))
+		return;
+	flags = objpool_lock(lock_of(cache, pile));
+	missed = min_t(unsigned long, pile->shed, n);
 	pile->shed -= missed;
 	WRITE_ONCE(pile->fallen, pile->fallen - min_t(unsigned long, pile->fallen, 4 * n));
 	if (missed && objpool_memory_is_ample())
@@ -233,7 +236,7 @@ size_t objpool_stock_fetch(struct objpool_cache *cache, int *nid, gfp_t gfp, voi
 	*nid = asked;
 	if (got && objpool_has_nodes(cache))
 		got = keep_one_node(cache, got, objs, nid);
-	if (got && (READ_ONCE(pile_of(cache, *nid)->shed) || READ_ONCE(pile_of(cache, *nid)->fallen)))
+	if (got)
 		note_missed(cache, pile_of(cache, *nid), got);
 	return got;
 }

@@ -156,7 +156,7 @@ unsigned long objpool_store_trim(struct objpool_cache *cache, enum objpool_trim 
 	return objpool_own_trim(cache, how, most, &gone->slabs);
 }
 
-/* Give back a little of @gone, and return its pages. In the end, that is as many as were counted. */
+/* Give back a little of @gone, and return its pages. These add up to what was counted. */
 unsigned long objpool_store_release(struct objpool_cache *cache, struct objpool_gone *gone)
 {
 	if (cache->args.store)

@@ -45,7 +45,7 @@ struct objpool_gone {
 	unsigned long objects;		/* of a stock */
 };
 
-#define OBJPOOL_GONE(name) struct objpool_gone name = { .slabs = LIST_HEAD_INIT(name.slabs) }
+#define OBJPOOL_GONE_INIT(name)	{ .slabs = LIST_HEAD_INIT(name.slabs) }
 
 static inline bool objpool_any_gone(const struct objpool_gone *gone)
 {

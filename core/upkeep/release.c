@@ -57,7 +57,7 @@ static unsigned long doom_slabs(struct objpool_cache *cache, enum objpool_trim h
 unsigned long objpool_trim(struct objpool_cache *cache, enum objpool_trim how)
 {
 	unsigned long pages;
-	OBJPOOL_GONE(gone);
+	struct objpool_gone gone = OBJPOOL_GONE_INIT(gone);
 
 	lockdep_assert_held(&cache->mutex);
 	/* The reserve has first call on what is free, until the cache's end. */
@@ -75,7 +75,7 @@ unsigned long objpool_trim(struct objpool_cache *cache, enum objpool_trim how)
 static void release_doomed(struct objpool_cache *cache)
 {
 	unsigned long cookie;
-	OBJPOOL_GONE(gone);
+	struct objpool_gone gone = OBJPOOL_GONE_INIT(gone);
 
 	mutex_lock(&cache->mutex);
 	list_splice_init(&cache->doomed.gone.slabs, &gone.slabs);
