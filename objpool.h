@@ -57,7 +57,8 @@ struct objpool_store {
 /**
  * struct objpool_pages - the data of objpool_page_store
  * @order: of each object, which is one compound page
- * @gfp: added to every request, for example %GFP_DMA32
+ * @gfp: %GFP_DMA, %GFP_DMA32 or %__GFP_ACCOUNT, to add to every request. Other
+ *	bits are ignored.
  */
 struct objpool_pages {
 	unsigned int order;

@@ -8,6 +8,7 @@
  */
 #include "internal.h"
 
+#include <linux/cpu.h>
 #include <linux/delay.h>
 
 static struct kmem_cache *handle_of(struct objpool_cache *cache)
@@ -35,7 +36,10 @@ static void await_kfree_rcu(struct kmem_cache *handle)
 /* Once its objects are back nothing uses the store, so the cache may outlive it. */
 static void end_cache(struct objpool_cache *cache)
 {
+	/* A CPU on its way out would keep its magazine for the hotplug callback. */
+	cpus_read_lock();
 	objpool_cache_shrink(cache);
+	cpus_read_unlock();
 	if (!DROPIN_SINCE(6, 12) && is_abandoned(cache))
 		await_kfree_rcu(handle_of(cache));
 	kmem_cache_destroy(handle_of(cache));
@@ -114,7 +118,7 @@ static struct kmem_cache *create(const char *name, unsigned int size,
 	if (objpool_slub_learn())
 		return __kmem_cache_create_args(name, size, args, flags);
 
-	/* This may be the name of one of those. */
+	/* An abandoned cache may still have this name. */
 	dropin_end_abandoned();
 	if (!reason)
 		flags |= OBJPOOL_SLUB_ALONE;

@@ -26,10 +26,11 @@ static __always_inline gfp_t slow_bits(const struct objpool_cache *cache, gfp_t 
 }
 
 /* A store is about to make an object that suits no other caller, and a free cannot tell which. */
-static void mind_special(struct objpool_cache *cache, const struct objpool_request *req)
+static void mind_special(struct objpool_cache *cache, struct objpool_request *req)
 {
-	if (unlikely(req->gfp & (__OBJPOOL_GFP_REFUSED | __GFP_ACCOUNT)) && cache->args.store &&
-	    !req->intruder && !objpool_is_direct(cache))
+	req->special = unlikely(req->gfp & (__OBJPOOL_GFP_REFUSED | __GFP_ACCOUNT)) &&
+		       cache->args.store;
+	if (req->special && req->may_grow && !objpool_is_direct(cache))
 		objpool_set_slow(&cache->gate, OBJPOOL_SLOW_DIRECT, true);
 }
 
@@ -93,7 +94,7 @@ static bool fill_request(struct objpool_cache *cache, struct objpool_request *re
 
 	/* Hooks made this call miss the short way, which is no reason to miss its objects. */
 	if (slow && !(slow & (OBJPOOL_SLOW_FAIL | OBJPOOL_SLOW_DIRECT)) && req->n == 1 &&
-	    !req->placed) {
+	    !req->placed && !req->special) {
 		*req->objs = take_cached(cache);
 		if (*req->objs) {
 			objpool_kick(&cache->kick);

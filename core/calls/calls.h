@@ -17,6 +17,7 @@ struct objpool_request {
 	int nid;
 	bool placed;		/* the caller cares about @nid */
 	bool intruder;		/* see objpool_is_intruder() */
+	bool special;		/* its mask asks a store for what no stocked object is */
 	bool may_grow;		/* the context allows it */
 
 	/* Private to request.c and gather.c */
@@ -40,6 +41,7 @@ void *objpool_refill_and_pop(struct objpool_cache *cache);
 void objpool_hand_over(struct objpool_cache *cache, struct objpool_request *req);
 
 /* request.c */
+bool objpool_is_entitled(gfp_t gfp);
 bool objpool_alloc_or_wait(struct objpool_cache *cache, struct objpool_request *req);
 bool objpool_serve_waiters(struct objpool_cache *cache);
 
@@ -49,6 +51,7 @@ int objpool_gather_locked(struct objpool_cache *cache, struct objpool_request *r
 void objpool_ungather(struct objpool_cache *cache, struct objpool_request *req, size_t keep);
 
 /* free.c */
+int objpool_find_owner(struct objpool_cache *cache, void *obj, size_t size, unsigned long ip);
 bool objpool_owns(struct objpool_cache *cache, void *obj, unsigned long ip);
 void objpool_free_sized(struct objpool_cache *cache, void *obj, size_t size, unsigned long ip);
 void objpool_free_stored(struct objpool_cache *cache, void *obj, int nid, unsigned long ip);

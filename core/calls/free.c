@@ -4,8 +4,9 @@
 #include "../caching/magazine.h"
 #include "equip.h"
 
-static noinline int find_owner(struct objpool_cache *cache, void *obj, size_t size,
-			       unsigned long ip)
+/* The owner check in full. Return the node of @obj, or NUMA_NO_NODE after a report. */
+noinline int objpool_find_owner(struct objpool_cache *cache, void *obj, size_t size,
+				unsigned long ip)
 {
 	int nid = objpool_store_node_of(cache, obj);
 
@@ -19,7 +20,7 @@ static noinline int find_owner(struct objpool_cache *cache, void *obj, size_t si
 	return nid;
 }
 
-/* The owner check. Return the node of @obj, or NUMA_NO_NODE after reporting that it is not ours. */
+/* The same for our own pages, where the mark mostly tells. */
 static __always_inline int check_owner(struct objpool_cache *cache, void *obj, size_t size,
 				       unsigned long ip)
 {
@@ -27,14 +28,14 @@ static __always_inline int check_owner(struct objpool_cache *cache, void *obj, s
 
 	if (likely(__objpool_has_mark(&cache->front.marks, obj, objpool_mark(cache, nid))))
 		return nid;
-	return find_owner(cache, obj, size, ip);
+	return objpool_find_owner(cache, obj, size, ip);
 }
 
 /* The same, for a free that will be completed later. */
 bool objpool_owns(struct objpool_cache *cache, void *obj, unsigned long ip)
 {
 	if (cache->args.store)
-		return find_owner(cache, obj, cache->layout.size, ip) != NUMA_NO_NODE;
+		return objpool_find_owner(cache, obj, cache->layout.size, ip) != NUMA_NO_NODE;
 	return check_owner(cache, obj, cache->layout.size, ip) != NUMA_NO_NODE;
 }
 
@@ -164,7 +165,7 @@ static noinline void free_with_hooks(struct objpool_cache *cache, void *obj, siz
 		return;
 	}
 	if (cache->args.store) {
-		int nid = find_owner(cache, obj, size, ip);
+		int nid = objpool_find_owner(cache, obj, size, ip);
 
 		if (likely(nid != NUMA_NO_NODE))
 			objpool_free_stored(cache, obj, nid, ip);

@@ -9,6 +9,9 @@
 
 #include "../caching/magazine.h"
 
+#define FLOOD_OBJECTS	4096
+#define FLOOD_PAGES	(SZ_2M / PAGE_SIZE)
+
 static size_t nr_missing(const struct objpool_request *req)
 {
 	return req->n - req->got;
@@ -122,7 +125,7 @@ static noinline bool fetch_and_take(struct objpool_cache *cache, struct objpool_
 	memcpy(req->objs + req->got, objs + left, n * sizeof(*objs));
 	req->got += n;
 	if (left && !(uses_magazine(cache, req, nid) && objpool_mag_load(cache, nid, left, objs)))
-		objpool_store_put(cache, left, objs);
+		objpool_store_unfetch(cache, nid, left, objs);
 	return got;
 }
 
@@ -150,14 +153,14 @@ static bool get_straight(struct objpool_cache *cache, struct objpool_request *re
 	return n;
 }
 
-/* What a store makes from the emergency reserves must not join its stock. */
+/* What a store makes from the emergency reserves must not join its stock. NOFAIL may get those. */
 static bool grow_for(struct objpool_cache *cache, struct objpool_request *req, int nid, gfp_t gfp)
 {
 	if (!req->may_grow || req->reserve_first)
 		return false;
 	if (!cache->args.store || !(req->entitled || (gfp & __GFP_NOFAIL)))
 		return grow_and_take(cache, req, nid, gfp);
-	return (!objpool_has_client_store(cache) &&
+	return (!req->entitled && !objpool_has_client_store(cache) &&
 		grow_and_take(cache, req, nid, objpool_gfp_mild(gfp))) ||
 	       get_straight(cache, req, nid, gfp);
 }
@@ -177,7 +180,7 @@ static bool grow_local(struct objpool_cache *cache, struct objpool_request *req)
 	gfp_t gfp = objpool_gfp_mild(req->page_gfp);
 
 	if (nr_online_nodes == 1 || follows_policy(req) || !objpool_has_nodes(cache) ||
-	    !req->may_grow || req->reserve_first)
+	    !req->may_grow || req->reserve_first || (req->entitled && cache->args.store))
 		return false;
 	/* A store prefers the node by itself, and slab has no bulk call that insists on one. */
 	return grow_and_take(cache, req, req->nid, cache->args.store ? gfp : gfp | __GFP_THISNODE);
@@ -196,10 +199,30 @@ static int node_to_grow(const struct objpool_request *req)
 	return follows_policy(req) ? NUMA_NO_NODE : req->nid;
 }
 
+/*
+ * Freed objects may be waiting for a thread to take them to the store, and new ones
+ * must not outrun that. A caller that may sleep is slowed, and at last others fail.
+ */
+static bool keep_pace(struct objpool_cache *cache, const struct objpool_request *req)
+{
+	struct objpool_usage backlog;
+	unsigned long floods;
+
+	objpool_store_usage(cache, OBJPOOL_SCARCE, &backlog);
+	floods = max(backlog.total / FLOOD_OBJECTS, backlog.pages / FLOOD_PAGES);
+	if (likely(!floods) || req->entitled)
+		return true;
+	if (!objpool_may_sleep(req))
+		return floods < 8;
+	schedule_timeout_uninterruptible(1);
+	return true;
+}
+
 static noinline bool gather_direct(struct objpool_cache *cache, struct objpool_request *req)
 {
 	while (nr_missing(req))
-		if (!get_straight(cache, req, node_to_grow(req), req->page_gfp))
+		if (!req->may_grow || !keep_pace(cache, req) ||
+		    !get_straight(cache, req, node_to_grow(req), req->page_gfp))
 			return false;
 	return true;
 }
@@ -207,7 +230,7 @@ static noinline bool gather_direct(struct objpool_cache *cache, struct objpool_r
 /* Return whether the request has all its objects. If not, it may have some. No lock is held. */
 bool objpool_gather(struct objpool_cache *cache, struct objpool_request *req)
 {
-	if (unlikely(objpool_is_direct(cache)) && req->may_grow)
+	if (unlikely(req->special || (objpool_is_direct(cache) && req->may_grow)))
 		return gather_direct(cache, req);
 
 	while (nr_missing(req) && !take_rest(cache, req, false)) {
@@ -230,7 +253,8 @@ bool objpool_gather(struct objpool_cache *cache, struct objpool_request *req)
  */
 int objpool_gather_locked(struct objpool_cache *cache, struct objpool_request *req)
 {
-	size_t had = req->got, n = objpool_is_fixed(&cache->args) ? 0 : nr_missing(req);
+	size_t had = req->got;
+	size_t n = objpool_is_fixed(&cache->args) || req->special ? 0 : nr_missing(req);
 	size_t most = req->intruder ? SIZE_MAX : cache->layout.batch;
 
 	objpool_assert_held(&cache->quota->lock);

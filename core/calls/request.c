@@ -235,11 +235,14 @@ static bool is_final(struct objpool_cache *cache, int err)
 	return !err || (err == -ENOSPC && cache->heap) || objpool_kick_is_stopped(&cache->kick);
 }
 
-/* The line is for the reserve and the limit. What needs only memory keeps trying for that. */
+/*
+ * The line is for the reserve and the limit. What needs only memory keeps trying for
+ * that, and so does what nobody but the caller can get.
+ */
 static bool wait_for_objects(struct objpool_cache *cache, struct objpool_request *req, int err)
 {
 	for (; !is_final(cache, err); err = alloc_once(cache, req)) {
-		if (err != -ENOMEM || req->promised)
+		if ((err != -ENOMEM && !req->special) || req->promised)
 			return wait_in_line(cache, req);
 		schedule_timeout_uninterruptible(HZ / 10);
 	}
@@ -247,7 +250,7 @@ static bool wait_for_objects(struct objpool_cache *cache, struct objpool_request
 }
 
 /* The page allocator's rule for who may use its emergency reserves. */
-static bool is_entitled(gfp_t gfp)
+bool objpool_is_entitled(gfp_t gfp)
 {
 	if (gfp & (__GFP_NOMEMALLOC | __GFP_MEMALLOC))
 		return !(gfp & __GFP_NOMEMALLOC);
@@ -265,7 +268,7 @@ static void choose_masks(struct objpool_cache *cache, struct objpool_request *re
 		req->page_gfp |= __GFP_NOMEMALLOC | __GFP_NOWARN;
 	else if (nofail)
 		req->page_gfp |= __GFP_NOFAIL | __GFP_NOWARN;
-	req->entitled = is_entitled(req->page_gfp);
+	req->entitled = objpool_is_entitled(req->page_gfp);
 }
 
 /* Get all of the request's objects, or none. They are charged, and not yet counted. */

@@ -25,6 +25,7 @@ static noinline bool gather_mildly(struct objpool_cache *cache, gfp_t gfp, int n
 		.objs = objs, .n = n, .size = cache->layout.size, .gfp = gfp, .ip = ip,
 		.nid = objpool_home(), .placed = node != NUMA_NO_NODE,
 		.may_grow = true, .page_gfp = objpool_gfp_mild(gfp),
+		.entitled = objpool_is_entitled(gfp),
 	};
 	bool done;
 
@@ -128,10 +129,10 @@ EXPORT_SYMBOL_GPL(objpool_shared_note_free);
  */
 bool objpool_shared_free(struct objpool_cache *cache, void *obj, unsigned long ip)
 {
-	int nid = objpool_store_node_of(cache, obj);
+	int nid = objpool_find_owner(cache, obj, cache->layout.size, ip);
 
 	if (unlikely(nid == NUMA_NO_NODE))
-		return objpool_owns(cache, obj, ip);	/* which says no, and reports it */
+		return false;
 	if (nid == OBJPOOL_SCARCE) {
 		objpool_shared_note_free(cache, obj, ip);
 		return false;

@@ -41,7 +41,8 @@ size_t objpool_ready_get_pages(const struct objpool_pages *pages, int nid, gfp_t
 {
 	size_t got;
 
-	gfp = (gfp | pages->gfp | __GFP_COMP) & ~(__GFP_HIGHMEM | __GFP_MOVABLE);
+	gfp &= ~(__GFP_HIGHMEM | __GFP_MOVABLE);
+	gfp |= __GFP_COMP | (pages->gfp & (__GFP_DMA | __GFP_DMA32 | __GFP_ACCOUNT));
 	/* The page allocator takes that only for small blocks. For others, our caller retries. */
 	if (pages->order > 1)
 		gfp &= ~__GFP_NOFAIL;

@@ -171,6 +171,30 @@ size_t objpool_stock_put_some(struct objpool_cache *cache, size_t n, void *const
 	return objpool_stock_put(cache, some, objs + n - some);
 }
 
+static noinline void shed_surplus(struct objpool_cache *cache, int nid, unsigned long surplus)
+{
+	void *objs[SHED];
+	size_t n;
+
+	if (objpool_ends_slowly(cache) || !objpool_mm_begin()) {
+		objpool_wish(&cache->kick, OBJPOOL_WISH_SHED);
+		return;
+	}
+	n = take_from_pile(cache, nid, min_t(unsigned long, surplus, SHED), objs, true);
+	if (n)
+		objpool_source_put(cache, n, objs);
+	objpool_mm_end();
+}
+
+/* For a free: give back a little of what node @nid may not keep, or have that done. */
+void objpool_stock_shed(struct objpool_cache *cache, int nid)
+{
+	unsigned long surplus = READ_ONCE(pile_of(cache, nid)->count) ? nr_surplus(cache, nid) : 0;
+
+	if (unlikely(surplus))
+		shed_surplus(cache, nid, surplus);
+}
+
 /* Growths in a row double in size, but do not ask a store for more than the limit. */
 static size_t next_growth(struct objpool_cache *cache, struct objpool_pile *pile)
 {
@@ -227,18 +251,37 @@ static size_t keep_one_node(struct objpool_cache *cache, size_t n, void **objs, 
 	return n;
 }
 
-/* As objpool_stock_grow(), but the objects are put in @objs, as if they had been taken. */
+/*
+ * As objpool_stock_grow(), but the objects are put in @objs, as if they had been taken.
+ *
+ * Slab lets anyone have the rest of an emergency slab that has become a CPU's own. We
+ * set those objects aside until it has moved on to another, and then give them back.
+ */
 size_t objpool_stock_fetch(struct objpool_cache *cache, int *nid, gfp_t gfp, void **objs)
 {
-	int asked = *nid == NUMA_NO_NODE ? objpool_home() : *nid;
-	size_t got = get_batch(cache, *nid, gfp, next_growth(cache, pile_of(cache, asked)), objs);
+	const int wanted = *nid, asked = wanted == NUMA_NO_NODE ? objpool_home() : wanted;
+	size_t got, kept;
+	long aside = 0;
 
-	*nid = asked;
-	if (got && objpool_has_nodes(cache))
-		got = keep_one_node(cache, got, objs, nid);
-	if (got)
-		note_missed(cache, pile_of(cache, *nid), got);
-	return got;
+	do {
+		got = get_batch(cache, wanted, gfp, next_growth(cache, pile_of(cache, asked)), objs);
+		*nid = asked;
+		kept = got && objpool_has_nodes(cache) ? keep_one_node(cache, got, objs, nid) : got;
+		aside += got - kept;
+	} while (unlikely(got && !kept));
+
+	for (; unlikely(aside > 0); aside -= SHED)
+		objpool_stock_shed(cache, OBJPOOL_SCARCE);
+	if (kept)
+		note_missed(cache, pile_of(cache, *nid), kept);
+	return kept;
+}
+
+/* Take back some of what has just been fetched. They need no second look. */
+void objpool_stock_unfetch(struct objpool_cache *cache, int nid, size_t n, void *const *objs)
+{
+	if (n)
+		put_on_pile(cache, nid, n, objs);
 }
 
 /* Add a batch, and return how many objects are new on *@nid, which this may change. */
@@ -247,34 +290,8 @@ size_t objpool_stock_grow(struct objpool_cache *cache, int *nid, gfp_t gfp)
 	void *objs[OBJPOOL_SOURCE_BATCH];
 	size_t got = objpool_stock_fetch(cache, nid, gfp, objs);
 
-	if (got)
-		put_on_pile(cache, *nid, got, objs);
+	objpool_stock_unfetch(cache, *nid, got, objs);
 	return got;
-}
-
-static noinline void shed_surplus(struct objpool_cache *cache, int nid, unsigned long surplus)
-{
-	void *objs[SHED];
-	size_t n;
-
-	if (objpool_ends_slowly(cache) || !objpool_mm_begin()) {
-		objpool_wish(&cache->kick, OBJPOOL_WISH_SHED);
-		return;
-	}
-	n = take_from_pile(cache, nid, min_t(unsigned long, surplus, SHED), objs, true);
-	if (n)
-		objpool_source_put(cache, n, objs);
-	objpool_mm_end();
-}
-
-/* This leaves a free enough for PUT_SPARINGLY. */
-bool objpool_stock_shed(struct objpool_cache *cache, int nid)
-{
-	unsigned long surplus = READ_ONCE(pile_of(cache, nid)->count) ? nr_surplus(cache, nid) : 0;
-
-	if (unlikely(surplus))
-		shed_surplus(cache, nid, surplus);
-	return false;
 }
 
 /* Whether a fall has used up the allowance. What is left then is scattered over the store. */

@@ -34,6 +34,7 @@ struct objpool_trays {
 	struct objpool_tray *spare;
 	unsigned long places, needed;
 	atomic_long_t parked;
+	struct objpool_tray *parking, *collecting;	/* where to start looking */
 };
 
 /* A node's free objects, as a stack. */
@@ -65,7 +66,8 @@ size_t objpool_stock_put(struct objpool_cache *cache, size_t n, void *const *obj
 size_t objpool_stock_put_some(struct objpool_cache *cache, size_t n, void *const *objs);
 size_t objpool_stock_fetch(struct objpool_cache *cache, int *nid, gfp_t gfp, void **objs);
 size_t objpool_stock_grow(struct objpool_cache *cache, int *nid, gfp_t gfp);
-bool objpool_stock_shed(struct objpool_cache *cache, int nid);
+void objpool_stock_unfetch(struct objpool_cache *cache, int nid, size_t n, void *const *objs);
+void objpool_stock_shed(struct objpool_cache *cache, int nid);
 unsigned long objpool_stock_nr_free(struct objpool_cache *cache, int nid);
 bool objpool_stock_is_sparse(struct objpool_cache *cache, int nid);
 void objpool_stock_usage(struct objpool_cache *cache, int nid, struct objpool_usage *usage);

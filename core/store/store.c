@@ -45,11 +45,13 @@ size_t objpool_store_put_some(struct objpool_cache *cache, size_t n, void *const
 	return objpool_own_put_some(cache, n, objs);
 }
 
+/* Return whether that has used up what a free can afford. A stock always leaves enough. */
 bool objpool_store_shed(struct objpool_cache *cache, int nid)
 {
-	if (cache->args.store)
-		return objpool_stock_shed(cache, nid);
-	return objpool_own_shed(cache, nid);
+	if (!cache->args.store)
+		return objpool_own_shed(cache, nid);
+	objpool_stock_shed(cache, nid);
+	return false;
 }
 
 unsigned long objpool_store_nr_free(struct objpool_cache *cache, int nid)
@@ -134,6 +136,11 @@ size_t objpool_store_grow(struct objpool_cache *cache, int *nid, gfp_t page_gfp,
 size_t objpool_store_fetch(struct objpool_cache *cache, int *nid, gfp_t gfp, void **objs)
 {
 	return READ_ONCE(cache->inject.grow) ? 0 : objpool_stock_fetch(cache, nid, gfp, objs);
+}
+
+void objpool_store_unfetch(struct objpool_cache *cache, int nid, size_t n, void *const *objs)
+{
+	objpool_stock_unfetch(cache, nid, n, objs);
 }
 
 /* For a stock only: get up to @n objects for one caller, of whatever kind its mask allows. */

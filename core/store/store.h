@@ -71,6 +71,7 @@ unsigned long objpool_store_wanted(struct objpool_cache *cache, int nid);
 /* Where the masks allow it, with no lock held. */
 size_t objpool_store_grow(struct objpool_cache *cache, int *nid, gfp_t page_gfp, gfp_t ctor_gfp);
 size_t objpool_store_fetch(struct objpool_cache *cache, int *nid, gfp_t gfp, void **objs);
+void objpool_store_unfetch(struct objpool_cache *cache, int nid, size_t n, void *const *objs);
 size_t objpool_store_get(struct objpool_cache *cache, int nid, gfp_t gfp, size_t n, void **objs);
 
 /* In process context. Memory leaves in two steps, so that no dtor runs under the mutex. */

@@ -5,7 +5,7 @@
  *
  * It has two. One is for a pile, which is a stack of trays under the lock. The other
  * is for an intruder, which has no lock, and parks the object in any empty place of
- * any tray. Those are collected soon, so the first few trays nearly always do.
+ * any tray. Parking and collecting each go round the trays from where they last were.
  */
 
 #include <linux/rculist.h>
@@ -86,6 +86,9 @@ void objpool_trays_remove(struct objpool_trays *trays, size_t n)
 	       !atomic_cmpxchg(&tray->claims, 0, PLACES)) {
 		trays->spare = tray->below;
 		list_del_rcu(&tray->all);
+		/* Only who has a claim on a tray points these at it, so they stay clear. */
+		cmpxchg(&trays->parking, tray, NULL);
+		cmpxchg(&trays->collecting, tray, NULL);
 		WRITE_ONCE(trays->places, trays->places - PLACES);
 		objpool_unlock(&trays->lock, flags);
 		kfree_rcu(tray, rcu);
@@ -129,45 +132,54 @@ void *objpool_trays_pop(struct objpool_trays *trays, struct objpool_pile *pile)
 	return obj;
 }
 
-/* With preemption off, which keeps the trays. Return false as objpool_trays_push() does. */
-bool objpool_trays_park(struct objpool_trays *trays, void *obj)
+/* The tray after @tray, or the first, or NULL if there is none. Preemption off keeps them. */
+static struct objpool_tray *next_tray(struct objpool_trays *trays, struct objpool_tray *tray)
 {
-	struct objpool_tray *tray;
+	struct list_head *next = tray ? READ_ONCE(tray->all.next) : &trays->all;
 
 	lockdep_assert_preemption_disabled();
+	if (next == &trays->all)
+		next = READ_ONCE(trays->all.next);
+	return next == &trays->all ? NULL : list_entry(next, struct objpool_tray, all);
+}
+
+/* Return false as objpool_trays_push() does. */
+bool objpool_trays_park(struct objpool_trays *trays, void *obj)
+{
+	struct objpool_tray *tray = READ_ONCE(trays->parking);
+
 	atomic_long_inc(&trays->parked);
-	/* Others may empty a place behind us and fill the last one ahead. */
-	while (atomic_long_read(&trays->parked) <= READ_ONCE(trays->places)) {
-		list_for_each_entry_lockless(tray, &trays->all, all) {
-			if (!atomic_add_unless(&tray->claims, 1, PLACES))
-				continue;
-			for (unsigned int i = 0; ; i = (i + 1) % PLACES)
-				if (!READ_ONCE(tray->parked[i]) &&
-				    !cmpxchg(&tray->parked[i], NULL, obj))
-					return true;
+	while (!tray || !atomic_add_unless(&tray->claims, 1, PLACES)) {
+		if (atomic_long_read(&trays->parked) > READ_ONCE(trays->places)) {
+			atomic_long_dec(&trays->parked);
+			return false;
 		}
+		tray = next_tray(trays, tray);
 	}
-	atomic_long_dec(&trays->parked);
-	return false;
+
+	WRITE_ONCE(trays->parking, tray);
+	/* The claim is for a place, though others may take the one that we see. */
+	for (unsigned int i = 0; ; i = (i + 1) % PLACES)
+		if (!READ_ONCE(tray->parked[i]) && !cmpxchg(&tray->parked[i], NULL, obj))
+			return true;
 }
 
 /* Take one of the objects whose parking is known to be over. There is one taker at a time. */
 void *objpool_trays_unpark(struct objpool_trays *trays)
 {
-	struct objpool_tray *tray;
+	struct objpool_tray *tray = READ_ONCE(trays->collecting) ?: next_tray(trays, NULL);
 	void *obj;
 
-	lockdep_assert_preemption_disabled();
-	list_for_each_entry_lockless(tray, &trays->all, all) {
+	for (; ; tray = next_tray(trays, tray)) {
 		for (unsigned int i = 0; i < PLACES && atomic_read(&tray->claims); i++) {
 			if (!READ_ONCE(tray->parked[i]))
 				continue;
-			/* A full barrier, so the place is empty before anyone can claim it. */
+			WRITE_ONCE(trays->collecting, tray);
+			/* A full barrier, so all that is done before the claim ends. */
 			obj = xchg(&tray->parked[i], NULL);
 			atomic_dec(&tray->claims);
 			atomic_long_dec(&trays->parked);
 			return obj;
 		}
 	}
-	return NULL;
 }

@@ -88,20 +88,26 @@ static unsigned long nr_wanted(struct objpool_cache *cache, int nid)
 	return min(objpool_store_wanted(cache, nid), objpool_quota_room(cache));
 }
 
+static unsigned long nr_free_anywhere(struct objpool_cache *cache)
+{
+	unsigned long sum = 0;
+	int nid;
+
+	objpool_for_each_nid(nid)
+		sum += objpool_depot_nr_free(cache, nid);
+	return sum;
+}
+
 /* Grow node @nid itself if it has memory, and else any, until the cache has what it wants. */
 static bool grow_node(struct objpool_cache *cache, int nid)
 {
-	unsigned long anywhere;
-	int other;
-
 	for (; objpool_depot_nr_free(cache, nid) < nr_wanted(cache, nid); cond_resched()) {
-		if (grow_on(cache, nid, GROW_GFP | __GFP_THISNODE))
-			continue;
-		anywhere = 0;
-		objpool_for_each_nid(other)
-			anywhere += objpool_depot_nr_free(cache, other);
-		if (anywhere >= nr_wanted(cache, nid))
-			break;
+		if (objpool_has_nodes(cache)) {
+			if (grow_on(cache, nid, GROW_GFP | __GFP_THISNODE))
+				continue;
+			if (nr_free_anywhere(cache) >= nr_wanted(cache, nid))
+				break;
+		}
 		if (!grow_on(cache, nid, GROW_GFP))
 			return false;
 	}
