@@ -3,11 +3,27 @@
 #include "internal.h"
 
 #include <linux/module.h>
+#include <linux/mutex.h>
 
 #define SEPARATORS	", \t\n"
 
 static char keep[1024];
-module_param_string(keep, keep, sizeof(keep), 0644);
+static struct kparam_string keep_string = { sizeof(keep), keep };
+
+/* Not the parameter lock: to lockdep all modules have one, and a client may hold its own. */
+static DEFINE_MUTEX(keep_lock);
+
+static int set_keep(const char *value, const struct kernel_param *kp)
+{
+	int err;
+
+	mutex_lock(&keep_lock);
+	err = param_set_copystring(value, kp);
+	mutex_unlock(&keep_lock);
+	return err;
+}
+
+module_param_call(keep, set_keep, param_get_string, &keep_string, 0644);
 MODULE_PARM_DESC(keep, "Caches to leave on slab: name,name,prefix*");
 
 static bool matches(const char *word, size_t len, const char *name)
@@ -34,8 +50,8 @@ bool dropin_is_kept(const char *name)
 {
 	bool found;
 
-	kernel_param_lock(THIS_MODULE);
+	mutex_lock(&keep_lock);
 	found = is_listed(keep, name);
-	kernel_param_unlock(THIS_MODULE);
+	mutex_unlock(&keep_lock);
 	return found;
 }
