@@ -65,7 +65,7 @@ make compare       run the same loads on slab and on objpool, and check that obj
 make clients       run vfat, dm-snapshot and nf_conntrack through the drop-in header;
                    CLIENT=name picks one
 make bench-clients count what the header saves those modules
-make test-dropin   test every form of slab's interface through the header
+make test-dropin   test every form of slab's interface through the header; ONLY= names parts
 make torture       race tasks, interrupts and NMIs on every kind of cache; SEED=, how long with
                    OPS=, IRQS= and ROUNDS=, MODE=parallel or icount, CMDLINE= for the kernel
 make test-faults   check reports, sanitizers, knobs, failing allocations and scale; ONLY=name

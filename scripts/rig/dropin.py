@@ -28,6 +28,9 @@ BOOTS = [
     Boot("wiping", "init_on_alloc=0 init_on_free=1", "calls"),
     Boot("checked", "slub_debug=FZPU,item*,moves*,stays*,mine*,failing*", "calls knobs"),
 ]
+# Such a kernel is slow to boot, and zeroing is slab's there.
+CHECKER_BOOT = Boot("all", "", "calls rcu crossing famine table knobs meminfo hotplug debug "
+                    "leaving charges stress mistakes")
 
 
 def refusal(major: int, minor: int) -> str:
@@ -46,7 +49,7 @@ def run_forms(kernel: Kernel, tally: Tally) -> None:
     """Run the header's test modules, which any kernel can."""
     files = modules.build(kernel, "tests/dropin")
     checking = any(map(kernel.has, CHECKERS))
-    boots = BOOTS[:2] if checking else BOOTS if kernel.has("SLUB_DEBUG") else BOOTS[:3]
+    boots = [CHECKER_BOOT] if checking else BOOTS if kernel.has("SLUB_DEBUG") else BOOTS[:3]
     wanted = host.setting("ONLY").replace(",", " ").split()
     for boot in boots:
         parts = [part for part in boot.parts.split() if part in wanted or not wanted]
@@ -54,7 +57,8 @@ def run_forms(kernel: Kernel, tally: Tally) -> None:
         if parts:
             tally.run(Guest(kernel, "tests/dropin/dropin.sh", files,
                             {"PARTS": " ".join(parts), "CACHING": f"{caching:d}"},
-                            cmdline=boot.cmdline, seeded=True, timeout=600, label=boot.label))
+                            cpus=2 if checking else 4, cmdline=boot.cmdline, seeded=True,
+                            timeout=600, label=boot.label))
 
 
 def test_forms(tally: Tally) -> None:

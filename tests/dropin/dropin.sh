@@ -202,8 +202,8 @@ part_stress() {
 part_hotplug() {
 	[ -n "$(hotpluggable_cpus)" ] || return 0
 	run make mine
-	for mask in 1 2 4 8; do
-		taskset $mask sh -c "for line in 'take plain 2000' release 'take plain 1'; do
+	for cpu in $(seq "$(nproc)"); do
+		taskset $((1 << (cpu - 1))) sh -c "for line in 'take plain 2000' release 'take plain 1'; do
 			echo \$line >/sys/module/objpool_dropin_test/parameters/run; done"
 	done
 	for file in $(hotpluggable_cpus); do echo 0 >"$file"; done

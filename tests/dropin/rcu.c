@@ -113,7 +113,7 @@ static bool spans_a_grace_period(void (*destroy)(struct kmem_cache *), struct km
 }
 
 /* One may pass by chance, and slab itself waits for some in some kernels. */
-static void destroy_does_not_wait_otherwise(void)
+static __maybe_unused void destroy_does_not_wait_otherwise(void)
 {
 	int ours = 0, slabs = 0;
 
@@ -137,6 +137,8 @@ const struct test_case rcu_cases[] = {
 	CASE(destroy_waits_for_kfree_rcu),
 	CASE(destroy_waits_for_call_rcu),
 	CASE(destroy_waits_for_one_after_the_other),
+#ifndef CONFIG_KASAN	/* whose quarantine makes every destroy wait */
 	CASE(destroy_does_not_wait_otherwise),
+#endif
 	{}
 };
