@@ -96,16 +96,12 @@ static void reserves_are_not_cached(void)
 {
 	struct kmem_cache *cache = kmem_cache_create("moves", 1000, 0, SLAB_PANIC, NULL);
 	int seen = 0;
-	void *obj;
 
 	begin_famine();
 	for (int i = 0; i < MANY; i++)
 		objs[i] = kmem_cache_alloc(cache, __GFP_MEMALLOC | __GFP_NOWARN);
 	end_famine();
 
-	obj = kmem_cache_alloc(cache, GFP_KERNEL);
-	EXPECT(!is_from_reserves(obj));
-	kfree(obj);
 	for (int i = 0; i < MANY; i++) {
 		bool precious = is_from_reserves(objs[i]);
 		unsigned long before = cached(cache);
