@@ -43,18 +43,23 @@ def build(kernel: Kernel, source: str, names: tuple[str, ...], header: bool) -> 
 
 
 def depends(module: Path) -> list[str]:
-    data = module.read_bytes()
-    found = re.search(rb"\0depends=([^\0]*)", data)
-    names = found[1].decode().split(",") if found else []
-    if b"softdep=pre: crc32c\0" in data:    # an algorithm that it asks for at run time
-        names.append("crc32c_generic")
-    return [name for name in names if name]
+    found = re.search(rb"\0depends=([^\0]*)", module.read_bytes())
+    return [name for name in found[1].decode().split(",") if name] if found else []
+
+
+def find(kernel: Kernel, name: str) -> Path | None:
+    pattern = f"{re.sub('[-_]', '[-_]', name)}.ko*"
+    return next(kernel.modules.rglob(pattern), None) if kernel.modules else None
+
+
+def algorithms(kernel: Kernel) -> list[str]:
+    """The modules that others ask for at run time, unless this kernel has them built in."""
+    return [name for name in ("crc32c_generic",) if find(kernel, name)]
 
 
 def unpack(kernel: Kernel, name: str) -> Path:
     """One of the modules that Debian ships."""
-    pattern = f"{re.sub('[-_]', '[-_]', name)}.ko*"
-    path = next(kernel.modules.rglob(pattern), None) if kernel.modules else None
+    path = find(kernel, name)
     if not path:
         raise host.Failure(f"{kernel.name} has no module {name}")
     module = workspace(kernel) / path.name.removesuffix(".xz")

@@ -41,6 +41,10 @@ CLIENTS = {
                                          f"{XTABLES}/libxt_standard.so")}),
     "btrfs": Client({"fs/btrfs": ("btrfs",)}, ("brd",),
                     {"btrfs-progs": ("sbin/mkfs.btrfs", "bin/btrfs")}, ("records",)),
+    "xfs": Client({"fs/xfs": ("xfs",)}, ("brd",),
+                  {"xfsprogs": ("sbin/mkfs.xfs", "sbin/xfs_repair")}, ("records",)),
+    "ext4": Client({"fs/jbd2": ("jbd2",), "fs/ext4": ("ext4",)}, ("brd",),
+                   {"e2fsprogs": ("sbin/mke2fs", "sbin/e2fsck")}, ("records",)),
 }
 
 
@@ -67,7 +71,8 @@ def guest(kernel: Kernel, name: str, plain: tuple[str, ...] = ()) -> Guest:
             tested += client_modules.build(kernel, source, names, header=True)
     needed = [other for module in tested for other in client_modules.depends(module)
               if other not in (*client.modules, "objpool", "objpool_dropin")]
-    before = client_modules.shipped(kernel, [*needed, *client.helpers])
+    before = client_modules.shipped(kernel, [*client_modules.algorithms(kernel), *needed,
+                                             *client.helpers])
     files += [*tested, *before, *(host.TOP / "tests/clients").glob("*.sh")]
     for package, paths in client.packages.items():
         files += programs.packaged(package, paths)

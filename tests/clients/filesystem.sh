@@ -3,6 +3,7 @@
 # For clients that are file systems, on a ramdisk. Each gives:
 #   format DEVICE   makes the file system
 #   fsck DEVICE     checks it, and changes nothing
+# and may set OPTIONS, for the mounts that follow.
 
 export PARAMETERS=brd.rd_size=$((300 * 1024))	# the least that mkfs.xfs takes
 DISK=/dev/ram0
@@ -52,7 +53,7 @@ unpacked() {
 }
 
 attach() {
-	mount -t "$CLIENT" $DISK /mnt
+	mount -t "$CLIENT" -o "${OPTIONS:-rw}" $DISK /mnt
 }
 
 # After this, what is read comes from the disk.
