@@ -62,9 +62,10 @@ make bench         compare with the kernel's allocators; ROWS=one,held and SIZES
 make bench-docs    put the last full runs' figures and chart in docs/
 make compare       run the same loads on slab and on objpool, and check that objpool costs
                    the machine no more; ONLY=name,name picks some
-make clients       run vfat, dm-snapshot and nf_conntrack through the drop-in header;
-                   CLIENT=name picks one
-make bench-clients count what the header saves those modules
+make clients       run real modules through the drop-in header; CLIENT=name,name picks some
+                   of vfat, dm-snapshot, nf_conntrack, ip_vs, ip_vs-backup, xt_hashlimit,
+                   openvswitch, btrfs, xfs and ext4
+make bench-clients count what the header saves those modules, in ROUNDS= turns each
 make test-dropin   test every form of slab's interface through the header; ONLY= names parts
 make torture       race tasks, interrupts and NMIs on every kind of cache; SEED=, how long with
                    OPS=, IRQS= and ROUNDS=, MODE=parallel or icount, CMDLINE= for the kernel

@@ -39,6 +39,8 @@ CLIENTS = {
                            {"iptables": ("usr/sbin/iptables-legacy",
                                          f"{XTABLES}/libxt_hashlimit.so",
                                          f"{XTABLES}/libxt_standard.so")}),
+    "openvswitch": Client({"net/openvswitch": ("openvswitch",)}, ("pktgen", "dummy"),
+                          {"openvswitch-switch": ("usr/bin/ovs-dpctl",)}, ("flows",)),
     "btrfs": Client({"fs/btrfs": ("btrfs",)}, ("brd",),
                     {"btrfs-progs": ("sbin/mkfs.btrfs", "bin/btrfs")}, ("records",)),
     "xfs": Client({"fs/xfs": ("xfs",)}, ("brd",),
