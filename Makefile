@@ -56,6 +56,7 @@ These set themselves up, and load modules only in guests:
 make demo          run a sample on a stock kernel, and print the table
 make test          run the KUnit suites, on the inline path and under KASAN; SUITE=name or
                    SUITE=name.case picks one, ZEROING=alloc, free or off picks one boot,
+                   STORES=all or slab,pages,custom,opaque picks the stores of every boot,
                    and SEED= gives the random test another seed
 make bench         compare with the kernel's allocators; ROWS=one,held and SIZES=8,64 pick
                    some, and WALL=0, COUNT=0, PEERS=0 skip times, counts, further peers

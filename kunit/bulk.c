@@ -3,8 +3,6 @@
 
 #include "harness.h"
 
-KUNIT_ARRAY_PARAM_DESC(kind, kinds, name);
-
 static void any_count(struct kunit *test)
 {
 	static const size_t counts[] = { 0, 1, 2, 16, 63, 64, 125, 126, 127, KIND_ROOM };
@@ -21,7 +19,7 @@ static void any_count(struct kunit *test)
 		KUNIT_EXPECT_EQ(test, stats_of(cache).active, n);
 		expect_disjoint(test, objs, n, 40);
 		for (size_t j = 0; j < n; j++)
-			memset(objs[j], 0xff, 40);
+			fill(objs[j], 0xff, 40);
 		objpool_cache_free_bulk(cache, n, objs);
 		sum += n;
 	}
@@ -33,10 +31,11 @@ static void free_skips_null_and_keeps_the_array(struct kunit *test)
 {
 	struct objpool_cache *cache = cache_of_kind(test, 64);
 	void **objs = take(test, cache, 300), **copy = obj_array(test, 300);
+	void **kept = give_later(test, cache, obj_array(test, 24), 24);
 
 	/* Runs of every length up to 23 lie between the gaps. */
 	for (int i = 0, run = 0; i < 300; i += ++run)
-		objs[i] = NULL;
+		swap(objs[i], kept[run]);
 	memcpy(copy, objs, 300 * sizeof(*objs));
 	objpool_cache_free_bulk(cache, 300, objs);
 	KUNIT_EXPECT_EQ(test, memcmp(objs, copy, 300 * sizeof(*objs)), 0);
@@ -52,7 +51,7 @@ static void all_or_nothing(struct kunit *test)
 	size_t room;
 	void **objs;
 
-	take(test, cache, 50);
+	hold(test, cache, 50);
 	objpool_cache_fail_grow(cache, true);
 	before = stats_of(cache);
 	room = min_not_zero(before.total, kind->args.limit) - 50;
@@ -67,11 +66,12 @@ static void all_or_nothing(struct kunit *test)
 
 	KUNIT_ASSERT_TRUE(test, objpool_cache_alloc_bulk(cache, GFP_TRY, room, objs));
 	expect_disjoint(test, objs, room, 256);
+	give(cache, objs, room);
 }
 
 static void mixes_with_single_calls_and_other_cpus(struct kunit *test)
 {
-	struct objpool_cache *cache = CACHE(test, 64);
+	struct objpool_cache *cache = SOURCED(test, 64);
 	void **objs = obj_array(test, 2000);
 
 	for (unsigned int cpu = 0; cpu < TEST_CPUS; cpu++) {
@@ -86,10 +86,10 @@ static void mixes_with_single_calls_and_other_cpus(struct kunit *test)
 }
 
 static struct kunit_case cases[] = {
-	KUNIT_CASE_PARAM(any_count, kind_gen_params),
-	KUNIT_CASE_PARAM(free_skips_null_and_keeps_the_array, kind_gen_params),
-	KUNIT_CASE_PARAM(all_or_nothing, kind_gen_params),
-	KUNIT_CASE(mixes_with_single_calls_and_other_cpus),
+	KUNIT_CASE_PARAM(any_count, each_kind),
+	KUNIT_CASE_PARAM(free_skips_null_and_keeps_the_array, each_kind),
+	KUNIT_CASE_PARAM(all_or_nothing, each_kind),
+	KUNIT_CASE_PARAM(mixes_with_single_calls_and_other_cpus, each_source),
 	{}
 };
 

@@ -44,55 +44,77 @@ static void free_all(void *arg)
 }
 
 KUNIT_ARRAY_PARAM_DESC(context, contexts, name);
-KUNIT_ARRAY_PARAM_DESC(kind, kinds, name);
 
 /* Nothing else uses these caches, so not even an NMI has a reason to fail. */
 static void alloc_and_free(struct kunit *test)
 {
 	const struct context *context = test->param_value;
 
-	for (int k = 0; k < NR_KINDS; k++) {
-		struct objpool_cache *cache = make_cache(test, kinds[k].name, 64, &kinds[k].args);
-		struct call call = { cache, OBJPOOL_GFP_ANY, 130, take(test, cache, 280) };
+	for_each_kind(kind) {
+		struct objpool_cache_args args = kind->args;
+		struct call call = { .gfp = OBJPOOL_GFP_ANY, .n = 130 };
+
+		/* These would not keep so many free objects. */
+		if (is_direct(args.store) || args.store == &objpool_page_store)
+			args.reserve = 270;
+		call.cache = make_cache(test, kind->name, 64, &args);
+		call.objs = take(test, call.cache, 280);
 
 		/* Live neighbours keep the worker from taking the slabs away. */
 		for (int i = 0; i < 140; i++)
 			swap(call.objs[i], call.objs[2 * i]);
-		give(cache, call.objs, 140);
+		give(call.cache, call.objs, 140);
+		give_later(test, call.cache, call.objs + 140, 140);
 
 		context->run(test, alloc_each, &call);
-		KUNIT_ASSERT_EQ_MSG(test, call.n, 130, "%s", kinds[k].name);
+		KUNIT_ASSERT_EQ_MSG(test, call.n, 130, "%s", kind->name);
 		context->run(test, free_all, &call);
 		context->run(test, alloc_all, &call);
-		KUNIT_ASSERT_EQ_MSG(test, call.n, 130, "%s", kinds[k].name);
+		KUNIT_ASSERT_EQ_MSG(test, call.n, 130, "%s", kind->name);
 		expect_disjoint(test, call.objs, 130, 64);
 		context->run(test, free_each, &call);
-		KUNIT_EXPECT_EQ_MSG(test, call.stats.active, 140, "%s", kinds[k].name);
+		KUNIT_EXPECT_EQ_MSG(test, call.stats.active, 140, "%s", kind->name);
 	}
 }
 
 static void frees_empty_whole_slabs(struct kunit *test)
 {
 	const struct context *context = test->param_value;
-	struct objpool_cache *cache = CACHE(test, 256);
-	struct call call = { cache, 0, 500, take(test, cache, 500) };
 
-	move_to(test, TEST_CPUS - 1);
-	context->run(test, free_each, &call);
-	KUNIT_EXPECT_EQ(test, stats_of(cache).active, 0);
-	objpool_cache_shrink(cache);
-	KUNIT_EXPECT_EQ(test, stats_of(cache).pages, 0);
+	for_each_source(source) {
+		struct objpool_cache *cache = make_cache(test, source->name, 256, &source->args);
+		struct call call = { cache, 0, 500, take(test, cache, 500) };
+
+		move_to(test, TEST_CPUS - 1);
+		context->run(test, free_each, &call);
+		KUNIT_EXPECT_EQ_MSG(test, stats_of(cache).active, 0, "%s", source->name);
+		objpool_cache_shrink(cache);
+		KUNIT_EXPECT_EQ_MSG(test, stats_of(cache).pages, 0, "%s", source->name);
+		move_to(test, 0);
+	}
+}
+
+static bool gets_one(struct kunit *test, const struct context *context, struct call *call)
+{
+	call->n = 1;
+	context->run(test, alloc_each, call);
+	give(call->cache, call->objs, call->n);
+	return call->n;
 }
 
 static void an_empty_cache_calls_the_worker(struct kunit *test)
 {
 	const struct context *context = test->param_value;
-	struct call call = { CACHE(test, 64), OBJPOOL_GFP_ANY, 1, obj_array(test, 1) };
 
-	context->run(test, alloc_each, &call);
-	KUNIT_ASSERT_TRUE(test, eventually(stats_of(call.cache).total));
-	KUNIT_EXPECT_TRUE(test, eventually((call.n = 1, context->run(test, alloc_each, &call),
-					    call.n)));
+	for_each_source(source) {
+		struct objpool_cache *cache = make_cache(test, source->name, 64, &source->args);
+		struct call call = { cache, OBJPOOL_GFP_ANY, 1, obj_array(test, 1) };
+
+		gets_one(test, context, &call);
+		KUNIT_ASSERT_TRUE_MSG(test, eventually(stats_of(cache).total), "%s", source->name);
+		KUNIT_EXPECT_TRUE_MSG(test, eventually(gets_one(test, context, &call)), "%s",
+				      source->name);
+	}
 }
 
 /* Of those who might grow the cache here, only the worker can sleep. */
@@ -121,24 +143,30 @@ static void gfp_atomic_grows_only_where_it_may(struct kunit *test)
 
 static void an_nmi_never_waits(struct kunit *test)
 {
-	struct objpool_cache *cache = CACHE(test, 64, .reserve = 2, .limit = 2);
+	struct objpool_cache *cache = SOURCED(test, 64, .reserve = 2, .limit = 2);
 	struct call call = { cache, GFP_KERNEL | __GFP_NOFAIL, 3, obj_array(test, 3) };
 
 	run_in_nmi(test, alloc_each, &call);
 	KUNIT_EXPECT_EQ(test, call.n, 2);
+	free_each(&call);
 }
 
 static void a_free_wakes_a_waiter(struct kunit *test)
 {
 	const struct context *context = test->param_value;
-	struct objpool_cache *cache = CACHE(test, 64, .reserve = 2, .limit = 2);
-	struct call call = { cache, 0, 1, take(test, cache, 2) };
-	struct request *req = request_on(test, 2, cache, GFP_KERNEL, 1);
 
-	KUNIT_EXPECT_TRUE(test, job_blocks(req->job));
-	context->run(test, free_each, &call);
-	job_join(test, req->job);
-	KUNIT_EXPECT_PTR_EQ(test, req->objs[0], call.objs[0]);
+	for_each_source(source) {
+		struct objpool_cache *cache = CACHE(test, 64, .reserve = 2, .limit = 2,
+						    .store = source->args.store);
+		struct call call = { cache, 0, 1, hold(test, cache, 2) };
+		struct request *req = request_on(test, 2, cache, GFP_KERNEL, 1);
+
+		KUNIT_EXPECT_TRUE_MSG(test, job_blocks(req->job), "%s", source->name);
+		context->run(test, free_each, &call);
+		job_join(test, req->job);
+		KUNIT_EXPECT_PTR_EQ_MSG(test, req->objs[0], call.objs[0], "%s", source->name);
+		call.objs[0] = req->objs[0];
+	}
 }
 
 /*
@@ -152,19 +180,19 @@ struct holder {
 	gfp_t gfp;
 	size_t held, turn;
 	unsigned long calls, allocs, stolen;
-	struct holder **objs[HANDFUL];
+	void *objs[HANDFUL];
 };
 
 /* Swing between holding nothing and holding a lot, one call at a time. */
 static void step(struct holder *holder)
 {
-	struct holder **obj;
+	void *obj;
 
 	WRITE_ONCE(holder->calls, holder->calls + 1);
 	if (holder->held < holder->turn) {
 		obj = objpool_cache_alloc(holder->cache, holder->gfp);
 		if (obj) {
-			*obj = holder;
+			*word_of(obj) = (unsigned long)holder;
 			holder->objs[holder->held++] = obj;
 			holder->allocs++;
 		}
@@ -172,8 +200,8 @@ static void step(struct holder *holder)
 			holder->turn = 0;
 	} else if (holder->held) {
 		obj = holder->objs[--holder->held];
-		holder->stolen += *obj != holder;
-		*obj = NULL;
+		holder->stolen += *word_of(obj) != (unsigned long)holder;
+		*word_of(obj) = 0;
 		objpool_cache_free(holder->cache, obj);
 	} else {
 		holder->turn = 1 + holder->calls % HANDFUL;
@@ -206,7 +234,10 @@ static struct holder *make_holder(struct kunit *test, struct objpool_cache *cach
 
 static void interrupts_land_inside_calls(struct kunit *test)
 {
-	struct objpool_cache *cache = cache_of_kind(test, 64);
+	/* Without a reserve, a direct cache has next to nothing for interrupts. */
+	struct objpool_cache *cache = is_direct(store_of(test)) ?
+				      SOURCED(test, 64, .reserve = 2 * HANDFUL) :
+				      cache_of_kind(test, 64);
 	struct holder *task = make_holder(test, cache, GFP_KERNEL);
 	struct holder *irq = make_holder(test, cache, OBJPOOL_GFP_ANY);
 	struct holder *nmi = make_holder(test, cache, OBJPOOL_GFP_ANY);
@@ -231,6 +262,9 @@ static void interrupts_land_inside_calls(struct kunit *test)
 	EXPECT_SOUND(test, cache);
 	KUNIT_EXPECT_EQ(test, stats_of(cache).allocs, task->allocs + irq->allocs + nmi->allocs);
 	KUNIT_EXPECT_EQ(test, stats_of(cache).active, task->held + irq->held + nmi->held);
+	give(cache, task->objs, task->held);
+	give(cache, irq->objs, irq->held);
+	give(cache, nmi->objs, nmi->held);
 }
 
 static struct kunit_case cases[] = {
@@ -238,9 +272,9 @@ static struct kunit_case cases[] = {
 	KUNIT_CASE_PARAM(frees_empty_whole_slabs, context_gen_params),
 	KUNIT_CASE_PARAM(an_empty_cache_calls_the_worker, context_gen_params),
 	KUNIT_CASE_PARAM(gfp_atomic_grows_only_where_it_may, context_gen_params),
-	KUNIT_CASE(an_nmi_never_waits),
+	KUNIT_CASE_PARAM(an_nmi_never_waits, each_source),
 	KUNIT_CASE_PARAM(a_free_wakes_a_waiter, context_gen_params),
-	KUNIT_CASE_PARAM(interrupts_land_inside_calls, kind_gen_params),
+	KUNIT_CASE_PARAM(interrupts_land_inside_calls, each_kind),
 	{}
 };
 

@@ -91,10 +91,11 @@ static void ask_for_growth(void *cache)
 /* The request for growth is still on its way: an irq_work, or work that has not begun. */
 static void straight_after_calling_the_worker(struct kunit *test)
 {
+	void *data = store_of(test) ? store_data(test, store_of(test), 64) : NULL;
 	unsigned long before = objpool_pages_held();
 
-	for (int i = 0; i < 40; i++) {
-		struct objpool_cache *cache = disown(test, CACHE(test, 64));
+	for (int i = 0; i < (store_of(test) ? 8 : 40); i++) {
+		struct objpool_cache *cache = disown(test, SOURCED(test, 64, .data = data));
 
 		if (i % 2)
 			send_nmi(test, 1, ask_for_growth, cache);
@@ -108,9 +109,11 @@ static void straight_after_calling_the_worker(struct kunit *test)
 
 static void waits_for_no_grace_period_without_rcu(struct kunit *test)
 {
-	struct objpool_cache *cache = CACHE(test, 64);
+	struct objpool_cache *cache = SOURCED(test, 64);
 	struct job *reader;
 
+	if (IS_ENABLED(CONFIG_LOCKDEP) && store_of(test) && !is_ready_made(store_of(test)))
+		kunit_skip(test, "lockdep waits for one, to forget the key of a client's get");
 	churn_everywhere(test, cache, 200);
 	reader = reader_start(test, 2);
 	job_join(test, job_start(test, 1, destroy_job, disown(test, cache)));
@@ -118,11 +121,11 @@ static void waits_for_no_grace_period_without_rcu(struct kunit *test)
 }
 
 static struct kunit_case cases[] = {
-	KUNIT_CASE_PARAM(returns_every_page_in_silence, kind_gen_params),
+	KUNIT_CASE_PARAM(returns_every_page_in_silence, each_kind),
 	KUNIT_CASE_PARAM(live_objects_are_reported_and_stay_valid, kind_gen_params),
 	KUNIT_CASE(waits_for_a_running_worker),
-	KUNIT_CASE(straight_after_calling_the_worker),
-	KUNIT_CASE(waits_for_no_grace_period_without_rcu),
+	KUNIT_CASE_PARAM(straight_after_calling_the_worker, each_source),
+	KUNIT_CASE_PARAM(waits_for_no_grace_period_without_rcu, each_source),
 	{}
 };
 

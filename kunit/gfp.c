@@ -72,8 +72,6 @@ static void a_high_order_neither_reclaims_nor_warns(struct kunit *test)
 	KUNIT_EXPECT_TRUE(test, used & __GFP_NOWARN);
 }
 
-KUNIT_ARRAY_PARAM_DESC(kind, kinds, name);
-
 /* Grow as a file system would from inside reclaim, with only single pages to be had. */
 static void grows_under_noio_while_memory_is_short(struct kunit *test)
 {
@@ -89,6 +87,7 @@ static void grows_under_noio_while_memory_is_short(struct kunit *test)
 	fs_reclaim_release(GFP_KERNEL);
 	allow_pages();
 	KUNIT_EXPECT_EQ(test, got, 200);
+	give(cache, objs, got);
 }
 
 static void no_lock_is_held_while_growing(struct kunit *test)
@@ -133,7 +132,7 @@ static void zones_are_refused(struct kunit *test)
 /* The page allocator would warn about __GFP_NOFAIL at this order. */
 static void nofail_waits_for_memory(struct kunit *test)
 {
-	struct objpool_cache *cache = CACHE(test, SZ_64K);
+	struct objpool_cache *cache = SOURCED(test, SZ_64K);
 	struct request *one, *bulk;
 
 	objpool_cache_fail_grow(cache, true);
@@ -147,6 +146,8 @@ static void nofail_waits_for_memory(struct kunit *test)
 	KUNIT_EXPECT_TRUE(test, one->granted && bulk->granted);
 	KUNIT_EXPECT_EQ(test, stats_of(cache).active, 4);
 	KUNIT_EXPECT_EQ(test, stats_of(cache).failures, 0);
+	give_granted(one);
+	give_granted(bulk);
 }
 
 static void any_leaves_growth_to_the_worker(struct kunit *test)
@@ -178,10 +179,10 @@ static struct kunit_case cases[] = {
 	KUNIT_CASE(only_a_cache_with_no_reserve_uses_the_emergency_ones),
 	KUNIT_CASE(accounting_is_dropped),
 	KUNIT_CASE(a_high_order_neither_reclaims_nor_warns),
-	KUNIT_CASE_PARAM(grows_under_noio_while_memory_is_short, kind_gen_params),
+	KUNIT_CASE_PARAM(grows_under_noio_while_memory_is_short, each_kind),
 	KUNIT_CASE(no_lock_is_held_while_growing),
 	KUNIT_CASE(zones_are_refused),
-	KUNIT_CASE(nofail_waits_for_memory),
+	KUNIT_CASE_PARAM(nofail_waits_for_memory, each_source),
 	KUNIT_CASE(any_leaves_growth_to_the_worker),
 	{}
 };

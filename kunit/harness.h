@@ -12,7 +12,10 @@
 #include <linux/kthread.h>
 #include <linux/mm.h>
 
+#include "tests/books.h"
 #include "tests/inside/testing.h"
+
+#include "compat.h"
 
 /* May sleep, and fails instead of waiting for a free. */
 #define GFP_TRY		(GFP_KERNEL | __GFP_NORETRY | __GFP_NOWARN)
@@ -42,13 +45,19 @@ static inline void linger(void)
 /* Every suite's init. The case starts on CPU 0, and must give every page back. */
 int harness_init(struct kunit *test);
 
-/* A cache that must end with its invariants whole and no error. Live objects are dropped. */
+/*
+ * A cache that must end with its invariants whole and no error. Live objects are dropped,
+ * unless it has a store: then there must be none. A store without data gets store_data().
+ */
 struct objpool_cache *make_cache(struct kunit *test, const char *name, size_t size,
 				 const struct objpool_cache_args *args);
 
 /* The same, named after the case: CACHE(test, 64, .limit = 8). */
 #define CACHE(test, size, ...) \
 	make_cache(test, (test)->name, size, &(struct objpool_cache_args){ __VA_ARGS__ })
+
+/* The same, over the store of the case's parameter, if that has one. */
+#define SOURCED(test, size, ...) CACHE(test, size, .store = store_of(test), __VA_ARGS__)
 
 /* Leave it to the case to destroy @cache. */
 struct objpool_cache *disown(struct kunit *test, struct objpool_cache *cache);
@@ -61,7 +70,7 @@ void allow_leak(struct kunit *test, unsigned long pages);
 void keep_reaper_away(struct objpool_cache *cache);
 void keep_rcu_worker_away(struct objpool_cache *cache, bool away);
 
-/* A cache of each kind, as a case's parameter. Each can have KIND_ROOM objects live. */
+/* Each kind of cache on our own pages, as a case's parameter. Each can have KIND_ROOM live. */
 #define KIND_ROOM	600
 #define NR_KINDS	7
 
@@ -73,6 +82,14 @@ struct kind {
 extern const struct kind kinds[NR_KINDS];
 
 struct objpool_cache *cache_of_kind(struct kunit *test, size_t size);
+
+/* For a case whose parameter, if it has one, is a kind. */
+static inline const struct objpool_store *store_of(struct kunit *test)
+{
+	const struct kind *kind = test->param_value;
+
+	return kind ? kind->args.store : NULL;
+}
 
 static inline struct objpool_stats stats_of(struct objpool_cache *cache)
 {
@@ -97,6 +114,14 @@ void *take_one(struct kunit *test, struct objpool_cache *cache);
 void **take(struct kunit *test, struct objpool_cache *cache, size_t n);
 void give(struct objpool_cache *cache, void **objs, size_t n);
 
+/* When the case ends, free what is then in @objs. That is scratch memory. */
+void **give_later(struct kunit *test, struct objpool_cache *cache, void **objs, size_t n);
+
+static inline void **hold(struct kunit *test, struct objpool_cache *cache, size_t n)
+{
+	return give_later(test, cache, take(test, cache, n), n);
+}
+
 /* Allocate until the cache refuses, or @max times, and return how many it gave. */
 size_t take_up_to(struct objpool_cache *cache, gfp_t gfp, void **objs, size_t max);
 
@@ -106,9 +131,22 @@ void churn_everywhere(struct kunit *test, struct objpool_cache *cache, size_t n)
 
 void expect_disjoint(struct kunit *test, void **objs, size_t n, size_t size);
 
+/* An object of the opaque store is a small number, with a word elsewhere for its contents. */
+static inline bool is_handle(const void *obj)
+{
+	return obj && (unsigned long)obj < BOOKS_MAX;
+}
+
+unsigned long *word_of(const void *obj);
+
+static inline void fill(void *obj, u8 byte, size_t size)
+{
+	memset(word_of(obj), byte, is_handle(obj) ? sizeof(long) : size);
+}
+
 static inline bool filled_with(const void *obj, u8 byte, size_t size)
 {
-	return !memchr_inv(obj, byte, size);
+	return !memchr_inv(word_of(obj), byte, is_handle(obj) ? sizeof(long) : size);
 }
 
 static inline unsigned int slab_order(const void *obj)
@@ -123,6 +161,52 @@ static inline int node_of(const void *obj)
 
 /* A caller's bug, hidden from KASAN: invert a byte that is not ours to write. */
 void scribble(void *byte);
+
+/* harness/stores.c: caches that take their objects from a store */
+
+#define NR_STORES	4
+
+/* Their data is a struct books. */
+extern const struct objpool_store custom_store, opaque_store;
+
+/*
+ * Walk from NULL to NULL: over a kind for each store that this boot tests; over our own
+ * pages and then those; or over all of kinds[] and then those.
+ */
+const struct kind *next_store(const struct kind *prev);
+const struct kind *next_source(const struct kind *prev);
+const struct kind *next_kind(const struct kind *prev);
+
+#define for_each_kind(k) for (const struct kind *(k) = NULL; ((k) = next_kind(k));)
+#define for_each_source(k) for (const struct kind *(k) = NULL; ((k) = next_source(k));)
+
+/* The same, as a case's parameters. */
+GENERATOR(each_store);
+GENERATOR(each_source);
+GENERATOR(each_kind);
+
+/* What a store draws on. It must have every object back when the case ends. */
+void *store_data(struct kunit *test, const struct objpool_store *store, size_t size);
+struct kmem_cache *make_slab(struct kunit *test, size_t size, slab_flags_t flags,
+			     void (*ctor)(void *obj));
+void open_books(struct kunit *test, struct books *books, size_t size);
+
+static inline bool is_ready_made(const struct objpool_store *store)
+{
+	return store == &objpool_slab_store || store == &objpool_page_store;
+}
+
+static inline bool is_opaque(const struct objpool_store *store)
+{
+	return store && store->opaque;
+}
+
+/* Whether this kernel has every cache over @store direct, so that it keeps no free objects. */
+static inline bool is_direct(const struct objpool_store *store)
+{
+	return is_ready_made(store) && (IS_ENABLED(CONFIG_KASAN) || IS_ENABLED(CONFIG_KMSAN) ||
+					IS_ENABLED(CONFIG_DEBUG_KMEMLEAK));
+}
 
 /* harness/jobs.c: other CPUs */
 
@@ -178,6 +262,12 @@ struct request {
 /* Have @cpu ask for @n objects: by the bulk call, if more than one. */
 struct request *request_on(struct kunit *test, unsigned int cpu, struct objpool_cache *cache,
 			   gfp_t gfp, size_t n);
+
+/* Free what a request that has ended got. */
+static inline void give_granted(struct request *req)
+{
+	give(req->cache, req->objs, req->granted ? req->n : 0);
+}
 
 /* harness/contexts.c: code that cannot sleep */
 
@@ -235,6 +325,13 @@ struct log_watch;
 struct log_watch *watch_log(struct kunit *test);
 unsigned int lines_with(struct log_watch *log, const char *text);
 void forget_lines(struct log_watch *log);
+
+/* Create must refuse this, with one line that has @cause in it. */
+void expect_no_cache(struct kunit *test, struct log_watch *log, size_t size,
+		     const struct objpool_cache_args *args, const char *cause);
+
+/* Whether the caller is under a lock, or has interrupts off. */
+bool holds_lock(void);
 
 struct page_call {
 	struct page *page;

@@ -33,26 +33,31 @@ static void replug(struct kunit *test)
 /* All kinds at once, since unplugging is slow. */
 static void an_offline_cpu_keeps_nothing(struct kunit *test)
 {
-	struct objpool_cache *caches[NR_KINDS];
+	struct objpool_cache *caches[NR_KINDS + NR_STORES], **cache = caches;
 	void **objs = obj_array(test, 2 * KIND_ROOM);
 
 	move_to(test, VICTIM);
-	for (int k = 0; k < NR_KINDS; k++) {
-		caches[k] = make_cache(test, kinds[k].name, 64, &kinds[k].args);
-		give(caches[k], take(test, caches[k], 40) + 10, 30);
-		objpool_cache_fail_grow(caches[k], true);
+	for_each_kind(kind) {
+		void **taken;
+
+		*cache = make_cache(test, kind->name, 64, &kind->args);
+		taken = give_later(test, *cache, take(test, *cache, 40), 10);
+		give(*cache, taken + 10, 30);
+		objpool_cache_fail_grow(*cache++, true);
 	}
 	unplug(test);
 
 	/* Such a call cannot drain a magazine, so it finds only what was drained for it. */
-	for (int k = 0; k < NR_KINDS; k++) {
-		struct objpool_stats stats = stats_of(caches[k]);
-		size_t slots = min_not_zero(stats.total, kinds[k].args.limit);
-		size_t got = take_up_to(caches[k], OBJPOOL_GFP_ANY, objs, 2 * KIND_ROOM);
+	cache = caches;
+	for_each_kind(kind) {
+		struct objpool_stats stats = stats_of(*cache);
+		size_t got = take_up_to(*cache, OBJPOOL_GFP_ANY, objs, 2 * KIND_ROOM);
+		size_t slots = min_not_zero(stats_of(*cache).total, kind->args.limit);
 
-		KUNIT_EXPECT_EQ_MSG(test, stats.allocs, 40, "%s", kinds[k].name);
-		KUNIT_EXPECT_EQ_MSG(test, stats.frees, 30, "%s", kinds[k].name);
-		KUNIT_EXPECT_EQ_MSG(test, 10 + got, slots, "%s", kinds[k].name);
+		KUNIT_EXPECT_EQ_MSG(test, stats.allocs, 40, "%s", kind->name);
+		KUNIT_EXPECT_EQ_MSG(test, stats.frees, 30, "%s", kind->name);
+		KUNIT_EXPECT_EQ_MSG(test, 10 + got, slots, "%s", kind->name);
+		give(*cache++, objs, got);
 	}
 }
 

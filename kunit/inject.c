@@ -62,12 +62,13 @@ static void fail_nth(struct kunit *test)
 
 static void every_kind_of_call_fails(struct kunit *test)
 {
-	struct objpool_cache *cache = CACHE(test, 64);
+	struct objpool_cache *cache = SOURCED(test, 64);
 	void *objs[4];
 
 	churn(test, cache, 10);
 	set(test, "fail_every", "1");
-	KUNIT_EXPECT_NULL(test, objpool_cache_zalloc(cache, GFP_KERNEL));
+	if (!is_opaque(store_of(test)))
+		KUNIT_EXPECT_NULL(test, objpool_cache_zalloc(cache, GFP_KERNEL));
 	KUNIT_EXPECT_NULL(test, objpool_cache_alloc(cache, OBJPOOL_GFP_ANY));
 	KUNIT_EXPECT_NULL(test, objpool_cache_alloc_node(cache, GFP_KERNEL, 0));
 	KUNIT_EXPECT_FALSE(test, objpool_cache_alloc_bulk(cache, GFP_KERNEL, 4, objs));
@@ -108,7 +109,7 @@ static void nonsense_is_refused(struct kunit *test)
 static struct kunit_case cases[] = {
 	KUNIT_CASE(fail_every),
 	KUNIT_CASE(fail_nth),
-	KUNIT_CASE(every_kind_of_call_fails),
+	KUNIT_CASE_PARAM(every_kind_of_call_fails, each_source),
 	KUNIT_CASE(calls_that_cannot_fail_are_spared),
 	KUNIT_CASE(fail_grow),
 	KUNIT_CASE(nonsense_is_refused),

@@ -3,5 +3,5 @@
 # make test
 
 insmod objpool.ko
-insmod objpool_kunit.ko in_turns="$IN_TURNS" seed="${SEED:?}"
+insmod objpool_kunit.ko in_turns="$IN_TURNS" seed="${SEED:?}" stores="${STORES:?}"
 rmmod objpool_kunit objpool

@@ -10,7 +10,7 @@ static void is_exact(struct kunit *test)
 
 	for (int i = 0; i < ARRAY_SIZE(limits); i++) {
 		unsigned long limit = limits[i];
-		struct objpool_cache *cache = CACHE(test, 64, .limit = limit);
+		struct objpool_cache *cache = SOURCED(test, 64, .limit = limit);
 
 		KUNIT_ASSERT_EQ(test, take_up_to(cache, GFP_KERNEL, objs, limit - 1), limit - 1);
 		KUNIT_EXPECT_FALSE(test, objpool_cache_is_full(cache));
@@ -21,16 +21,21 @@ static void is_exact(struct kunit *test)
 
 		objpool_cache_free(cache, objs[0]);
 		KUNIT_EXPECT_FALSE(test, objpool_cache_is_full(cache));
-		KUNIT_EXPECT_EQ(test, take_up_to(cache, GFP_KERNEL, objs, 2), 1);
+		objs[0] = take_one(test, cache);
+		KUNIT_EXPECT_NULL(test, objpool_cache_alloc(cache, GFP_KERNEL));
+		give(cache, objs, limit);
 	}
 }
 
 static void objects_on_other_cpus_cause_no_refusal(struct kunit *test)
 {
-	struct objpool_cache *cache = CACHE(test, 64, .limit = 100);
-	void **objs = take(test, cache, 100);
+	struct objpool_cache *cache = SOURCED(test, 64, .limit = 100);
+	void **objs;
 	bool served;
 
+	if (is_direct(store_of(test)) || store_of(test) == &objpool_page_store)
+		kunit_skip(test, "this cache would not keep so many free objects");
+	objs = take(test, cache, 100);
 	objpool_cache_fail_grow(cache, true);
 	for (int turn = 0; turn < 2 * TEST_CPUS; turn++) {
 		for (unsigned int cpu = 0; cpu < TEST_CPUS; cpu++) {
@@ -45,11 +50,12 @@ static void objects_on_other_cpus_cause_no_refusal(struct kunit *test)
 		KUNIT_ASSERT_TRUE_MSG(test, served, "turn %d", turn);
 		KUNIT_ASSERT_NULL(test, objpool_cache_alloc(cache, OBJPOOL_GFP_ANY));
 	}
+	give(cache, objs, 100);
 }
 
 static void a_failed_growth_uses_none_of_it(struct kunit *test)
 {
-	struct objpool_cache *cache = CACHE(test, 64, .limit = 4);
+	struct objpool_cache *cache = SOURCED(test, 64, .limit = 4);
 	void *objs[5];
 
 	objpool_cache_fail_grow(cache, true);
@@ -59,12 +65,13 @@ static void a_failed_growth_uses_none_of_it(struct kunit *test)
 	}
 	KUNIT_EXPECT_FALSE(test, objpool_cache_is_full(cache));
 	objpool_cache_fail_grow(cache, false);
-	KUNIT_EXPECT_EQ(test, take_up_to(cache, GFP_KERNEL, objs, 5), 4);
+	KUNIT_ASSERT_EQ(test, take_up_to(cache, GFP_KERNEL, objs, 5), 4);
+	give(cache, objs, 4);
 }
 
 static void a_bulk_above_it_fails_at_once(struct kunit *test)
 {
-	struct objpool_cache *cache = CACHE(test, 64, .reserve = 4, .limit = 4);
+	struct objpool_cache *cache = SOURCED(test, 64, .reserve = 4, .limit = 4);
 	struct request *req = request_on(test, 1, cache, GFP_KERNEL | __GFP_NOFAIL, 5);
 
 	job_join(test, req->job);
@@ -74,24 +81,25 @@ static void a_bulk_above_it_fails_at_once(struct kunit *test)
 
 static void expect_wait_for_a_free(struct kunit *test, struct objpool_cache *cache, gfp_t gfp)
 {
-	void **objs = take(test, cache, 50);
+	void **objs = hold(test, cache, 50);
 	struct request *req = request_on(test, TEST_CPUS - 1, cache, gfp, 1);
 
 	KUNIT_EXPECT_TRUE(test, job_blocks(req->job));
-	objpool_cache_free(cache, objs[0]);
+	objpool_cache_free(cache, xchg(objs, NULL));
 	job_join(test, req->job);
 	KUNIT_EXPECT_TRUE(test, req->granted);
 	KUNIT_EXPECT_TRUE(test, objpool_cache_is_full(cache));
+	give_granted(req);
 }
 
 static void nofail_waits_at_it(struct kunit *test)
 {
-	expect_wait_for_a_free(test, CACHE(test, 64, .limit = 50), GFP_KERNEL | __GFP_NOFAIL);
+	expect_wait_for_a_free(test, SOURCED(test, 64, .limit = 50), GFP_KERNEL | __GFP_NOFAIL);
 }
 
 static void a_cache_with_a_reserve_waits_at_it(struct kunit *test)
 {
-	expect_wait_for_a_free(test, CACHE(test, 64, .reserve = 2, .limit = 50), GFP_KERNEL);
+	expect_wait_for_a_free(test, SOURCED(test, 64, .reserve = 2, .limit = 50), GFP_KERNEL);
 }
 
 static void a_fixed_pool_never_asks_for_pages(struct kunit *test)
@@ -187,6 +195,17 @@ static void racing_cpus_are_never_refused_below_it(struct kunit *test)
 	KUNIT_EXPECT_EQ(test, atomic_read(&contest->refused), 0);
 }
 
+static void racing_cpus_never_pass_it_over_a_store(struct kunit *test)
+{
+	struct contest *contest = scratch(test, sizeof(*contest));
+
+	contest->cache = SOURCED(test, 64, .reserve = SHARE, .limit = LIMIT);
+	contest->appetite = LIMIT * 2 / 3;
+	race(test, compete, contest);
+	KUNIT_EXPECT_EQ(test, atomic_read(&contest->over), 0);
+	churn(test, contest->cache, LIMIT);
+}
+
 static void ask_for_too_much(void *arg)
 {
 	struct contest *contest = arg;
@@ -220,15 +239,16 @@ static void a_refused_request_crowds_out_no_other(struct kunit *test)
 }
 
 static struct kunit_case cases[] = {
-	KUNIT_CASE(is_exact),
-	KUNIT_CASE(objects_on_other_cpus_cause_no_refusal),
-	KUNIT_CASE(a_failed_growth_uses_none_of_it),
-	KUNIT_CASE(a_bulk_above_it_fails_at_once),
-	KUNIT_CASE(nofail_waits_at_it),
-	KUNIT_CASE(a_cache_with_a_reserve_waits_at_it),
+	KUNIT_CASE_PARAM(is_exact, each_source),
+	KUNIT_CASE_PARAM(objects_on_other_cpus_cause_no_refusal, each_source),
+	KUNIT_CASE_PARAM(a_failed_growth_uses_none_of_it, each_source),
+	KUNIT_CASE_PARAM(a_bulk_above_it_fails_at_once, each_source),
+	KUNIT_CASE_PARAM(nofail_waits_at_it, each_source),
+	KUNIT_CASE_PARAM(a_cache_with_a_reserve_waits_at_it, each_source),
 	KUNIT_CASE(a_fixed_pool_never_asks_for_pages),
 	KUNIT_CASE_PARAM(racing_cpus_never_pass_it, reserve_gen_params),
 	KUNIT_CASE_PARAM(racing_cpus_are_never_refused_below_it, reserve_gen_params),
+	KUNIT_CASE_PARAM(racing_cpus_never_pass_it_over_a_store, each_store),
 	KUNIT_CASE_PARAM(a_refused_request_crowds_out_no_other, reserve_gen_params),
 	{}
 };

@@ -21,6 +21,7 @@ struct subject {
 	const char *name;
 	size_t size;
 	struct objpool_cache_args args;
+	gfp_t gfp;		/* added to every mask */
 };
 
 struct model {
@@ -56,6 +57,7 @@ static void judge(struct model *model, size_t n, gfp_t gfp, bool granted)
 {
 	const struct objpool_cache_args *args = &model->subject->args;
 	size_t size = model->subject->size, at_most = model->live + model->pending + n;
+	size_t align = args->align ?: ARCH_SLAB_MINALIGN;
 	bool can_grow = !model->starved && gfpflags_allow_blocking(gfp);
 
 	if (!granted) {
@@ -68,19 +70,21 @@ static void judge(struct model *model, size_t n, gfp_t gfp, bool granted)
 	for (model->allocs += n; n--; model->live++) {
 		void *obj = model->objs[model->live];
 
-		REQUIRE(model, objpool_cache_of(obj) == model->cache);
-		REQUIRE(model, IS_ALIGNED((unsigned long)obj, args->align ?: ARCH_SLAB_MINALIGN));
+		REQUIRE(model, args->store || objpool_cache_of(obj) == model->cache);
+		REQUIRE(model, is_handle(obj) || IS_ALIGNED((unsigned long)obj, align));
 		REQUIRE(model, !(gfp & __GFP_ZERO) || filled_with(obj, 0, size));
 		model->tags[model->live] = 1 + below(model, 255);
-		memset(obj, model->tags[model->live], size);
+		fill(obj, model->tags[model->live], size);
 	}
 }
 
 static gfp_t some_gfp(struct model *model)
 {
 	gfp_t gfp = below(model, 4) ? GFP_KERNEL | __GFP_RETRY_MAYFAIL : OBJPOOL_GFP_ANY;
+	const struct objpool_cache_args *args = &model->subject->args;
 
-	return model->subject->args.ctor || below(model, 4) ? gfp : gfp | __GFP_ZERO;
+	gfp |= model->subject->gfp;
+	return args->ctor || is_opaque(args->store) || below(model, 4) ? gfp : gfp | __GFP_ZERO;
 }
 
 static void alloc_singly(struct model *model)
@@ -146,7 +150,8 @@ static void free_by_rcu(struct model *model)
 {
 	struct { struct rcu_head rcu; } *obj;
 
-	if (model->subject->size < sizeof(*obj) || !retire(model, 1))
+	if (model->subject->size < sizeof(*obj) || is_opaque(model->subject->args.store) ||
+	    !retire(model, 1))
 		return;
 	obj = model->objs[model->live];
 	objpool_cache_free_rcu(model->cache, obj, rcu);
@@ -173,7 +178,12 @@ static void shrink(struct model *model)
 
 static void reset(struct model *model)
 {
-	retire(model, model->live);
+	size_t n = retire(model, model->live);
+
+	if (model->subject->args.store) {
+		give(model->cache, model->objs, n);
+		return;
+	}
 	objpool_cache_reset(model->cache);
 	model->pending = 0;
 }
@@ -188,6 +198,8 @@ static void walk(struct model *model)
 {
 	unsigned long expected = 0, visited = 0;
 
+	if (model->subject->args.store)
+		return;
 	for (size_t i = 0; i < model->live; i++)
 		sum_addresses(model->objs[i], &expected);
 	objpool_cache_for_each(model->cache, sum_addresses, &visited);
@@ -270,26 +282,47 @@ static const struct subject subjects[] = {
 
 KUNIT_ARRAY_PARAM_DESC(subject, subjects, name);
 
-static void random_operations(struct kunit *test)
+static void run(struct kunit *test, const struct subject *subject, unsigned int stream,
+		unsigned int length)
 {
-	const struct subject *subject = test->param_value;
 	struct model *model = scratch(test, sizeof(*model));
 
 	need_cpus(test);
 	model->test = test;
 	model->subject = subject;
 	model->cache = make_cache(test, subject->name, subject->size, &subject->args);
-	prandom_seed_state(&model->random, seed * ARRAY_SIZE(subjects) + (subject - subjects));
-	for (; model->step < steps; model->step++) {
+	prandom_seed_state(&model->random, seed * ARRAY_SIZE(subjects) + stream);
+	for (; model->step < length; model->step++) {
 		take_a_step(model);
 		compare_figures(model);
 	}
 	validate(model);
-	retire(model, model->live);
+	give(model->cache, model->objs, retire(model, model->live));
+}
+
+static void random_operations(struct kunit *test)
+{
+	const struct subject *subject = test->param_value;
+
+	run(test, subject, subject - subjects, steps);
+}
+
+static void random_operations_over_a_store(struct kunit *test)
+{
+	const struct objpool_store *store = store_of(test);
+	const struct subject over[] = {
+		{ "plain", 43, { .store = store } },
+		{ "bounded", 128, { .store = store, .reserve = 30, .limit = 400 } },
+		{ "direct", 64, { .store = store, .reserve = 30, .limit = 150 }, __GFP_ACCOUNT },
+	};
+
+	for (int i = 0; i < ARRAY_SIZE(over); i++)
+		run(test, &over[i], i, steps / 2);
 }
 
 static struct kunit_case cases[] = {
 	KUNIT_CASE_PARAM(random_operations, subject_gen_params),
+	KUNIT_CASE_PARAM(random_operations_over_a_store, each_store),
 	{}
 };
 

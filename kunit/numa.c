@@ -31,24 +31,26 @@ static size_t count_on(int node, void **objs, size_t n)
 	return count;
 }
 
-KUNIT_ARRAY_PARAM_DESC(kind, kinds, name);
-
 static void alloc_node_is_followed(struct kunit *test)
 {
 	struct objpool_cache *cache = cache_of_kind(test, 128);
 	const struct kind *kind = test->param_value;
 	int nodes[] = { numa_mem_id(), far_node(test) };
-	bool fixed = kind->args.reserve == KIND_ROOM;
+	void **kept = give_later(test, cache, obj_array(test, 200), 200);
+	/* A fixed pool is all reserve. That ignores nodes, and so does a custom store. */
+	bool placed = kind->args.store ? is_ready_made(kind->args.store) :
+					 kind->args.reserve != KIND_ROOM;
 
 	churn_everywhere(test, cache, 20);
 	for (int i = 0; i < 200; i++) {
 		void *obj = take_from(test, cache, i & 2 ? GFP_KERNEL : GFP_BOUND, nodes[i & 1]);
 
-		/* A fixed pool is all reserve, and the reserve ignores nodes. */
-		if (!fixed)
+		if (placed)
 			KUNIT_ASSERT_EQ_MSG(test, node_of(obj), nodes[i & 1], "call %d", i);
 		if (i % 3)
 			objpool_cache_free(cache, obj);
+		else
+			kept[i] = obj;
 	}
 }
 
@@ -156,7 +158,7 @@ static void the_reserve_ignores_nodes(struct kunit *test)
 }
 
 static struct kunit_case cases[] = {
-	KUNIT_CASE_PARAM(alloc_node_is_followed, kind_gen_params),
+	KUNIT_CASE_PARAM(alloc_node_is_followed, each_kind),
 	KUNIT_CASE(no_node_means_here),
 	KUNIT_CASE(a_preference_yields_and_thisnode_binds),
 	KUNIT_CASE(thisnode_passes_over_remote_objects_at_hand),

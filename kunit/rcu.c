@@ -20,6 +20,16 @@ static struct entry *new_entry(struct kunit *test, struct objpool_cache *cache)
 	return entry;
 }
 
+/* A cache of entries, of the case's kind and fixed at @fixed objects if that is not 0. */
+static struct objpool_cache *entry_cache(struct kunit *test, unsigned long fixed)
+{
+	if (is_opaque(store_of(test)))
+		kunit_skip(test, "a handle has no room for an rcu_head");
+	if (fixed)
+		return SOURCED(test, sizeof(struct entry), .reserve = fixed, .limit = fixed);
+	return cache_of_kind(test, sizeof(struct entry));
+}
+
 static bool is_intact(const struct entry *entry)
 {
 	return READ_ONCE(entry->key) == KEY && READ_ONCE(entry->value) == KEY;
@@ -37,7 +47,6 @@ static const struct kind typesafe_kinds[] = {
 };
 
 KUNIT_ARRAY_PARAM_DESC(typesafe, typesafe_kinds, name);
-KUNIT_ARRAY_PARAM_DESC(kind, kinds, name);
 
 static void typesafe_reuses_at_once_and_keeps_contents(struct kunit *test)
 {
@@ -133,7 +142,7 @@ static void typesafe_page_outlasts_a_reader_under_pressure(struct kunit *test)
 
 static void free_rcu_waits_for_readers(struct kunit *test)
 {
-	struct objpool_cache *cache = cache_of_kind(test, sizeof(struct entry));
+	struct objpool_cache *cache = entry_cache(test, 0);
 	struct entry *first = new_entry(test, cache), *second = new_entry(test, cache);
 	struct job *early = reader_start(test, 2), *late;
 
@@ -178,7 +187,7 @@ static void free_rcu_finds_a_head_on_a_later_page(struct kunit *test)
 
 static void an_rcu_free_counts_against_the_limit_until_done(struct kunit *test)
 {
-	struct objpool_cache *cache = CACHE(test, sizeof(struct entry), .reserve = 1, .limit = 1);
+	struct objpool_cache *cache = entry_cache(test, 1);
 	struct entry *entry = new_entry(test, cache);
 	struct job *reader = reader_start(test, 2);
 	struct request *req;
@@ -191,6 +200,7 @@ static void an_rcu_free_counts_against_the_limit_until_done(struct kunit *test)
 	job_stop(test, reader);
 	job_join(test, req->job);
 	KUNIT_EXPECT_PTR_EQ(test, req->objs[0], (void *)entry);
+	give_granted(req);
 }
 
 struct pending {
@@ -209,7 +219,7 @@ static void free_all_rcu(void *arg)
 
 static void free_rcu_needs_no_memory_and_no_sleep(struct kunit *test)
 {
-	struct objpool_cache *cache = CACHE(test, sizeof(struct entry));
+	struct objpool_cache *cache = entry_cache(test, 0);
 	struct pending pending = { cache, take(test, cache, 1500), 500 };
 
 	deny_pages(test, 0);
@@ -246,9 +256,8 @@ static void callers_complete_the_frees_before_theirs(struct kunit *test)
 	}
 }
 
-static struct objpool_cache *with_thousands_pending(struct kunit *test)
+static struct objpool_cache *with_thousands_pending(struct kunit *test, struct objpool_cache *cache)
 {
-	struct objpool_cache *cache = CACHE(test, sizeof(struct entry));
 	struct pending pending = { cache, take(test, cache, TEST_CPUS * 1000), 1000 };
 
 	for (unsigned int cpu = 0; cpu < TEST_CPUS; cpu++, pending.objs += 1000) {
@@ -262,17 +271,17 @@ static void destroy_after_thousands_of_frees(struct kunit *test)
 {
 	struct log_watch *log = watch_log(test);
 
-	objpool_cache_destroy(disown(test, with_thousands_pending(test)));
+	objpool_cache_destroy(disown(test, with_thousands_pending(test, entry_cache(test, 0))));
 	rcu_barrier();
 	KUNIT_EXPECT_EQ(test, lines_with(log, ""), 0);
 }
 
 static void reset_after_thousands_of_frees(struct kunit *test)
 {
-	struct objpool_cache *cache = with_thousands_pending(test);
+	struct objpool_cache *cache = CACHE(test, sizeof(struct entry));
 	void **objs;
 
-	objpool_cache_reset(cache);
+	objpool_cache_reset(with_thousands_pending(test, cache));
 	objs = take(test, cache, 1000);
 	rcu_barrier();	/* a free that was still pending would take some of those */
 	rcu_barrier();
@@ -282,7 +291,7 @@ static void reset_after_thousands_of_frees(struct kunit *test)
 
 static void shrink_after_thousands_of_frees(struct kunit *test)
 {
-	struct objpool_cache *cache = with_thousands_pending(test);
+	struct objpool_cache *cache = with_thousands_pending(test, entry_cache(test, 0));
 
 	objpool_cache_shrink(cache);
 	KUNIT_EXPECT_EQ(test, stats_of(cache).pages, 0);
@@ -305,15 +314,15 @@ static struct kunit_case cases[] = {
 	KUNIT_CASE_PARAM(typesafe_page_outlasts_a_reader_in_destroy, typesafe_gen_params),
 	KUNIT_CASE_PARAM(typesafe_page_outlasts_a_reader_in_shrink, typesafe_gen_params),
 	KUNIT_CASE_PARAM(typesafe_page_outlasts_a_reader_under_pressure, typesafe_gen_params),
-	KUNIT_CASE_PARAM(free_rcu_waits_for_readers, kind_gen_params),
+	KUNIT_CASE_PARAM(free_rcu_waits_for_readers, each_kind),
 	KUNIT_CASE(free_rcu_accepts_null),
 	KUNIT_CASE(free_rcu_finds_a_head_on_a_later_page),
-	KUNIT_CASE(an_rcu_free_counts_against_the_limit_until_done),
-	KUNIT_CASE(free_rcu_needs_no_memory_and_no_sleep),
+	KUNIT_CASE_PARAM(an_rcu_free_counts_against_the_limit_until_done, each_source),
+	KUNIT_CASE_PARAM(free_rcu_needs_no_memory_and_no_sleep, each_source),
 	KUNIT_CASE(callers_complete_the_frees_before_theirs),
-	KUNIT_CASE(destroy_after_thousands_of_frees),
+	KUNIT_CASE_PARAM(destroy_after_thousands_of_frees, each_source),
 	KUNIT_CASE(reset_after_thousands_of_frees),
-	KUNIT_CASE(shrink_after_thousands_of_frees),
+	KUNIT_CASE_PARAM(shrink_after_thousands_of_frees, each_source),
 	KUNIT_CASE(destroy_waits_for_the_readers_of_an_rcu_free),
 	{}
 };

@@ -42,11 +42,12 @@ static void a_request_for_everything_waits_for_them(struct kunit *test)
 	void **objs = obj_array(test, LIMIT);
 
 	for (int m = 0; m < ARRAY_SIZE(masks); m++) {
-		struct objpool_cache *cache = CACHE(test, 64, .limit = LIMIT);
+		struct objpool_cache *cache = SOURCED(test, 64, .limit = LIMIT);
 
 		churn_everywhere(test, cache, 100);
-		KUNIT_EXPECT_TRUE(test, objpool_cache_alloc_bulk(cache, masks[m], LIMIT, objs));
+		KUNIT_ASSERT_TRUE(test, objpool_cache_alloc_bulk(cache, masks[m], LIMIT, objs));
 		KUNIT_EXPECT_NULL(test, objpool_cache_alloc(cache, masks[m]));
+		give(cache, objs, LIMIT);
 	}
 }
 
@@ -242,7 +243,7 @@ static void racing_cpus_end_exactly_at_it(struct kunit *test)
 
 static struct kunit_case cases[] = {
 	KUNIT_CASE(magazines_come_back_before_they_are_needed),
-	KUNIT_CASE(a_request_for_everything_waits_for_them),
+	KUNIT_CASE_PARAM(a_request_for_everything_waits_for_them, each_source),
 	KUNIT_CASE(they_serve_a_cache_that_cannot_grow),
 	KUNIT_CASE(a_waiter_hears_of_a_free_on_any_cpu),
 	KUNIT_CASE(an_atomic_caller_does_not_wait_for_ever),

@@ -4,8 +4,6 @@
 #include "core/cache.h"
 #include "harness.h"
 
-KUNIT_ARRAY_PARAM_DESC(kind, kinds, name);
-
 /* A new cache has the fewest pages that will hold its reserve. */
 static unsigned long pages_when_new(struct kunit *test, const struct kind *kind, size_t size)
 {
@@ -25,7 +23,11 @@ static void shrink_reaches_every_cpu(struct kunit *test)
 	}
 	before = stats_of(cache).pages;
 	returned = objpool_cache_shrink(cache);
-	KUNIT_EXPECT_EQ(test, returned, before - stats_of(cache).pages);
+	/* A store's surplus may have been on its way back already. */
+	if (store_of(test))
+		KUNIT_EXPECT_LE(test, returned, before);
+	else
+		KUNIT_EXPECT_EQ(test, returned, before - stats_of(cache).pages);
 	KUNIT_EXPECT_EQ(test, stats_of(cache).pages, pages_when_new(test, test->param_value, 256));
 	KUNIT_EXPECT_EQ(test, objpool_cache_shrink(cache), 0);
 	churn_everywhere(test, cache, 10);
@@ -60,9 +62,9 @@ static void use_until_stopped(void *arg)
 
 		tenant->refused += n < ARRAY_SIZE(objs);
 		for (size_t i = 0; i < n; i++)
-			*(void **)objs[i] = &objs[i];
+			*word_of(objs[i]) = (unsigned long)&objs[i];
 		for (size_t i = 0; i < n; i++)
-			tenant->spoilt += *(void **)objs[i] != &objs[i];
+			tenant->spoilt += *word_of(objs[i]) != (unsigned long)&objs[i];
 		give(tenant->cache, objs, n);
 		WRITE_ONCE(tenant->rounds, tenant->rounds + 1);
 		cond_resched();
@@ -135,38 +137,41 @@ static bool will_wake_a_cpu(struct objpool_cache *cache)
 /* All kinds at once, since this takes seconds. */
 static void an_idle_cache_gives_all_back_and_rests(struct kunit *test)
 {
-	struct objpool_cache *caches[NR_KINDS], *kept = CACHE(test, 256);
+	struct objpool_cache *caches[NR_KINDS + NR_STORES], **cache, *kept = CACHE(test, 256);
 	struct objpool_cache *only_magazine = CACHE(test, 64);
 	void *obj = memset(take_one(test, kept), 0x3c, 256);
 
 	churn(test, only_magazine, 1);
 	churn(test, kept, 500);
-	for (int k = 0; k < NR_KINDS; k++) {
-		caches[k] = make_cache(test, kinds[k].name, 256, &kinds[k].args);
-		churn_everywhere(test, caches[k], 200);
+	cache = caches;
+	for_each_kind(kind) {
+		*cache = make_cache(test, kind->name, 256, &kind->args);
+		churn_everywhere(test, *cache++, 200);
 	}
 
-	for (int k = 0; k < NR_KINDS; k++) {
-		unsigned long pages = pages_when_new(test, &kinds[k], 256);
+	cache = caches;
+	for_each_kind(kind) {
+		unsigned long pages = pages_when_new(test, kind, 256);
 
-		KUNIT_ASSERT_TRUE_MSG(test, eventually(stats_of(caches[k]).pages == pages),
-				      "%s", kinds[k].name);
+		KUNIT_ASSERT_TRUE_MSG(test, eventually(stats_of(*cache).pages == pages), "%s",
+				      kind->name);
+		cache++;
 	}
 	KUNIT_EXPECT_TRUE(test, eventually(!stats_of(only_magazine).pages));
 	KUNIT_EXPECT_TRUE(test, eventually(stats_of(kept).slabs == 1));
 	KUNIT_EXPECT_TRUE(test, filled_with(obj, 0x3c, 256));
 	KUNIT_ASSERT_TRUE(test, eventually(!will_wake_a_cpu(kept)));
-	for (int k = 0; k < NR_KINDS; k++) {
-		KUNIT_ASSERT_TRUE_MSG(test, eventually(!will_wake_a_cpu(caches[k])),
-				      "%s", kinds[k].name);
-		churn_everywhere(test, caches[k], 2);
+	cache = caches;
+	for_each_kind(kind) {
+		KUNIT_ASSERT_TRUE_MSG(test, eventually(!will_wake_a_cpu(*cache)), "%s", kind->name);
+		churn_everywhere(test, *cache++, 2);
 	}
 }
 
 static struct kunit_case cases[] = {
-	KUNIT_CASE_PARAM(shrink_reaches_every_cpu, kind_gen_params),
+	KUNIT_CASE_PARAM(shrink_reaches_every_cpu, each_kind),
 	KUNIT_CASE(shrink_keeps_exactly_the_slabs_in_use),
-	KUNIT_CASE_PARAM(shrink_races_with_users, kind_gen_params),
+	KUNIT_CASE_PARAM(shrink_races_with_users, each_kind),
 	KUNIT_CASE(pressure_takes_empty_slabs_at_once),
 	KUNIT_CASE(pressure_reaches_the_magazines),
 	KUNIT_CASE(an_idle_cache_gives_all_back_and_rests),

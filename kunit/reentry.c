@@ -49,7 +49,7 @@ static struct item *get(struct target *target, gfp_t gfp)
 	struct item *item = target->heap ? objpool_heap_alloc(target->heap, SIZE, gfp) :
 					   objpool_cache_alloc(target->cache, gfp);
 
-	if (item && xchg(&item->stamp, stamp_of(item)) == stamp_of(item))
+	if (item && xchg(word_of(item), stamp_of(item)) == stamp_of(item))
 		atomic_inc(&target->shared);
 	return item;
 }
@@ -58,11 +58,11 @@ static void put(struct target *target, struct item *item, bool by_rcu)
 {
 	if (!item)
 		return;
-	if (xchg(&item->stamp, 0) != stamp_of(item))
+	if (xchg(word_of(item), 0) != stamp_of(item))
 		atomic_inc(&target->shared);
 	if (target->heap)
 		objpool_heap_free(target->heap, item, SIZE);
-	else if (by_rcu)
+	else if (by_rcu && !is_handle(item))
 		objpool_cache_free_rcu(target->cache, item, rcu);
 	else
 		objpool_cache_free(target->cache, item);
@@ -165,20 +165,20 @@ static const struct event {
 KUNIT_ARRAY_PARAM_DESC(event, events, name);
 KUNIT_DEFINE_ACTION_WRAPPER(destroy_heap, objpool_heap_destroy, struct objpool_heap *);
 
-/* Each kind of cache, a heap, and a heap with a limit. */
-#define NR_TARGETS	(NR_KINDS + 2)
+#define MAX_TARGETS	(NR_KINDS + NR_STORES + 2)
 
-static void make_target(struct kunit *test, struct target *target, int k)
+/* Each kind of cache, a heap, and a heap with a limit. Return their end. */
+static struct target *make_targets(struct kunit *test, struct target *target)
 {
-	struct objpool_heap_args args = { .limit = k > NR_KINDS ? SZ_1M : 0 };
-
-	if (k < NR_KINDS) {
-		target->cache = make_cache(test, kinds[k].name, SIZE, &kinds[k].args);
-		return;
+	for_each_kind(kind)
+		target++->cache = make_cache(test, kind->name, SIZE, &kind->args);
+	for (size_t limit = 0; limit <= SZ_1M; limit += SZ_1M, target++) {
+		target->heap = objpool_heap_create("traced", &(struct objpool_heap_args){ limit });
+		KUNIT_ASSERT_NOT_NULL(test, target->heap);
+		KUNIT_ASSERT_EQ(test, kunit_add_action_or_reset(test, destroy_heap, target->heap),
+				0);
 	}
-	target->heap = objpool_heap_create("traced", &args);
-	KUNIT_ASSERT_NOT_NULL(test, target->heap);
-	KUNIT_ASSERT_EQ(test, kunit_add_action_or_reset(test, destroy_heap, target->heap), 0);
+	return target;
 }
 
 static struct objpool_stats stats_of_target(struct target *target)
@@ -194,7 +194,7 @@ static struct objpool_stats stats_of_target(struct target *target)
 /* All kinds at once, since attaching is slow. */
 static void a_tracer_gets_an_object_or_null(struct kunit *test)
 {
-	struct target *targets = scratch(test, NR_TARGETS * sizeof(*targets));
+	struct target *targets = scratch(test, MAX_TARGETS * sizeof(*targets)), *end;
 	struct tracer *tracer = scratch(test, sizeof(*tracer));
 	struct item **items = scratch(test, LOAD * sizeof(*items));
 	const struct event *event = test->param_value;
@@ -206,16 +206,15 @@ static void a_tracer_gets_an_object_or_null(struct kunit *test)
 		kunit_skip(test, "has a boot of its own");
 	if (!has_tracepoint(event->name))
 		kunit_skip(test, "needs that tracepoint");
-	for (int k = 0; k < NR_TARGETS; k++)
-		make_target(test, &targets[k], k);
+	end = make_targets(test, targets);
 	tracer->task = current;
 	probe = attach_probe(test, event->name, on_event, tracer);
 	if (event->contended)
 		contender = job_start(test, 1, contend, tracer);
 
-	for (int k = 0; k < NR_TARGETS; k++) {
-		WRITE_ONCE(tracer->target, &targets[k]);
-		exercise(&targets[k], items);
+	for (struct target *target = targets; target < end; target++) {
+		WRITE_ONCE(tracer->target, target);
+		exercise(target, items);
 	}
 	WRITE_ONCE(tracer->target, NULL);
 	if (contender)
@@ -225,7 +224,7 @@ static void a_tracer_gets_an_object_or_null(struct kunit *test)
 	KUNIT_EXPECT_EQ(test, tracer->storms, 0);
 	/* CPUs that take turns need never meet at a lock. */
 	KUNIT_EXPECT_TRUE(test, tracer->own_hits || event->contended);
-	for (struct target *target = targets; target < targets + NR_TARGETS; target++) {
+	for (struct target *target = targets; target < end; target++) {
 		for (int cpu = 0; cpu < TEST_CPUS; cpu++)
 			for (int i = 0; i < target->stashes[cpu].count; i++)
 				put(target, target->stashes[cpu].items[i], false);

@@ -9,7 +9,7 @@
 
 static struct objpool_cache *starved_cache(struct kunit *test, size_t size, unsigned long reserve)
 {
-	struct objpool_cache *cache = CACHE(test, size, .reserve = reserve);
+	struct objpool_cache *cache = SOURCED(test, size, .reserve = reserve);
 
 	objpool_cache_fail_grow(cache, true);
 	return cache;
@@ -61,13 +61,14 @@ static void holds_while_fewer_are_live(struct kunit *test)
 	move_to(test, 1);
 	give(cache, objs + 5, total - 5);
 	move_to(test, 2);
-	KUNIT_EXPECT_EQ(test, take_up_to(cache, OBJPOOL_GFP_ANY, objs + 5, 15), 15);
+	KUNIT_ASSERT_EQ(test, take_up_to(cache, OBJPOOL_GFP_ANY, objs + 5, 15), 15);
+	give(cache, objs, 20);
 }
 
 /* Only for this thread. The worker may still add slabs, so there can be more than promised. */
 static void with_the_page_allocator_failing(struct kunit *test)
 {
-	struct objpool_cache *cache = CACHE(test, SIZE, .reserve = RESERVE);
+	struct objpool_cache *cache = SOURCED(test, SIZE, .reserve = RESERVE);
 	void *objs[RESERVE];
 	size_t got;
 
@@ -75,30 +76,35 @@ static void with_the_page_allocator_failing(struct kunit *test)
 	got = take_up_to(cache, GFP_TRY, objs, RESERVE);
 	allow_pages();
 	KUNIT_EXPECT_EQ(test, got, RESERVE);
+	give(cache, objs, got);
 }
 
 static void is_no_limit(struct kunit *test)
 {
-	struct objpool_cache *cache = CACHE(test, 256, .reserve = RESERVE);
+	struct objpool_cache *cache = SOURCED(test, 256, .reserve = RESERVE);
 
-	take(test, cache, 500);
+	hold(test, cache, 500);
 	KUNIT_EXPECT_FALSE(test, objpool_cache_is_full(cache));
 }
 
 static void survives_shrink_pressure_and_reset(struct kunit *test)
 {
-	struct objpool_cache *cache = CACHE(test, SIZE, .reserve = RESERVE);
+	struct objpool_cache *cache = SOURCED(test, SIZE, .reserve = RESERVE);
 	void *objs[RESERVE + 1];
 
 	churn_everywhere(test, cache, 3 * RESERVE);
 	objpool_cache_fail_grow(cache, true);
 	press_memory(test);
 	objpool_cache_shrink(cache);
-	KUNIT_EXPECT_EQ(test, take_up_to(cache, GFP_TRY, objs, RESERVE + 1), RESERVE);
-	objpool_cache_reset(cache);
+	KUNIT_ASSERT_EQ(test, take_up_to(cache, GFP_TRY, objs, RESERVE + 1), RESERVE);
+	if (store_of(test))
+		give(cache, objs, RESERVE);
+	else
+		objpool_cache_reset(cache);
 	objpool_cache_shrink(cache);
 	move_to(test, TEST_CPUS - 1);
-	KUNIT_EXPECT_EQ(test, take_up_to(cache, GFP_TRY, objs, RESERVE + 1), RESERVE);
+	KUNIT_ASSERT_EQ(test, take_up_to(cache, GFP_TRY, objs, RESERVE + 1), RESERVE);
+	give(cache, objs, RESERVE);
 }
 
 static void some_callers_never_wait(struct kunit *test)
@@ -109,7 +115,7 @@ static void some_callers_never_wait(struct kunit *test)
 	};
 	struct objpool_cache *cache = starved_cache(test, SIZE, 1);
 
-	take_one(test, cache);
+	hold(test, cache, 1);
 	for (int i = 0; i < ARRAY_SIZE(masks); i++) {
 		struct request *req = request_on(test, 1, cache, masks[i], 1);
 
@@ -122,7 +128,7 @@ static void some_callers_never_wait(struct kunit *test)
 static void a_waiter_gets_what_another_cpu_frees(struct kunit *test)
 {
 	struct objpool_cache *cache = starved_cache(test, SIZE, 2);
-	void **objs = take(test, cache, 2);
+	void **objs = hold(test, cache, 2);
 	struct request *req = request_on(test, TEST_CPUS - 1, cache, GFP_NOIO, 1);
 
 	KUNIT_EXPECT_TRUE(test, job_blocks(req->job));
@@ -137,18 +143,19 @@ static void a_waiter_gets_memory_that_comes_back(struct kunit *test)
 	struct objpool_cache *cache = starved_cache(test, SIZE, 2);
 	struct request *req;
 
-	take(test, cache, 2);
+	hold(test, cache, 2);
 	req = request_on(test, 1, cache, GFP_KERNEL, 1);
 	KUNIT_EXPECT_TRUE(test, job_blocks(req->job));
 	objpool_cache_fail_grow(cache, false);
 	job_join(test, req->job);
 	KUNIT_EXPECT_TRUE(test, req->granted);
+	give_granted(req);
 }
 
 /* A fixed pool's waiters have no timer, so a lost wake-up leaves one stuck. */
 static void every_waiter_is_woken(struct kunit *test)
 {
-	struct objpool_cache *cache = CACHE(test, 64, .reserve = 3, .limit = 3);
+	struct objpool_cache *cache = SOURCED(test, 64, .reserve = 3, .limit = 3);
 	void **objs = take(test, cache, 3);
 	struct request *reqs[3];
 
@@ -160,21 +167,24 @@ static void every_waiter_is_woken(struct kunit *test)
 		job_join(test, reqs[i]->job);
 		KUNIT_EXPECT_TRUE(test, reqs[i]->granted);
 	}
+	for (int i = 0; i < 3; i++)
+		give_granted(reqs[i]);
 }
 
 static void a_bulk_waiter_holds_nothing(struct kunit *test)
 {
 	struct objpool_cache *cache = starved_cache(test, SIZE, RESERVE);
-	void **objs = take(test, cache, RESERVE - 3);
+	void **objs = hold(test, cache, RESERVE - 3);
 	struct request *req = request_on(test, 1, cache, GFP_KERNEL, 4);
 
 	KUNIT_EXPECT_TRUE(test, job_blocks(req->job));
 	KUNIT_EXPECT_EQ(test, stats_of(cache).active, RESERVE - 3);
 	churn(test, cache, 3);
 	KUNIT_EXPECT_FALSE(test, job_done(req->job));
-	objpool_cache_free(cache, objs[0]);
+	objpool_cache_free(cache, xchg(objs, NULL));
 	job_join(test, req->job);
 	KUNIT_EXPECT_TRUE(test, req->granted);
+	give_granted(req);
 }
 
 static void more_than_the_reserve_does_not_wait(struct kunit *test)
@@ -202,11 +212,11 @@ static void dine(void *arg)
 		if (!objpool_cache_alloc_bulk(diners->cache, GFP_NOIO, diners->need, objs))
 			return;
 		for (size_t i = 0; i < diners->need; i++)
-			WRITE_ONCE(*(void **)objs[i], current);
+			WRITE_ONCE(*word_of(objs[i]), current->pid);
 		if (round % 16 == 0)
 			schedule_timeout_uninterruptible(1);
 		for (size_t i = 0; i < diners->need; i++)
-			atomic_add(READ_ONCE(*(void **)objs[i]) != current, &diners->shared);
+			atomic_add(READ_ONCE(*word_of(objs[i])) != current->pid, &diners->shared);
 		give(diners->cache, objs, diners->need);
 	}
 	atomic_inc(&diners->finished);
@@ -226,7 +236,8 @@ static void expect_all_fed(struct kunit *test, struct objpool_cache *cache, size
 static void threads_that_need_four_of_eight_all_finish(struct kunit *test)
 {
 	expect_all_fed(test, starved_cache(test, SIZE, RESERVE), 4);
-	expect_all_fed(test, CACHE(test, 64, .reserve = RESERVE, .limit = RESERVE), 4);
+	if (!store_of(test))
+		expect_all_fed(test, CACHE(test, 64, .reserve = RESERVE, .limit = RESERVE), 4);
 }
 
 static void threads_that_share_one_object_all_finish(struct kunit *test)
@@ -263,21 +274,21 @@ static void racing_cpus_are_never_refused_their_share(struct kunit *test)
 }
 
 static struct kunit_case cases[] = {
-	KUNIT_CASE(exactly_the_promise_on_each_cpu),
-	KUNIT_CASE(magazines_do_not_hide_it),
-	KUNIT_CASE(holds_while_fewer_are_live),
-	KUNIT_CASE(with_the_page_allocator_failing),
-	KUNIT_CASE(is_no_limit),
-	KUNIT_CASE(survives_shrink_pressure_and_reset),
-	KUNIT_CASE(some_callers_never_wait),
-	KUNIT_CASE(a_waiter_gets_what_another_cpu_frees),
-	KUNIT_CASE(a_waiter_gets_memory_that_comes_back),
-	KUNIT_CASE(every_waiter_is_woken),
-	KUNIT_CASE(a_bulk_waiter_holds_nothing),
-	KUNIT_CASE(more_than_the_reserve_does_not_wait),
-	KUNIT_CASE(threads_that_need_four_of_eight_all_finish),
+	KUNIT_CASE_PARAM(exactly_the_promise_on_each_cpu, each_source),
+	KUNIT_CASE_PARAM(magazines_do_not_hide_it, each_source),
+	KUNIT_CASE_PARAM(holds_while_fewer_are_live, each_source),
+	KUNIT_CASE_PARAM(with_the_page_allocator_failing, each_source),
+	KUNIT_CASE_PARAM(is_no_limit, each_source),
+	KUNIT_CASE_PARAM(survives_shrink_pressure_and_reset, each_source),
+	KUNIT_CASE_PARAM(some_callers_never_wait, each_source),
+	KUNIT_CASE_PARAM(a_waiter_gets_what_another_cpu_frees, each_source),
+	KUNIT_CASE_PARAM(a_waiter_gets_memory_that_comes_back, each_source),
+	KUNIT_CASE_PARAM(every_waiter_is_woken, each_source),
+	KUNIT_CASE_PARAM(a_bulk_waiter_holds_nothing, each_source),
+	KUNIT_CASE_PARAM(more_than_the_reserve_does_not_wait, each_source),
+	KUNIT_CASE_PARAM(threads_that_need_four_of_eight_all_finish, each_source),
 	KUNIT_CASE(threads_that_share_one_object_all_finish),
-	KUNIT_CASE(racing_cpus_are_never_refused_their_share),
+	KUNIT_CASE_PARAM(racing_cpus_are_never_refused_their_share, each_source),
 	{}
 };
 

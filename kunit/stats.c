@@ -8,8 +8,6 @@
 #define ROUNDS	5
 #define BURST	96
 
-KUNIT_ARRAY_PARAM_DESC(kind, kinds, name);
-
 static void exact_after_every_call(struct kunit *test)
 {
 	struct objpool_cache *cache = cache_of_kind(test, 200);
@@ -58,20 +56,28 @@ static void slabs_and_pages_are_those_of_the_objects(struct kunit *test)
 	KUNIT_EXPECT_EQ(test, objpool_pages_held(), before + pages);
 }
 
-static void bursts(void *cache)
+struct bursts {
+	struct objpool_cache *cache;
+	void **kept;
+};
+
+static void bursts(void *arg)
 {
+	struct bursts *bursts = arg;
+	struct objpool_cache *cache = bursts->cache;
 	void *objs[BURST];
 
 	for (int round = 0; round < ROUNDS; round++)
 		give(cache, objs, take_up_to(cache, GFP_KERNEL, objs, BURST));
-	take_up_to(cache, GFP_KERNEL, objs, 3);
+	take_up_to(cache, GFP_KERNEL, bursts->kept + 3 * raw_smp_processor_id(), 3);
 }
 
 static void exact_after_all_cpus_raced(struct kunit *test)
 {
 	struct objpool_cache *cache = cache_of_kind(test, 2000);	/* for a small magazine */
+	void **kept = give_later(test, cache, obj_array(test, TEST_CPUS * 3), TEST_CPUS * 3);
 
-	race(test, bursts, cache);
+	race(test, bursts, &(struct bursts){ cache, kept });
 	KUNIT_EXPECT_EQ(test, stats_of(cache).allocs, TEST_CPUS * (ROUNDS * BURST + 3));
 	KUNIT_EXPECT_EQ(test, stats_of(cache).frees, TEST_CPUS * ROUNDS * BURST);
 	KUNIT_EXPECT_EQ(test, stats_of(cache).active, TEST_CPUS * 3);
@@ -98,9 +104,9 @@ static void the_fast_path_leaves_the_cache_unwritten(struct kunit *test)
 }
 
 static struct kunit_case cases[] = {
-	KUNIT_CASE_PARAM(exact_after_every_call, kind_gen_params),
+	KUNIT_CASE_PARAM(exact_after_every_call, each_kind),
 	KUNIT_CASE(slabs_and_pages_are_those_of_the_objects),
-	KUNIT_CASE_PARAM(exact_after_all_cpus_raced, kind_gen_params),
+	KUNIT_CASE_PARAM(exact_after_all_cpus_raced, each_kind),
 	KUNIT_CASE(the_fast_path_leaves_the_cache_unwritten),
 	{}
 };

@@ -80,15 +80,13 @@ static void zalloc_clears_any_size(struct kunit *test)
 		expect_exact_zeroes(test, others[s]);
 }
 
-KUNIT_ARRAY_PARAM_DESC(kind, kinds, name);
-
 static void gfp_zero_clears_or_is_refused(struct kunit *test)
 {
 	struct objpool_cache *cache = cache_of_kind(test, 52);
 	const struct kind *kind = test->param_value;
 	void *objs[2];
 
-	if (!kind->args.ctor) {
+	if (!kind->args.ctor && !is_opaque(kind->args.store)) {
 		expect_every_call_zeroes(test, cache, GFP_KERNEL | __GFP_ZERO);
 		return;
 	}
@@ -116,7 +114,8 @@ static void start_init_on_alloc(struct kunit *test)
 
 static bool state_lasts(const struct kind *kind)
 {
-	return kind->args.ctor || (kind->args.flags & OBJPOOL_TYPESAFE_BY_RCU);
+	return kind->args.ctor || (kind->args.flags & OBJPOOL_TYPESAFE_BY_RCU) ||
+	       is_opaque(kind->args.store);
 }
 
 static void init_on_alloc_spares_only_lasting_state(struct kunit *test)
@@ -131,9 +130,10 @@ static void init_on_alloc_spares_only_lasting_state(struct kunit *test)
 		expect_every_call_zeroes(test, cache, GFP_KERNEL);
 		return;
 	}
-	obj = memset(take_one(test, cache), DIRT, 52);
+	obj = take_one(test, cache);
+	fill(obj, DIRT, 52);
 	objpool_cache_free(cache, obj);
-	KUNIT_ASSERT_PTR_EQ(test, take_one(test, cache), obj);
+	KUNIT_ASSERT_PTR_EQ(test, *hold(test, cache, 1), obj);
 	KUNIT_EXPECT_TRUE(test, filled_with(obj, DIRT, 52));
 }
 
@@ -141,32 +141,36 @@ static void init_on_free_wipes_all_but_lasting_state(struct kunit *test)
 {
 	const struct kind *kind = test->param_value;
 	bool lasts = state_lasts(kind);
+	/* No more than stay in the cache, and so may be looked at. */
+	int n = kind->args.store == &objpool_page_store ? 4 : COUNT;
 	struct objpool_cache *cache;
 
 	if (!want_init_on_free() || (kind->args.flags & OBJPOOL_DEBUG))
 		kunit_skip(test, "needs init_on_free, and no poison in its place");
+	if (is_direct(kind->args.store))
+		kunit_skip(test, "the store wipes what it gets back");
 	cache = cache_of_kind(test, 52);
 
 	for (int bulk = 0; bulk < 2; bulk++) {
-		void **objs = take(test, cache, COUNT);
+		void **objs = take(test, cache, n);
 
-		for (int i = 0; i < COUNT; i++)
-			memset(objs[i], DIRT, 52);
+		for (int i = 0; i < n; i++)
+			fill(objs[i], DIRT, 52);
 		if (bulk)
-			objpool_cache_free_bulk(cache, COUNT, objs);
+			objpool_cache_free_bulk(cache, n, objs);
 		else
-			give(cache, objs, COUNT);
+			give(cache, objs, n);
 		/* The first word may be a link by now. */
-		for (int i = 0; i < COUNT; i++)
+		for (int i = 0; i < n && !is_handle(objs[i]); i++)
 			KUNIT_ASSERT_TRUE(test, filled_with(objs[i] + 8, lasts ? DIRT : 0, 52 - 8));
 	}
 }
 
 static struct kunit_case cases[] = {
 	KUNIT_CASE(zalloc_clears_any_size),
-	KUNIT_CASE_PARAM(gfp_zero_clears_or_is_refused, kind_gen_params),
-	KUNIT_CASE_PARAM(init_on_alloc_spares_only_lasting_state, kind_gen_params),
-	KUNIT_CASE_PARAM(init_on_free_wipes_all_but_lasting_state, kind_gen_params),
+	KUNIT_CASE_PARAM(gfp_zero_clears_or_is_refused, each_kind),
+	KUNIT_CASE_PARAM(init_on_alloc_spares_only_lasting_state, each_kind),
+	KUNIT_CASE_PARAM(init_on_free_wipes_all_but_lasting_state, each_kind),
 	{}
 };
 

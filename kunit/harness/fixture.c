@@ -46,13 +46,16 @@ void allow_leak(struct kunit *test, unsigned long pages)
 	fixture->pages += pages;
 }
 
-static void retire_cache(void *cache)
+static void retire_cache(void *arg)
 {
+	struct objpool_cache *cache = arg;
 	struct kunit *test = kunit_get_current_test();
 	struct fixture *fixture = test->priv;
 
 	EXPECT_SOUND(test, cache);
-	if (stats_of(cache).active)
+	if (cache->args.store)
+		KUNIT_EXPECT_EQ_MSG(test, stats_of(cache).active, 0, "%s", cache->log.name);
+	else if (stats_of(cache).active)
 		objpool_cache_reset(cache);
 	if (!fixture->errors_allowed)
 		KUNIT_EXPECT_EQ(test, stats_of(cache).errors, 0);
@@ -62,8 +65,15 @@ static void retire_cache(void *cache)
 struct objpool_cache *make_cache(struct kunit *test, const char *name, size_t size,
 				 const struct objpool_cache_args *args)
 {
-	struct objpool_cache *cache = objpool_cache_create(name, size, args);
+	struct objpool_cache_args copy;
+	struct objpool_cache *cache;
 
+	if (args && args->store && !args->data) {
+		copy = *args;
+		copy.data = store_data(test, args->store, size);
+		args = &copy;
+	}
+	cache = objpool_cache_create(name, size, args);
 	KUNIT_ASSERT_NOT_NULL_MSG(test, cache, "size %zu", size);
 	KUNIT_ASSERT_EQ(test, kunit_add_action_or_reset(test, retire_cache, cache), 0);
 	return cache;
@@ -156,6 +166,28 @@ void give(struct objpool_cache *cache, void **objs, size_t n)
 		objpool_cache_free(cache, objs[i]);
 }
 
+struct holding {
+	struct objpool_cache *cache;
+	void **objs;
+	size_t n;
+};
+
+static void give_holding(void *arg)
+{
+	struct holding *holding = arg;
+
+	give(holding->cache, holding->objs, holding->n);
+}
+
+void **give_later(struct kunit *test, struct objpool_cache *cache, void **objs, size_t n)
+{
+	struct holding *holding = scratch(test, sizeof(*holding));
+
+	*holding = (struct holding){ cache, objs, n };
+	KUNIT_ASSERT_EQ(test, kunit_add_action_or_reset(test, give_holding, holding), 0);
+	return objs;
+}
+
 void churn(struct kunit *test, struct objpool_cache *cache, size_t n)
 {
 	give(cache, take(test, cache, n), n);
@@ -182,7 +214,8 @@ void expect_disjoint(struct kunit *test, void **objs, size_t n, size_t size)
 
 	sort(sorted, n, sizeof(*sorted), by_address, NULL);
 	for (size_t i = 1; i < n; i++)
-		KUNIT_ASSERT_GE_MSG(test, sorted[i] - sorted[i - 1], size, "two objects overlap");
+		KUNIT_ASSERT_GE_MSG(test, sorted[i] - sorted[i - 1],
+				    is_handle(sorted[i]) ? 1 : size, "two objects overlap");
 }
 
 void scribble(void *byte)

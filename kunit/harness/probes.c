@@ -91,7 +91,20 @@ void forget_lines(struct log_watch *log)
 	atomic_set(&log->count, 0);
 }
 
-static bool holds_lock(void)
+void expect_no_cache(struct kunit *test, struct log_watch *log, size_t size,
+		     const struct objpool_cache_args *args, const char *cause)
+{
+	struct objpool_cache *cache;
+
+	forget_lines(log);
+	cache = objpool_cache_create("refused", size, args);
+	KUNIT_EXPECT_NULL_MSG(test, cache, "%s", cause);
+	KUNIT_EXPECT_EQ_MSG(test, lines_with(log, ""), 1, "%s", cause);
+	KUNIT_EXPECT_EQ_MSG(test, lines_with(log, cause), 1, "%s", cause);
+	objpool_cache_destroy(cache);
+}
+
+bool holds_lock(void)
 {
 #ifdef CONFIG_LOCKDEP
 	if (current->lockdep_depth)

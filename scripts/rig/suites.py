@@ -13,6 +13,11 @@ ZEROING = {
     "off": "init_on_alloc=0 init_on_free=0",
 }
 
+STORES = ("slab", "pages", "custom", "opaque")
+# Every store in every boot takes minutes more, so a whole "make test" gives each boot one.
+STORE_OF_BOOT = {"alloc": "slab", "free": "custom", "off": "pages", "kasan": "opaque",
+                 "in-turns": "slab"}
+
 
 def pattern(wanted: str) -> str:
     """KUnit's filter for SUITE=name or SUITE=name.case."""
@@ -37,12 +42,26 @@ def complaints(console: str, name: str) -> str:
     return "\n".join(text[max(text.find(f"# {case}: "), 0):].splitlines()[:16])
 
 
-def boot(kernel: Kernel, tally: verdict.Tally, glob: str, zeroing: str,
+def stores(kernel: Kernel, label: str, shared_out: bool) -> str:
+    """The stores that a boot's suites run over."""
+    wanted = host.setting("STORES").lower()
+    if not wanted and shared_out:
+        return STORE_OF_BOOT["kasan" if kernel.has("KASAN") else label]
+    if wanted in ("", "all"):
+        return ",".join(STORES)
+    if not set(wanted.split(",")) <= set(STORES):
+        raise host.Failure(f"no stores '{wanted}': there are all, {', '.join(STORES)}")
+    return wanted
+
+
+def boot(kernel: Kernel, tally: verdict.Tally, glob: str, zeroing: str, shared_out: bool,
          in_turns: bool = False) -> None:
     seed = host.number("SEED", 1) % 2**32
-    guest = Guest(kernel, "kunit/kunit.sh", modules.build(kernel, "kunit"),
-                  env={"SEED": str(seed), "IN_TURNS": f"{in_turns:d}"}, timeout=1800,
-                  label="in-turns" if in_turns else zeroing, icount=0 if in_turns else None,
+    label = "in-turns" if in_turns else zeroing
+    env = {"SEED": str(seed), "IN_TURNS": f"{in_turns:d}",
+           "STORES": stores(kernel, label, shared_out)}
+    guest = Guest(kernel, "kunit/kunit.sh", modules.build(kernel, "kunit"), env, timeout=1800,
+                  label=label, icount=0 if in_turns else None,
                   cmdline=f"kunit.enable=1 kunit.filter_glob={glob} {ZEROING[zeroing]}")
     console = guest.run(echo=r"((?:not )?ok \d+ objpool_.*)")
     cases = list(verdict.ktap(console, kernel.source()))
@@ -57,7 +76,8 @@ def boot(kernel: Kernel, tally: verdict.Tally, glob: str, zeroing: str,
     tally.judge(guest, console)
 
 
-def run(kernel: Kernel, tally: verdict.Tally, glob: str = "objpool_*") -> None:
+def run(kernel: Kernel, tally: verdict.Tally, glob: str = "objpool_*",
+        shared_out: bool = False) -> None:
     """KASAN closes the inline path. Without it, each way of zeroing is a path of its own."""
     if not kernel.has("KUNIT"):
         raise host.Failure(f"the {kernel.name} kernel has no KUnit: try KERNEL=plain")
@@ -65,10 +85,10 @@ def run(kernel: Kernel, tally: verdict.Tally, glob: str = "objpool_*") -> None:
     if wanted and wanted not in ZEROING:
         raise host.Failure(f"no zeroing '{wanted}': there are {', '.join(ZEROING)}")
     for zeroing in [wanted] if wanted else ["off"] if kernel.has("KASAN") else ZEROING:
-        boot(kernel, tally, glob, zeroing)
+        boot(kernel, tally, glob, zeroing, shared_out)
     # Under KASAN that boot takes minutes, so there it runs only when asked for.
     if glob.startswith("objpool_reentry") or (glob == "objpool_*" and not kernel.has("KASAN")):
-        boot(kernel, tally, "objpool_reentry", wanted or "off", in_turns=True)
+        boot(kernel, tally, "objpool_reentry", wanted or "off", shared_out, in_turns=True)
     if glob in ("objpool_*", "objpool_typed"):
         mistyped.run(kernel, tally)
 
@@ -77,4 +97,4 @@ def test(tally: verdict.Tally) -> None:
     suite = host.setting("SUITE")
     glob = pattern(suite) if suite else "objpool_*"
     for kernel in kernels.chosen_or("plain", "debug"):
-        run(kernel, tally, glob)
+        run(kernel, tally, glob, shared_out=not suite)
