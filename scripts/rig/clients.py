@@ -81,8 +81,9 @@ def guest(kernel: Kernel, name: str, plain: tuple[str, ...] = ()) -> Guest:
     files += [programs.compiled(f"tests/clients/{program}.c") for program in client.programs]
     env = {"CLIENT": name, "MODULES": " ".join(client.modules), "PLAIN": " ".join(plain),
            "BEFORE": " ".join(module.stem for module in before)}
-    return Guest(kernel, "tests/clients/client.sh", files, env, seeded=True, timeout=1800,
-                 label="-plain-".join([name, *plain]))
+    # The first packet through a hash has the kernel patch that code, while other CPUs are in it.
+    return Guest(kernel, "tests/clients/client.sh", files, env, seeded=True, by_turns=True,
+                 timeout=1800, label="-plain-".join([name, *plain]))
 
 
 def run(kernel: Kernel, tally: Tally, *names: str) -> None:

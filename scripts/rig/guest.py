@@ -39,6 +39,8 @@ class Guest:
     # Give an emulated x86-64 CPU RDRAND. A kernel that is seeded later patches the code
     # that reads /dev/urandom while it runs, and QEMU 7.2 may go on executing the int3.
     seeded: bool = False
+    # Run the emulated CPUs by turns, for a load that patches other code than that.
+    by_turns: bool = False
     # Let it have CMPXCHG16B, which slab uses. Between two interrupts that come close together,
     # QEMU 7.2 can leave a pointer in EFLAGS after one, and the guest dies of a double fault.
     cx16: bool = True
@@ -104,6 +106,7 @@ class Guest:
         args = (f"{qemu} -nodefaults -nic none -no-reboot -display none -serial stdio "
                 f"-smp {self.cpus},sockets={self.cpus} -m {self.memory}")
         args += " -accel kvm -cpu host" if self.kvm else " -accel tcg"
+        args += ",thread=single" * (self.by_turns and not self.kvm)
         if self.kernel.arch == "amd64" and not self.kvm:
             # One CPU cannot race with a patch.
             args += " -cpu qemu64" + ",+rdrand" * (self.seeded and self.cpus > 1)

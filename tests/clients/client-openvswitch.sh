@@ -38,11 +38,6 @@ verify() {
 	for cache in $CACHES; do
 		check "deleted flows leave nothing in $cache" await active "$cache" 0
 	done
-	# The first packet to be hashed makes the kernel patch that code. Another CPU that is in
-	# it then may go on executing the int3 in QEMU 7.2, so one packet goes ahead.
-	senders 1 10.0.1.2
-	generator "count 1"
-	send
 	senders "$CPUS" 10.0.1.2
 	send
 	check "no packet passes without a flow" forwarded 0 0
