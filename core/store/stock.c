@@ -264,7 +264,9 @@ size_t objpool_stock_fetch(struct objpool_cache *cache, int *nid, gfp_t gfp, voi
 	long aside = 0;
 
 	do {
-		got = get_batch(cache, wanted, gfp, next_growth(cache, pile_of(cache, asked)), objs);
+		size_t n = next_growth(cache, pile_of(cache, asked));
+
+		got = get_batch(cache, wanted, gfp, n, objs);
 		*nid = asked;
 		kept = got && objpool_has_nodes(cache) ? keep_one_node(cache, got, objs, nid) : got;
 		aside += got - kept;
