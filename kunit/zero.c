@@ -69,12 +69,12 @@ static void expect_exact_zeroes(struct kunit *test, size_t size)
 	objpool_cache_reset(cache);
 }
 
-/* Each multiple of 8 up to 256 has a run of stores, or an overlap, of its own. */
+/* Each multiple of 8 up to 448 has a run of stores, or an overlap, of its own. */
 static void zalloc_clears_any_size(struct kunit *test)
 {
 	static const size_t others[] = { 1, 7, 13, 100, 257, 1000, 5000 };
 
-	for (size_t size = 8; size <= 272; size += 8)
+	for (size_t size = 8; size <= 464; size += 8)
 		expect_exact_zeroes(test, size);
 	for (int s = 0; s < ARRAY_SIZE(others); s++)
 		expect_exact_zeroes(test, others[s]);

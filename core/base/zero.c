@@ -41,6 +41,20 @@ static __always_inline void zero_ends(size_t n, void *const *objs, size_t bytes,
 	} while (--n);
 }
 
+/* Above 256 bytes. From about 450, a string instruction is the faster. */
+static __always_inline void zero_large(size_t n, void *const *objs, size_t bytes)
+{
+	if (bytes > 448)
+		while (n--)
+			memset(*objs++, 0, bytes);
+	else if (bytes > 384)
+		zero_ends(n, objs, bytes, 256, 192);
+	else if (bytes > 320)
+		zero_ends(n, objs, bytes, 256, 128);
+	else
+		zero_ends(n, objs, bytes, 256, 64);
+}
+
 /* The most stores get the fewest comparisons. @bytes is a multiple of 8, and may be 0. */
 static __always_inline void zero_objects(size_t n, void *const *objs, size_t bytes)
 {
@@ -52,8 +66,7 @@ static __always_inline void zero_objects(size_t n, void *const *objs, size_t byt
 		else if (bytes < 256)
 			zero_ends(n, objs, bytes, 232, 16);
 		else
-			while (n--)
-				memset(*objs++, 0, bytes);
+			zero_large(n, objs, bytes);
 	} else if (bytes > 128) {
 		if (bytes > 160)
 			zero_ends(n, objs, bytes, 168, 24);
