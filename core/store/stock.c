@@ -109,6 +109,7 @@ static bool put_on_pile(struct objpool_cache *cache, int nid, size_t n, void *co
 	if (!objpool_lock_or_try(lock_of(cache, pile), flags))
 		return false;
 	objpool_pile_push(cache, pile, n, objs);
+	pile->peak = max(pile->peak, pile->count);
 	objpool_wish(&cache->kick, OBJPOOL_WISH_REAP);
 	objpool_unlock(lock_of(cache, pile), flags);
 	return true;
@@ -302,15 +303,17 @@ bool objpool_stock_is_sparse(struct objpool_cache *cache, int nid)
 	return READ_ONCE(pile_of(cache, nid)->fallen) && !allowance(cache, nid);
 }
 
-/* Begin a new period. An allowance that is not earned again fades away. */
+/* Begin a new period. The part of the allowance that the last did not use fades away. */
 static void end_period(struct objpool_cache *cache, struct objpool_pile *pile, bool all)
 {
 	unsigned long flags = objpool_lock(lock_of(cache, pile));
-	unsigned long lost = pile->earned / 4 + base_allowance(cache) + 1;
+	unsigned long unused = pile->earned - min(pile->earned, pile->peak - pile->idle);
+	unsigned long lost = min(unused, pile->earned / 4 + base_allowance(cache) + 1);
 
-	set_earned(cache, pile, all ? 0 : pile->earned - min(pile->earned, lost));
+	set_earned(cache, pile, all ? 0 : pile->earned - lost);
 	pile->shed = 0;
 	pile->idle = pile->count;
+	pile->peak = pile->count;
 	WRITE_ONCE(pile->fallen, 0);
 	WRITE_ONCE(pile->batch, 0);
 	objpool_unlock(lock_of(cache, pile), flags);

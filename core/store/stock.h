@@ -47,6 +47,7 @@ struct objpool_pile {
 
 	/* stock.c. These count objects. */
 	unsigned long idle;		/* the fewest since the last trim */
+	unsigned long peak;		/* the most since then */
 	unsigned long shed;		/* given back since then, and not needed again yet */
 	unsigned long fallen;		/* the same, but soon forgotten once any are needed */
 	unsigned long earned;		/* the allowance, beyond what any node has */
