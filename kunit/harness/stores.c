@@ -74,9 +74,13 @@ static void close_slab(void *slab)
 struct kmem_cache *make_slab(struct kunit *test, size_t size, slab_flags_t flags,
 			     void (*ctor)(void *obj))
 {
-	struct kmem_cache *slab = kmem_cache_create("objpool_kunit", size, 0, flags | SLAB_NO_MERGE,
-						    ctor);
+	static unsigned int serial;
+	struct kmem_cache *slab;
+	char name[32];
 
+	/* CONFIG_DEBUG_VM warns of namesakes. */
+	snprintf(name, sizeof(name), "objpool_kunit-%u", serial++);
+	slab = kmem_cache_create(name, size, 0, flags | SLAB_NO_MERGE, ctor);
 	KUNIT_ASSERT_NOT_NULL(test, slab);
 	KUNIT_ASSERT_EQ(test, kunit_add_action_or_reset(test, close_slab, slab), 0);
 	return slab;
