@@ -190,7 +190,11 @@ static int memory_event(struct notifier_block *block, unsigned long action, void
 	return NOTIFY_OK;
 }
 
-static struct notifier_block memory_notifier = { .notifier_call = memory_event };
+/* First, so that slab's own shrink finds what we have given back to a kmem_cache. */
+static struct notifier_block memory_notifier = {
+	.notifier_call = memory_event,
+	.priority = INT_MAX,
+};
 
 static int cpu_dead(unsigned int cpu)
 {
