@@ -185,8 +185,11 @@ struct objpool_cache *objpool_shared_create(const char *name, struct kmem_cache 
 	struct objpool_cache *cache;
 
 	cache = __objpool_cache_create(name, kmem_cache_size(slab), &args, maker);
-	if (cache)
-		WRITE_ONCE(cache->source.shared, true);
+	if (!cache)
+		return NULL;
+	WRITE_ONCE(cache->source.shared, true);
+	/* Its RCU frees are slab's. */
+	objpool_rcu_destroy(cache);
 	return cache;
 }
 EXPORT_SYMBOL_GPL(objpool_shared_create);

@@ -161,6 +161,8 @@ EXPORT_SYMBOL_GPL(__objpool_cache_free_rcu);
 /* Complete the RCU frees made so far. With none pending, this waits for no grace period. */
 void objpool_rcu_flush(struct objpool_cache *cache)
 {
+	if (!cache->rcu.queues)
+		return;
 	/* One for the batches that are waiting, and one for those that are open. */
 	for (int waits = 0; free_all_ready(cache) && waits < 2; waits++) {
 		unsigned long cookie = get_state_synchronize_rcu();
@@ -198,7 +200,9 @@ int objpool_rcu_create(struct objpool_cache *cache, gfp_t gfp)
 	return 0;
 }
 
+/* A cache that will have no RCU free may go on without its queues. */
 void objpool_rcu_destroy(struct objpool_cache *cache)
 {
 	free_percpu(cache->rcu.queues);
+	cache->rcu.queues = NULL;
 }
