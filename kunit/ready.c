@@ -185,24 +185,7 @@ static void the_stores_mask_is_added_to_the_callers(struct kunit *test)
 	KUNIT_EXPECT_EQ(test, !stats_of(cache).total, is_direct(&objpool_page_store));
 }
 
-static void a_burst_that_keeps_coming_stays(struct kunit *test)
-{
-	struct objpool_cache *cache = CACHE(test, 512, .store = &objpool_slab_store);
-	const size_t burst = 4000;
-
-	if (is_direct(&objpool_slab_store))
-		kunit_skip(test, "this kernel's slab must see every call");
-	/* Long enough for two rounds of the reaper. */
-	for (int round = 0; round < 25; round++) {
-		churn(test, cache, burst);
-		if (round >= 5)
-			KUNIT_ASSERT_GE(test, stats_of(cache).total, burst - burst / 20);
-		msleep(200);
-	}
-}
-
 static struct kunit_case cases[] = {
-	KUNIT_CASE(a_burst_that_keeps_coming_stays),
 	KUNIT_CASE(the_size_must_fit),
 	KUNIT_CASE(a_slab_ctors_state_survives),
 	KUNIT_CASE(typesafe_contents_survive),

@@ -84,6 +84,22 @@ static void a_repeating_burst_stays_until_memory_is_short(struct kunit *test)
 	KUNIT_EXPECT_LE(test, stats_of(cache).pages, KEPT_PAGES);
 }
 
+static void a_repeating_burst_outlasts_the_reaper(struct kunit *test)
+{
+	struct objpool_cache *cache = SOURCED(test, 512);
+	const size_t burst = 4000;
+
+	if (store_of(test) && (!is_ready_made(store_of(test)) || is_direct(store_of(test))))
+		kunit_skip(test, "needs frees that give back at once, and keep some");
+	/* Long enough for two rounds of the reaper. */
+	for (int round = 0; round < 25; round++) {
+		churn(test, cache, burst);
+		if (round >= 5)
+			KUNIT_ASSERT_GE(test, stats_of(cache).total, burst - burst / 20);
+		msleep(200);
+	}
+}
+
 /* Each poll uses the cache, so it is never idle. */
 static unsigned long pages_in_light_use(struct kunit *test, struct objpool_cache *cache)
 {
@@ -157,6 +173,7 @@ static struct kunit_case cases[] = {
 	KUNIT_CASE(light_use_does_not_pin_a_scattered_burst),
 	KUNIT_CASE_PARAM(a_first_burst_goes_back_as_it_is_freed, way_gen_params),
 	KUNIT_CASE(a_repeating_burst_stays_until_memory_is_short),
+	KUNIT_CASE_PARAM(a_repeating_burst_outlasts_the_reaper, each_source),
 	KUNIT_CASE(shrink_waits_for_no_reader),
 	{}
 };

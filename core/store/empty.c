@@ -22,6 +22,7 @@ void objpool_chain_empty(struct objpool_node *node, struct objpool_slab *slab)
 	list_add(&slab->chain, &node->empty);
 	node->empty_pages += 1 << slab->order;
 	node->empty_slots += slab->slots;
+	node->peak_pages = max(node->peak_pages, node->empty_pages);
 	this_cpu_add(objpool_idle_bytes, PAGE_SIZE << slab->order);
 	if (!objpool_is_wished(&slab->cache->kick, OBJPOOL_WISH_REAP))
 		objpool_wish(&slab->cache->kick, OBJPOOL_WISH_REAP);
@@ -111,17 +112,19 @@ struct objpool_slab *objpool_slab_withdraw(struct objpool_cache *cache, int nid,
 	return slab;
 }
 
-/* Begin a new period. An allowance that is not earned again fades away. */
+/* Begin a new period. The part of the allowance that the last did not use fades away. */
 void objpool_node_trimmed(struct objpool_node *node, enum objpool_trim how)
 {
 	unsigned long flags = objpool_lock(&node->lock);
 	unsigned long lost = node->earned_pages;
 
 	if (how == OBJPOOL_TRIM_IDLE)
-		lost = min(lost, lost / 4 + OBJPOOL_BASE_ALLOWANCE);
+		lost = min(lost - min(lost, node->peak_pages - node->idle_pages),
+			   lost / 4 + OBJPOOL_BASE_ALLOWANCE);
 	earn_pages(node, -lost);
 	node->shed_pages = 0;
 	node->idle_pages = node->empty_pages;
+	node->peak_pages = node->empty_pages;
 	objpool_unlock(&node->lock, flags);
 }
 

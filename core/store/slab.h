@@ -32,6 +32,7 @@ struct objpool_node {
 	/* empty.c */
 	unsigned long empty_pages, empty_slots;
 	unsigned long idle_pages;	/* the fewest that were empty since the last trim */
+	unsigned long peak_pages;	/* and the most */
 	unsigned long shed_pages;	/* given back since then, and not needed again yet */
 	unsigned long earned_pages;	/* the allowance, beyond what any node has */
 
