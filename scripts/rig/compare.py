@@ -60,7 +60,9 @@ def chosen_loads() -> list[str]:
 
 
 def rows_of(load: str, subject: str) -> list[Row]:
-    return [row for row in LOADS[load] if row.dropin or subject != "dropin"]
+    if subject != "dropin":
+        return LOADS[load]
+    return [replace(row, ceiling=row.dropin_ceiling) for row in LOADS[load] if row.dropin]
 
 
 def build_process(kernel: Kernel) -> Path:

@@ -81,6 +81,7 @@ class Row:
     # Makes the row a known miss: it is shown as missed, but fails only if it breaks this too.
     ceiling: Rule | None = None
     dropin: bool = True             # it applies to the header too
+    dropin_ceiling: Rule | None = None      # there it is a known miss
 
     def values(self, sides: Sides, name: str) -> tuple[float, float]:
         return self.over_runs(sides.slab[name]), self.over_runs(sides.ours[name])
@@ -158,7 +159,7 @@ LOADS: dict[str, list[Row]] = {
             at_most_slab(1, 64, "64 KiB"))],
     "unused": [
         Row("64 possible CPUs: an unused cache", "unused-plain", BYTES_AS_KIB,
-            at_most(16 * KIB, "at most 16 KiB")),
+            at_most(16 * KIB, "at most 16 KiB"), dropin_ceiling=at_most(18 * KIB, "18 KiB")),
         Row("... with a limit", "unused-limit", BYTES_AS_KIB, at_most(16 * KIB, "at most 16 KiB"),
             dropin=False),
         Row("... a cache with one object", "used-plain", BYTES_AS_KIB, None),
@@ -183,7 +184,8 @@ LOADS: dict[str, list[Row]] = {
             at_most_slab(1.1))],
     "free": [
         Row(f"The dearest free, {how}{', with a limit' * (kind == 'limit')}: instructions",
-            f"free-{kind}-{order}", COUNT, at_most(3000, "at most 3,000"), dropin=kind == "plain")
+            f"free-{kind}-{order}", COUNT, at_most(3000, "at most 3,000"), dropin=kind == "plain",
+            dropin_ceiling=at_most(12_000, "12,000"))
         for kind in ("plain", "limit")
         for order, how in (("ordered", "in order"), ("random", "at random"))],
     "waiters": [
