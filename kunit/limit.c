@@ -109,6 +109,8 @@ static void a_fixed_pool_never_asks_for_pages(struct kunit *test)
 	void **objs = obj_array(test, 301);
 	struct page_watch *watch = watch_pages(test);
 
+	/* A CPU's first call makes its loan, and kmalloc() may need a page for that. */
+	churn_everywhere(test, cache, 1);
 	for (unsigned int cpu = 0; cpu < TEST_CPUS; cpu++) {
 		size_t got;
 
