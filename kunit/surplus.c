@@ -84,20 +84,32 @@ static void a_repeating_burst_stays_until_memory_is_short(struct kunit *test)
 	KUNIT_EXPECT_LE(test, stats_of(cache).pages, KEPT_PAGES);
 }
 
+/* For longer than the reaper's period. Return the fewest slots that a burst has left. */
+static size_t repeat_burst(struct kunit *test, struct objpool_cache *cache, size_t n)
+{
+	unsigned long end = jiffies + 5 * HZ / 2;
+	size_t fewest = SIZE_MAX;
+
+	do {
+		churn(test, cache, n);
+		fewest = min_t(size_t, fewest, stats_of(cache).total);
+		msleep(100);
+	} while (time_before(jiffies, end));
+	return fewest;
+}
+
 static void a_repeating_burst_outlasts_the_reaper(struct kunit *test)
 {
-	struct objpool_cache *cache = SOURCED(test, 512);
-	const size_t burst = 4000;
+	struct objpool_cache *cache = SOURCED(test, SZ_4K);
+	const size_t n = 2000;
 
-	if (store_of(test) && (!is_ready_made(store_of(test)) || is_direct(store_of(test))))
-		kunit_skip(test, "needs frees that give back at once, and keep some");
-	/* Long enough for two rounds of the reaper. */
-	for (int round = 0; round < 25; round++) {
-		churn(test, cache, burst);
-		if (round >= 5)
-			KUNIT_ASSERT_GE(test, stats_of(cache).total, burst - burst / 20);
-		msleep(200);
-	}
+	if (IS_ENABLED(CONFIG_KASAN) || (store_of(test) && !is_ready_made(store_of(test))))
+		kunit_skip(test, "needs quick bursts, and frees that give back at once");
+	/* The first round may still be answering an earlier case's want of memory. */
+	repeat_burst(test, cache, n);
+	for (int i = 0; i < 3; i++)
+		churn(test, cache, n);
+	KUNIT_EXPECT_GE(test, repeat_burst(test, cache, n), n - n / 50);
 }
 
 /* Each poll uses the cache, so it is never idle. */
