@@ -100,8 +100,8 @@ static size_t repeat_burst(struct kunit *test, struct objpool_cache *cache, size
 
 static void a_repeating_burst_outlasts_the_reaper(struct kunit *test)
 {
-	struct objpool_cache *cache = SOURCED(test, SZ_4K);
-	const size_t n = 2000;
+	struct objpool_cache *cache = SOURCED(test, 512);
+	const size_t n = 10000;
 
 	if (IS_ENABLED(CONFIG_KASAN) || (store_of(test) && !is_ready_made(store_of(test))))
 		kunit_skip(test, "needs quick bursts, and frees that give back at once");
