@@ -51,6 +51,12 @@ void objpool_note_earned(long pages)
 		atomic_long_add(pages, &all_earned);
 }
 
+/* What an @earned allowance loses in a period: a quarter and @base, but none that was @used. */
+unsigned long objpool_fading(unsigned long earned, unsigned long used, unsigned long base)
+{
+	return min(earned - min(earned, used), earned / 4 + base);
+}
+
 static void earn_pages(struct objpool_node *node, long pages)
 {
 	objpool_assert_held(&node->lock);
@@ -119,8 +125,8 @@ void objpool_node_trimmed(struct objpool_node *node, enum objpool_trim how)
 	unsigned long lost = node->earned_pages;
 
 	if (how == OBJPOOL_TRIM_IDLE)
-		lost = min(lost - min(lost, node->peak_pages - node->idle_pages),
-			   lost / 4 + OBJPOOL_BASE_ALLOWANCE);
+		lost = objpool_fading(lost, node->peak_pages - node->idle_pages,
+				      OBJPOOL_BASE_ALLOWANCE);
 	earn_pages(node, -lost);
 	node->shed_pages = 0;
 	node->idle_pages = node->empty_pages;

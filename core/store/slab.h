@@ -82,6 +82,7 @@ void objpool_unchain_empty(struct objpool_node *node, struct objpool_slab *slab)
 void objpool_slab_publish(struct objpool_slab *slab);
 bool objpool_memory_is_ample(void);
 void objpool_note_earned(long pages);
+unsigned long objpool_fading(unsigned long earned, unsigned long used, unsigned long base);
 bool objpool_can_spare(struct objpool_cache *cache, int nid);
 struct objpool_slab *objpool_slab_withdraw(struct objpool_cache *cache, int nid,
 					   enum objpool_trim how);

@@ -307,8 +307,8 @@ bool objpool_stock_is_sparse(struct objpool_cache *cache, int nid)
 static void end_period(struct objpool_cache *cache, struct objpool_pile *pile, bool all)
 {
 	unsigned long flags = objpool_lock(lock_of(cache, pile));
-	unsigned long unused = pile->earned - min(pile->earned, pile->peak - pile->idle);
-	unsigned long lost = min(unused, pile->earned / 4 + base_allowance(cache) + 1);
+	unsigned long lost = objpool_fading(pile->earned, pile->peak - pile->idle,
+					    base_allowance(cache) + 1);
 
 	set_earned(cache, pile, all ? 0 : pile->earned - lost);
 	pile->shed = 0;
