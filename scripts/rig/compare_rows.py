@@ -57,8 +57,6 @@ def at_least_slab(factor: float) -> Rule:
 
 
 NONE = at_most(0, "none")
-# Through the header, a TYPESAFE cache's pages come back as late as slab's do.
-SLAB_IS_KILLED = Rule("kills where slab has some", lambda slab, ours, _: slab > 0)
 # Here slab may get nothing: it too can be late with a TYPESAFE cache's pages.
 KEEPS_AS_MUCH = Rule("at least 0.75 x slab", lambda slab, ours, _: ours >= 0.75 * slab)
 AS_SLAB = Rule("slab's, within 10%", lambda slab, ours, _: abs(ours - slab) < slab / 10)
@@ -125,11 +123,11 @@ KINDS = {"plain": "plain", "dtor": "dtor", "typesafe": "TYPESAFE"}
 LOADS: dict[str, list[Row]] = {
     "refill": [
         Row(f"Fill a {KINDS[kind]} cache, free it, start a process: kills in 4",
-            f"refill-{kind}", COUNT, NONE, sum, dropin_ceiling=SLAB_IS_KILLED)
+            f"refill-{kind}", COUNT, NONE, sum, dropin_ceiling=at_most_slab(1))
         for kind in ("dtor", "typesafe")],
     "shrinker": [row for kind, name in KINDS.items() for row in (
         Row(f"A client's shrinker frees a {name} cache: kills in 3",
-            f"shrinker-kills-{kind}", COUNT, NONE, sum, dropin_ceiling=SLAB_IS_KILLED),
+            f"shrinker-kills-{kind}", COUNT, NONE, sum, dropin_ceiling=at_most_slab(1)),
         Row(f"... objects that the {name} client keeps",
             f"shrinker-kept-{kind}", PERCENT, KEEPS_AS_MUCH, mean))],
     "flood": [
@@ -164,7 +162,7 @@ LOADS: dict[str, list[Row]] = {
     "unused": [
         Row("64 possible CPUs: an unused cache", "unused-plain", BYTES_AS_KIB,
             at_most(16 * KIB, "at most 16 KiB"),
-            dropin_ceiling=at_most_slab(1, 13 * KIB, "13 KiB")),
+            dropin_ceiling=at_most_slab(1, 11 * KIB, "11 KiB")),
         Row("... with a limit", "unused-limit", BYTES_AS_KIB, at_most(16 * KIB, "at most 16 KiB"),
             dropin=False),
         Row("... a cache with one object", "used-plain", BYTES_AS_KIB, None),
