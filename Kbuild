@@ -1,8 +1,5 @@
 # SPDX-License-Identifier: GPL-2.0
 
-version := $(shell sed -n 's/^PACKAGE_VERSION=//p' $(src)/dkms.conf)
-subdir-ccflags-y += -DOBJPOOL_VERSION='$(version)'
-
 # Directories of further modules, such as OBJPOOL_WITH="samples kunit". Three have a second name.
 with := $(patsubst dropin/tests,tests/dropin,$(patsubst torture,tests/torture, \
 	$(patsubst torture/faults,tests/faults,$(OBJPOOL_WITH))))

@@ -80,5 +80,5 @@ static void __exit objpool_module_exit(void)
 module_exit(objpool_module_exit);
 
 MODULE_DESCRIPTION("Caches of fixed-size objects");
-MODULE_VERSION(OBJPOOL_VERSION);
+MODULE_VERSION(OBJPOOL_VERSION_STRING);
 MODULE_LICENSE("GPL");

@@ -7,6 +7,12 @@
 #ifndef OBJPOOL_CACHE_H
 #define OBJPOOL_CACHE_H
 
+#include <linux/version.h>
+
+#if LINUX_VERSION_CODE < KERNEL_VERSION(6, 1, 0)
+#error "objpool needs Linux 6.1 or later"
+#endif
+
 #include <linux/build_bug.h>
 #include <linux/debug_locks.h>
 #include <linux/gfp.h>
@@ -17,11 +23,23 @@
 #include <linux/sched/mm.h>
 #include <linux/sizes.h>
 #include <linux/slab.h>
+#include <linux/stringify.h>
 #include <linux/types.h>
 #include <linux/uaccess.h>
 
 struct objpool_cache;
 struct objpool_heap;
+
+#define OBJPOOL_VERSION_MAJOR	1
+#define OBJPOOL_VERSION_MINOR	1
+#define OBJPOOL_VERSION_PATCH	0
+
+/* For a test such as: #if OBJPOOL_VERSION_CODE >= OBJPOOL_VERSION(1, 1, 0) */
+#define OBJPOOL_VERSION(major, minor, patch)	(((major) << 16) + ((minor) << 8) + (patch))
+#define OBJPOOL_VERSION_CODE \
+	OBJPOOL_VERSION(OBJPOOL_VERSION_MAJOR, OBJPOOL_VERSION_MINOR, OBJPOOL_VERSION_PATCH)
+#define OBJPOOL_VERSION_STRING \
+	__stringify(OBJPOOL_VERSION_MAJOR.OBJPOOL_VERSION_MINOR.OBJPOOL_VERSION_PATCH)
 
 /* The largest object of a cache. */
 #define OBJPOOL_MAX_SIZE	SZ_1M
@@ -434,14 +452,14 @@ __objpool_cache_create_aligned(const char *name, size_t size, unsigned int align
 /**
  * OBJPOOL_CACHE() - make a cache with the name, size and alignment of a struct
  * @struct_name: the struct's tag
- * @args: as for objpool_cache_create()
+ * @...: the options, as for objpool_cache_create(). A compound literal will do.
  *
  * Context: Process context; sleeps.
  * Return: As objpool_cache_create().
  */
-#define OBJPOOL_CACHE(struct_name, args)					\
+#define OBJPOOL_CACHE(struct_name, ...)						\
 	__objpool_cache_create_aligned(#struct_name, sizeof(struct struct_name),	\
-				       __alignof__(struct struct_name), args)
+				       __alignof__(struct struct_name), __VA_ARGS__)
 
 /**
  * objpool_cache_destroy() - free a cache

@@ -32,4 +32,4 @@ module_exit(dropin_exit);
 
 MODULE_DESCRIPTION("Puts objpool before the slab caches of modules built with objpool_dropin.h");
 MODULE_LICENSE("GPL");
-MODULE_VERSION(OBJPOOL_VERSION);
+MODULE_VERSION(OBJPOOL_VERSION_STRING);

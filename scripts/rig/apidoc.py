@@ -18,7 +18,7 @@ ENTRY = re.compile(r"^/\*\*\n(.*?)^ \*/\n(struct \w+ \{.*?^\}|#define \w+\(.*?\)
 def markdown(text: str) -> str:
     """One paragraph on one line, with kernel-doc's highlights as code."""
     text = " ".join(text.split()).replace("``", "`")
-    return re.sub(r"(`.*?`)|[@%](\w+)|&(struct \w+)|(\w+\(\))",
+    return re.sub(r"(`.*?`)|[@%](\w+|\.\.\.)|&(struct \w+)|(\w+\(\))",
                   lambda found: found[1] or f"`{found[2] or found[3] or found[4]}`", text)
 
 

@@ -19,7 +19,7 @@ NO_SPDX = ("*.json", "*.png", "*.svg", "COPYING", "LICENSE", "debian/copyright",
 # What checkpatch may say, and why. Each pattern is as narrow as its reason.
 CHECKPATCH_EXCUSES = (
     # One source serves several kernels, and these files tell them apart.
-    r"^(\S*compat\w*\.h|dropin/\S+):\d+: \w+:(LINUX_VERSION_CODE|CONSTANT_COMPARISON)",
+    r"^(\S*compat\w*\.h|dropin/\S+|objpool\.h):\d+: \w+:(LINUX_VERSION_CODE|CONSTANT_COMPARISON)",
     # A stand-in for a newer kernel's macro must take the same arguments.
     r"compat\w*\.h:.*MACRO_ARG_UNUSED",
     # Lists of parameters and arguments, which differ between kernels.

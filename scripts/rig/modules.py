@@ -7,7 +7,7 @@ from pathlib import Path
 from . import host
 from .kernels import Kernel
 
-SOURCES = ("Kbuild", "dkms.conf", "*.c", "*.h")
+SOURCES = ("Kbuild", "*.c", "*.h")
 
 
 def mirror(into: Path) -> None:

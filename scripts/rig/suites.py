@@ -3,7 +3,7 @@
 
 import re
 
-from . import host, kernels, mistyped, modules, verdict
+from . import header, host, kernels, modules, verdict
 from .guest import Guest
 from .kernels import Kernel
 
@@ -90,7 +90,7 @@ def run(kernel: Kernel, tally: verdict.Tally, glob: str = "objpool_*",
     if glob.startswith("objpool_reentry") or (glob == "objpool_*" and not kernel.has("KASAN")):
         boot(kernel, tally, "objpool_reentry", wanted or "off", shared_out, in_turns=True)
     if glob in ("objpool_*", "objpool_typed"):
-        mistyped.run(kernel, tally)
+        header.run(kernel, tally)
 
 
 def test(tally: verdict.Tally) -> None:
