@@ -10,11 +10,12 @@ objpool-y := objpool-main.o $(addprefix core/front/, heap.o large.o life.o)
 objpool-$(CONFIG_DEBUG_FS) += core/front/debugfs.o
 objpool-y += $(addprefix core/upkeep/, walk.o sites.o pressure.o workers.o reaper.o drain.o \
 	release.o rcu.o stats.o)
-objpool-y += $(addprefix core/calls/, shared.o alloc.o request.o gather.o free.o equip.o)
+objpool-y += $(addprefix core/calls/, shared.o relocate.o alloc.o request.o gather.o free.o \
+	equip.o)
 objpool-y += $(addprefix core/guarantee/, limit.o recall.o loan.o quota.o defer.o)
 objpool-y += $(addprefix core/caching/, magazine.o depot.o)
 objpool-y += $(addprefix core/store/, store.o stock.o pile.o source.o ready.o trays.o \
-	pages.o repack.o slab.o empty.o)
+	pages.o compact.o repack.o slab.o empty.o)
 objpool-y += $(addprefix core/observe/, hooks.o debug.o)
 objpool-y += $(addprefix core/base/, kick.o wait.o inject.o gate.o registry.o report.o layout.o \
 	slub.o owner.o zero.o lock.o machine.o)

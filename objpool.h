@@ -610,6 +610,36 @@ do {									\
 unsigned long objpool_cache_shrink(struct objpool_cache *cache);
 
 /**
+ * objpool_cache_relocate() - get a better place for an object, to compact its cache
+ * @cache: the cache. With a store, the call is a counted error.
+ * @obj: one of its live objects, or NULL
+ *
+ * Call it for each live object in turn, and then shrink the cache. When it returns an
+ * object, copy @obj there, repoint its users, and free @obj, by RCU if need be. The new
+ * one is as objpool_cache_alloc() would give it, and on the same node.
+ *
+ * Only the objects of the emptiest slabs move, into the holes of the others. In a large
+ * cache a pass misses a few, which the next one takes.
+ *
+ * Context: Any. It neither sleeps nor grows the cache, and in NMI moves nothing.
+ * Return: The new object. NULL, which is no failure, if @obj had better stay or the
+ * cache is at its limit.
+ */
+void *objpool_cache_relocate(struct objpool_cache *cache, void *obj);
+
+/**
+ * objpool_cache_compactable() - tell whether a pass of objpool_cache_relocate() is worth making
+ * @cache: the cache
+ *
+ * It reads a few counters for each node, so a shrinker's count may call it.
+ *
+ * Context: Any.
+ * Return: About how many pages the pass would empty. 0 if the cache has a store, or is
+ * dense: its slabs in use have no slab's worth of holes, or not one for 16 objects.
+ */
+unsigned long objpool_cache_compactable(struct objpool_cache *cache);
+
+/**
  * objpool_cache_is_full() - tell whether a cache is at its limit
  * @cache: the cache
  *

@@ -5,7 +5,7 @@
 
 static const char *const headings[] = {
 	"name", "active", "total", "objsize", "slabs", "pages", "allocs", "frees", "failures",
-	"errors", "reserve", "limit", "dead", "heap_used", "heap_limit",
+	"errors", "reserve", "limit", "dead", "heap_used", "heap_limit", "compactable",
 };
 
 #define COLUMNS	ARRAY_SIZE(headings)

@@ -24,9 +24,9 @@
  * a corrupt link. The list runs from @head through slot numbers, and ends at the
  * number @slots. A slab is
  *
- *	empty, on its node's empty chain, and all fresh,	if no slot is out;
- *	full, and on no chain,			if none is fresh or on the list;
- *	on its node's partial chain		otherwise.
+ *	empty, on its node's empty chain, and all fresh,		if no slot is out;
+ *	full, and on no chain,					if none is fresh or on the list;
+ *	on its node's partial chain, or set aside to compact,	otherwise.
  *
  * Only store/ writes it, under its node's lock once it is published. Outside debug
  * mode a copy may take its place. So a pointer to it needs that lock or a pin, or,
@@ -40,6 +40,7 @@ struct objpool_slab {
 	u16 cursor;			/* the slot that was carved last */
 	u16 nid;			/* or OBJPOOL_SCARCE */
 	u8 order;
+	bool leaving;			/* compaction is to empty it */
 	union {
 		struct list_head chain;
 		unsigned long lone_link;	/* of an object that fills its slab, and is out */

@@ -12,7 +12,7 @@ static struct dentry *table_file, *caches_dir;
 /* Scripts rely on these. A new one goes at the end. */
 static const char *const headings[] = {
 	"active", "total", "objsize", "slabs", "pages", "allocs", "frees", "failures", "errors",
-	"reserve", "limit", "dead", "heap_used", "heap_limit",
+	"reserve", "limit", "dead", "heap_used", "heap_limit", "compactable",
 };
 
 struct row {
@@ -31,6 +31,7 @@ static bool read_row(struct objpool_cache *cache, struct row *row)
 		s.active, s.total, size, s.slabs, s.pages, s.allocs, s.frees, s.failures, s.errors,
 		cache->args.reserve, cache->args.limit, objpool_is_dead(cache),
 		heap ? READ_ONCE(heap->bytes.charged) : 0, heap ? heap->bytes.limit : 0,
+		objpool_cache_compactable(cache),
 	}};
 	cond_resched();
 	return !heap || s.allocs || s.failures || s.errors;
@@ -99,6 +100,7 @@ static void show_layout(struct seq_file *m, struct objpool_cache *cache)
 		   layout->size, layout->align, layout->stride);
 	seq_printf(m, "slab      order %u with %u slots, or at least order %u\n",
 		   layout->order, layout->slots, layout->min_order);
+	seq_printf(m, "compact   would give back %lu pages\n", objpool_cache_compactable(cache));
 }
 
 static int info_show(struct seq_file *m, void *unused)

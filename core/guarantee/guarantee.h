@@ -138,6 +138,7 @@ void objpool_reserve_destroy(struct objpool_cache *cache);
 size_t objpool_reserve_take(struct objpool_cache *cache, size_t n, void **objs);
 int objpool_reserve_put(struct objpool_cache *cache, void *obj);
 bool objpool_reserve_top_up(struct objpool_cache *cache);
+void objpool_reserve_compact(struct objpool_cache *cache);
 void objpool_reserve_spill(struct objpool_cache *cache);
 
 /* defer.c */

@@ -278,6 +278,30 @@ bool objpool_reserve_top_up(struct objpool_cache *cache)
 	return !missing;
 }
 
+/* Frees refill the reserve, so its objects can be as scattered as live ones. Move them too. */
+void objpool_reserve_compact(struct objpool_cache *cache)
+{
+	struct objpool_reserve *reserve = &cache->reserve;
+	unsigned long flags;
+
+	lockdep_assert_held(&cache->mutex);
+	if (!objpool_store_compactable(cache))
+		return;
+	for (unsigned long i = 0; i < READ_ONCE(reserve->count); i++) {
+		void *obj = NULL;
+
+		flags = objpool_lock(&cache->quota->lock);
+		if (i < reserve->count && !objpool_store_may_move(cache, reserve->objs[i]))
+			obj = objpool_store_relocate(cache, reserve->objs[i]);
+		if (obj) {
+			swap(obj, reserve->objs[i]);
+			objpool_store_put(cache, 1, &obj);
+		}
+		objpool_unlock(&cache->quota->lock, flags);
+		cond_resched();
+	}
+}
+
 /* Put the reserve back in the store. The cache has no users. */
 void objpool_reserve_spill(struct objpool_cache *cache)
 {

@@ -75,6 +75,16 @@ struct objpool_slab *objpool_vet_free(struct objpool_cache *cache, void *obj, si
 	return slab;
 }
 
+/* Whether @obj is the start of an object that a caller holds. */
+bool objpool_debug_is_live(struct objpool_cache *cache, const void *obj)
+{
+	struct objpool_slab *slab = objpool_slab_in(cache, obj);
+	struct objpool_track *track = slab ? objpool_track_of(slab, obj) : NULL;
+
+	return track && obj == objpool_object(slab, track - slab->tracks) &&
+	       atomic_read(&track->state) == OBJPOOL_LIVE;
+}
+
 /* KASAN is right that nobody else may touch these bytes. */
 static void paint_bytes(void *start, u8 value, size_t len)
 {

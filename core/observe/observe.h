@@ -24,6 +24,7 @@ void objpool_hook_release(struct objpool_slab *slab);
 struct objpool_track *objpool_track_of(struct objpool_slab *slab, const void *addr);
 struct objpool_slab *objpool_vet_free(struct objpool_cache *cache, void *obj, size_t size,
 				      unsigned long ip);
+bool objpool_debug_is_live(struct objpool_cache *cache, const void *obj);
 void objpool_debug_new_slot(struct objpool_slab *slab, void *obj);
 void objpool_debug_check_slot(struct objpool_slab *slab, void *obj);
 void objpool_debug_alloc(void *obj, size_t size, unsigned long ip);

@@ -281,13 +281,15 @@ unsigned long objpool_own_trim(struct objpool_cache *cache, enum objpool_trim ho
 	return pages;
 }
 
-/* Let what the store needs for itself shrink too, once the trimmed slabs have gone. */
+/* Once the trimmed slabs have gone: end any compaction, and let our own memory shrink too. */
 void objpool_own_tidy(struct objpool_cache *cache)
 {
 	int nid;
 
-	objpool_for_each_nid(nid)
+	objpool_for_each_nid(nid) {
+		objpool_plan_forget(&cache->nodes[nid].slabs);
 		objpool_repack(cache, nid);
+	}
 }
 
 /* Whether a later OBJPOOL_TRIM_IDLE has anything to do, if nobody uses the cache. */
@@ -343,10 +345,9 @@ unsigned long objpool_own_nr_free(struct objpool_cache *cache, int nid)
 bool objpool_own_is_sparse(struct objpool_cache *cache, int nid)
 {
 	struct objpool_node *node = &cache->nodes[nid].slabs;
-	long out = READ_ONCE(node->out);
-	long holes = READ_ONCE(node->total) - READ_ONCE(node->empty_slots) - out;
 
-	return holes > out / 4 + (long)(cache->layout.slots + cache->layout.batch);
+	return objpool_nr_holes(node) >
+	       (long)(READ_ONCE(node->out) / 4 + cache->layout.slots + cache->layout.batch);
 }
 
 /* The figures of node @nid, or of all for NUMA_NO_NODE. Calls under way blur them. */

@@ -51,6 +51,7 @@ void objpool_node_init(struct objpool_node *node)
 	INIT_LIST_HEAD(&node->partial);
 	INIT_LIST_HEAD(&node->empty);
 	INIT_LIST_HEAD(&node->all);
+	INIT_LIST_HEAD(&node->plan.aside);
 }
 
 /* Make @page a slab with @slots fresh slots. The descriptor is zeroed. */
@@ -116,7 +117,7 @@ static noinline void abandon_list(struct objpool_slab *slab, void *obj)
 		       obj, lost);
 }
 
-static size_t take_listed(struct objpool_slab *slab, size_t n, void **objs)
+static __always_inline size_t take_listed(struct objpool_slab *slab, size_t n, void **objs)
 {
 	const unsigned long key = slab->cache->keys.link, stride = slab->cache->layout.stride;
 	const unsigned long end = slab->slots;
@@ -142,7 +143,7 @@ static size_t take_listed(struct objpool_slab *slab, size_t n, void **objs)
 	return got;
 }
 
-static size_t take_fresh(struct objpool_slab *slab, size_t n, void **objs)
+static __always_inline size_t take_fresh(struct objpool_slab *slab, size_t n, void **objs)
 {
 	const struct objpool_cache *cache = slab->cache;
 	const unsigned int stride = cache->layout.stride;
@@ -168,6 +169,19 @@ static size_t take_fresh(struct objpool_slab *slab, size_t n, void **objs)
 	return n;
 }
 
+/* Take up to @n objects of one slab. The caller sees to its chain, and to the node's count. */
+static __always_inline size_t take_slots(struct objpool_slab *slab, size_t n, void **objs)
+{
+	size_t got = 0;
+
+	slab->leaving = false;
+	if (slab->head != slab->slots)
+		got = take_listed(slab, n, objs);
+	if (slab->fresh)
+		got += take_fresh(slab, n - got, objs + got);
+	return got;
+}
+
 /* Take up to @n objects, at most a magazine's worth, from partial slabs first. */
 size_t objpool_own_take(struct objpool_cache *cache, int nid, size_t n, void **objs)
 {
@@ -179,20 +193,20 @@ size_t objpool_own_take(struct objpool_cache *cache, int nid, size_t n, void **o
 	if (!objpool_lock_or_try(&node->lock, flags))
 		return 0;
 	while (got < n) {
-		bool partial = !list_empty(&node->partial);
+		struct list_head *used = list_empty(&node->partial) ? &node->plan.aside :
+								      &node->partial;
+		bool partial = !list_empty(used);
 
-		slab = list_first_entry_or_null(partial ? &node->partial : &node->empty,
-						struct objpool_slab, chain);
+		slab = list_first_entry_or_null(partial ? used : &node->empty, struct objpool_slab,
+						chain);
 		if (!slab)
 			break;
 		if (!partial)
 			objpool_unchain_empty(node, slab);
+		else if (unlikely(used != &node->partial))
+			list_move(&slab->chain, &node->partial);
 
-		if (slab->head != slab->slots)
-			got += take_listed(slab, n - got, objs + got);
-		if (slab->fresh)
-			got += take_fresh(slab, n - got, objs + got);
-
+		got += take_slots(slab, n - got, objs + got);
 		if (partial && objpool_slab_is_full(slab))
 			list_del(&slab->chain);
 		else if (!partial && !objpool_slab_is_full(slab))
@@ -201,6 +215,19 @@ size_t objpool_own_take(struct objpool_cache *cache, int nid, size_t n, void **o
 	node->out += got;
 	objpool_unlock(&node->lock, flags);
 	return got;
+}
+
+/* Take one object of a partial slab. NULL if its free list turns out to be corrupt. */
+void *objpool_slab_take(struct objpool_slab *slab)
+{
+	struct objpool_node *node = node_of_slab(slab);
+	void *obj = NULL;
+
+	objpool_assert_held(&node->lock);
+	node->out += take_slots(slab, 1, &obj);
+	if (objpool_slab_is_full(slab))
+		list_del(&slab->chain);
+	return obj;
 }
 
 /* The caller's free was counted before anyone could tell that it was none. */

@@ -19,6 +19,18 @@ struct objpool_keys {
 	unsigned long shuffle;		/* decides the order of carving */
 };
 
+/* The steps in which compaction measures a slab's fullness. */
+#define OBJPOOL_GRADES		24
+
+/* What a node's compaction goes by. */
+struct objpool_plan {
+	enum { OBJPOOL_PLAN_NONE, OBJPOOL_PLAN_SURVEY, OBJPOOL_PLAN_MADE } stage;
+	u32 calls;			/* that it may still answer */
+	unsigned long out;		/* of the node, when it was made */
+	struct list_head aside;		/* partial slabs: those surveyed, and then those leaving */
+	u32 slots[OBJPOOL_GRADES];	/* in the slabs surveyed, and then those that may leave */
+};
+
 /* A cache's slabs on one node. */
 struct objpool_node {
 	struct objpool_lock lock;	/* all of the node, and its slabs */
@@ -38,6 +50,8 @@ struct objpool_node {
 
 	/* pages.c */
 	struct llist_head spent;	/* descriptors; taking any needs the lock */
+
+	struct objpool_plan plan;	/* compact.c */
 };
 
 /* Pin the cache first. */
@@ -59,6 +73,12 @@ bool objpool_own_will_trim(struct objpool_cache *cache);
 void objpool_own_abandon(struct objpool_cache *cache);
 void objpool_own_end(struct objpool_cache *cache);
 
+/* compact.c */
+int objpool_own_may_move(struct objpool_cache *cache, const void *obj);
+void *objpool_own_relocate(struct objpool_cache *cache, const void *obj);
+unsigned long objpool_own_compactable(struct objpool_cache *cache);
+void objpool_plan_forget(struct objpool_node *node);
+
 /* slab.c */
 size_t objpool_own_take(struct objpool_cache *cache, int nid, size_t n, void **objs);
 size_t objpool_own_put(struct objpool_cache *cache, size_t n, void *const *objs);
@@ -69,6 +89,7 @@ bool objpool_own_unlink(struct objpool_cache *cache, void *obj, void **next);
 void objpool_node_init(struct objpool_node *node);
 void objpool_slab_init(struct objpool_slab *slab, struct objpool_cache *cache, struct page *page,
 		       unsigned int slots);
+void *objpool_slab_take(struct objpool_slab *slab);
 unsigned int objpool_slab_reset(struct objpool_slab *slab);
 bool objpool_slab_free_map(struct objpool_slab *slab, unsigned long *map);
 struct objpool_slab *objpool_next_slab(struct objpool_cache *cache, struct objpool_slab *slab);
@@ -98,6 +119,17 @@ static inline bool objpool_is_over_allowance(const struct objpool_node *node, in
 
 	return over > 0 && (nid == OBJPOOL_SCARCE || over > READ_ONCE(node->earned_pages) ||
 			    !objpool_memory_is_ample());
+}
+
+/* The free slots of the slabs that are in use. Without the lock, this is a hint. */
+static inline long objpool_nr_holes(const struct objpool_node *node)
+{
+	return READ_ONCE(node->total) - READ_ONCE(node->empty_slots) - READ_ONCE(node->out);
+}
+
+static inline struct objpool_slab *objpool_first_partial(struct objpool_node *node)
+{
+	return list_first_entry_or_null(&node->partial, struct objpool_slab, chain);
 }
 
 static inline bool objpool_slab_is_full(const struct objpool_slab *slab)

@@ -108,6 +108,21 @@ void objpool_store_usage(struct objpool_cache *cache, int nid, struct objpool_us
 		objpool_own_usage(cache, nid, usage);
 }
 
+unsigned long objpool_store_compactable(struct objpool_cache *cache)
+{
+	return cache->args.store ? 0 : objpool_own_compactable(cache);
+}
+
+int objpool_store_may_move(struct objpool_cache *cache, const void *obj)
+{
+	return cache->args.store ? -EALREADY : objpool_own_may_move(cache, obj);
+}
+
+void *objpool_store_relocate(struct objpool_cache *cache, const void *obj)
+{
+	return cache->args.store ? NULL : objpool_own_relocate(cache, obj);
+}
+
 /* Have node @nid grown to @n free objects, and kept there until memory is short. */
 void objpool_store_want(struct objpool_cache *cache, int nid, size_t n)
 {

@@ -68,6 +68,11 @@ void objpool_store_usage(struct objpool_cache *cache, int nid, struct objpool_us
 void objpool_store_want(struct objpool_cache *cache, int nid, size_t n);
 unsigned long objpool_store_wanted(struct objpool_cache *cache, int nid);
 
+/* Compaction, which a stock does not have. An intruder may not relocate. */
+unsigned long objpool_store_compactable(struct objpool_cache *cache);
+int objpool_store_may_move(struct objpool_cache *cache, const void *obj);
+void *objpool_store_relocate(struct objpool_cache *cache, const void *obj);
+
 /* Where the masks allow it, with no lock held. */
 size_t objpool_store_grow(struct objpool_cache *cache, int *nid, gfp_t page_gfp, gfp_t ctor_gfp);
 size_t objpool_store_fetch(struct objpool_cache *cache, int *nid, gfp_t gfp, void **objs);

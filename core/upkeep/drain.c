@@ -81,6 +81,8 @@ unsigned long objpool_cache_shrink(struct objpool_cache *cache)
 
 	mutex_lock(&cache->mutex);
 	objpool_drain_in_use(cache);
+	if (!cache->walkers)
+		objpool_reserve_compact(cache);
 	pages = objpool_trim(cache, OBJPOOL_TRIM_ALL);
 	objpool_store_tidy(cache);
 	mutex_unlock(&cache->mutex);

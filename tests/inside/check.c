@@ -43,6 +43,14 @@ static const char *check_node(struct objpool_node *node, int nid)
 	list_for_each_entry(slab, &node->partial, chain) {
 		if (slab->nid != nid || !slab->out || objpool_slab_is_full(slab))
 			return "the partial chain has only partial slabs";
+		if (slab->leaving && node->plan.stage == OBJPOOL_PLAN_MADE)
+			return "a slab that is leaving has been set aside";
+		chained--;
+	}
+	list_for_each_entry(slab, &node->plan.aside, chain) {
+		if (slab->nid != nid || !slab->out || objpool_slab_is_full(slab) ||
+		    slab->leaving != (node->plan.stage == OBJPOOL_PLAN_MADE) || !node->plan.stage)
+			return "compaction has set aside only partial slabs that are in its plan";
 		chained--;
 	}
 	list_for_each_entry(slab, &node->empty, chain) {

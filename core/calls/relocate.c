@@ -1,0 +1,61 @@
+// SPDX-License-Identifier: GPL-2.0
+/* Relocation: an allocation that the store places, and that is made only if it is an improvement. */
+
+#include "../cache.h"
+
+static bool may_move(struct objpool_cache *cache, void *obj, unsigned long ip)
+{
+	int err;
+
+	if (unlikely(cache->args.store || cache->heap)) {
+		objpool_report(&cache->log, NULL, ip, "relocate needs objpool's own pages, not a %s",
+			       cache->heap ? "heap" : "store");
+		return false;
+	}
+	if (unlikely(objpool_is_dead(cache))) {
+		objpool_report(&cache->log, NULL, ip, "relocate after destroy");
+		return false;
+	}
+	err = objpool_store_may_move(cache, obj);
+	if (likely(err != -EINVAL) &&
+	    (!objpool_slow(&cache->gate, OBJPOOL_SLOW_DEBUG) || objpool_debug_is_live(cache, obj)))
+		return !err;
+	objpool_report(&cache->log, NULL, ip, "relocate of %p, which is none of its live objects",
+		       obj);
+	return false;
+}
+
+static noinline void *alloc_in_place_of(struct objpool_cache *cache, void *obj, unsigned long ip)
+{
+	void *new = NULL;
+	struct objpool_request req = { .objs = &new, .n = 1, .size = cache->layout.size, .ip = ip };
+	unsigned long flags;
+
+	if (objpool_is_intruder())
+		return NULL;
+	flags = objpool_lock(&cache->quota->lock);
+	if (!objpool_limit_admit_fully(cache, 1, &flags) && !objpool_has_waiters(&cache->waiters))
+		new = objpool_store_relocate(cache, obj);
+	if (new)
+		objpool_quota_charge(cache, 1);
+	objpool_unlock(&cache->quota->lock, flags);
+
+	if (new) {
+		objpool_count_allocs(&cache->counts, 1);
+		objpool_hand_over(cache, &req);
+	}
+	objpool_limit_kick(cache);
+	return new;
+}
+
+void *objpool_cache_relocate(struct objpool_cache *cache, void *obj)
+{
+	return obj && may_move(cache, obj, _RET_IP_) ? alloc_in_place_of(cache, obj, _RET_IP_) : NULL;
+}
+EXPORT_SYMBOL_GPL(objpool_cache_relocate);
+
+unsigned long objpool_cache_compactable(struct objpool_cache *cache)
+{
+	return cache->heap || objpool_is_dead(cache) ? 0 : objpool_store_compactable(cache);
+}
+EXPORT_SYMBOL_GPL(objpool_cache_compactable);
