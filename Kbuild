@@ -8,11 +8,11 @@ obj-m += objpool.o
 # The layers, from the top. A file calls only those after it, and "make lint" holds it to that.
 objpool-y := objpool-main.o $(addprefix core/front/, heap.o large.o life.o)
 objpool-$(CONFIG_DEBUG_FS) += core/front/debugfs.o
-objpool-y += $(addprefix core/upkeep/, walk.o sites.o pressure.o workers.o reaper.o drain.o \
-	release.o rcu.o stats.o)
+objpool-y += $(addprefix core/upkeep/, resize.o walk.o sites.o pressure.o workers.o reaper.o \
+	drain.o release.o rcu.o stats.o)
 objpool-y += $(addprefix core/calls/, shared.o relocate.o alloc.o request.o gather.o free.o \
 	equip.o)
-objpool-y += $(addprefix core/guarantee/, limit.o recall.o loan.o quota.o defer.o)
+objpool-y += $(addprefix core/guarantee/, limit.o recall.o loan.o reserve.o quota.o defer.o)
 objpool-y += $(addprefix core/caching/, magazine.o depot.o)
 objpool-y += $(addprefix core/store/, store.o stock.o pile.o source.o ready.o trays.o \
 	pages.o compact.o repack.o slab.o empty.o)

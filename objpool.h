@@ -649,6 +649,36 @@ unsigned long objpool_cache_compactable(struct objpool_cache *cache);
 bool objpool_cache_is_full(struct objpool_cache *cache);
 
 /**
+ * objpool_cache_set_limit() - change a cache's limit, while it is in use
+ * @cache: the cache
+ * @limit: the new limit, or 0 for none
+ *
+ * Below the live count, it refuses allocations until enough have been freed. A higher one
+ * lets waiters go on, and one that a waiting request no longer fits makes that fail.
+ *
+ * Context: Process context; sleeps for a grace period or two. Not from reclaim, or the
+ * cache's ctor or store.
+ * Return: 0, or an error with nothing changed: -EINVAL if @limit is below the reserve,
+ * -ENOMEM, or -EBUSY during objpool_cache_for_each().
+ */
+int objpool_cache_set_limit(struct objpool_cache *cache, unsigned long limit);
+
+/**
+ * objpool_cache_set_reserve() - change a cache's reserve, while it is in use
+ * @cache: the cache
+ * @reserve: the new reserve, or 0 for none
+ *
+ * A higher one is full on return, as far as the limit would let its objects out. A waiter
+ * that a lower one no longer covers goes on as if it had just come. To resize a fixed
+ * pool, raise its limit first, or lower its reserve first.
+ *
+ * Context: As objpool_cache_set_limit().
+ * Return: 0, or an error with nothing changed: -EINVAL if @reserve is above the limit,
+ * -ENOMEM, or -EBUSY during objpool_cache_for_each().
+ */
+int objpool_cache_set_reserve(struct objpool_cache *cache, unsigned long reserve);
+
+/**
  * objpool_cache_reset() - free every live object
  * @cache: the cache. The caller keeps its other users out.
  *

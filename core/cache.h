@@ -39,7 +39,7 @@ struct objpool_cache {
 	struct objpool_front front;		/* its parts: gate.c, owner.c, zero.c */
 	struct objpool_gate gate;		/* gate.c */
 	struct objpool_layout layout;		/* layout.c */
-	struct objpool_cache_args args;		/* life.c */
+	struct objpool_cache_args args;		/* life.c; resize.c has some changed */
 	struct objpool_heap *heap;		/* life.c: if this is one of a heap's */
 	struct objpool_source source;		/* source.c */
 	struct objpool_keys keys;		/* store.c */
@@ -56,7 +56,7 @@ struct objpool_cache {
 	 */
 	struct objpool_quota *quota;		/* quota.c */
 	struct objpool_quota own_quota ____cacheline_aligned_in_smp;
-	struct objpool_reserve reserve;		/* quota.c */
+	struct objpool_reserve reserve;		/* reserve.c */
 	struct objpool_deferred deferred;	/* defer.c */
 	struct objpool_waiters waiters;		/* wait.c */
 
@@ -71,6 +71,7 @@ struct objpool_cache {
 	struct mutex mutex;
 	unsigned int walkers;			/* walk.c: free objects stay in place */
 	atomic_t pins;				/* empty.c: slabs stay in place */
+	struct objpool_resize resize;		/* resize.c */
 	struct objpool_reaper reaper;		/* reaper.c */
 	struct objpool_workers workers;		/* workers.c */
 	struct objpool_doomed doomed;		/* release.c */
@@ -95,9 +96,32 @@ static inline bool objpool_is_dead(const struct objpool_cache *cache)
 	return objpool_slow(&cache->gate, OBJPOOL_SLOW_DEAD);
 }
 
+/* Whether it keeps the books of one. Once it does, it always will. */
 static inline bool objpool_has_limit(const struct objpool_cache *cache)
 {
-	return cache->quota->limit;
+	return READ_ONCE(cache->quota->limit);
+}
+
+/*
+ * Unless the cache has a limit, note that @n objects would have been charged to one, and
+ * return true. Preemption is off, so a grace period after a first limit the notes are final.
+ */
+static __always_inline bool objpool_skip_books(struct objpool_cache *cache, long n)
+{
+	bool skips;
+
+	preempt_disable();
+	skips = !objpool_has_limit(cache);
+	if (skips)
+		objpool_count_unbooked(&cache->counts, n);
+	preempt_enable();
+	return skips;
+}
+
+/* Whether every object that it has was made for the reserve, so that none is ever to go. */
+static inline bool objpool_has_no_surplus(const struct objpool_cache *cache)
+{
+	return objpool_is_fixed(&cache->args) && !READ_ONCE(cache->resize.changes);
 }
 
 /* Whether the store is to see every call, so that no free object is kept but the reserve. */

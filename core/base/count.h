@@ -5,11 +5,13 @@
 
 #include <linux/atomic.h>
 #include <linux/percpu.h>
+#include <asm/local.h>
 #include <asm/local64.h>
 
 /* Not this_cpu_add(), which on some architectures loses an NMI's update. */
 struct objpool_cpu_counts {
 	local64_t allocs, frees;
+	local_t unbooked;	/* see objpool_skip_books() */
 };
 
 struct objpool_counts {
@@ -40,6 +42,12 @@ static inline void objpool_count_frees(struct objpool_counts *counts, long n)
 {
 	local64_add(n, &get_cpu_ptr(counts->cpus)->frees);
 	put_cpu_ptr(counts->cpus);
+}
+
+static inline void objpool_count_unbooked(struct objpool_counts *counts, long n)
+{
+	lockdep_assert_preemption_disabled();
+	local_add(n, &this_cpu_ptr(counts->cpus)->unbooked);
 }
 
 static inline void objpool_count_failures(struct objpool_counts *counts, long n)

@@ -22,13 +22,11 @@ static void run_handler(struct irq_work *work)
 		kick->handler(kick);
 }
 
-void objpool_kick_init(struct objpool_kick *kick, void (*handler)(struct objpool_kick *kick),
-		       unsigned long ignored)
+void objpool_kick_init(struct objpool_kick *kick, void (*handler)(struct objpool_kick *kick))
 {
 	/* Hard, because on PREEMPT_RT syncing any other kind may wait for a grace period. */
 	kick->irq_work = IRQ_WORK_INIT_HARD(run_handler);
 	kick->handler = handler;
-	kick->ignored = ignored;
 }
 
 /* The handler does not start again. This waits for the irq_work, and not for calls or workers. */
@@ -73,7 +71,7 @@ void objpool_kick_raise(struct objpool_kick *kick)
  */
 void objpool_wish(struct objpool_kick *kick, enum objpool_wish wish)
 {
-	if ((kick->ignored & BIT(wish)) || objpool_is_wished(kick, wish) ||
+	if (test_bit(wish, &kick->ignored) || objpool_is_wished(kick, wish) ||
 	    test_and_set_bit(wish, &kick->state))
 		return;
 	if (wish != OBJPOOL_WISH_REAP || !READ_ONCE(objpool_reaper_is_due))

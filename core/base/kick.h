@@ -35,13 +35,17 @@ struct objpool_kick {
 /* The reaper's next round is still to begin, so it will see a wish without a kick. */
 extern bool objpool_reaper_is_due;
 
-void objpool_kick_init(struct objpool_kick *kick, void (*handler)(struct objpool_kick *kick),
-		       unsigned long ignored);
+void objpool_kick_init(struct objpool_kick *kick, void (*handler)(struct objpool_kick *kick));
 void objpool_kick_stop(struct objpool_kick *kick);
 void objpool_kick_note(struct objpool_kick *kick);
 void objpool_kick_raise(struct objpool_kick *kick);
 void objpool_wish(struct objpool_kick *kick, enum objpool_wish wish);
 void objpool_wish_taken(struct objpool_kick *kick, enum objpool_wish wish);
+
+static inline void objpool_kick_ignore(struct objpool_kick *kick, enum objpool_wish wish, bool on)
+{
+	assign_bit(wish, &kick->ignored, on);
+}
 
 static inline bool objpool_is_wished(const struct objpool_kick *kick, enum objpool_wish wish)
 {

@@ -51,7 +51,9 @@ static inline bool objpool_keeps_state(const struct objpool_cache_args *args)
 
 static inline bool objpool_is_fixed(const struct objpool_cache_args *args)
 {
-	return args->limit && args->limit == args->reserve;
+	unsigned long limit = READ_ONCE(args->limit);
+
+	return limit && limit == READ_ONCE(args->reserve);
 }
 
 #endif /* OBJPOOL_LAYOUT_H */

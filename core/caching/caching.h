@@ -48,6 +48,7 @@ static inline void objpool_halve_batch(u8 *batch, unsigned int capacity)
 /* magazine.c */
 int objpool_mags_create(struct objpool_cache *cache, unsigned int capacity, gfp_t gfp);
 void objpool_mags_destroy(struct objpool_cache *cache);
+void objpool_mags_resize(struct objpool_cache *cache, unsigned int capacity);
 bool objpool_mag_create(struct objpool_cache *cache, int cpu, gfp_t gfp);
 size_t objpool_mag_refill(struct objpool_cache *cache, struct objpool_mag *mag, int nid,
 			  size_t most);

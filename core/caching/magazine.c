@@ -44,15 +44,21 @@ void objpool_mags_destroy(struct objpool_cache *cache)
 	free_percpu(cache->mags.seats);
 }
 
+/* They are all shut, and none is in use. Each was made for the most that this can be. */
+void objpool_mags_resize(struct objpool_cache *cache, unsigned int capacity)
+{
+	WRITE_ONCE(cache->mags.capacity, capacity);
+}
+
 /* See that @cpu has a magazine, if the cache uses them. Return false if there is no memory. */
 bool objpool_mag_create(struct objpool_cache *cache, int cpu, gfp_t gfp)
 {
 	struct objpool_seat *seat = per_cpu_ptr(cache->mags.seats, cpu);
 	struct objpool_mag *mag;
 
-	if (!cache->mags.capacity || objpool_mag_of(cache, cpu) != &objpool_mag_to_come)
+	if (!READ_ONCE(cache->mags.capacity) || objpool_mag_of(cache, cpu) != &objpool_mag_to_come)
 		return true;
-	mag = kzalloc_node(ALIGN(struct_size(mag, objs, cache->mags.capacity + 1),
+	mag = kzalloc_node(ALIGN(struct_size(mag, objs, cache->layout.batch + 1),
 				 cache_line_size()), gfp, objpool_home_of(cpu));
 	if (!mag)
 		return false;
@@ -111,10 +117,21 @@ size_t objpool_mag_refill(struct objpool_cache *cache, struct objpool_mag *mag, 
 	return n;
 }
 
+/* For a call that keeps no books. The cache may have got a limit since its caller looked. */
+static __always_inline struct objpool_mag *enter_unlimited(struct objpool_cache *cache)
+{
+	struct objpool_mag *mag = objpool_mag_enter(cache);
+
+	if (likely(!mag || !objpool_has_limit(cache)))
+		return mag;
+	objpool_mag_leave(cache, mag);
+	return NULL;
+}
+
 /* Put @n objects of node @nid in this CPU's magazine, if that is empty and takes them all. */
 bool objpool_mag_load(struct objpool_cache *cache, int nid, size_t n, void *const *objs)
 {
-	struct objpool_mag *mag = objpool_mag_enter(cache);
+	struct objpool_mag *mag = enter_unlimited(cache);
 	bool fits;
 
 	if (unlikely(!mag))
@@ -184,7 +201,7 @@ static bool has_only(struct objpool_cache *cache, const struct objpool_mag *mag,
  */
 size_t objpool_mag_take(struct objpool_cache *cache, int nid, bool placed, size_t n, void **objs)
 {
-	struct objpool_mag *mag = objpool_mag_enter(cache);
+	struct objpool_mag *mag = enter_unlimited(cache);
 
 	if (unlikely(!mag))
 		return 0;

@@ -23,6 +23,7 @@ struct objpool_request {
 	/* Private to request.c and gather.c */
 	size_t got;		/* gathered so far; not yet counted or charged */
 	gfp_t page_gfp, ctor_gfp;	/* for growth */
+	bool locked;		/* charge_request() has the cache's lock */
 	bool entitled;		/* to the emergency reserves */
 	bool reserve_first;	/* this attempt is not to grow, though it may */
 	bool promised;		/* it may sleep, and is no larger than the reserve */
@@ -60,6 +61,7 @@ void objpool_free_many(struct objpool_cache *cache, size_t n, void **objs, unsig
 /* equip.c */
 int objpool_equip_create(struct objpool_cache *cache, gfp_t gfp);
 void objpool_equip_destroy(struct objpool_cache *cache);
+void objpool_equip_anew(struct objpool_cache *cache);
 bool objpool_equip_wanted(struct objpool_cache *cache, gfp_t gfp);
 
 #endif /* OBJPOOL_CALLS_H */

@@ -19,10 +19,25 @@ void objpool_equip_destroy(struct objpool_cache *cache)
 
 static bool equip_cpu(struct objpool_cache *cache, int cpu, gfp_t gfp)
 {
-	if (!objpool_mag_create(cache, cpu, gfp) || !objpool_loan_create(cache, cpu, gfp))
-		return false;
-	WRITE_ONCE(*per_cpu_ptr(cache->equipped, cpu), OBJPOOL_EQUIPPED);
-	return true;
+	u8 *state = per_cpu_ptr(cache->equipped, cpu);
+
+	/* We see what the cache needs, or must come again. Pairs with objpool_equip_anew(). */
+	smp_store_mb(*state, OBJPOOL_EQUIPPED);
+	if (objpool_mag_create(cache, cpu, gfp) && objpool_loan_create(cache, cpu, gfp))
+		return true;
+	WRITE_ONCE(*state, OBJPOOL_WANTED);
+	return false;
+}
+
+/* The cache may have come to use magazines, or loans. */
+void objpool_equip_anew(struct objpool_cache *cache)
+{
+	int cpu;
+
+	/* Pairs with equip_cpu(). */
+	smp_mb();
+	for_each_possible_cpu(cpu)
+		WRITE_ONCE(*per_cpu_ptr(cache->equipped, cpu), OBJPOOL_BARE);
 }
 
 void objpool_equip_here(struct objpool_cache *cache)

@@ -43,7 +43,7 @@ bool objpool_owns(struct objpool_cache *cache, void *obj, unsigned long ip)
 static __always_inline unsigned int slow_flags_after(struct objpool_cache *cache)
 {
 	/* The object's address comes before the state of the reserve. */
-	if (cache->args.reserve)
+	if (objpool_slow(&cache->gate, OBJPOOL_SLOW_RMB))
 		smp_rmb();	/* pairs with objpool_reserve_take() */
 	return objpool_slow(&cache->gate, ~0U);
 }
@@ -83,9 +83,12 @@ static void defer_free(struct objpool_cache *cache, void *obj)
 /* Around the magazine. Return 0, or -EINVAL for a double free. */
 static noinline int put_around(struct objpool_cache *cache, void *obj, int nid, bool busy)
 {
-	if (objpool_has_limit(cache))
+	bool intruder = objpool_is_intruder();
+
+	/* What is deferred stays charged. */
+	if (!objpool_skip_books(cache, intruder ? 0 : -1))
 		return objpool_loan_free(cache, obj, nid, busy) ? 0 : -EINVAL;
-	if (objpool_is_intruder()) {
+	if (intruder) {
 		defer_free(cache, obj);
 	} else {
 		objpool_count_frees(&cache->counts, 1);

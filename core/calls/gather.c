@@ -89,9 +89,12 @@ void objpool_ungather(struct objpool_cache *cache, struct objpool_request *req, 
 		void **objs = req->objs + req->got - n;
 
 		req->got -= n;
-		/* An intruder gathers under a limit only if it has the cache's lock. */
+		/* An intruder has the lock, or found no limit and has not been preempted since. */
 		for (n -= objpool_store_put(cache, n, objs); n; n--) {
-			objpool_quota_charge(cache, 1);
+			if (req->locked)
+				objpool_quota_charge(cache, 1);
+			else
+				objpool_count_unbooked(&cache->counts, 1);
 			objpool_defer(cache, objs[n - 1]);
 		}
 	}

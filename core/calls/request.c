@@ -64,6 +64,7 @@ static int charge_request(struct objpool_cache *cache, struct objpool_request *r
 
 	if (!objpool_lock_or_try(&cache->quota->lock, flags))
 		return -ENOMEM;
+	req->locked = true;
 	do
 		err = charge_locked(cache, req);
 	while (err == -EBUSY && !req->intruder &&
@@ -71,6 +72,7 @@ static int charge_request(struct objpool_cache *cache, struct objpool_request *r
 	/* Still locked, so that the next request finds these objects. */
 	if (err && (req->got <= cache->layout.batch || req->intruder))
 		objpool_ungather(cache, req, 0);
+	req->locked = false;
 	objpool_unlock(&cache->quota->lock, flags);
 	return err;
 }
@@ -97,7 +99,7 @@ static int gather_and_charge(struct objpool_cache *cache, struct objpool_request
 	int err;
 
 	if (!objpool_has_limit(cache)) {
-		if (likely(objpool_gather(cache, req)))
+		if (likely(objpool_gather(cache, req)) && likely(objpool_skip_books(cache, req->n)))
 			return 0;
 	} else if (!objpool_is_fixed(&cache->args) && !req->intruder) {
 		err = check_room(cache, req);
@@ -127,12 +129,26 @@ static int alloc_once(struct objpool_cache *cache, struct objpool_request *req)
 	return err;
 }
 
-/* Complete a request that is in line, and take it out of that. */
+static bool exceeds_limit(const struct objpool_cache *cache, const struct objpool_request *req)
+{
+	unsigned long limit = READ_ONCE(cache->args.limit);
+
+	return limit && req->n > limit;
+}
+
+/*
+ * Complete a request that is in line, and take it out of that. If the limit or the reserve
+ * has become too small for it, it leaves with nothing.
+ */
 static int serve_locked(struct objpool_cache *cache, struct objpool_waiter *waiter)
 {
 	struct objpool_request *req = container_of(waiter, struct waiting_request, waiter)->req;
-	int err = charge_locked(cache, req);
+	int err = 0;
 
+	if (exceeds_limit(cache, req) || (req->promised && req->n > cache->args.reserve))
+		objpool_ungather(cache, req, 0);
+	else
+		err = charge_locked(cache, req);
 	if (!err)
 		objpool_wait_leave(waiter);
 	else if (err != -EBUSY)
@@ -264,24 +280,23 @@ static void choose_masks(struct objpool_cache *cache, struct objpool_request *re
 	req->ctor_gfp = req->gfp;
 	req->page_gfp = req->gfp & (cache->args.store ? ~__GFP_NOFAIL : GFP_PASSED_ON);
 	/* Like a mempool, a cache that has a reserve of its own leaves the machine's alone. */
-	if (cache->args.reserve)
+	if (READ_ONCE(cache->args.reserve))
 		req->page_gfp |= __GFP_NOMEMALLOC | __GFP_NOWARN;
 	else if (nofail)
 		req->page_gfp |= __GFP_NOFAIL | __GFP_NOWARN;
 	req->entitled = objpool_is_entitled(req->page_gfp);
 }
 
-/* Get all of the request's objects, or none. They are charged, and not yet counted. */
-bool objpool_alloc_or_wait(struct objpool_cache *cache, struct objpool_request *req)
+static __always_inline bool alloc_or_wait(struct objpool_cache *cache, struct objpool_request *req)
 {
 	bool nofail = objpool_may_sleep(req) && (req->gfp & __GFP_NOFAIL), waits;
 	int err;
 
-	req->promised = objpool_may_sleep(req) && req->n <= cache->args.reserve;
+	req->promised = objpool_may_sleep(req) && req->n <= READ_ONCE(cache->args.reserve);
 	waits = nofail || (req->promised && !(req->gfp & (__GFP_NORETRY | __GFP_RETRY_MAYFAIL)));
 	req->yields = waits && (req->promised || objpool_has_limit(cache));
 
-	if (unlikely(cache->args.limit && req->n > cache->args.limit))
+	if (unlikely(exceeds_limit(cache, req)))
 		return false;
 	if (unlikely(objpool_slow(&cache->gate, OBJPOOL_SLOW_FAIL)) && !waits &&
 	    objpool_should_fail(&cache->inject, &cache->gate))
@@ -293,11 +308,11 @@ bool objpool_alloc_or_wait(struct objpool_cache *cache, struct objpool_request *
 		req->page_gfp &= ~__GFP_DIRECT_RECLAIM;
 		req->reserve_first = cache->args.ctor;
 		err = alloc_once(cache, req);
+		req->reserve_first = false;
 		/* Reclaim cannot help at the limit, or behind other waiters. */
 		if (!err || (err == -ENOSPC && !nofail))
 			return waits ? wait_for_objects(cache, req, err) : !err;
 		req->page_gfp |= __GFP_DIRECT_RECLAIM;
-		req->reserve_first = false;
 	}
 	/*
 	 * A waiter must come back from reclaim to find what was freed to the reserve.
@@ -310,4 +325,21 @@ bool objpool_alloc_or_wait(struct objpool_cache *cache, struct objpool_request *
 
 	err = alloc_once(cache, req);
 	return waits ? wait_for_objects(cache, req, err) : !err;
+}
+
+/*
+ * Get all of the request's objects, or none. They are charged, and not yet counted.
+ * A failure does not stand if the limit or the reserve has changed during the attempt.
+ */
+bool objpool_alloc_or_wait(struct objpool_cache *cache, struct objpool_request *req)
+{
+	unsigned int changes;
+
+	do {
+		/* Pairs with commit_change(). */
+		changes = smp_load_acquire(&cache->resize.changes);
+		if (likely(alloc_or_wait(cache, req)))
+			return true;
+	} while (changes != READ_ONCE(cache->resize.changes));
+	return false;
 }

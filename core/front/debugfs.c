@@ -29,7 +29,7 @@ static bool read_row(struct objpool_cache *cache, struct row *row)
 	objpool_cache_get_stats(cache, &s);
 	*row = (struct row) {{
 		s.active, s.total, size, s.slabs, s.pages, s.allocs, s.frees, s.failures, s.errors,
-		cache->args.reserve, cache->args.limit, objpool_is_dead(cache),
+		READ_ONCE(cache->args.reserve), READ_ONCE(cache->args.limit), objpool_is_dead(cache),
 		heap ? READ_ONCE(heap->bytes.charged) : 0, heap ? heap->bytes.limit : 0,
 		objpool_cache_compactable(cache),
 	}};
@@ -122,7 +122,7 @@ static int info_show(struct seq_file *m, void *unused)
 		   args->flags & OBJPOOL_DEBUG ? " debug" : "",
 		   zeroing ? " zeroing" : "");
 	seq_printf(m, "reserve   %lu of %lu at hand\n",
-		   READ_ONCE(cache->reserve.count), args->reserve);
+		   READ_ONCE(cache->reserve.count), READ_ONCE(args->reserve));
 	seq_printf(m, "path      alloc %s, free %s%s\n", path_to(cache, READ_ONCE(gates->alloc)),
 		   path_to(cache, READ_ONCE(gates->free)),
 		   objpool_slow(&cache->gate, OBJPOOL_SLOW_NEAR) ? ", near the limit" : "");

@@ -182,10 +182,11 @@ static struct objpool_heap *new_heap(size_t limit)
 	if (!heap)
 		return NULL;
 	xa_init_flags(&heap->sizes, XA_FLAGS_LOCK_IRQ);
-	objpool_kick_init(&heap->kick, handle_kick, 0);
+	objpool_kick_init(&heap->kick, handle_kick);
 	INIT_WORK(&heap->work, heap_work);
 	objpool_quota_init(&heap->bytes, limit);
-	if (!objpool_recall_create(&heap->bytes))
+	objpool_recall_init(&heap->bytes);
+	if (!limit || !objpool_recall_create(&heap->bytes))
 		return heap;
 	objpool_heap_bury(heap);
 	return NULL;

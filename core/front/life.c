@@ -20,10 +20,11 @@ void objpool_bury(struct objpool_cache *cache)
 	objpool_quota_leave(cache);
 	objpool_loans_destroy(cache);
 	objpool_recall_destroy(&cache->own_quota);
-	objpool_reserve_destroy(cache);
+	objpool_reserve_destroy(&cache->reserve);
 	objpool_mags_destroy(cache);
 	objpool_store_end(cache);
 	objpool_counts_destroy(&cache->counts);
+	mutex_destroy(&cache->resize.mutex);
 	mutex_destroy(&cache->mutex);
 	kfree(cache->log.name);
 	kfree(cache);
@@ -48,6 +49,7 @@ struct objpool_cache *objpool_build(const char *name, size_t size,
 	cache->heap = heap;
 	cache->args = *args;
 	mutex_init(&cache->mutex);
+	mutex_init(&cache->resize.mutex);
 	objpool_log_init(&cache->log, name);
 	objpool_waiters_init(&cache->waiters);
 	objpool_store_init(cache, size);
@@ -56,6 +58,7 @@ struct objpool_cache *objpool_build(const char *name, size_t size,
 	objpool_depots_init(cache);
 	objpool_quota_init(&cache->own_quota, args->limit);
 	objpool_quota_share(cache, shares ? &heap->bytes : &cache->own_quota, shares ? size : 1);
+	objpool_recall_init(&cache->own_quota);
 	objpool_doomed_init(cache);
 	objpool_workers_init(cache);
 
@@ -65,12 +68,14 @@ struct objpool_cache *objpool_build(const char *name, size_t size,
 		pcpu &= ~__GFP_DIRECT_RECLAIM;
 	if (objpool_counts_create(&cache->counts, pcpu) ||
 	    objpool_mags_create(cache, objpool_limit_mag_capacity(cache), pcpu) ||
-	    objpool_reserve_create(cache) || objpool_recall_create(&cache->own_quota) ||
+	    objpool_reserve_create(cache, &cache->reserve, args->reserve) ||
+	    (args->limit && objpool_recall_create(&cache->own_quota)) ||
 	    objpool_limit_create(cache, pcpu) || objpool_equip_create(cache, pcpu) ||
 	    objpool_rcu_create(cache, pcpu)) {
 		objpool_bury(cache);
 		return NULL;
 	}
+	objpool_reserve_announce(cache, args->reserve);
 	return cache;
 }
 
@@ -106,7 +111,7 @@ static void empty_cache(struct objpool_cache *cache)
 		objpool_rcu_flush(cache);
 		mutex_lock(&cache->mutex);
 		objpool_drain(cache);
-		objpool_reserve_spill(cache);
+		objpool_reserve_spill(cache, &cache->reserve);
 		pages = objpool_trim(cache, OBJPOOL_TRIM_ALL);
 		mutex_unlock(&cache->mutex);
 		objpool_release_now(cache);

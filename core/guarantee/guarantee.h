@@ -9,7 +9,8 @@
  *
  *	quota.charged <= quota.limit
  *
- * A deferred object still counts as live here. The cache's lock protects both.
+ * A deferred object still counts as live here. The cache's lock protects both. Only a
+ * limit that has been lowered can be below the charge, and then nothing is lent.
  */
 #ifndef OBJPOOL_GUARANTEE_H
 #define OBJPOOL_GUARANTEE_H
@@ -50,7 +51,7 @@ struct objpool_recall {
 /* A limit, and what counts against it: one cache's objects, or the bytes of a heap. */
 struct objpool_quota {
 	struct objpool_lock lock;
-	unsigned long limit;		/* 0 if there is none */
+	unsigned long limit;		/* 0 if there has never been one */
 	unsigned long charged;
 	bool refused;			/* a request, and no object has moved since */
 	struct list_head members;	/* one leaves only while none of them is in use */
@@ -86,6 +87,7 @@ struct objpool_reserve {
 /* limit.c */
 unsigned int objpool_limit_mag_capacity(const struct objpool_cache *cache);
 int objpool_limit_create(struct objpool_cache *cache, gfp_t gfp);
+void objpool_limit_change(struct objpool_cache *cache, unsigned long limit);
 int objpool_limit_admit(struct objpool_cache *cache, unsigned long amount);
 bool objpool_limit_pause(struct objpool_quota *quota, unsigned long *flags, unsigned int *steps);
 int objpool_limit_admit_fully(struct objpool_cache *cache, unsigned long amount,
@@ -99,6 +101,7 @@ void objpool_limit_drain(struct objpool_cache *cache, const struct cpumask *cpus
 bool objpool_limit_is_reached(struct objpool_quota *quota, unsigned long least);
 
 /* recall.c */
+void objpool_recall_init(struct objpool_quota *quota);
 int objpool_recall_create(struct objpool_quota *quota);
 void objpool_recall_destroy(struct objpool_quota *quota);
 void objpool_recall_note_open(struct objpool_quota *quota);
@@ -119,27 +122,37 @@ void objpool_loan_recall(struct objpool_cache *cache, int cpu);
 bool objpool_loan_recall_any(struct objpool_cache *cache);
 void objpool_loan_figures(struct objpool_cache *cache, int cpu, struct objpool_cpu_figures *sum);
 
+/* reserve.c */
+int objpool_reserve_create(struct objpool_cache *cache, struct objpool_reserve *reserve,
+			   unsigned long n);
+void objpool_reserve_destroy(struct objpool_reserve *reserve);
+void objpool_reserve_announce(struct objpool_cache *cache, bool any);
+size_t objpool_reserve_take(struct objpool_cache *cache, size_t n, void **objs);
+int objpool_reserve_put(struct objpool_cache *cache, void *obj);
+bool objpool_reserve_top_up(struct objpool_cache *cache);
+void objpool_reserve_replace(struct objpool_cache *cache, struct objpool_reserve *new,
+			     unsigned long size);
+void objpool_reserve_compact(struct objpool_cache *cache);
+void objpool_reserve_spill(struct objpool_cache *cache, struct objpool_reserve *reserve);
+void objpool_quota_return(struct objpool_cache *cache, int nid, size_t n, void *const *objs);
+bool objpool_quota_catch_up(struct objpool_cache *cache);
+void objpool_quota_settle(struct objpool_cache *cache);
+
 /* quota.c */
 void objpool_quota_init(struct objpool_quota *quota, unsigned long limit);
 void objpool_quota_share(struct objpool_cache *cache, struct objpool_quota *quota,
 			 unsigned long weight);
 void objpool_quota_join(struct objpool_cache *cache);
 void objpool_quota_leave(struct objpool_cache *cache);
+void objpool_quota_open(struct objpool_cache *cache);
+void objpool_quota_complete(struct objpool_cache *cache);
+void objpool_quota_set_limit(struct objpool_quota *quota, unsigned long limit);
+unsigned long objpool_quota_used(const struct objpool_quota *quota);
 unsigned long objpool_quota_left(const struct objpool_quota *quota);
 unsigned long objpool_quota_room(const struct objpool_cache *cache);
 void objpool_quota_add(struct objpool_quota *quota, long amount);
 void objpool_quota_charge(struct objpool_cache *cache, long n);
 void objpool_quota_refuse(struct objpool_quota *quota);
-void objpool_quota_return(struct objpool_cache *cache, int nid, size_t n, void *const *objs);
-bool objpool_quota_catch_up(struct objpool_cache *cache);
-void objpool_quota_settle(struct objpool_cache *cache);
-int objpool_reserve_create(struct objpool_cache *cache);
-void objpool_reserve_destroy(struct objpool_cache *cache);
-size_t objpool_reserve_take(struct objpool_cache *cache, size_t n, void **objs);
-int objpool_reserve_put(struct objpool_cache *cache, void *obj);
-bool objpool_reserve_top_up(struct objpool_cache *cache);
-void objpool_reserve_compact(struct objpool_cache *cache);
-void objpool_reserve_spill(struct objpool_cache *cache);
 
 /* defer.c */
 void objpool_defer(struct objpool_cache *cache, void *obj);

@@ -43,11 +43,16 @@ unsigned int objpool_limit_mag_capacity(const struct objpool_cache *cache)
 	return min_t(unsigned long, each, cache->layout.batch);
 }
 
+static void set_margin(struct objpool_cache *cache)
+{
+	cache->margin = min(nr_spare(cache) / 4, MOST_MARGIN) * cache->share.weight;
+}
+
 int objpool_limit_create(struct objpool_cache *cache, gfp_t gfp)
 {
 	if (!objpool_has_limit(cache))
 		return 0;
-	cache->margin = min(nr_spare(cache) / 4, MOST_MARGIN) * cache->share.weight;
+	set_margin(cache);
 	objpool_set_slow(&cache->gate, OBJPOOL_SLOW_NEAR, !cache->mags.capacity);
 	return objpool_loans_create(cache, gfp);
 }
@@ -69,6 +74,21 @@ static void tighten(struct objpool_quota *quota)
 	objpool_for_each_member(member, quota)
 		objpool_set_slow_locked(&member->gate, OBJPOOL_SLOW_NEAR, true);
 	WRITE_ONCE(quota->near.all, true);
+}
+
+/*
+ * Set the limit, and suit the rest to it and the reserve. The magazines are shut, and not
+ * in use. The limit counts as near until objpool_limit_relax() finds otherwise.
+ */
+void objpool_limit_change(struct objpool_cache *cache, unsigned long limit)
+{
+	WRITE_ONCE(cache->args.limit, limit);
+	objpool_quota_set_limit(cache->quota, limit);
+	if (!objpool_has_limit(cache))
+		return;
+	set_margin(cache);
+	objpool_mags_resize(cache, objpool_limit_mag_capacity(cache));
+	tighten(cache->quota);
 }
 
 static void mind_margin(struct objpool_cache *cache, unsigned long amount)
@@ -229,6 +249,7 @@ void objpool_limit_relax(struct objpool_cache *cache, unsigned long quiet)
 	unsigned int steps = 0;
 	unsigned long flags;
 
+	lockdep_assert_held(&cache->mutex);
 	if (!is_near(cache) || !cache->mags.capacity)
 		return;
 

@@ -27,20 +27,26 @@ static struct objpool_loan loan_to_come __ro_after_init = {
 
 static struct objpool_loan *loan_of(struct objpool_cache *cache, int cpu)
 {
-	return READ_ONCE(*per_cpu_ptr(cache->loans.cpus, cpu));
+	return READ_ONCE(*per_cpu_ptr(READ_ONCE(cache->loans.cpus), cpu));
 }
 
+/* The cache may be in use, but has no limit in force yet. */
 int objpool_loans_create(struct objpool_cache *cache, gfp_t gfp)
 {
 	struct objpool_loans *loans = &cache->loans;
+	struct objpool_loan * __percpu *cpus;
 	int cpu;
 
-	loans->cpus = alloc_percpu_gfp(struct objpool_loan *, gfp);
-	if (!loans->cpus)
+	cpus = alloc_percpu_gfp(struct objpool_loan *, gfp);
+	if (!cpus || !zalloc_cpumask_var(&loans->lent, gfp)) {
+		free_percpu(cpus);
 		return -ENOMEM;
+	}
 	for_each_possible_cpu(cpu)
-		per_cpu(*loans->cpus, cpu) = &loan_to_come;
-	return zalloc_cpumask_var(&loans->lent, gfp) ? 0 : -ENOMEM;
+		per_cpu(*cpus, cpu) = &loan_to_come;
+	/* Pairs with the dependency in loan_of(). */
+	smp_store_release(&loans->cpus, cpus);
+	return 0;
 }
 
 /* Also after a failure of objpool_loans_create(), or without it. */
@@ -60,14 +66,14 @@ void objpool_loans_destroy(struct objpool_cache *cache)
 
 /*
  * A free may have to send a whole loan back. A fixed pool's goes to the reserve for
- * the price of a copy, but any other may go to the store.
+ * the price of a copy, but any other may go to the store. A loan outlasts a change of
+ * the limit, so even the lowest gets one that suits the highest.
  */
 static size_t loan_capacity(struct objpool_cache *cache)
 {
-	size_t most = objpool_is_fixed(&cache->args) ? cache->layout.batch :
-		      min_t(size_t, cache->layout.batch, MOST_LENT);
+	size_t most = objpool_is_fixed(&cache->args) ? READ_ONCE(cache->args.limit) : 0;
 
-	return clamp_t(size_t, cache->quota->limit / cache->share.weight, 1, most);
+	return min_t(size_t, cache->layout.batch, max_t(size_t, most, MOST_LENT));
 }
 
 /* See that @cpu can have a loan, if the cache uses them. Return false if there is no memory. */
@@ -76,7 +82,7 @@ bool objpool_loan_create(struct objpool_cache *cache, int cpu, gfp_t gfp)
 	size_t capacity = loan_capacity(cache);
 	struct objpool_loan *loan;
 
-	if (!cache->loans.cpus || loan_of(cache, cpu) != &loan_to_come)
+	if (!READ_ONCE(cache->loans.cpus) || loan_of(cache, cpu) != &loan_to_come)
 		return true;
 	loan = kzalloc_node(ALIGN(struct_size(loan, base, capacity + 2), cache_line_size()), gfp,
 			    objpool_home_of(cpu));
@@ -128,7 +134,7 @@ static struct objpool_loan *loan_to_renew(struct objpool_cache *cache)
 	    !objpool_slow(&cache->gate, OBJPOOL_SLOW_NEAR) || objpool_is_direct(cache))
 		return NULL;
 	objpool_loan_recall(cache, smp_processor_id());
-	return loan;
+	return objpool_quota_used(cache->quota) <= cache->quota->limit ? loan : NULL;
 }
 
 static void start_loan(struct objpool_cache *cache, struct objpool_loan *loan, size_t n, bool stray)
@@ -223,7 +229,7 @@ void objpool_loan_figures(struct objpool_cache *cache, int cpu, struct objpool_c
 	struct objpool_loan *loan;
 	void **top;
 
-	if (!cache->loans.cpus)
+	if (!READ_ONCE(cache->loans.cpus))
 		return;
 	loan = loan_of(cache, cpu);
 	top = READ_ONCE(loan->top);

@@ -165,19 +165,22 @@ void objpool_recall_sync(struct objpool_quota *quota)
 		schedule_timeout_uninterruptible(1);
 }
 
-/* After a failure too, call objpool_recall_destroy(). */
+void objpool_recall_init(struct objpool_quota *quota)
+{
+	objpool_kick_init(&quota->recall.for_intruder, ask_for_intruder);
+}
+
+/* What a limit needs. After a failure, call this again or objpool_recall_destroy(). */
 int objpool_recall_create(struct objpool_quota *quota)
 {
 	const gfp_t gfp = GFP_KERNEL | __GFP_NOWARN;
 	struct objpool_recall *recall = &quota->recall;
 	int cpu;
 
-	objpool_kick_init(&recall->for_intruder, ask_for_intruder, 0);
-	if (!quota->limit)
-		return 0;
-	recall->errands = kcalloc(nr_cpu_ids, sizeof(*recall->errands), gfp);
-	if (!recall->errands || !zalloc_cpumask_var(&recall->open, gfp) ||
-	    !zalloc_cpumask_var(&recall->sent, gfp))
+	recall->errands = recall->errands ?: kcalloc(nr_cpu_ids, sizeof(*recall->errands), gfp);
+	if (!recall->errands ||
+	    !(cpumask_available(recall->open) || zalloc_cpumask_var(&recall->open, gfp)) ||
+	    !(cpumask_available(recall->sent) || zalloc_cpumask_var(&recall->sent, gfp)))
 		return -ENOMEM;
 	for_each_possible_cpu(cpu)
 		INIT_CSD(&recall->errands[cpu], run_errand, quota);

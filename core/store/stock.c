@@ -201,11 +201,12 @@ static size_t next_growth(struct objpool_cache *cache, struct objpool_pile *pile
 {
 	long most = clamp_t(long, GROW_BYTES / cache->layout.stride, 1, OBJPOOL_SOURCE_BATCH);
 	unsigned long total = max(atomic_long_read(&cache->source.total), 0L);
+	unsigned long limit = READ_ONCE(cache->args.limit);
 
 	most = clamp_t(long, 2 * READ_ONCE(pile->batch), 1, most);
 	WRITE_ONCE(pile->batch, most);
-	if (cache->args.limit && total + most > cache->args.limit)
-		most = cache->args.limit > total ? cache->args.limit - total : 1;
+	if (limit && total + most > limit)
+		most = limit > total ? limit - total : 1;
 	return most;
 }
 

@@ -41,7 +41,7 @@ static unsigned long squeeze_caches(bool magazines)
 	if (!down_read_trylock(&objpool_caches_lock))
 		return 0;
 	objpool_for_each_cache(cache) {
-		if (objpool_is_fixed(&cache->args) || !mutex_trylock(&cache->mutex))
+		if (objpool_has_no_surplus(cache) || !mutex_trylock(&cache->mutex))
 			continue;
 		trimmed = squeeze_and_unlock(cache, magazines);
 		pages += objpool_ends_slowly(cache) ? 0 : trimmed;

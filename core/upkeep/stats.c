@@ -15,6 +15,14 @@ static void add_shared(struct objpool_cache *cache, const struct objpool_cpu_fig
 	usage->pages = objpool_pages_of(&cache->layout, usage->total);
 }
 
+/* The limit, or more if that has been lowered. 0 if there is none. */
+static unsigned long most_live(struct objpool_cache *cache)
+{
+	unsigned long limit = READ_ONCE(cache->args.limit);
+
+	return limit ? max(limit, READ_ONCE(cache->quota->charged)) : 0;
+}
+
 void objpool_cache_get_stats(struct objpool_cache *cache, struct objpool_stats *stats)
 {
 	struct objpool_cpu_figures calls = {};
@@ -46,7 +54,7 @@ void objpool_cache_get_stats(struct objpool_cache *cache, struct objpool_stats *
 	};
 	if (stats->allocs > stats->frees)
 		stats->active = min_t(u64, stats->allocs - stats->frees,
-				      min_not_zero(stats->total, cache->args.limit));
+				      min_not_zero(stats->total, most_live(cache)));
 }
 EXPORT_SYMBOL_GPL(objpool_cache_get_stats);
 

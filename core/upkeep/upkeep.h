@@ -4,11 +4,18 @@
 #define OBJPOOL_UPKEEP_H
 
 #include <linux/kthread.h>
+#include <linux/mutex.h>
 #include <linux/workqueue.h>
 
 #include "../store/store.h"
 
 struct seq_file;
+
+/* Changes of the limit and the reserve, in @args. They take all three of the cache's locks. */
+struct objpool_resize {
+	struct mutex mutex;		/* taken first, and held over the cache's growth */
+	unsigned int changes;		/* so far */
+};
 
 /* What the reaper remembers of a cache. */
 struct objpool_reaper {
@@ -50,6 +57,7 @@ void objpool_pressure_exit(void);
 
 /* workers.c */
 void objpool_workers_init(struct objpool_cache *cache);
+void objpool_workers_adapt(struct objpool_cache *cache);
 void objpool_workers_stop(struct objpool_cache *cache);
 void objpool_workers_destroy(struct objpool_cache *cache);
 bool objpool_fill_reserve(struct objpool_cache *cache, gfp_t gfp);

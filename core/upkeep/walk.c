@@ -21,7 +21,7 @@ unsigned long objpool_walk_begin(struct objpool_cache *cache)
 	objpool_pin(cache);
 	objpool_drain(cache);
 	reserved = cache->reserve.count;
-	objpool_reserve_spill(cache);
+	objpool_reserve_spill(cache, &cache->reserve);
 	mutex_unlock(&cache->mutex);
 	return reserved;
 }

@@ -138,13 +138,20 @@ static void grow_work(struct work_struct *work)
 	objpool_kick(&cache->kick);
 }
 
+/* A fixed pool's calls would wish for much that it has no use for. */
+void objpool_workers_adapt(struct objpool_cache *cache)
+{
+	objpool_kick_ignore(&cache->kick, OBJPOOL_WISH_GROW, objpool_is_fixed(&cache->args));
+	objpool_kick_ignore(&cache->kick, OBJPOOL_WISH_SHED, objpool_has_no_surplus(cache));
+	objpool_kick_ignore(&cache->kick, OBJPOOL_WISH_REAP, objpool_has_no_surplus(cache));
+}
+
 void objpool_workers_init(struct objpool_cache *cache)
 {
 	struct objpool_workers *workers = &cache->workers;
-	unsigned long never = BIT(OBJPOOL_WISH_GROW) | BIT(OBJPOOL_WISH_SHED) |
-			      BIT(OBJPOOL_WISH_REAP);
 
-	objpool_kick_init(&cache->kick, handle_kick, objpool_is_fixed(&cache->args) ? never : 0);
+	objpool_kick_init(&cache->kick, handle_kick);
+	objpool_workers_adapt(cache);
 	INIT_DELAYED_WORK(&workers->grow, grow_work);
 
 #ifdef CONFIG_LOCKDEP

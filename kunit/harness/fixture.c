@@ -87,12 +87,12 @@ struct objpool_cache *disown(struct kunit *test, struct objpool_cache *cache)
 
 void keep_reaper_away(struct objpool_cache *cache)
 {
-	set_bit(OBJPOOL_WISH_REAP, &cache->kick.ignored);
+	objpool_kick_ignore(&cache->kick, OBJPOOL_WISH_REAP, true);
 }
 
 void keep_rcu_worker_away(struct objpool_cache *cache, bool away)
 {
-	assign_bit(OBJPOOL_WISH_RCU, &cache->kick.ignored, away);
+	objpool_kick_ignore(&cache->kick, OBJPOOL_WISH_RCU, away);
 }
 
 static int idle_ctor(void *obj, void *data, gfp_t gfp)

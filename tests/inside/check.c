@@ -75,8 +75,10 @@ static const char *check_guarantees(struct objpool_cache *cache, unsigned long r
 {
 	if (reserved + live < cache->args.reserve)
 		return "reserved and live objects make up the reserve";
-	if (cache->args.limit && (cache->quota->charged != live || live > cache->args.limit))
-		return "the charge is the live objects, and within the limit";
+	if (objpool_has_limit(cache) && !cache->heap && cache->quota->charged != live)
+		return "the charge is the live objects";
+	if (cache->args.limit && live > cache->args.limit && !cache->resize.changes)
+		return "the live objects are within the limit";
 	return NULL;
 }
 

@@ -1,0 +1,183 @@
+// SPDX-License-Identifier: GPL-2.0
+/*
+ * Changing the limit or the reserve of a cache that is in use.
+ *
+ * Whatever can fail comes first, out of the callers' sight: a new array for the reserve, with
+ * the objects that it lacks. Then the magazines are drained, and one hold of the cache's lock
+ * changes all. Calls go on meanwhile, around the magazines.
+ */
+
+#include <linux/rcupdate.h>
+
+#include "../cache.h"
+
+struct change {
+	unsigned long limit, reserve;
+	struct objpool_reserve stash;	/* the reserve to be; afterwards, what is left over */
+	unsigned long missing;		/* from the stash */
+};
+
+/* A raised reserve starts full, as far as the limit would let its objects out. */
+static void count_missing(struct objpool_cache *cache, struct change *change)
+{
+	unsigned long wanted = min(change->reserve, objpool_quota_room(cache));
+	unsigned long have = READ_ONCE(cache->reserve.count) + change->stash.count;
+
+	change->missing = change->reserve > cache->args.reserve ? wanted - min(wanted, have) : 0;
+}
+
+static int stash_missing(struct objpool_cache *cache, struct change *change)
+{
+	struct objpool_reserve *stash = &change->stash;
+
+	for (int nid = 0; change->missing; cond_resched()) {
+		size_t n = min_t(unsigned long, change->missing, cache->layout.batch);
+
+		n = objpool_depot_take(cache, nid, n, stash->objs + stash->count);
+		stash->count += n;
+		change->missing -= n;
+		if (n || ++nid < nr_node_ids)
+			continue;
+		nid = objpool_home();
+		if (!objpool_store_grow(cache, &nid, OBJPOOL_GFP_RESERVE, GFP_KERNEL))
+			return -ENOMEM;
+		nid = 0;
+	}
+	return 0;
+}
+
+/* What a cache needs for its first limit. It keeps that, even if the change fails. */
+static int prepare_for_limit(struct objpool_cache *cache)
+{
+	if (cache->loans.cpus)
+		return 0;
+	return objpool_recall_create(cache->quota) ?:
+	       objpool_loans_create(cache, GFP_KERNEL | __GFP_NOWARN);
+}
+
+static void open_books(struct objpool_cache *cache)
+{
+	mutex_lock(&cache->mutex);
+	objpool_quota_open(cache);
+	mutex_unlock(&cache->mutex);
+	synchronize_rcu();
+	objpool_quota_complete(cache);
+}
+
+/* Make the change, or return false if the stash is too small after all. */
+static bool commit_change(struct objpool_cache *cache, struct change *change)
+{
+	unsigned long flags = objpool_lock(&cache->quota->lock);
+
+	count_missing(cache, change);
+	if (!change->missing) {
+		if (change->reserve != cache->args.reserve)
+			objpool_reserve_replace(cache, &change->stash, change->reserve);
+		objpool_limit_change(cache, change->limit);
+		/* Pairs with objpool_alloc_or_wait(). */
+		smp_store_release(&cache->resize.changes, cache->resize.changes + 1 ?: 1);
+		objpool_workers_adapt(cache);
+	}
+	objpool_unlock(&cache->quota->lock, flags);
+	return !change->missing;
+}
+
+static int drain_and_commit(struct objpool_cache *cache, struct change *change)
+{
+	lockdep_assert_held(&cache->mutex);
+	if (cache->walkers)
+		return -EBUSY;
+	objpool_drain_cpus(cache, cpu_possible_mask);
+	if (!commit_change(cache, change))
+		return -EAGAIN;
+
+	/* The loans made since the drain may be more than the new limit allows. */
+	objpool_drain_cpus(cache, cpu_none_mask);
+	objpool_equip_anew(cache);
+	objpool_reserve_top_up(cache);
+	objpool_limit_relax(cache, 0);
+	return 0;
+}
+
+static int try_change(struct objpool_cache *cache, struct change *change)
+{
+	int err;
+
+	objpool_reserve_announce(cache, change->reserve || cache->args.reserve);
+	objpool_gates_close(&cache->gate);
+	synchronize_rcu();
+	if (change->limit && !objpool_has_limit(cache))
+		open_books(cache);
+
+	mutex_lock(&cache->mutex);
+	err = drain_and_commit(cache, change);
+	mutex_unlock(&cache->mutex);
+	objpool_gates_reopen(&cache->gate);
+	objpool_reserve_announce(cache, cache->args.reserve);
+	return err;
+}
+
+static int make_change(struct objpool_cache *cache, struct change *change)
+{
+	int err = change->limit ? prepare_for_limit(cache) : 0;
+
+	if (!err && change->reserve != cache->args.reserve)
+		err = objpool_reserve_create(cache, &change->stash, change->reserve);
+	if (err)
+		return err;
+
+	count_missing(cache, change);
+	do
+		err = stash_missing(cache, change) ?: try_change(cache, change);
+	while (err == -EAGAIN);
+
+	objpool_reserve_spill(cache, &change->stash);
+	objpool_reserve_destroy(&change->stash);
+	mutex_lock(&cache->mutex);
+	objpool_trim(cache, err ? OBJPOOL_TRIM_ALL : OBJPOOL_TRIM_SURPLUS);
+	mutex_unlock(&cache->mutex);
+
+	objpool_wish(&cache->kick, OBJPOOL_WISH_GROW);
+	objpool_wish(&cache->kick, OBJPOOL_WISH_REAP);
+	/* For the waiters. */
+	objpool_kick_note(&cache->kick);
+	objpool_kick(&cache->kick);
+	return err;
+}
+
+/* The values may be an operator's, so a bad one is no error of the cache's. */
+static int resize(struct objpool_cache *cache, const unsigned long *limit,
+		  const unsigned long *reserve, unsigned long ip)
+{
+	struct change change = {};
+	int err = 0;
+
+	might_sleep();
+	if (cache->heap || objpool_is_dead(cache)) {
+		objpool_report(&cache->log, NULL, ip, "cannot change the limit or reserve %s",
+			       cache->heap ? "of a heap" : "after destroy");
+		return -EINVAL;
+	}
+
+	mutex_lock(&cache->resize.mutex);
+	change.limit = limit ? *limit : cache->args.limit;
+	change.reserve = reserve ? *reserve : cache->args.reserve;
+	if (change.limit && change.reserve > change.limit)
+		err = -EINVAL;
+	else if (change.limit != cache->args.limit || change.reserve != cache->args.reserve)
+		err = make_change(cache, &change);
+	mutex_unlock(&cache->resize.mutex);
+	return err;
+}
+
+int objpool_cache_set_limit(struct objpool_cache *cache, unsigned long limit)
+{
+	return resize(cache, &limit, NULL, _RET_IP_);
+}
+EXPORT_SYMBOL_GPL(objpool_cache_set_limit);
+
+int objpool_cache_set_reserve(struct objpool_cache *cache, unsigned long reserve)
+{
+	return resize(cache, NULL, &reserve, _RET_IP_);
+}
+EXPORT_SYMBOL_GPL(objpool_cache_set_reserve);
