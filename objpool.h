@@ -47,10 +47,11 @@ struct objpool_heap;
 /* Allocate in any context, from memory that the cache already has. */
 #define OBJPOOL_GFP_ANY		__GFP_NOWARN
 
-#define OBJPOOL_HWCACHE_ALIGN	0x1U
-#define OBJPOOL_TYPESAFE_BY_RCU	0x2U
-#define OBJPOOL_DEBUG		0x4U
-#define OBJPOOL_RECLAIMABLE	0x8U
+#define OBJPOOL_HWCACHE_ALIGN		0x1U
+#define OBJPOOL_TYPESAFE_BY_RCU		0x2U
+#define OBJPOOL_DEBUG			0x4U
+#define OBJPOOL_RECLAIMABLE		0x8U
+#define OBJPOOL_LIMIT_SKIPS_RETIRED	0x20U
 
 /**
  * struct objpool_store - where a cache gets its objects, in place of its own pages
@@ -98,10 +99,13 @@ extern const struct objpool_store objpool_page_store;
  *	keeps its page for a grace period. %OBJPOOL_DEBUG checks every call.
  *	%OBJPOOL_RECLAIMABLE is for a client whose shrinker frees the objects: the
  *	pages count as SReclaimable, not SUnreclaim, and so towards MemAvailable.
+ *	%OBJPOOL_LIMIT_SKIPS_RETIRED takes an object off the count of @limit as soon as
+ *	objpool_cache_free_rcu() has it, so that a full table can evict and then insert.
  * @reserve: while fewer objects than this are live, an allocation succeeds on
  *	any CPU, whatever the page allocator says
  * @limit: the most objects that may be live at once. Equal to @reserve, it makes
- *	a fixed pool that takes all its objects at creation.
+ *	a fixed pool that takes all its objects at creation, and grows only to replace
+ *	retired ones that the limit skips.
  * @ctor: runs once when a slot is made, in the context of the allocation that
  *	grows the cache or in a worker, and returns 0 or an error. What it sets up
  *	survives free and reuse. It gets that caller's gfp, with %__GFP_NORETRY if
@@ -115,8 +119,8 @@ extern const struct objpool_store objpool_page_store;
  * @data: passed to @ctor, @dtor and @store
  * @store: where the objects come from: ``&objpool_slab_store``,
  *	``&objpool_page_store`` or the caller's own. NULL is objpool's own pages. A store
- *	decides what its objects are like, so it goes with no @align, @flags, @ctor
- *	or @dtor.
+ *	decides what its objects are like, so it goes with no @align, @ctor or @dtor,
+ *	and no flag but %OBJPOOL_LIMIT_SKIPS_RETIRED.
  */
 struct objpool_cache_args {
 	unsigned int align;
@@ -579,7 +583,8 @@ void objpool_cache_free_bulk(struct objpool_cache *cache, size_t n, void **objs)
 /**
  * objpool_cache_free_rcu() - give an object back after a grace period
  * @cache: the cache that it came from
- * @obj: the object, or NULL. It counts as live until it has been freed.
+ * @obj: the object, or NULL. It counts as live until it has been freed, though
+ *	with %OBJPOOL_LIMIT_SKIPS_RETIRED not against the limit.
  * @field: the name of a &struct rcu_head in @obj, which is overwritten, even if
  *	the store is opaque
  *

@@ -49,11 +49,17 @@ static inline bool objpool_keeps_state(const struct objpool_cache_args *args)
 	return args->ctor || args->dtor || (args->flags & OBJPOOL_TYPESAFE_BY_RCU);
 }
 
+static inline bool objpool_skips_retired(const struct objpool_cache_args *args)
+{
+	return args->flags & OBJPOOL_LIMIT_SKIPS_RETIRED;
+}
+
+/* Whether the reserve has every object that the cache can ever need. */
 static inline bool objpool_is_fixed(const struct objpool_cache_args *args)
 {
 	unsigned long limit = READ_ONCE(args->limit);
 
-	return limit && limit == READ_ONCE(args->reserve);
+	return limit && limit == READ_ONCE(args->reserve) && !objpool_skips_retired(args);
 }
 
 #endif /* OBJPOOL_LAYOUT_H */

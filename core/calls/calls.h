@@ -56,6 +56,7 @@ int objpool_find_owner(struct objpool_cache *cache, void *obj, size_t size, unsi
 bool objpool_owns(struct objpool_cache *cache, void *obj, unsigned long ip);
 void objpool_free_sized(struct objpool_cache *cache, void *obj, size_t size, unsigned long ip);
 void objpool_free_stored(struct objpool_cache *cache, void *obj, int nid, unsigned long ip);
+void objpool_free_retired(struct objpool_cache *cache, void *obj);
 void objpool_free_many(struct objpool_cache *cache, size_t n, void **objs, unsigned long ip);
 
 /* equip.c */

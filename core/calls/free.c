@@ -148,14 +148,45 @@ static __always_inline void put_object(struct objpool_cache *cache, void *obj, i
 	objpool_kick(&cache->kick);
 }
 
-/* Free a store's object that has passed the owner check, and is on node @nid. */
-void objpool_free_stored(struct objpool_cache *cache, void *obj, int nid, unsigned long ip)
+static __always_inline void hook_stored(struct objpool_cache *cache, void *obj, unsigned long ip)
 {
 	if (objpool_slow(&cache->gate, OBJPOOL_SLOW_TRACE))
 		objpool_hook_free_stored(cache, obj, ip);
 	if (objpool_slow(&cache->gate, OBJPOOL_SLOW_WIPE))
 		memset(obj, 0, cache->layout.size);
+}
+
+/* Free a store's object that has passed the owner check, and is on node @nid. */
+void objpool_free_stored(struct objpool_cache *cache, void *obj, int nid, unsigned long ip)
+{
+	hook_stored(cache, obj, ip);
 	put_object(cache, obj, nid);
+}
+
+/*
+ * Complete the RCU free of an object that the limit has skipped. Another may have taken its
+ * place there, so it cannot go to a magazine or a loan, which count. Not for an intruder.
+ */
+void objpool_free_retired(struct objpool_cache *cache, void *obj)
+{
+	int nid = objpool_find_owner(cache, obj, cache->layout.size, 0);
+	bool valid = nid != NUMA_NO_NODE;
+	unsigned long flags;
+
+	if (valid && cache->args.store)
+		hook_stored(cache, obj, 0);
+	else if (valid && objpool_slow(&cache->gate, OBJPOOL_SLOW_ON_FREE))
+		valid = objpool_hook_free(cache, obj, cache->layout.size, 0);
+	objpool_count_frees(&cache->counts, valid);
+
+	flags = objpool_lock(&cache->quota->lock);
+	objpool_quota_unretire(cache);
+	if (valid)
+		objpool_quota_return(cache, NUMA_NO_NODE, 1, &obj);
+	objpool_unlock(&cache->quota->lock, flags);
+	if (valid)
+		objpool_store_shed(cache, nid);
+	objpool_kick(&cache->kick);
 }
 
 static noinline void free_with_hooks(struct objpool_cache *cache, void *obj, size_t size,

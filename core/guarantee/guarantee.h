@@ -7,7 +7,7 @@
  * If there is a limit, the objects that are live, on loan or in a magazine are
  * charged to it, each with its cache's weight:
  *
- *	quota.charged <= quota.limit
+ *	quota.charged - quota.retired <= quota.limit
  *
  * A deferred object still counts as live here. The cache's lock protects both. Only a
  * limit that has been lowered can be below the charge, and then nothing is lent.
@@ -53,6 +53,7 @@ struct objpool_quota {
 	struct objpool_lock lock;
 	unsigned long limit;		/* 0 if there has never been one */
 	unsigned long charged;
+	atomic_long_t retired;		/* the part that the limit skips; rises without the lock */
 	bool refused;			/* a request, and no object has moved since */
 	struct list_head members;	/* one leaves only while none of them is in use */
 	struct objpool_nearness near;	/* limit.c */
@@ -152,6 +153,8 @@ unsigned long objpool_quota_left(const struct objpool_quota *quota);
 unsigned long objpool_quota_room(const struct objpool_cache *cache);
 void objpool_quota_add(struct objpool_quota *quota, long amount);
 void objpool_quota_charge(struct objpool_cache *cache, long n);
+void objpool_quota_retire(struct objpool_cache *cache);
+void objpool_quota_unretire(struct objpool_cache *cache);
 void objpool_quota_refuse(struct objpool_quota *quota);
 
 /* defer.c */

@@ -93,7 +93,10 @@ void objpool_quota_set_limit(struct objpool_quota *quota, unsigned long limit)
 /* What counts against the limit. That can be more than a limit that has been lowered. */
 unsigned long objpool_quota_used(const struct objpool_quota *quota)
 {
-	return READ_ONCE(quota->charged);
+	unsigned long charged = READ_ONCE(quota->charged);
+	unsigned long retired = atomic_long_read(&quota->retired);
+
+	return charged - min(charged, retired);
 }
 
 /* How much more may be charged. Without the lock, that is a hint. */
@@ -123,6 +126,22 @@ void objpool_quota_charge(struct objpool_cache *cache, long n)
 {
 	if (!objpool_skip_books(cache, n))
 		objpool_quota_add(cache->quota, n * cache->share.weight);
+}
+
+/* A live object stops counting against the limit. In any context. */
+void objpool_quota_retire(struct objpool_cache *cache)
+{
+	/* A new waiter finds the room, or we find the waiter. Pairs with objpool_kick_note(). */
+	atomic_long_add_return(cache->share.weight, &cache->quota->retired);
+	if (objpool_has_waiters(&cache->waiters))
+		objpool_kick_note(&cache->kick);
+}
+
+/* It counts again, and must be returned before the lock is dropped. */
+void objpool_quota_unretire(struct objpool_cache *cache)
+{
+	objpool_assert_held(&cache->quota->lock);
+	atomic_long_sub(cache->share.weight, &cache->quota->retired);
 }
 
 void objpool_quota_refuse(struct objpool_quota *quota)

@@ -55,12 +55,13 @@ static void advance_batches(struct objpool_cache *cache, struct objpool_rcu_queu
 /* Free a few objects whose grace period is over, and return how many. */
 static size_t free_ready(struct objpool_cache *cache, struct objpool_rcu_queue *queue)
 {
+	bool skipped = objpool_skips_retired(&cache->args);
 	struct llist_node *node;
 	void *objs[2 * STEP];
 	unsigned long flags;
 	size_t n = 0;
 
-	if (!objpool_lock_or_try(&queue->lock, flags))
+	if ((skipped && objpool_is_intruder()) || !objpool_lock_or_try(&queue->lock, flags))
 		return 0;
 	advance_batches(cache, queue);
 	for (node = queue->ready; node && n < ARRAY_SIZE(objs); node = node->next)
@@ -69,7 +70,11 @@ static size_t free_ready(struct objpool_cache *cache, struct objpool_rcu_queue *
 	WRITE_ONCE(queue->taken, queue->taken + n);
 	objpool_unlock(&queue->lock, flags);
 
-	objpool_free_many(cache, n, objs, 0);
+	if (!skipped)
+		objpool_free_many(cache, n, objs, 0);
+	else
+		for (size_t i = 0; i < n; i++)
+			objpool_free_retired(cache, objs[i]);
 	return n;
 }
 
@@ -142,6 +147,10 @@ void __objpool_cache_free_rcu(struct objpool_cache *cache, void *obj, struct rcu
 	if (!may_retire(cache, obj, &retired->node, _RET_IP_))
 		return;
 
+	if (unlikely(objpool_skips_retired(&cache->args))) {
+		objpool_quota_retire(cache);
+		objpool_kick(&cache->kick);
+	}
 	retired->obj = obj;
 	queue = get_cpu_ptr(cache->rcu.queues);
 	has_turn = this_cpu_inc_return(cache->rcu.queues->added) % STEP == 0;

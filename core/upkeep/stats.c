@@ -15,7 +15,7 @@ static void add_shared(struct objpool_cache *cache, const struct objpool_cpu_fig
 	usage->pages = objpool_pages_of(&cache->layout, usage->total);
 }
 
-/* The limit, or more if that has been lowered. 0 if there is none. */
+/* The limit, or more if that has been lowered or skips some. 0 if there is none. */
 static unsigned long most_live(struct objpool_cache *cache)
 {
 	unsigned long limit = READ_ONCE(cache->args.limit);

@@ -77,6 +77,8 @@ static const char *check_guarantees(struct objpool_cache *cache, unsigned long r
 		return "reserved and live objects make up the reserve";
 	if (objpool_has_limit(cache) && !cache->heap && cache->quota->charged != live)
 		return "the charge is the live objects";
+	if (atomic_long_read(&cache->quota->retired))
+		return "no object stays retired";
 	if (cache->args.limit && live > cache->args.limit && !cache->resize.changes)
 		return "the live objects are within the limit";
 	return NULL;
