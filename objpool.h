@@ -535,6 +535,20 @@ static __always_inline void *objpool_cache_zalloc(struct objpool_cache *cache, g
 void *objpool_cache_alloc_node(struct objpool_cache *cache, gfp_t gfp, int node);
 
 /**
+ * objpool_cache_alloc_interruptible() - get an object, unless a signal ends the wait for it
+ * @cache: the cache
+ * @gfp: as for objpool_cache_alloc(). Even a wait for %__GFP_NOFAIL can end so.
+ *
+ * Any other wait can neither be killed nor frozen, and so blocks suspend. After NULL a system
+ * call would return -ERESTARTSYS if signal_pending(), and a freezable thread try_to_freeze().
+ *
+ * Context: As objpool_cache_alloc().
+ * Return: The object. NULL as from objpool_cache_alloc(), or if the call would wait while the
+ * task has a signal pending or is to be frozen.
+ */
+void *objpool_cache_alloc_interruptible(struct objpool_cache *cache, gfp_t gfp);
+
+/**
  * objpool_cache_free() - give an object back
  * @cache: the cache that it came from
  * @obj: the object, or NULL

@@ -4,8 +4,9 @@
  * for is the caller's business.
  */
 
+#include <linux/freezer.h>
 #include <linux/rcupdate.h>
-#include <linux/sched.h>
+#include <linux/sched/signal.h>
 
 #include "wait.h"
 
@@ -22,17 +23,23 @@ bool objpool_wait_join(struct objpool_waiters *waiters, struct objpool_waiter *w
 	return list_is_first(&waiter->list, &waiters->line);
 }
 
-/* Return false if objpool_wait_wake() has not come within @timeout. */
-bool objpool_wait_sleep(struct objpool_waiter *waiter, long timeout)
+/* Whether a signal or the freezer wants the calling task. */
+bool objpool_is_interrupted(void)
+{
+	return signal_pending(current) || freezing(current);
+}
+
+/* Return false if objpool_wait_wake() has not come within @timeout, or before an interruption. */
+bool objpool_wait_sleep(struct objpool_waiter *waiter, long timeout, bool interruptible)
 {
 	bool woken;
 
 	for (;;) {
 		/* A pool may stay full for long, and that is no hung task. */
-		set_current_state(TASK_IDLE);
+		set_current_state(interruptible ? TASK_INTERRUPTIBLE : TASK_IDLE);
 		/* Pairs with objpool_wait_wake(). */
 		woken = !smp_load_acquire(&waiter->task);
-		if (woken || !timeout)
+		if (woken || !timeout || (interruptible && objpool_is_interrupted()))
 			break;
 		timeout = schedule_timeout(timeout);
 	}

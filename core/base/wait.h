@@ -16,7 +16,8 @@ struct objpool_waiter {
 
 void objpool_waiters_init(struct objpool_waiters *waiters);
 bool objpool_wait_join(struct objpool_waiters *waiters, struct objpool_waiter *waiter);
-bool objpool_wait_sleep(struct objpool_waiter *waiter, long timeout);
+bool objpool_is_interrupted(void);
+bool objpool_wait_sleep(struct objpool_waiter *waiter, long timeout, bool interruptible);
 void objpool_wait_leave(struct objpool_waiter *waiter);
 void objpool_wait_wake(struct objpool_waiter *waiter);
 

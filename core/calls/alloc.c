@@ -157,21 +157,22 @@ static noinline void *alloc_one(struct objpool_cache *cache, gfp_t gfp, size_t s
 	return alloc_objects(cache, &req, node) ? obj : NULL;
 }
 
-/*
- * An object of which the caller at @ip will use @size bytes. There is a short way
- * if only an empty magazine or a near limit turned the call from the inline path.
- */
-void *objpool_alloc_sized(struct objpool_cache *cache, gfp_t gfp, size_t size, unsigned long ip)
+/* The short way, if only an empty magazine or a near limit turned the call from the inline path. */
+static __always_inline void *alloc_cached(struct objpool_cache *cache, gfp_t gfp)
 {
 	unsigned int bars = OBJPOOL_SLOW_ON_ALLOC | (gfp & __GFP_ZERO ? OBJPOOL_SLOW_CTOR : 0);
+	void *obj;
 
-	if (likely(!slow_bits(cache, gfp)) && likely(!objpool_slow(&cache->gate, bars))) {
-		void *obj = take_cached(cache);
+	if (unlikely(slow_bits(cache, gfp)) || unlikely(objpool_slow(&cache->gate, bars)))
+		return NULL;
+	obj = take_cached(cache);
+	return likely(obj) ? __objpool_hand_out(&cache->front, gfp, obj) : NULL;
+}
 
-		if (likely(obj))
-			return __objpool_hand_out(&cache->front, gfp, obj);
-	}
-	return alloc_one(cache, gfp, size, ip, NUMA_NO_NODE);
+/* An object of which the caller at @ip will use @size bytes. */
+void *objpool_alloc_sized(struct objpool_cache *cache, gfp_t gfp, size_t size, unsigned long ip)
+{
+	return alloc_cached(cache, gfp) ?: alloc_one(cache, gfp, size, ip, NUMA_NO_NODE);
 }
 
 void *__objpool_cache_alloc(struct objpool_cache *cache, gfp_t gfp)
@@ -198,6 +199,24 @@ void *objpool_cache_alloc_node(struct objpool_cache *cache, gfp_t gfp, int node)
 	       objpool_alloc_sized(cache, gfp, cache->layout.size, _RET_IP_);
 }
 EXPORT_SYMBOL_GPL(objpool_cache_alloc_node);
+
+static noinline void *alloc_or_give_up(struct objpool_cache *cache, gfp_t gfp, unsigned long ip)
+{
+	void *obj;
+	struct objpool_request req = {
+		.objs = &obj, .n = 1, .size = cache->layout.size, .gfp = gfp, .ip = ip,
+		.interruptible = true,
+	};
+
+	return alloc_objects(cache, &req, NUMA_NO_NODE) ? obj : NULL;
+}
+
+void *objpool_cache_alloc_interruptible(struct objpool_cache *cache, gfp_t gfp)
+{
+	return __objpool_take(cache, gfp) ?: alloc_cached(cache, gfp) ?:
+	       alloc_or_give_up(cache, gfp, _RET_IP_);
+}
+EXPORT_SYMBOL_GPL(objpool_cache_alloc_interruptible);
 
 static noinline bool alloc_many(struct objpool_cache *cache, gfp_t gfp, size_t n, void **objs,
 				unsigned long ip)

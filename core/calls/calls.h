@@ -16,6 +16,7 @@ struct objpool_request {
 	unsigned long ip;	/* the call site */
 	int nid;
 	bool placed;		/* the caller cares about @nid */
+	bool interruptible;	/* its wait */
 	bool intruder;		/* see objpool_is_intruder() */
 	bool special;		/* its mask asks a store for what no stocked object is */
 	bool may_grow;		/* the context allows it */

@@ -228,6 +228,28 @@ static bool help_oneself(struct objpool_cache *cache, struct waiting_request *wa
 	return left;
 }
 
+/* Leave the line with nothing, unless the request has been served and its wake-up is to come. */
+static bool give_up(struct objpool_cache *cache, struct waiting_request *waiting)
+{
+	unsigned long flags = objpool_lock(&cache->quota->lock);
+	bool left = objpool_is_in_line(&waiting->waiter);
+
+	if (left) {
+		objpool_ungather(cache, waiting->req, 0);
+		objpool_wait_leave(&waiting->waiter);
+		/* There may be enough for the next. */
+		objpool_kick_note(&cache->kick);
+	}
+	objpool_unlock(&cache->quota->lock, flags);
+	objpool_kick(&cache->kick);
+	return left;
+}
+
+static bool is_interrupted(const struct objpool_request *req)
+{
+	return req->interruptible && objpool_is_interrupted();
+}
+
 static bool wait_in_line(struct objpool_cache *cache, struct objpool_request *req)
 {
 	struct waiting_request waiting = { .req = req };
@@ -240,8 +262,15 @@ static bool wait_in_line(struct objpool_cache *cache, struct objpool_request *re
 	objpool_unlock(&cache->quota->lock, flags);
 	objpool_kick(&cache->kick);
 
-	while (!objpool_wait_sleep(&waiting.waiter, PATIENCE) && !help_oneself(cache, &waiting))
-		;
+	while (!objpool_wait_sleep(&waiting.waiter, PATIENCE, req->interruptible)) {
+		if (is_interrupted(req)) {
+			if (!give_up(cache, &waiting))
+				objpool_wait_sleep(&waiting.waiter, MAX_SCHEDULE_TIMEOUT, false);
+			break;
+		}
+		if (help_oneself(cache, &waiting))
+			break;
+	}
 	return req->got;
 }
 
@@ -257,7 +286,7 @@ static bool is_final(struct objpool_cache *cache, int err)
  */
 static bool wait_for_objects(struct objpool_cache *cache, struct objpool_request *req, int err)
 {
-	for (; !is_final(cache, err); err = alloc_once(cache, req)) {
+	for (; !is_final(cache, err) && !is_interrupted(req); err = alloc_once(cache, req)) {
 		if ((err != -ENOMEM && !req->special) || req->promised)
 			return wait_in_line(cache, req);
 		schedule_timeout_uninterruptible(HZ / 10);
@@ -284,6 +313,11 @@ static void choose_masks(struct objpool_cache *cache, struct objpool_request *re
 		req->page_gfp |= __GFP_NOMEMALLOC | __GFP_NOWARN;
 	else if (nofail)
 		req->page_gfp |= __GFP_NOFAIL | __GFP_NOWARN;
+	/* No signal ends the page allocator's own retries. */
+	if (req->interruptible) {
+		req->page_gfp &= ~__GFP_NOFAIL;
+		req->ctor_gfp &= ~__GFP_NOFAIL;
+	}
 	req->entitled = objpool_is_entitled(req->page_gfp);
 }
 
