@@ -6,7 +6,7 @@ with := $(patsubst dropin/tests,tests/dropin,$(patsubst torture,tests/torture, \
 
 obj-m += objpool.o
 # The layers, from the top. A file calls only those after it, and "make lint" holds it to that.
-objpool-y := objpool-main.o $(addprefix core/front/, heap.o large.o life.o)
+objpool-y := objpool-main.o $(addprefix core/front/, heap.o large.o life.o cgroup.o)
 objpool-$(CONFIG_DEBUG_FS) += core/front/debugfs.o
 objpool-y += $(addprefix core/upkeep/, resize.o walk.o sites.o pressure.o workers.o reaper.o \
 	drain.o release.o rcu.o stats.o)
@@ -17,8 +17,8 @@ objpool-y += $(addprefix core/caching/, magazine.o depot.o)
 objpool-y += $(addprefix core/store/, store.o stock.o pile.o source.o ready.o trays.o \
 	pages.o compact.o repack.o slab.o empty.o)
 objpool-y += $(addprefix core/observe/, hooks.o debug.o)
-objpool-y += $(addprefix core/base/, kick.o wait.o inject.o gate.o registry.o report.o layout.o \
-	slub.o owner.o zero.o lock.o machine.o)
+objpool-y += $(addprefix core/base/, account.o kick.o wait.o inject.o gate.o registry.o report.o \
+	layout.o slub.o owner.o zero.o lock.o machine.o)
 
 # The tests need a validator and a few more exports. No other build has them.
 ifneq ($(filter kunit tests/%,$(with)),)

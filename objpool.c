@@ -31,9 +31,11 @@ static struct notifier_block module_notifier = { .notifier_call = module_event }
 
 static int __init objpool_module_init(void)
 {
-	int err = objpool_queues_create() ?: objpool_release_init() ?: objpool_pressure_init();
+	int err = objpool_queues_create() ?: objpool_release_init() ?: objpool_cgroup_init() ?:
+		  objpool_pressure_init();
 
 	if (err) {
+		objpool_cgroup_exit();
 		objpool_release_exit();
 		objpool_queues_destroy();
 		return err;
@@ -72,6 +74,7 @@ static void __exit objpool_module_exit(void)
 		dispose_of(list_first_entry(&objpool_caches, struct objpool_cache, registry));
 	objpool_debugfs_exit();
 	objpool_pressure_exit();
+	objpool_cgroup_exit();
 	objpool_reaper_exit();
 	objpool_release_exit();
 	objpool_queues_destroy();

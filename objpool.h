@@ -51,6 +51,7 @@ struct objpool_heap;
 #define OBJPOOL_TYPESAFE_BY_RCU		0x2U
 #define OBJPOOL_DEBUG			0x4U
 #define OBJPOOL_RECLAIMABLE		0x8U
+#define OBJPOOL_ACCOUNT			0x10U
 #define OBJPOOL_LIMIT_SKIPS_RETIRED	0x20U
 
 /**
@@ -99,6 +100,8 @@ extern const struct objpool_store objpool_page_store;
  *	keeps its page for a grace period. %OBJPOOL_DEBUG checks every call.
  *	%OBJPOOL_RECLAIMABLE is for a client whose shrinker frees the objects: the
  *	pages count as SReclaimable, not SUnreclaim, and so towards MemAvailable.
+ *	%OBJPOOL_ACCOUNT charges every slab to the memory cgroup of the task that creates
+ *	the cache, whoever grows it.
  *	%OBJPOOL_LIMIT_SKIPS_RETIRED takes an object off the count of @limit as soon as
  *	objpool_cache_free_rcu() has it, so that a full table can evict and then insert.
  * @reserve: while fewer objects than this are live, an allocation succeeds on
@@ -155,7 +158,7 @@ struct objpool_stats {
 /**
  * struct objpool_heap_args - the options of a heap; zero is each one's default
  * @limit: the most bytes that may be live at once, counted in rounded sizes
- * @flags: the flags of the heap's caches. They do not reach large objects.
+ * @flags: the flags of the heap's caches. Only %OBJPOOL_ACCOUNT reaches large objects.
  */
 struct objpool_heap_args {
 	size_t limit;
@@ -485,9 +488,9 @@ void objpool_cache_destroy(struct objpool_cache *cache);
  * @gfp: how the cache may grow. Reclaim and placement bits reach the page
  *	allocator. A caller that is entitled to its emergency reserves gets them,
  *	unless the cache has a reserve; what is made from them goes to no other
- *	caller. %__GFP_ACCOUNT is dropped. A DMA zone, highmem or movable is a
- *	counted error. A store gets the whole mask instead, and after any of those
- *	bits its cache keeps no more free objects, but for the reserve.
+ *	caller. %__GFP_ACCOUNT is dropped, and without %OBJPOOL_ACCOUNT warns once. A DMA
+ *	zone, highmem or movable is a counted error. A store gets the whole mask instead,
+ *	and after any of those bits its cache keeps no more free objects, but for the reserve.
  *
  * If @gfp may sleep, the call waits instead of failing when it has
  * %__GFP_NOFAIL, or when the cache has a reserve and @gfp has neither

@@ -13,6 +13,7 @@
 #include <linux/sched.h>
 #include <linux/topology.h>
 
+#include "base/account.h"
 #include "base/count.h"
 #include "base/gate.h"
 #include "base/inject.h"
@@ -41,6 +42,7 @@ struct objpool_cache {
 	struct objpool_layout layout;		/* layout.c */
 	struct objpool_cache_args args;		/* life.c; resize.c has some changed */
 	struct objpool_heap *heap;		/* life.c: if this is one of a heap's */
+	struct objpool_account *account;	/* life.c: a heap's caches share one */
 	struct objpool_source source;		/* source.c */
 	struct objpool_keys keys;		/* store.c */
 	struct objpool_mags mags;		/* magazine.c */
@@ -63,6 +65,7 @@ struct objpool_cache {
 	struct objpool_counts counts ____cacheline_aligned_in_smp;	/* count.h */
 	struct objpool_trays trays;		/* trays.c */
 	struct objpool_inject inject;		/* inject.c */
+	struct objpool_account own_account;	/* account.c */
 	struct objpool_log log;			/* report.c */
 	const void *maker;			/* life.c: an address in that module */
 	struct list_head registry;		/* registry.c */
@@ -76,6 +79,7 @@ struct objpool_cache {
 	struct objpool_workers workers;		/* workers.c */
 	struct objpool_doomed doomed;		/* release.c */
 	struct objpool_rcu rcu;			/* rcu.c */
+	struct objpool_watch *watch;		/* cgroup.c */
 	struct dentry *dir;			/* debugfs.c */
 
 	struct {

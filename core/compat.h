@@ -18,41 +18,64 @@ static inline void mm_account_reclaimed_pages(unsigned long pages)
 #if LINUX_VERSION_CODE < KERNEL_VERSION(6, 7, 0)
 #include <linux/slab.h>
 
-static inline struct shrinker *objpool_shrinker_start(const struct shrinker *ops)
-{
-	struct shrinker *shrinker = kmemdup(ops, sizeof(*ops), GFP_KERNEL);
+struct objpool_shrinker {
+	struct shrinker shrinker;
+	void *data;
+};
 
-	if (shrinker && register_shrinker(shrinker, KBUILD_MODNAME)) {
-		kfree(shrinker);
+static inline struct shrinker *objpool_shrinker_start(const struct shrinker *ops, void *data)
+{
+	struct objpool_shrinker *ours = kmalloc(sizeof(*ours), GFP_KERNEL);
+
+	if (!ours)
 		return NULL;
-	}
-	return shrinker;
+	*ours = (struct objpool_shrinker){ *ops, data };
+	if (!register_shrinker(&ours->shrinker, KBUILD_MODNAME))
+		return &ours->shrinker;
+	kfree(ours);
+	return NULL;
+}
+
+static inline void *objpool_shrinker_data(struct shrinker *shrinker)
+{
+	return container_of(shrinker, struct objpool_shrinker, shrinker)->data;
 }
 
 static inline void objpool_shrinker_stop(struct shrinker *shrinker)
 {
 	unregister_shrinker(shrinker);
-	kfree(shrinker);
+	kfree(container_of(shrinker, struct objpool_shrinker, shrinker));
 }
 #else
-static inline struct shrinker *objpool_shrinker_start(const struct shrinker *ops)
+static inline struct shrinker *objpool_shrinker_start(const struct shrinker *ops, void *data)
 {
-	struct shrinker *shrinker = shrinker_alloc(0, KBUILD_MODNAME);
+	struct shrinker *shrinker = shrinker_alloc(ops->flags, KBUILD_MODNAME);
 
 	if (shrinker) {
 		shrinker->count_objects = ops->count_objects;
 		shrinker->scan_objects = ops->scan_objects;
 		shrinker->seeks = ops->seeks;
 		shrinker->batch = ops->batch;
+		shrinker->private_data = data;
 		shrinker_register(shrinker);
 	}
 	return shrinker;
+}
+
+static inline void *objpool_shrinker_data(struct shrinker *shrinker)
+{
+	return shrinker->private_data;
 }
 
 static inline void objpool_shrinker_stop(struct shrinker *shrinker)
 {
 	shrinker_free(shrinker);
 }
+#endif
+
+#if LINUX_VERSION_CODE < KERNEL_VERSION(6, 8, 0)
+#define list_lru_add_obj	list_lru_add
+#define list_lru_del_obj	list_lru_del
 #endif
 
 #if LINUX_VERSION_CODE < KERNEL_VERSION(6, 10, 0)

@@ -22,7 +22,7 @@ const char *objpool_check_args(size_t size, const struct objpool_cache_args *arg
 	if (args->align > PAGE_SIZE)
 		return "the alignment is above PAGE_SIZE";
 	if (args->flags & ~(OBJPOOL_HWCACHE_ALIGN | OBJPOOL_TYPESAFE_BY_RCU | OBJPOOL_DEBUG |
-			    OBJPOOL_RECLAIMABLE | OBJPOOL_LIMIT_SKIPS_RETIRED))
+			    OBJPOOL_RECLAIMABLE | OBJPOOL_ACCOUNT | OBJPOOL_LIMIT_SKIPS_RETIRED))
 		return "a flag is unknown";
 	if (args->limit && args->reserve > args->limit)
 		return "the reserve is above the limit";

@@ -6,6 +6,9 @@
 
 bool objpool_gfp_ok(struct objpool_cache *cache, gfp_t gfp)
 {
+	if (unlikely(gfp & __GFP_ACCOUNT) && !cache->args.store)
+		objpool_account_warn(cache->account, &cache->log);
+
 	if (unlikely(gfp & __OBJPOOL_GFP_REFUSED) && !cache->args.store)
 		objpool_report(&cache->log, NULL, 0,
 			       "cannot allocate from a DMA zone, highmem or movable memory: %pGg",
@@ -18,11 +21,11 @@ bool objpool_gfp_ok(struct objpool_cache *cache, gfp_t gfp)
 	return false;
 }
 
-/* The bits that no short way can honour. Our own pages ignore a charge. */
+/* The bits that no short way can honour. Our own pages ignore a charge, once they have said so. */
 static __always_inline gfp_t slow_bits(const struct objpool_cache *cache, gfp_t gfp)
 {
 	gfp &= __OBJPOOL_GFP_SLOW;
-	return unlikely(gfp) && !cache->args.store ? gfp & ~__GFP_ACCOUNT : gfp;
+	return unlikely(gfp) && READ_ONCE(cache->account->quiet) ? gfp & ~__GFP_ACCOUNT : gfp;
 }
 
 /* A store is about to make an object that suits no other caller, and a free cannot tell which. */

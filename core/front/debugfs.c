@@ -115,11 +115,12 @@ static int info_show(struct seq_file *m, void *unused)
 
 	seq_printf(m, "name      %s\n", cache->log.name);
 	show_layout(m, cache);
-	seq_printf(m, "features %s%s%s%s%s%s%s\n",
+	seq_printf(m, "features %s%s%s%s%s%s%s%s\n",
 		   args->ctor ? " ctor" : "", args->dtor ? " dtor" : "",
 		   args->flags & OBJPOOL_RECLAIMABLE ? " reclaimable" : "",
 		   args->flags & OBJPOOL_TYPESAFE_BY_RCU ? " typesafe" : "",
 		   args->flags & OBJPOOL_DEBUG ? " debug" : "",
+		   cache->account->memcg ? " charged" : "",
 		   objpool_skips_retired(args) ? " skips-retired" : "",
 		   zeroing ? " zeroing" : "");
 	seq_printf(m, "reserve   %lu of %lu at hand\n",

@@ -47,6 +47,12 @@ void objpool_bury(struct objpool_cache *cache);
 void objpool_adopt(struct objpool_cache *cache, struct module *mod);
 bool objpool_orphan(struct objpool_cache *cache, struct module *mod);
 
+/* cgroup.c */
+int objpool_cgroup_init(void);
+void objpool_cgroup_exit(void);
+int objpool_cgroup_watch(struct objpool_cache *cache);
+void objpool_cgroup_unwatch(struct objpool_cache *cache);
+
 /* debugfs.c */
 #ifdef CONFIG_DEBUG_FS
 void objpool_debugfs_init(void);

@@ -228,6 +228,7 @@ void objpool_heap_destroy(struct objpool_heap *heap)
 		objpool_report(&heap->own->log, NULL, _RET_IP_, "destroyed twice");
 		return;
 	}
+	objpool_cgroup_unwatch(heap->own);
 	objpool_kick_stop(&heap->kick);
 	cancel_work_sync(&heap->work);
 

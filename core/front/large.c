@@ -65,9 +65,19 @@ size_t objpool_large_size(struct objpool_heap *heap, void *obj)
 	return xa_empty(&heap->sizes) ? 0 : xa_to_value(xa_load(&heap->sizes, (unsigned long)obj));
 }
 
+static void *kvmalloc_for(const struct objpool_account *account, size_t size, gfp_t gfp)
+{
+	struct mem_cgroup *memcg = objpool_account_begin(account, &gfp);
+	void *obj = kvmalloc(size, gfp);
+
+	objpool_account_end(account, memcg);
+	return obj;
+}
+
 static void *get_large(struct objpool_heap *heap, size_t size, gfp_t gfp)
 {
-	void *obj = size > INT_MAX ? NULL : kvmalloc(size, gfp & ~__GFP_ACCOUNT);
+	void *obj = size > INT_MAX ? NULL :
+		    kvmalloc_for(heap->own->account, size, gfp & ~__GFP_ACCOUNT);
 
 	while (obj && is_debug(heap) && record_size(heap, obj, size) < 0) {
 		if (!(gfp & __GFP_NOFAIL) || !gfpflags_allow_blocking(gfp)) {

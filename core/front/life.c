@@ -23,6 +23,7 @@ void objpool_bury(struct objpool_cache *cache)
 	objpool_reserve_destroy(&cache->reserve);
 	objpool_mags_destroy(cache);
 	objpool_store_end(cache);
+	objpool_account_close(&cache->own_account);
 	objpool_counts_destroy(&cache->counts);
 	mutex_destroy(&cache->resize.mutex);
 	mutex_destroy(&cache->mutex);
@@ -51,6 +52,7 @@ struct objpool_cache *objpool_build(const char *name, size_t size,
 	mutex_init(&cache->mutex);
 	mutex_init(&cache->resize.mutex);
 	objpool_log_init(&cache->log, name);
+	cache->account = heap && heap->own ? heap->own->account : &cache->own_account;
 	objpool_waiters_init(&cache->waiters);
 	objpool_store_init(cache, size);
 	objpool_zeroing_init(&cache->front.zeroing, cache->source.ops.opaque ? 0 : size,
@@ -139,7 +141,10 @@ struct objpool_cache *objpool_create(const char *name, size_t size,
 	own_name = fault ? NULL : kstrdup(name, gfp);
 	if (own_name)
 		cache = objpool_build(own_name, size, &copy, heap, gfp);
-	if (cache && !objpool_fill_reserve(cache, OBJPOOL_GFP_RESERVE)) {
+	if (cache && (copy.flags & OBJPOOL_ACCOUNT))
+		objpool_account_open(cache->account);
+	if (cache && (!objpool_fill_reserve(cache, OBJPOOL_GFP_RESERVE) ||
+		      objpool_cgroup_watch(cache))) {
 		empty_cache(cache);
 		objpool_bury(cache);
 		cache = NULL;
@@ -220,6 +225,7 @@ bool objpool_end(struct objpool_cache *cache, bool keep)
 	struct objpool_usage usage;
 	unsigned long flags;
 
+	objpool_cgroup_unwatch(cache);
 	objpool_unregister(&cache->registry);
 	debugfs_remove(cache->dir);
 	empty_cache(cache);

@@ -83,14 +83,18 @@ static struct objpool_slab *alloc_descriptor(struct objpool_cache *cache, int ni
 static bool alloc_site(struct objpool_cache *cache, struct site *site, int nid, gfp_t page_gfp,
 		       gfp_t slab_gfp, unsigned int order)
 {
+	struct mem_cgroup *memcg;
+
 	page_gfp = gfp_for_order(page_gfp, order) | __GFP_COMP;
 	if (cache->args.dtor && !cache->args.ctor)
 		page_gfp |= __GFP_ZERO;
 	if (cache->args.flags & OBJPOOL_RECLAIMABLE)
 		page_gfp |= __GFP_RECLAIMABLE;
 
+	memcg = objpool_account_begin(cache->account, &page_gfp);
 	site->page = nid == NUMA_NO_NODE ? alloc_pages(page_gfp, order) :
 					   alloc_pages_node(nid, page_gfp, order);
+	objpool_account_end(cache->account, memcg);
 	if (!site->page)
 		return false;
 	site->slab = alloc_descriptor(cache, page_to_nid(site->page), slab_gfp, order);

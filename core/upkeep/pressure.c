@@ -32,6 +32,13 @@ static unsigned long squeeze_and_unlock(struct objpool_cache *cache, bool magazi
 	return pages;
 }
 
+/* The same, after a wait for the mutex. Return the pages that are free, or doomed. */
+unsigned long objpool_squeeze(struct objpool_cache *cache, bool magazines)
+{
+	mutex_lock(&cache->mutex);
+	return squeeze_and_unlock(cache, magazines);
+}
+
 /* For reclaim, which waits for no lock. Return the pages that are free already. */
 static unsigned long squeeze_caches(bool magazines)
 {
@@ -169,10 +176,8 @@ static void give_all_back(void)
 	struct objpool_cache *cache;
 
 	down_read(&objpool_caches_lock);
-	objpool_for_each_cache(cache) {
-		mutex_lock(&cache->mutex);
-		squeeze_and_unlock(cache, true);
-	}
+	objpool_for_each_cache(cache)
+		objpool_squeeze(cache, true);
 	up_read(&objpool_caches_lock);
 	for (long left = objpool_doomed_pages(), done; left > 0; left -= done) {
 		done = objpool_release_wait();
@@ -232,7 +237,7 @@ int __init objpool_pressure_init(void)
 		return state;
 	cpuhp_state = state;
 
-	shrinker = objpool_shrinker_start(&ops);
+	shrinker = objpool_shrinker_start(&ops, NULL);
 	if (!shrinker) {
 		cpuhp_remove_state_nocalls(cpuhp_state);
 		return -ENOMEM;

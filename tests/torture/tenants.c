@@ -130,7 +130,7 @@ int tenants_start(void)
 		if (!tenant->cache)
 			return -ENOMEM;
 	}
-	shrinker = objpool_shrinker_start(&ops);
+	shrinker = objpool_shrinker_start(&ops, NULL);
 	return shrinker ? 0 : -ENOMEM;
 }
 
