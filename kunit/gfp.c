@@ -60,6 +60,21 @@ static void accounting_is_dropped(struct kunit *test)
 	KUNIT_EXPECT_FALSE(test, used & __GFP_ACCOUNT);
 }
 
+static void a_dropped_charge_warns_once(struct kunit *test)
+{
+	struct objpool_cache *cache = CACHE(test, 64);
+	struct log_watch *log = watch_log(test);
+	void **objs = obj_array(test, 3);
+
+	KUNIT_EXPECT_EQ(test, take_up_to(CACHE(test, 64, .flags = OBJPOOL_ACCOUNT),
+					 GFP_KERNEL_ACCOUNT, objs, 3), 3);
+	churn(test, cache, 10);		/* even with an object at hand */
+	KUNIT_EXPECT_EQ(test, lines_with(log, "__GFP_ACCOUNT is ignored"), 0);
+	KUNIT_EXPECT_EQ(test, take_up_to(cache, GFP_KERNEL_ACCOUNT, objs, 3), 3);
+	KUNIT_EXPECT_TRUE(test, objpool_cache_alloc_bulk(cache, GFP_KERNEL_ACCOUNT, 3, objs));
+	KUNIT_EXPECT_EQ(test, lines_with(log, "__GFP_ACCOUNT is ignored"), 1);
+}
+
 static void a_high_order_neither_reclaims_nor_warns(struct kunit *test)
 {
 	struct objpool_cache *cache = CACHE(test, PAGE_SIZE / 2);
@@ -178,6 +193,7 @@ static struct kunit_case cases[] = {
 	KUNIT_CASE(reclaim_and_placement_bits_are_passed_on),
 	KUNIT_CASE(only_a_cache_with_no_reserve_uses_the_emergency_ones),
 	KUNIT_CASE(accounting_is_dropped),
+	KUNIT_CASE(a_dropped_charge_warns_once),
 	KUNIT_CASE(a_high_order_neither_reclaims_nor_warns),
 	KUNIT_CASE_PARAM(grows_under_noio_while_memory_is_short, each_kind),
 	KUNIT_CASE(no_lock_is_held_while_growing),

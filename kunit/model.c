@@ -22,12 +22,14 @@ struct subject {
 	size_t size;
 	struct objpool_cache_args args;
 	gfp_t gfp;		/* added to every mask */
+	bool elastic;		/* its limit and reserve change */
 };
 
 struct model {
 	struct kunit *test;
 	const struct subject *subject;
 	struct objpool_cache *cache;
+	unsigned long limit, reserve;
 	struct rnd_state random;
 	unsigned int step;
 	bool starved;
@@ -58,15 +60,16 @@ static void judge(struct model *model, size_t n, gfp_t gfp, bool granted)
 	const struct objpool_cache_args *args = &model->subject->args;
 	size_t size = model->subject->size, at_most = model->live + model->pending + n;
 	size_t align = args->align ?: ARCH_SLAB_MINALIGN;
+	size_t counted = args->flags & OBJPOOL_LIMIT_SKIPS_RETIRED ? model->live + n : at_most;
 	bool can_grow = !model->starved && gfpflags_allow_blocking(gfp);
 
 	if (!granted) {
-		REQUIRE(model, at_most > args->reserve);
-		REQUIRE(model, !can_grow || (args->limit && at_most > args->limit));
+		REQUIRE(model, at_most > model->reserve);
+		REQUIRE(model, !can_grow || (model->limit && counted > model->limit));
 		model->failures++;
 		return;
 	}
-	REQUIRE(model, !args->limit || model->live + n <= args->limit);
+	REQUIRE(model, !model->limit || model->live + n <= model->limit);
 	for (model->allocs += n; n--; model->live++) {
 		void *obj = model->objs[model->live];
 
@@ -158,6 +161,50 @@ static void free_by_rcu(struct model *model)
 	model->pending++;
 }
 
+/* Offer a run of objects for relocation. */
+static void relocate(struct model *model)
+{
+	size_t size = model->subject->size, first = below(model, MAX_LIVE);
+
+	for (size_t n = min(model->live, 4 * some(model)); n && !model->subject->args.store; n--) {
+		size_t i = (first + n) % model->live;
+		void *new = objpool_cache_relocate(model->cache, model->objs[i]);
+
+		if (!new)
+			continue;
+		REQUIRE(model, !model->limit || model->live < model->limit);
+		REQUIRE(model, virt_to_head_page(new) != virt_to_head_page(model->objs[i]));
+		memcpy(new, model->objs[i], size);
+		objpool_cache_free(model->cache, xchg(&model->objs[i], new));
+		model->allocs++;
+		model->frees++;
+	}
+}
+
+static void resize(struct model *model)
+{
+	unsigned long limit = model->limit, reserve = model->reserve;
+	int err;
+
+	if (!model->subject->elastic)
+		return;
+	if (below(model, 2)) {
+		limit = below(model, 4) ? below(model, below(model, 2) ? 200 : MAX_LIVE) : reserve;
+		err = objpool_cache_set_limit(model->cache, limit);
+	} else {
+		reserve = below(model, 4) ? below(model, 200) : limit;
+		err = objpool_cache_set_reserve(model->cache, reserve);
+	}
+	if (limit && reserve > limit) {
+		REQUIRE(model, err == -EINVAL);
+	} else if (err) {
+		REQUIRE(model, err == -ENOMEM && model->starved && reserve > model->reserve);
+	} else {
+		model->limit = limit;
+		model->reserve = reserve;
+	}
+}
+
 static void change_cpu(struct model *model)
 {
 	move_to(model->test, below(model, TEST_CPUS));
@@ -173,7 +220,7 @@ static void shrink(struct model *model)
 {
 	objpool_cache_shrink(model->cache);
 	model->pending = 0;
-	REQUIRE(model, stats_of(model->cache).slabs <= model->live + model->subject->args.reserve);
+	REQUIRE(model, stats_of(model->cache).slabs <= model->live + model->reserve);
 }
 
 static void reset(struct model *model)
@@ -217,7 +264,7 @@ static void validate(struct model *model)
 static void compare_figures(struct model *model)
 {
 	struct objpool_stats stats = stats_of(model->cache);
-	unsigned long limit = model->subject->args.limit;
+	unsigned long limit = model->limit;
 
 	REQUIRE(model, stats.allocs == model->allocs);
 	REQUIRE(model, stats.failures == model->failures);
@@ -226,7 +273,7 @@ static void compare_figures(struct model *model)
 		return;
 	REQUIRE(model, stats.frees == model->frees);
 	REQUIRE(model, stats.active == model->live);
-	REQUIRE(model, objpool_cache_is_full(model->cache) == (limit && model->live == limit));
+	REQUIRE(model, objpool_cache_is_full(model->cache) == (limit && model->live >= limit));
 }
 
 /* The weights add up to 1000. Frees trade places with allocations while the tide is out. */
@@ -239,7 +286,9 @@ static const struct {
 	{ 200, free_singly, alloc_singly },
 	{ 200, alloc_in_bulk, free_in_bulk },
 	{ 140, free_in_bulk, alloc_in_bulk },
-	{ 70, alloc_on_a_node },
+	{ 40, alloc_on_a_node },
+	{ 20, relocate },
+	{ 10, resize },
 	{ 30, change_cpu },
 	{ 20, change_supply },
 	{ 6, free_by_rcu },
@@ -278,6 +327,8 @@ static const struct subject subjects[] = {
 	{ "limit", 64, { .limit = 400 } },
 	{ "reserve_and_limit", 128, { .reserve = 30, .limit = 150 } },
 	{ "fixed", 32, { .reserve = 250, .limit = 250 } },
+	{ "elastic", 160, .elastic = true },
+	{ "elastic_skipping", 96, { .flags = OBJPOOL_LIMIT_SKIPS_RETIRED }, .elastic = true },
 };
 
 KUNIT_ARRAY_PARAM_DESC(subject, subjects, name);
@@ -290,6 +341,8 @@ static void run(struct kunit *test, const struct subject *subject, unsigned int 
 	need_cpus(test);
 	model->test = test;
 	model->subject = subject;
+	model->limit = subject->args.limit;
+	model->reserve = subject->args.reserve;
 	model->cache = make_cache(test, subject->name, subject->size, &subject->args);
 	prandom_seed_state(&model->random, seed * ARRAY_SIZE(subjects) + stream);
 	for (; model->step < length; model->step++) {
@@ -314,6 +367,7 @@ static void random_operations_over_a_store(struct kunit *test)
 		{ "plain", 43, { .store = store } },
 		{ "bounded", 128, { .store = store, .reserve = 30, .limit = 400 } },
 		{ "direct", 64, { .store = store, .reserve = 30, .limit = 150 }, __GFP_ACCOUNT },
+		{ "elastic", 64, { .store = store }, .elastic = true },
 	};
 
 	for (int i = 0; i < ARRAY_SIZE(over); i++)

@@ -27,6 +27,7 @@ static void create_refuses_what_needs_our_slabs(struct kunit *test)
 		{ .flags = OBJPOOL_TYPESAFE_BY_RCU },
 		{ .flags = OBJPOOL_DEBUG },
 		{ .flags = OBJPOOL_RECLAIMABLE },
+		{ .flags = OBJPOOL_ACCOUNT },
 	};
 	void *data = store_data(test, store_of(test), 64);
 	struct log_watch *log = watch_log(test);
