@@ -3,7 +3,7 @@
 
 from dataclasses import dataclass, field
 
-from . import guest, host, kernels, modules
+from . import client_modules, guest, host, kernels, modules
 from .kernels import Kernel
 from .verdict import Tally
 
@@ -17,10 +17,13 @@ class Boot:
     env: dict[str, str] = field(default_factory=dict)
     label: str = ""
     memory: int = 256               # MiB; a kmemleak scan takes time in proportion
+    disk: bool = False              # its drivers are the modules that Debian ships
 
     def suits(self, kernel: Kernel) -> bool:
         # KMSAN takes most of the memory, and would report the other boots' deliberate bugs.
         if kernel.has("KMSAN") and "KMSAN" not in self.needs:
+            return False
+        if self.disk and not (kernel.modules and kernel.arch == "amd64"):
             return False
         return (all(map(kernel.has, ("DEBUG_FS", *self.needs)))
                 and not any(map(kernel.has, self.avoids)))
@@ -43,6 +46,10 @@ BOOTS = [
     Boot("unload"),
     Boot("heaps"),
     Boot("charges", needs=("MEMCG",), avoids=("KASAN",)),
+    Boot("accounts", needs=("MEMCG",), avoids=("KASAN",), memory=512),
+    Boot("waits", needs=("SUSPEND", "PM_DEBUG")),
+    Boot("disk", disk=True),
+    Boot("disk", "swiotlb=force", disk=True, label="bounced"),
     Boot("emergency", avoids=("KASAN",), memory=128),
     Boot("atomic", needs=("DEBUG_ATOMIC_SLEEP",)),
     *map(held_lock, ("single", "bulk", "heap", "reset")),
@@ -71,9 +78,11 @@ def run(kernel: Kernel, tally: Tally) -> None:
         return
     files = [*modules.build(kernel, "tests/faults"), host.TOP / "tests/faults/puppet.sh"]
     for boot in chosen:
-        tally.run(guest.Guest(kernel, f"tests/faults/{boot.script}.sh", files, boot.env, cpus=2,
-                              nodes=1, memory=boot.memory, cmdline=boot.cmdline, label=boot.label,
-                              timeout=3600))
+        drivers = client_modules.shipped(kernel, ["nvme"]) if boot.disk else []
+        env = {**boot.env, "DRIVERS": " ".join(driver.name for driver in drivers)}
+        tally.run(guest.Guest(kernel, f"tests/faults/{boot.script}.sh", files + drivers, env,
+                              cpus=2, nodes=1, memory=boot.memory, cmdline=boot.cmdline,
+                              disk=boot.disk, label=boot.label, timeout=3600))
 
 
 def test(tally: Tally) -> None:

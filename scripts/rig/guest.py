@@ -33,6 +33,7 @@ class Guest:
     bare_nodes: int = 0             # further nodes, which have CPUs and no memory
     memory: int = 1024              # MiB
     cmdline: str = ""
+    disk: bool = False              # an empty NVMe disk, which ends with the guest
     # QEMU's -icount shift. The clock then counts instructions, 2**shift ns to each,
     # and an interrupt can land on any of them.
     icount: int | None = None
@@ -120,6 +121,9 @@ class Guest:
                 if node < self.nodes:
                     args += (f",memdev=m{node} -object memory-backend-ram,id=m{node},"
                              f"size={self.memory // self.nodes}M")
+        if self.disk:
+            args += (" -drive if=none,id=disk,driver=null-co,size=16M,read-zeroes=on,snapshot=on"
+                     " -device nvme,drive=disk,serial=objpool")
         return [*limit, *args.split(), "-kernel", self.kernel.image, "-initrd", initramfs,
                 "-append", f"console={console} {cmdline}"]
 

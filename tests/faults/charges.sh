@@ -6,28 +6,7 @@
 . ./puppet.sh
 load
 
-groups=/sys/fs/cgroup
-mount -t cgroup2 none $groups
-echo +memory >$groups/cgroup.subtree_control
-mkdir $groups/first $groups/second
-
-# within GROUP COMMAND...: run it in that cgroup
-within() (
-	echo 0 >"$groups/$1/cgroup.procs"
-	shift
-	"$@"
-)
-
-# pays GROUP MIB: its charge comes to that, with less than 1 MiB for the shell and the
-# kernel's batches. A worker may have yet to put objects back.
-pays() {
-	for _ in $(seq 100); do
-		[ $(($(cat "$groups/$1/memory.current") >> 20)) != "$2" ] || return 0
-		usleep 100000
-	done
-	echo "$1 pays $(cat "$groups/$1/memory.current") bytes"
-	return 1
-}
+make_groups first second
 
 # The limit is 6 MiB. The reserve, of 16 KiB, is charged to whoever makes the cache.
 for way in "store=charged accounted=0" "store=slab accounted=1"; do

@@ -170,6 +170,26 @@ static int try_cache(unsigned int nth, unsigned long n, bool *injected)
 	return !err && !*injected && got != n / 2 * 2 ? -ENOMEM : err;
 }
 
+/* A lower limit is refused only if the reserve has really been raised. */
+static int try_resize(unsigned int nth, unsigned long n, bool *injected)
+{
+	struct objpool_cache *cache = puppet_new_cache();
+	int limit_err, reserve_err, err = 0;
+
+	if (!cache)
+		return -ENOMEM;
+	current->fail_nth = nth;
+	limit_err = objpool_cache_set_limit(cache, n);
+	reserve_err = objpool_cache_set_reserve(cache, n);
+	*injected = disarm();
+
+	if (!!limit_err + !!reserve_err > *injected ||
+	    !objpool_cache_set_limit(cache, n - 1) != !!reserve_err || objpool_cache_check(cache))
+		err = -EILSEQ;
+	objpool_cache_destroy(cache);
+	return err;
+}
+
 static int try_heap(unsigned int nth, unsigned long n, bool *injected)
 {
 	static const size_t sizes[] = { 8, 128, 1000, 4096, 20000 };
@@ -218,6 +238,11 @@ static int cache_survives_failures(unsigned long n)
 	return fail_each(try_cache, n);
 }
 
+static int resize_survives_failures(unsigned long n)
+{
+	return fail_each(try_resize, n);
+}
+
 static int heap_survives_failures(unsigned long n)
 {
 	return fail_each(try_heap, n);
@@ -234,6 +259,7 @@ const struct command puppet_probes[] = {
 	{ "keep-pointer", keep_pointer, true },
 #ifdef CONFIG_FAULT_INJECTION
 	{ "cache-survives-failures", cache_survives_failures },
+	{ "resize-survives-failures", resize_survives_failures },
 	{ "heap-survives-failures", heap_survives_failures },
 #endif
 	{}

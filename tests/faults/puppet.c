@@ -125,17 +125,21 @@ static int do_abandon(unsigned long n)
 	return 0;
 }
 
-/* Try @n times, and hold what comes. Objects are linked through their first word. */
+/* Objects are linked through their first word. */
+bool puppet_hold(void *obj)
+{
+	if (obj)
+		llist_add(obj, &held);
+	return obj;
+}
+
+/* Try @n times, and hold what comes. */
 static int do_alloc(unsigned long n)
 {
 	int err = 0;
 
 	while (n--) {
-		struct llist_node *obj = take_object(puppet_cache);
-
-		if (obj)
-			__llist_add(obj, &held);
-		else
+		if (!puppet_hold(take_object(puppet_cache)))
 			err = -ENOMEM;
 		cond_resched();
 	}
@@ -145,13 +149,9 @@ static int do_alloc(unsigned long n)
 /* A second call site. */
 static int do_zalloc(unsigned long n)
 {
-	while (n--) {
-		struct llist_node *obj = objpool_cache_zalloc(puppet_cache, GFP_KERNEL);
-
-		if (!obj)
+	while (n--)
+		if (!puppet_hold(objpool_cache_zalloc(puppet_cache, GFP_KERNEL)))
 			return -ENOMEM;
-		__llist_add(obj, &held);
-	}
 	return 0;
 }
 
@@ -159,7 +159,7 @@ static int do_free(unsigned long n)
 {
 	struct llist_node *obj, *next;
 
-	llist_for_each_safe(obj, next, __llist_del_all(&held)) {
+	llist_for_each_safe(obj, next, llist_del_all(&held)) {
 		drop_object(puppet_cache, obj);
 		cond_resched();
 	}
@@ -233,7 +233,7 @@ static int do_set(const char *line, const struct kernel_param *kp)
 {
 	static const struct command *const tables[] = {
 		basics, puppet_mistakes, puppet_probes, puppet_heaps, puppet_famine,
-		puppet_sanitized,
+		puppet_sanitized, puppet_callers, puppet_disk,
 	};
 	const struct command *command;
 	unsigned long n = 1;

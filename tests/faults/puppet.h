@@ -13,7 +13,7 @@ struct command {
 
 /* Each table ends with an empty entry. */
 extern const struct command puppet_mistakes[], puppet_probes[], puppet_heaps[], puppet_famine[],
-	puppet_sanitized[];
+	puppet_sanitized[], puppet_callers[], puppet_disk[];
 
 /* The cache that commands act on. */
 extern struct objpool_cache *puppet_cache;
@@ -26,6 +26,9 @@ struct objpool_heap *puppet_new_heap(void);
 /* Fill in the store that the parameter "store" names. Close it once its cache has gone. */
 int puppet_open_store(struct objpool_cache_args *args, size_t size);
 void puppet_close_store(void);
+
+/* Keep @obj until the command "free", and return whether there is one. */
+bool puppet_hold(void *obj);
 
 /* Real functions, so that scripts can look for their names in a report's stacks. */
 void *take_object(struct objpool_cache *cache);

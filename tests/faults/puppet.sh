@@ -87,3 +87,38 @@ leaks() {
 	echo clear >$kmemleak
 	logged "$1" "^unreferenced object"
 }
+
+# soon COMMAND...: it succeeds within ten seconds
+soon() {
+	for _ in $(seq 100); do
+		if "$@"; then return 0; fi
+		usleep 100000
+	done
+	return 1
+}
+
+groups=/sys/fs/cgroup
+
+# make_groups NAME...: cgroups that count memory
+make_groups() {
+	mount -t cgroup2 none $groups
+	echo +memory >$groups/cgroup.subtree_control
+	for group; do mkdir "$groups/$group"; done
+}
+
+# within GROUP COMMAND...: run it in that cgroup
+within() (
+	echo 0 >"$groups/$1/cgroup.procs"
+	shift
+	"$@"
+)
+
+is_charged() {
+	[ $(($(cat "$groups/$1/memory.current") >> 20)) = "$2" ]
+}
+
+# pays GROUP MIB: its charge comes to that, with less than 1 MiB for the shell and the
+# kernel's batches. A worker may have yet to put objects back.
+pays() {
+	soon is_charged "$@" || ! echo "$1 pays $(cat "$groups/$1/memory.current") bytes"
+}
