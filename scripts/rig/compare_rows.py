@@ -131,8 +131,10 @@ LOADS: dict[str, list[Row]] = {
         Row(f"... objects that the {name} client keeps",
             f"shrinker-kept-{kind}", PERCENT, KEEPS_AS_MUCH, mean))],
     "flood": [
-        *(Row(f"4 threads allocate with GFP_{gfp.upper()} and free by RCU: peak", f"flood-{gfp}",
-              KIB_AS_MIB, at_most(64 * KIB - 1, "under 64 MiB")) for gfp in ("kernel", "atomic")),
+        *(Row(title, f"flood-{gfp}-{kind}", KIB_AS_MIB, at_most(64 * KIB - 1, "under 64 MiB"))
+          for gfp in ("kernel", "atomic") for kind, title in (
+              ("plain", f"4 threads allocate with GFP_{gfp.upper()} and free by RCU: peak"),
+              ("skipping", "... under a limit that skips retired objects"))),
         Row("... allocations that fail", "flood-failures", COUNT, at_most_slab(1), sum)],
     "atomic": [
         Row("Free 100 MiB, and ask for it with GFP_ATOMIC", "atomic-0", KIB_AS_MIB,

@@ -22,6 +22,7 @@ enum trait {
 	TRAIT_PRIVATE		= BIT(5),	/* that mempool has a kmem_cache of its own */
 	TRAIT_DRY		= BIT(6),	/* it gets no more than it starts with */
 	TRAIT_HEAP		= BIT(7),	/* kmalloc() */
+	TRAIT_SKIPPING		= BIT(8),	/* a low limit, which skips retired objects */
 };
 
 #define FIXED_OBJECTS	16

@@ -74,9 +74,11 @@ load_shrinker() {
 
 load_flood() {
 	for gfp in kernel atomic; do
-		run flood-$gfp plain 256 1500000
-		figure flood-$gfp "$first"
-		figure flood-failures "$second"
+		for kind in $(kinds plain skipping); do
+			run flood-$gfp "$kind" 256 1500000
+			figure "flood-$gfp-$kind" "$first"
+			figure flood-failures "$second"
+		done
 	done
 }
 

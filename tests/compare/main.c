@@ -25,7 +25,7 @@ static int parse_traits(char *words, unsigned int *traits)
 	/* After the first, in the order of enum trait. */
 	static const char *const names[] = {
 		"plain", "dtor", "typesafe", "reclaimable", "limit", "fixed", "private", "dry",
-		"heap",
+		"heap", "skipping",
 	};
 
 	while (words) {

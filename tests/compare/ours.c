@@ -5,6 +5,7 @@
 #include "compare.h"
 
 #define FAR_LIMIT	10000000
+#define LOW_LIMIT	10000
 
 static int construct(void *obj, void *data, gfp_t gfp)
 {
@@ -31,6 +32,10 @@ static bool cache_create(struct pool *pool, const char *name)
 		args.flags |= OBJPOOL_RECLAIMABLE;
 	if (pool->traits & TRAIT_LIMIT)
 		args.limit = FAR_LIMIT;
+	if (pool->traits & TRAIT_SKIPPING) {
+		args.flags |= OBJPOOL_LIMIT_SKIPS_RETIRED;
+		args.limit = LOW_LIMIT;
+	}
 	if (pool->traits & TRAIT_FIXED) {
 		args.reserve = FIXED_OBJECTS;
 		args.limit = FIXED_OBJECTS;

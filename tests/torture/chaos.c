@@ -172,6 +172,7 @@ static void handoff(struct actor *actor)
 static struct disturbance disturbances[] = {
 	{ "renewals", renew, 30 },
 	{ "shrinks", shrink, 30 },
+	{ "resizes", pool_resize, 60 },
 	{ "starvations", starve, 10 },
 	{ "mayflies", mayfly, 10 },
 	{ "handoffs", handoff, 4 },
@@ -265,4 +266,5 @@ void chaos_print(void)
 	pr_info("%s\n", line);
 	pr_info("%lu evictions by a shrinker, %ld objects from the emergency reserves\n",
 		tenants_evicted(), atomic_long_read(&scarce_objects));
+	pr_info("%ld relocations\n", atomic_long_read(&relocations));
 }

@@ -49,7 +49,7 @@ void unstamp(struct pool *pool, struct item *item)
 	WRITE_ONCE(item->stamp, 0);
 }
 
-atomic_long_t scarce_objects;
+atomic_long_t scarce_objects, relocations;
 
 /* The page allocator also opens its reserves to __GFP_NOFAIL, once the OOM killer has run. */
 static void check_entitlement(struct pool *pool, struct item *item, gfp_t gfp)
@@ -62,7 +62,7 @@ static void check_entitlement(struct pool *pool, struct item *item, gfp_t gfp)
 	if ((store && store != &objpool_page_store) || !page_is_pfmemalloc(virt_to_head_page(item)))
 		return;
 	atomic_long_inc(&scarce_objects);
-	if (!entitled || pool->kind->args.reserve)
+	if (!entitled || (pool->kind->args.reserve && !pool->kind->elastic))
 		torture_fail("%s: a caller with %pGg got the emergency reserves", pool->kind->name,
 			     &gfp);
 }
@@ -99,13 +99,21 @@ static void release(struct pool *pool, unsigned int n)
 	atomic_long_add_return_release(n, &pool->released);
 }
 
-/* @amount is in the unit of the limit: objects, or for a heap bytes. */
-static void hold(struct pool *pool, long amount)
+/* Whether what the actor has read of the limit and the reserve has held for all of its move. */
+static bool is_steady(struct pool *pool, struct actor *actor)
 {
-	unsigned long limit = pool->kind->args.limit;
-	long held = atomic_long_add_return(amount, &pool->held);
+	/* Pairs with pool_resize(). */
+	smp_rmb();
+	return !(actor->changes & 1) && READ_ONCE(pool->changes) == actor->changes;
+}
 
-	if (limit && held > (long)limit)
+/* @amount is in the unit of the limit: objects, or for a heap bytes. */
+static void hold(struct pool *pool, struct actor *actor, long amount)
+{
+	long held = atomic_long_add_return(amount, &pool->held);
+	unsigned long limit = READ_ONCE(pool->limit);
+
+	if (amount > 0 && limit && held > (long)limit && is_steady(pool, actor))
 		torture_fail("%s: %ld live, past the limit of %lu", pool->kind->name, held, limit);
 }
 
@@ -113,21 +121,21 @@ static void hold(struct pool *pool, long amount)
 static void refused(struct pool *pool, struct actor *actor, gfp_t gfp, unsigned int n,
 		    long released)
 {
-	const struct objpool_cache_args *args = &pool->kind->args;
+	unsigned long most, limit = READ_ONCE(pool->limit), promised = READ_ONCE(pool->reserve);
 	bool patient = gfpflags_allow_blocking(gfp) && !(gfp & __GFP_NORETRY);
-	unsigned long most, promised = args->reserve;
 
 	atomic_long_inc(&pool->failures);
-	if (pool->heap || actor->context == IN_NMI)
+	if (pool->heap || actor->context == IN_NMI || !is_steady(pool, actor) ||
+	    (limit && n > limit))
 		return;
 
-	if ((gfp & __GFP_NOFAIL) || (patient && n <= args->reserve))
+	if ((gfp & __GFP_NOFAIL) || (patient && n <= promised))
 		torture_fail("%s: a call failed that should have waited", pool->kind->name);
 
 	/* No more than this were live at any moment of the call, with the ones it asked for. */
 	most = atomic_long_add_return(0, &pool->claimed) - released;
 	if (pool->kind->fed && patient)
-		promised = args->limit;
+		promised = limit;
 	if (most <= promised)
 		torture_fail("%s: denied %u in context %d with at most %lu live of %lu promised",
 			     pool->kind->name, n, actor->context, most - n, promised);
@@ -174,7 +182,7 @@ static unsigned int get_batch(struct pool *pool, struct actor *actor, gfp_t gfp,
 		gfp |= __GFP_ZERO;
 	if (pool->kind->turns && one_in(&actor->rnd, 256))
 		gfp |= __GFP_ACCOUNT;
-	if (pool->cache && (args->limit || args->reserve)) {
+	if (pool->cache && is_bounded(pool->kind)) {
 		n = min_t(unsigned long, n, args->limit ?: n);
 		/* To wait with objects in hand would be our deadlock, not the cache's. */
 		if (!bulk && gfpflags_allow_blocking(gfp))
@@ -209,7 +217,7 @@ static unsigned int get_batch(struct pool *pool, struct actor *actor, gfp_t gfp,
 		actor->batch[got] = item;
 		amount += pool->heap ? size : 1;
 	}
-	hold(pool, amount);
+	hold(pool, actor, amount);
 	atomic_long_add(got, &pool->allocs);
 	actor->ops += got;
 	return got;
@@ -225,7 +233,7 @@ static void put_batch(struct pool *pool, struct actor *actor, unsigned int n, bo
 		amount += pool->heap ? size_of(pool, actor->batch[i]) : 1;
 		unstamp(pool, actor->batch[i]);
 	}
-	hold(pool, -amount);
+	hold(pool, actor, -amount);
 
 	if (pool->kind->rcu && shelved) {
 		for (i = 0; i < n; i++)
@@ -264,6 +272,35 @@ void clear_shelf(struct pool *pool, struct actor *actor)
 
 	for (first = 0; first < pool->kind->slots; first += BATCH_MAX)
 		swap_shelf(pool, actor, first, BATCH_MAX, true);
+}
+
+/* Offer the objects of @n slots from @first for relocation, and shelve the new ones. */
+static void compact(struct pool *pool, struct actor *actor, unsigned int first, unsigned int n)
+{
+	unsigned int out = 0;
+
+	for (unsigned int i = 0; i < n; i++) {
+		struct item **slot = &pool->shelf[(first + i) % pool->kind->slots];
+		struct item *item = xchg(slot, NULL), *new;
+
+		if (!item)
+			continue;
+		claim(pool, 1);
+		new = objpool_cache_relocate(pool->cache, item);
+		if (new) {
+			receive(pool, new, pool->kind->size, 0);
+			hold(pool, actor, 1);
+			atomic_long_inc(&pool->allocs);
+			atomic_long_inc(&relocations);
+			actor->batch[out++] = item;
+			actor->ops++;
+		} else {
+			release(pool, 1);
+		}
+		actor->batch[out] = xchg(slot, new ?: item);
+		out += !!actor->batch[out];
+	}
+	put_batch(pool, actor, out, true);
 }
 
 /* One object at a time, with so little between calls that interrupts land inside them. */
@@ -314,11 +351,11 @@ static void large_object(struct pool *pool, struct actor *actor)
 
 	if (!item)
 		return;
-	hold(pool, size);
+	hold(pool, actor, size);
 	stamp(pool, item, size);
 	cond_resched();
 	unstamp(pool, item);
-	hold(pool, -size);
+	hold(pool, actor, -size);
 	objpool_heap_free(pool->heap, item, size);
 	actor->ops += 2;
 }
@@ -333,6 +370,8 @@ void make_move(struct pool *pool, struct actor *actor, gfp_t gfp)
 	unsigned int first = roll(rnd, kind->slots);
 	unsigned int move = roll(rnd, 16);
 
+	/* Pairs with pool_resize(). */
+	actor->changes = smp_load_acquire(&pool->changes);
 	/* A debug cache unwinds the stack in every call, and would take up the whole run. */
 	if (kind->args.flags & OBJPOOL_DEBUG) {
 		n = min(n, 3U);
@@ -350,6 +389,8 @@ void make_move(struct pool *pool, struct actor *actor, gfp_t gfp)
 		large_object(pool, actor);
 	else if (move < 7 || (kind->rcu && actor->context == IN_NMI))
 		put_batch(pool, actor, get_batch(pool, actor, gfp, n), false);
+	else if (move == 7 && pool->cache && !kind->args.store)
+		compact(pool, actor, first, min(n, BATCH_MAX / 2U));
 	else if (one_in(rnd, 8) != READ_ONCE(pool->rising))
 		swap_shelf(pool, actor, first, get_batch(pool, actor, gfp, n), false);
 	else

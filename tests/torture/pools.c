@@ -61,6 +61,10 @@ static const struct kind kinds[] = {
 	{ "rcu-debug",	   48,	 64, { .flags = OBJPOOL_DEBUG }, .rcu = true },
 	{ "everything",	  300,	 48, { .flags = OBJPOOL_TYPESAFE_BY_RCU | OBJPOOL_DEBUG,
 				       .reserve = 16, .limit = 40, BUILT } },
+	{ "rcu-skipping",  80,	256, { .flags = OBJPOOL_LIMIT_SKIPS_RETIRED, .limit = 200 },
+	  .rcu = true, .fed = true },
+	{ "elastic",	  104, 1024, .elastic = true, .fed = true },
+	{ "elastic-fixed", 600,	128, { .reserve = 64, .limit = 64 }, .elastic = true },
 	{ "heap",	    0, 1024 },
 	{ "heap-limit",	    0,	256, { .limit = SZ_64K } },
 	{ "heap-debug",	    0,	128, { .flags = OBJPOOL_DEBUG } },
@@ -68,6 +72,7 @@ static const struct kind kinds[] = {
 	{ "slab-bounded", 200, 1024, { SLAB, .reserve = 40, .limit = 600 } },
 	{ "slab-rcu",	   80,	256, { SLAB }, .rcu = true },
 	{ "slab-direct",  120,	 64, { SLAB, .reserve = 24, .limit = 56 }, .charged = true },
+	{ "slab-elastic",  72,	512, { SLAB }, .elastic = true },
 	{ "pages",  PAGE_SIZE,	 64, { PAGES } },
 	{ "pages-bounded", 6000, 24, { PAGES, .reserve = 8, .limit = 20 } },
 	{ "booked",	   43,	512, { BOOKED }, .turns = true },
@@ -121,7 +126,7 @@ static bool close_pool(struct pool *pool, struct actor *actor)
 	smp_store_mb(pool->open, false);
 	while (atomic_read_acquire(&pool->visitors)) {
 		/* A visitor may be waiting for what is on the shelf. */
-		if (pool->kind->args.reserve || pool->kind->args.limit)
+		if (is_bounded(pool->kind))
 			clear_shelf(pool, actor);
 		if (time_after(jiffies, deadline)) {
 			torture_fail("%s: a call never returned", pool->kind->name);
@@ -139,6 +144,8 @@ static int create(struct pool *pool)
 	struct objpool_cache_args args = kind->args;
 
 	args.data = args.store ? pool->store_data : pool;
+	pool->limit = args.limit;
+	pool->reserve = args.reserve;
 	atomic_long_set(&pool->allocs, 0);
 	atomic_long_set(&pool->failures, 0);
 	if (kind->size)
@@ -239,6 +246,43 @@ void pool_renew(struct pool *pool, struct actor *actor)
 		torture_fail("%s: cannot be created again", pool->kind->name);
 }
 
+/* Change the limit or the reserve of a pool that is in use. For one thread only. */
+void pool_resize(struct actor *actor)
+{
+	unsigned long limit, reserve, value;
+	struct pool *pool;
+	int err;
+
+	do
+		pool = pool_pick(&actor->rnd);
+	while (!pool->kind->elastic);
+	if (!pool_enter(pool))
+		return;
+	limit = pool->limit;
+	reserve = pool->reserve;
+	value = one_in(&actor->rnd, 8) ? 0 : roll(&actor->rnd, 2 * pool->kind->slots);
+
+	/* Pairs with is_steady(). */
+	smp_store_mb(pool->changes, pool->changes + 1);
+	if (one_in(&actor->rnd, 2)) {
+		limit = one_in(&actor->rnd, 8) ? reserve : value;
+		err = objpool_cache_set_limit(pool->cache, limit);
+	} else {
+		reserve = one_in(&actor->rnd, 8) ? limit : value / 4;
+		err = objpool_cache_set_reserve(pool->cache, reserve);
+	}
+	if (limit && reserve > limit ? err != -EINVAL : err && err != -ENOMEM)
+		torture_fail("%s: error %d for a limit of %lu and a reserve of %lu",
+			     pool->kind->name, err, limit, reserve);
+	if (!err) {
+		WRITE_ONCE(pool->limit, limit);
+		WRITE_ONCE(pool->reserve, reserve);
+	}
+	/* Pairs with make_move(). */
+	smp_store_release(&pool->changes, pool->changes + 1);
+	pool_leave(pool);
+}
+
 /* Audit and destroy a cache that is no pool's. It has had @allocs objects, and all are freed. */
 void retire_cache(const char *name, struct objpool_cache *cache, unsigned long allocs)
 {
@@ -283,7 +327,7 @@ void pools_stop(void)
 			clear_shelf(pool, &actor);
 			audit(pool);
 		}
-		if (pool->cache && !pool->kind->args.reserve) {
+		if (pool->cache && !pool->reserve) {
 			objpool_cache_shrink(pool->cache);
 			objpool_cache_get_stats(pool->cache, &stats);
 			expect(pool, "pages after shrink", stats.pages, 0);

@@ -30,6 +30,7 @@ struct actor {
 	enum context context;
 	unsigned long ops;		/* objects allocated, plus objects freed */
 	unsigned long turns;
+	unsigned int changes;		/* of the pool, when this move began */
 	void *batch[BATCH_MAX];
 };
 
@@ -53,6 +54,7 @@ struct kind {
 	bool fed;			/* its growth is never made to fail */
 	bool charged;			/* its kmem_cache has SLAB_ACCOUNT, so it is direct */
 	bool turns;			/* a rare call has __GFP_ACCOUNT, and makes it direct */
+	bool elastic;			/* its limit and reserve change */
 };
 
 /*
@@ -67,6 +69,9 @@ struct pool {
 	void *store_data;
 	struct item **shelf;
 	bool rising;			/* the shelf tends to fill, not to empty */
+
+	unsigned long limit, reserve;
+	unsigned int changes;		/* of those; odd during one */
 
 	bool open;
 	atomic_t visitors;
@@ -94,6 +99,12 @@ static inline unsigned long built_mark(const struct item *item)
 	return (unsigned long)item ^ 0x6b17c705;
 }
 
+/* Whether a call may wait for what others hold. */
+static inline bool is_bounded(const struct kind *kind)
+{
+	return kind->args.limit || kind->args.reserve || kind->elastic;
+}
+
 static inline bool is_opaque(const struct kind *kind)
 {
 	return kind->args.store && kind->args.store->opaque;
@@ -117,6 +128,7 @@ struct pool *pool_pick(struct rnd_state *rnd);
 bool pool_enter(struct pool *pool);
 void pool_leave(struct pool *pool);
 void pool_renew(struct pool *pool, struct actor *actor);
+void pool_resize(struct actor *actor);
 void retire_cache(const char *name, struct objpool_cache *cache, unsigned long allocs);
 
 /* stores.c */
@@ -128,6 +140,7 @@ void store_close(struct pool *pool);
 
 /* moves.c */
 extern atomic_long_t scarce_objects;	/* that came from the emergency reserves */
+extern atomic_long_t relocations;
 
 void make_move(struct pool *pool, struct actor *actor, gfp_t gfp);
 void clear_shelf(struct pool *pool, struct actor *actor);

@@ -54,6 +54,7 @@ if [ "$state" != passed ]; then
 fi
 [ -z "$WANT_TABLE" ] || check "$reads reads of the table were whole" [ $((reads && !torn)) = 1 ]
 check "a client's shrinker took part" [ "$(logged evictions)" -gt 0 ]
+check "objects were relocated" [ "$(logged relocations)" -gt 0 ]
 [ -z "$WANT_NMIS" ] || check "NMIs took part" [ "$(logged NMIs)" -gt 0 ]
 [ -z "$WANT_COLLISIONS" ] ||
 	check "interrupts landed inside the per-CPU path" [ "$(logged collisions)" -gt 0 ]
