@@ -50,6 +50,17 @@ check "bounce writes through low pages" insmod objpool_bounce.ko
 check "bounce gets every page, and none from a slab" \
 	shows bounce_page allocs=800 active=0 slabs=0 failures=0 errors=0 reserve=4
 
+check "table survives a burst" insmod objpool_table.ko
+live=$(column flow active)
+check "table's survivors pin most of their slabs" [ "$(column flow total)" -gt $((5 * live)) ]
+if [ -e /proc/sys/vm/drop_caches ]; then
+	for _ in 1 2 3; do echo 2 >/proc/sys/vm/drop_caches; done
+	check "table's shrinker compacts them" [ "$(column flow total)" -le $((live * 5 / 4)) ]
+	check "table keeps them all" shows flow active="$live" failures=0 errors=0
+fi
+rmmod objpool_table
+check "table's reader never misses one" logged "objpool_table: [1-9][0-9]* lookups, 0 wrong"
+
 if [ -e objpool_dma.ko ]; then
 	check "dma links whole chains" insmod objpool_dma.ko
 	check "dma gets every descriptor under a raw lock" \
