@@ -28,5 +28,6 @@ def run_all(tests: unittest.TestSuite | unittest.TestCase, tally: Tally) -> None
 
 
 def test(tally: Tally) -> None:
+    host.need("python3-prometheus-client")
     os.environ["GUEST_TABLE"] = table(tally.run(samples.demo_guest(kernels.chosen("6.12"))))
     run_all(unittest.TestLoader().discover(str(host.TOP / "tests/top"), "test_top.py"), tally)

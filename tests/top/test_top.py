@@ -75,6 +75,10 @@ class Figures(Case):
         [cache] = self.caches(table(row("a", active=32, total=128, pages=2, limit=64)))
         self.assertEqual((cache["bytes"], cache["use"], cache["full"]), (8192, 25, 50))
 
+    def test_slack(self):
+        first = table(row("a") + " 0", row("b") + " 3", headings=HEADINGS + " compactable")
+        self.assertEqual(self.values("slack", first, "--sort", "slack"), [3 * 4096, 0])
+
     def test_an_empty_cache_without_a_limit_has_no_shares(self):
         [cache] = self.caches(table(row("a")))
         self.assertEqual((cache["use"], cache["full"]), (None, None))
@@ -122,7 +126,7 @@ class Output(Case):
         summary, _, _, line = out.splitlines()
         self.assertEqual(status, 0)
         self.assertIn("Memory: 6.0K of 8.0K", summary)
-        self.assertEqual(line.split(), "96 128 75% - 64 8.0K 2.5k 10 0 3 a".split())
+        self.assertEqual(line.split(), "96 128 75% - 64 8.0K - 2.5k 10 0 3 a".split())
 
     def test_no_caches(self):
         self.assertIn("Caches: 0", self.run_top("--once")[1])
@@ -153,6 +157,69 @@ class Output(Case):
         expect(b"active")
         os.write(terminal, b"q")
         self.assertEqual(child.wait(60), 0)
+
+
+def piped(data, *args):
+    """What the real program prints with @data on its standard input."""
+    return subprocess.run([sys.executable, SCRIPT, *args], input=data, capture_output=True,
+                          check=True, timeout=60, env={"LC_ALL": "C"}).stdout
+
+
+class Pipes(Case):
+    def test_a_table_from_a_pipe(self):
+        for name in ("-", "/dev/stdin"):
+            [cache] = json.loads(piped(table(row("a", active=3)), "--json", "-f", name))
+            self.assertEqual((cache["active"], cache["allocs/s"]), (3, None))
+            self.assertIn(b"Caches: 1", piped(table(row("a")), "-f", name))
+
+    def test_a_terminal_with_no_keyboard_gets_one_table(self):
+        terminal, device = pty.openpty()
+        self.addCleanup(os.close, terminal)
+        self.addCleanup(os.close, device)
+        for name in ("-", self.file):
+            subprocess.run([sys.executable, SCRIPT, "-d", "0.01", "-f", name], input=table(),
+                           stdout=device, check=True, timeout=10)
+            self.assertIn(b"Caches: 0", os.read(terminal, 4096))
+
+
+PARSER = """
+import json, sys
+from prometheus_client.parser import text_string_to_metric_families as families
+json.dump([[family.type, *sample[:3]] for family in families(sys.stdin.buffer.read().decode())
+           for sample in family.samples], sys.stdout)
+"""
+
+
+def scraped(data):
+    """The type, name, labels and value of each sample, as Prometheus's own parser reads them."""
+    text = piped(data, "--prometheus", "-f", "-")
+    # Debian's modules are for its own Python.
+    return json.loads(subprocess.run(["/usr/bin/python3", "-c", PARSER], input=text,
+                                     capture_output=True, check=True).stdout)
+
+
+class Prometheus(Case):
+    def test_figures_and_types(self):
+        samples = scraped(table(row("a", active=3, pages=2, allocs=7)))
+        labels = {"cache": "a", "namesake": "0"}
+        for expected in (["gauge", "objpool_active_objects", labels, 3],
+                         ["gauge", "objpool_memory_bytes", labels, 2 * os.sysconf("SC_PAGE_SIZE")],
+                         ["counter", "objpool_allocs_total", labels, 7]):
+            self.assertIn(expected, samples)
+
+    def test_names_stay_text(self):
+        names = {r'a"}\0401\012up\040{x="': 'a"} 1\nup {x="', r"back\134slash\134": "back\\slash\\",
+                 r"caf\303\251": "café", r"z\377\033": r"z\xff\x1b"}
+        samples = scraped(table(*map(row, names)))
+        self.assertEqual([labels["cache"] for _, name, labels, _ in samples
+                          if name == "objpool_objects"], list(names.values()))
+        self.assertTrue(all(name.startswith("objpool_") for _, name, _, _ in samples))
+
+    def test_namesakes_are_series_of_their_own(self):
+        samples = scraped(table(row("a", total=1), row("b", total=2), row("a", total=3)))
+        self.assertEqual([(*labels.values(), value) for _, name, labels, value in samples
+                          if name == "objpool_objects"],
+                         [("a", "0", 1), ("b", "0", 2), ("a", "1", 3)])
 
 
 class Refusals(Case):
@@ -204,3 +271,10 @@ class Guest(Case):
         self.assertGreaterEqual(prime["bytes"], 9592 * prime["objsize"])
         self.assertEqual({cache["name"]: cache["full"] for cache in caches},
                          {"prime": None, "multiple": None, "io_request": 0, "io_sector": None})
+
+    @unittest.skipUnless("GUEST_TABLE" in os.environ, "needs make test-top")
+    def test_every_column_has_a_metric(self):
+        text = os.environ["GUEST_TABLE"]
+        samples = scraped(text.encode())
+        self.assertEqual(len([name for _, name, labels, _ in samples if labels["cache"] == "prime"]),
+                         len(text.splitlines()[0].split()) - 1)
