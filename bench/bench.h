@@ -46,6 +46,7 @@ struct bench_loops {
  * @loops: its loops
  * @bulk: its bulk loop, if it has bulk calls
  * @one_cpu: it is unsafe on several CPUs
+ * @compact: does what it can to give memory back while the job's objects are live
  */
 struct bench_allocator {
 	const char *name;
@@ -54,6 +55,7 @@ struct bench_allocator {
 	const struct bench_loops *loops;
 	bench_loop *bulk;
 	bool one_cpu;
+	void (*compact)(const struct bench_job *job);
 };
 
 /* Each list ends with an entry that has no name. */
@@ -99,5 +101,6 @@ int bench_retired(const struct bench_case *c);
 int bench_remote(const struct bench_case *c);
 int bench_parallel(const struct bench_case *c);
 int bench_memory(const struct bench_case *c);
+int bench_burst(const struct bench_case *c);
 
 #endif /* OBJPOOL_BENCH_H */

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
-/* The memory pattern: how many bytes an allocator holds for each live object. */
+/* The memory and burst patterns: how many bytes an allocator holds. */
 
 #include <linux/delay.h>
 #include <linux/math64.h>
@@ -92,7 +92,31 @@ static int weigh(const struct bench_case *c, struct bench_job *job, u32 *order, 
 	return 0;
 }
 
-int bench_memory(const struct bench_case *c)
+/* What happens before each second's figure. scripts/rig/bench_results.py has these too. */
+enum { FILL_AT = 1, THIN_AT = 5, COMPACT_FROM = 11, PASSES = 3, LAST_SECOND = 15 };
+
+/* Report all the bytes held, second by second, through a burst of which 1 in 20 survives. */
+static int follow(const struct bench_case *c, struct bench_job *job, u32 *order, long free_before)
+{
+	const struct bench_loops *loops = c->allocator->loops;
+	char stage[8];
+
+	for (int second = 0; second <= LAST_SECOND; second++) {
+		if (second == FILL_AT && !loops->fill(job))
+			return -ENOMEM;
+		if (second == THIN_AT)
+			job->count -= thin_out(loops, job, job->count / 20, order, 0).count;
+		if (second >= COMPACT_FROM && second < COMPACT_FROM + PASSES)
+			c->allocator->compact(job);
+		ssleep(1);
+		snprintf(stage, sizeof(stage), ":%d", second);
+		report(c, stage, free_before, 1);
+	}
+	loops->drain(job);
+	return 0;
+}
+
+static int with_pool(const struct bench_case *c, typeof(weigh) *measure)
 {
 	struct bench_job job = { .size = c->size, .count = c->count };
 	u32 *order = kvmalloc_array(c->count, sizeof(*order), GFP_KERNEL);
@@ -106,10 +130,20 @@ int bench_memory(const struct bench_case *c)
 	if (order && job.objs)
 		job.pool = c->allocator->create(c->size, c->count);
 	if (job.pool) {
-		err = weigh(c, &job, order, free_before);
+		err = measure(c, &job, order, free_before);
 		c->allocator->destroy(job.pool);
 	}
 	kvfree(job.objs);
 	kvfree(order);
 	return err;
+}
+
+int bench_memory(const struct bench_case *c)
+{
+	return with_pool(c, weigh);
+}
+
+int bench_burst(const struct bench_case *c)
+{
+	return c->allocator->compact ? with_pool(c, follow) : -EOPNOTSUPP;
 }

@@ -43,6 +43,20 @@ static void cache_destroy(void *pool)
 	objpool_cache_destroy(pool);
 }
 
+static void cache_compact(const struct bench_job *job)
+{
+	for (void **obj = job->objs; obj < job->objs + job->count; obj++) {
+		void *new = objpool_cache_relocate(job->pool, *obj);
+
+		if (new) {
+			memcpy(new, *obj, job->size);
+			objpool_cache_free(job->pool, *obj);
+			*obj = new;
+		}
+	}
+	objpool_cache_shrink(job->pool);
+}
+
 /* One case runs at a time. */
 static struct kmem_cache *backing;
 
@@ -131,7 +145,8 @@ static __always_inline void heap_put(void *pool, size_t size, void *obj)
 DEFINE_BENCH_LOOPS(heap_loops, heap_get, heap_put);
 
 const struct bench_allocator bench_ours[] = {
-	{ "objpool", plain_create, cache_destroy, &cache_loops, cache_bulk },
+	{ "objpool", plain_create, cache_destroy, &cache_loops, cache_bulk,
+	  .compact = cache_compact },
 	{ "reserve", reserve_create, cache_destroy, &cache_loops, cache_bulk },
 	{ "limit", limit_create, cache_destroy, &cache_loops, cache_bulk },
 	{ "fixed", fixed_create, cache_destroy, &cache_loops, cache_bulk },

@@ -15,6 +15,11 @@ static void *sheaves_create(size_t size, unsigned long most)
 #define sheaves_create NULL
 #endif
 
+static void slab_compact(const struct bench_job *job)
+{
+	kmem_cache_shrink(job->pool);
+}
+
 /* kmalloc() has no handle, but NULL would mean failure. */
 static void *kmalloc_create(size_t size, unsigned long most)
 {
@@ -26,7 +31,8 @@ static void kmalloc_destroy(void *pool)
 }
 
 const struct bench_allocator bench_slab[] = {
-	{ "kmem_cache", unmerged_create, slab_destroy, &slab_loops, slab_bulk },
+	{ "kmem_cache", unmerged_create, slab_destroy, &slab_loops, slab_bulk,
+	  .compact = slab_compact },
 	{ "merged", slab_create, slab_destroy, &slab_loops, slab_bulk },
 	{ "sheaves", sheaves_create, slab_destroy, &slab_loops, slab_bulk },
 	{ "kmem_cache_zalloc", unmerged_create, slab_destroy, &slab_zalloc_loops },

@@ -88,7 +88,7 @@ def measure(results: Results, kernel: kernels.Kernel, files: list[Path], unit: s
     cpus = 1 if counting else results.cpus
     cases = [(row, size) for row, size in results.cases()
              if row.zeroing == zeroing and (cpus > 1 or not row.smp)
-             and (counting or row.kind not in ("memory", "retired"))]
+             and (counting or row.kind not in ("memory", "burst", "retired"))]
     if not cases:
         return
     guest = Guest(kernel, "bench/bench.sh", files,

@@ -1,5 +1,5 @@
 # SPDX-License-Identifier: GPL-2.0
-"""Draws instruction counts as a chart: python3 -m rig.bench_chart CHART BENCH.JSON..."""
+"""Draws the manual's charts: python3 -m rig.bench_chart DIRECTORY BENCH.JSON..."""
 
 import sys
 from pathlib import Path
@@ -8,7 +8,7 @@ import matplotlib  # type: ignore[import]
 from matplotlib.figure import Figure  # type: ignore[import]
 
 from . import bench_results, bench_rows
-from .bench_results import INSTRUCTIONS, Results
+from .bench_results import BYTES, INSTRUCTIONS, Results
 
 SHOWN = ("one", "reserve", "limit", "heap", "heap-limit", "held-1024", "held-100000",
          "random-100000", "bulk-16", "classic", "dropin", "unzeroed-one")
@@ -21,7 +21,7 @@ def counts(results: Results, row: bench_rows.Row) -> list[float]:
             for name in (row.ours, results.rival(INSTRUCTIONS, row, size))]
 
 
-def draw(path: Path, runs: list[Results]) -> None:
+def instructions(runs: list[Results]) -> Figure:
     rows = [row for row in bench_rows.ROWS if row.name in SHOWN]
     figure = Figure(figsize=(2.6 + 3.6 * len(runs), 5.6), layout="constrained")
     [panels] = figure.subplots(1, len(runs), sharex=True, sharey=True, squeeze=False)
@@ -43,9 +43,37 @@ def draw(path: Path, runs: list[Results]) -> None:
     figure.supxlabel(f"Guest instructions for one allocation and free of {bench_rows.USUAL_SIZE} "
                      "bytes (classic test: 1 byte), on Debian's default boot. Fewer is better.",
                      fontsize=9)
+    return figure
+
+
+def compaction(runs: list[Results]) -> Figure:
+    figure = Figure(figsize=(2.6 + 3.6 * len(runs), 3.4), layout="constrained")
+    [panels] = figure.subplots(1, len(runs), sharey=True, squeeze=False)
+    seconds = range(bench_results.LAST_SECOND + 1)
+    for panel, results in zip(panels, runs):
+        row, size, _ = [*results.bursts()][1]
+        for name, colour, width in ((row.peer, THEIRS, 4), (row.ours, OURS, 2)):
+            pages = [results.value(BYTES, row, name, size, str(at)) / 4096 for at in seconds]
+            panel.step(seconds, pages, where="post", color=colour, linewidth=width, label=name)
+            panel.annotate(f"{pages[-1]:,.0f}", (seconds[-1], pages[-1]), xytext=(4, -3),
+                           textcoords="offset points", color=OURS if name == row.ours else "#555")
+        panel.set_xticks([bench_results.FILL_AT, bench_results.THIN_AT, bench_results.PASSES_AT[0]],
+                         ["burst", "19 in 20 freed", "three passes"])
+        panel.set_title(f"Linux {results.kernel}")
+        panel.spines[["top", "right"]].set_visible(False)
+        panel.margins(x=0.1)
+    panels[0].set_ylabel("pages held")
+    panels[0].legend(loc="lower center", frameon=False)
+    figure.supxlabel(f"{row.count:,} objects of {size} bytes, over {seconds[-1]} seconds. "
+                     "Slab is shrunk at each pass.", fontsize=9)
+    return figure
+
+
+def draw(directory: Path, runs: list[Results]) -> None:
     # The same figures give the same file.
     matplotlib.rcParams.update({"svg.hashsalt": "objpool", "svg.fonttype": "none"})
-    figure.savefig(path, metadata={"Date": None, "Creator": None})
+    for name, chart in (("performance", instructions), ("compaction", compaction)):
+        chart(runs).savefig(directory / f"{name}.svg", metadata={"Date": None, "Creator": None})
 
 
 if __name__ == "__main__":

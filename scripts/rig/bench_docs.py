@@ -1,5 +1,5 @@
 # SPDX-License-Identifier: GPL-2.0
-"""make bench-docs: rewrites the tables of docs/performance.md and its chart from the JSON."""
+"""make bench-docs: rewrites the tables of docs/performance.md and its charts from the JSON."""
 
 import re
 from pathlib import Path
@@ -8,7 +8,6 @@ from . import bench_results, bench_rows, bench_tables, host
 from .bench_results import BUSY, INSTRUCTIONS, WALL, Results
 
 PAGE = host.TOP / "docs/performance.md"
-CHART = host.TOP / "docs/performance.svg"
 # What lies between <!-- SECTION KERNEL --> and <!-- end --> is ours to write.
 SLOT = re.compile(r"^(<!-- (\w+) (\S+) -->\n).*?^(?=<!-- end -->)", re.M | re.S)
 
@@ -48,6 +47,7 @@ def section(name: str, results: Results) -> str:
         "wall": [bench_tables.by_size(results, WALL)],
         "wall_peers": [bench_tables.field(results, WALL)],
         "memory": [bench_tables.memory(results)],
+        "compaction": [bench_tables.compaction(results)],
         "sites": [bench_tables.call_sites(results)],
         "losses": [bench_tables.losses(results)],
     }[name]
@@ -60,7 +60,7 @@ def refresh() -> None:
     runs = {kernel: publishable(kernel) for kernel in {slot[3] for slot in SLOT.finditer(page)}}
     host.need("python3-matplotlib")
     # Debian's modules are for its own Python, which need not be the first in PATH.
-    host.output(["/usr/bin/python3", "-B", "-m", "rig.bench_chart", CHART,
+    host.output(["/usr/bin/python3", "-B", "-m", "rig.bench_chart", PAGE.parent,
                  *map(json_of, bench_rows.TARGET_KERNELS)], cwd=host.TOP / "scripts")
     PAGE.write_text(SLOT.sub(lambda slot: slot[1] + section(slot[2], runs[slot[3]]), page))
-    host.say(f"Wrote {PAGE.relative_to(host.TOP)} and {CHART.relative_to(host.TOP)}")
+    host.say(f"Wrote {PAGE.relative_to(host.TOP)} and its charts")

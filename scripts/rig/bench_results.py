@@ -12,6 +12,8 @@ from .bench_rows import Row
 
 INSTRUCTIONS, WALL, BYTES = "instructions", "ns", "bytes"
 STAGES = ("full", "churned", "idle")
+# The seconds of a burst, as in bench/memory.c. One object in SURVIVAL outlasts it.
+FILL_AT, THIN_AT, PASSES_AT, LAST_SECOND, SURVIVAL = 1, 5, (11, 12, 13), 15, 20
 
 # Cores' worth of other work on the host above which wall times mean little.
 BUSY = 0.25
@@ -127,10 +129,21 @@ class Results:
                 yield Check(f"{size} B: % change in instructions from 100,000 to 1,000,000 held",
                             abs(after / before - 1) * 100, 10, True)
 
+    def bursts(self) -> Iterator[tuple[Row, int, int]]:
+        """The bursts that were measured, with the size of their objects and their live bytes."""
+        for row, size in self.cases():
+            if row.kind == "burst" and self.figure(BYTES, row, row.ours, size, "0"):
+                yield row, size, row.count // SURVIVAL * size
+
+    def compaction(self) -> Iterator[Check]:
+        for row, size, live in self.bursts():
+            held = self.value(BYTES, row, row.ours, size, str(PASSES_AT[-1]))
+            yield Check(f"{row.name}: times the live bytes after compaction", held / live, 1.25, True)
+
     def checks(self) -> list[Check]:
         found = (self.check(unit, row, size)
                  for unit in (INSTRUCTIONS, WALL, BYTES) for row, size in self.cases())
-        return [*filter(None, found), *self.scaling()]
+        return [*filter(None, found), *self.scaling(), *self.compaction()]
 
     def save(self, path: Path) -> None:
         data = {**vars(self), "sites": [asdict(site) for site in self.sites],

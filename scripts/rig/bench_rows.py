@@ -150,6 +150,8 @@ ZEROED = {row.name: row for row in (
     Row("parallel", "all CPUs, one at a time", "parallel-1", others=SLABS),
     Row("parallel-1024", "all CPUs, 1,024 held each", "parallel-1024", others=SLABS),
     Row("memory", "memory", "memory", others=("sheaves",)),
+    *(Row(f"burst-{size}", "a burst, and compaction", "burst-300000", size=size)
+      for size in (100, 200, 300)),
 )}
 
 ROWS = [

@@ -4,7 +4,7 @@
 from collections.abc import Iterator
 from dataclasses import dataclass
 
-from .bench_results import BUSY, BYTES, INSTRUCTIONS, STAGES, WALL, Check, Results
+from .bench_results import BUSY, BYTES, INSTRUCTIONS, PASSES_AT, STAGES, WALL, Check, Results
 from .bench_rows import HEADLINE, PEERS, TARGET_SIZES, USUAL_SIZE, Row
 
 
@@ -148,6 +148,19 @@ def memory(results: Results) -> Table:
                  lines, ())
 
 
+def compaction(results: Results) -> Table:
+    seconds = (PASSES_AT[0] - 1, *PASSES_AT)
+    lines = []
+    for (row, size, live), check in zip(results.bursts(), results.compaction()):
+        held = [results.value(BYTES, row, row.ours, size, str(second)) for second in seconds]
+        held.append(results.value(BYTES, row, row.peer, size, str(seconds[-1])))
+        lines.append([str(size), *(f"{figure / 1024:,.0f}" for figure in (live, *held)),
+                      times(check.got), verdict(check)])
+    return Table("KiB held for the survivors of a burst",
+                 ["size", "live", "before", "pass 1", "pass 2", "pass 3", "kmem_cache",
+                  "times live", "target"], lines, ())
+
+
 def losses(results: Results) -> Table:
     """Wherever a peer does better. The bare list is a floor, not a peer."""
     found: dict[tuple[str, str, str], list[str]] = {}
@@ -182,7 +195,8 @@ def report(results: Results) -> Iterator[str]:
     checks = results.checks()
     missed = [check for check in checks if not check.met]
     for table in (field(results, INSTRUCTIONS), field(results, WALL), comparison(results),
-                  memory(results), checklist("Scaling", list(results.scaling())),
+                  memory(results), compaction(results),
+                  checklist("Scaling", list(results.scaling())),
                   call_sites(results), losses(results), headline(results),
                   checklist("Missed targets", missed)):
         if table.lines:
