@@ -657,7 +657,8 @@ void *objpool_cache_relocate(struct objpool_cache *cache, void *obj);
  *
  * Context: Any.
  * Return: About how many pages the pass would empty. 0 if the cache has a store, or is
- * dense: its slabs in use have no slab's worth of holes, or not one for 16 objects.
+ * dense: its slabs in use have no slab's worth of holes or, unless the last pass has
+ * missed some objects, not one for 16 objects.
  */
 unsigned long objpool_cache_compactable(struct objpool_cache *cache);
 

@@ -99,6 +99,7 @@ static void three_passes_leave_little_more_than_the_live_bytes(struct kunit *tes
 		KUNIT_EXPECT_GT(test, stats_of(cache).pages * PAGE_SIZE, 6 * live);
 		compact(table, 3);
 		KUNIT_EXPECT_LE(test, stats_of(cache).pages * PAGE_SIZE, live * 5 / 4);
+		KUNIT_EXPECT_LE(test, stats_of(cache).total, table->n + 200);
 		KUNIT_EXPECT_EQ(test, stats_of(cache).active, table->n);
 		KUNIT_EXPECT_EQ(test, stats_of(cache).failures, 0);
 	}

@@ -17,12 +17,13 @@
 #define STEPS		128	/* slabs that one call looks at */
 #define TOLERANCE	16	/* a hole for so many objects is not worth a move */
 
-/* The holes in the node's slabs, if moving objects would do any good. Else 0. */
+/* The holes in the node's slabs, if a pass is worth beginning. Else 0. */
 static unsigned long nr_to_close(const struct objpool_cache *cache, const struct objpool_node *node)
 {
+	long tolerated = READ_ONCE(node->plan.missed) ? 0 : READ_ONCE(node->out) / TOLERANCE;
 	long holes = objpool_nr_holes(node);
 
-	return holes >= max_t(long, cache->layout.slots, READ_ONCE(node->out) / TOLERANCE) ? holes : 0;
+	return holes >= max_t(long, cache->layout.slots, tolerated) ? holes : 0;
 }
 
 /* The pages that a pass would empty. It is read without a lock. */
@@ -85,8 +86,10 @@ static bool survey_some(struct objpool_node *node)
 		slab->leaving = false;
 		list_move_tail(&slab->chain, &plan->aside);
 	}
-	if (objpool_first_partial(node))
+	if (objpool_first_partial(node)) {
+		WRITE_ONCE(plan->missed, true);
 		return false;
+	}
 	make_plan(node);
 	return true;
 }
@@ -105,6 +108,7 @@ static bool have_plan(const struct objpool_cache *cache, struct objpool_node *no
 		if (!nr_to_close(cache, node))
 			return false;
 		memset(plan->slots, 0, sizeof(plan->slots));
+		WRITE_ONCE(plan->missed, false);
 		WRITE_ONCE(plan->stage, OBJPOOL_PLAN_SURVEY);
 	}
 	return survey_some(node);
@@ -115,7 +119,7 @@ static bool pick(struct objpool_node *node, struct objpool_slab *slab)
 {
 	struct objpool_plan *plan = &node->plan;
 
-	if (slab->leaving || !nr_to_close(slab->cache, node))
+	if (slab->leaving || objpool_nr_holes(node) < slab->slots)
 		return slab->leaving;
 	for (unsigned int grade = grade_of(slab); grade < OBJPOOL_GRADES; grade++) {
 		if (plan->slots[grade] >= slab->slots) {
@@ -136,11 +140,12 @@ static void *take_staying(struct objpool_node *node)
 
 		if (!slab) {
 			drop_plan(node);
-			break;
+			return NULL;
 		}
 		if (!pick(node, slab))
 			return objpool_slab_take(slab);
 	}
+	WRITE_ONCE(node->plan.missed, true);
 	return NULL;
 }
 

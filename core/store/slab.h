@@ -22,9 +22,12 @@ struct objpool_keys {
 /* The steps in which compaction measures a slab's fullness. */
 #define OBJPOOL_GRADES		24
 
+enum { OBJPOOL_PLAN_NONE, OBJPOOL_PLAN_SURVEY, OBJPOOL_PLAN_MADE };
+
 /* What a node's compaction goes by. */
 struct objpool_plan {
-	enum { OBJPOOL_PLAN_NONE, OBJPOOL_PLAN_SURVEY, OBJPOOL_PLAN_MADE } stage;
+	u8 stage;
+	bool missed;			/* a call had no time, so another pass is due */
 	u32 calls;			/* that it may still answer */
 	unsigned long out;		/* of the node, when it was made */
 	struct list_head aside;		/* partial slabs: those surveyed, and then those leaving */
