@@ -682,7 +682,7 @@ bool objpool_cache_is_full(struct objpool_cache *cache);
  * Context: Process context; sleeps for a grace period or two. Not from reclaim, or the
  * cache's ctor or store.
  * Return: 0, or an error with nothing changed: -EINVAL if @limit is below the reserve,
- * -ENOMEM, or -EBUSY during objpool_cache_for_each().
+ * -ENOMEM, or -EBUSY during a reset or a for_each.
  */
 int objpool_cache_set_limit(struct objpool_cache *cache, unsigned long limit);
 
@@ -697,7 +697,7 @@ int objpool_cache_set_limit(struct objpool_cache *cache, unsigned long limit);
  *
  * Context: As objpool_cache_set_limit().
  * Return: 0, or an error with nothing changed: -EINVAL if @reserve is above the limit,
- * -ENOMEM, or -EBUSY during objpool_cache_for_each().
+ * -ENOMEM, or -EBUSY during a reset or a for_each.
  */
 int objpool_cache_set_reserve(struct objpool_cache *cache, unsigned long reserve);
 

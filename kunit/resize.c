@@ -228,6 +228,33 @@ static void a_walk_cannot_resize(struct kunit *test)
 	KUNIT_EXPECT_EQ(test, room_in(test, cache), MOST);
 }
 
+static void raise_reserve(void *cache)
+{
+	objpool_cache_set_reserve(cache, 20);
+}
+
+static int count_one(void *obj, void *count)
+{
+	++*(int *)count;
+	return 0;
+}
+
+/* The reader holds the change up once that has gathered its objects. */
+static void a_walk_in_the_middle_of_a_change_finds_only_live_objects(struct kunit *test)
+{
+	struct objpool_cache *cache = CACHE(test, SZ_32K);
+	struct job *reader = reader_start(test, 2), *job = job_start(test, 1, raise_reserve, cache);
+	int count = 0;
+
+	KUNIT_EXPECT_TRUE(test, eventually(stats_of(cache).total == 20) && job_blocks(job));
+	objpool_cache_for_each(cache, count_one, &count);
+	objpool_cache_reset(cache);
+	job_stop(test, reader);
+	job_join(test, job);
+	KUNIT_EXPECT_EQ(test, count, 0);
+	KUNIT_EXPECT_EQ(test, guaranteed_by(test, cache), 20);
+}
+
 KUNIT_DEFINE_ACTION_WRAPPER(destroy_heap, objpool_heap_destroy, struct objpool_heap *);
 
 static void a_heap_s_cache_is_refused(struct kunit *test)
@@ -291,6 +318,7 @@ static struct kunit_case cases[] = {
 	KUNIT_CASE(a_raised_reserve_takes_no_more_than_the_limit_lets_out),
 	KUNIT_CASE(a_fixed_pool_can_be_resized),
 	KUNIT_CASE(a_walk_cannot_resize),
+	KUNIT_CASE(a_walk_in_the_middle_of_a_change_finds_only_live_objects),
 	KUNIT_CASE(a_heap_s_cache_is_refused),
 	KUNIT_CASE_PARAM(a_first_limit_is_exact_though_calls_are_under_way, each_source),
 	{}

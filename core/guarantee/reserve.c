@@ -258,6 +258,7 @@ void objpool_reserve_spill(struct objpool_cache *cache, struct objpool_reserve *
 	unsigned long flags;
 	size_t n;
 
+	lockdep_assert_held(&cache->mutex);
 	do {
 		flags = objpool_lock(&cache->quota->lock);
 		n = min_t(size_t, reserve->count, cache->layout.batch);

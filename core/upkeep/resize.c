@@ -2,9 +2,10 @@
 /*
  * Changing the limit or the reserve of a cache that is in use.
  *
- * Whatever can fail comes first, out of the callers' sight: a new array for the reserve, with
- * the objects that it lacks. Then the magazines are drained, and one hold of the cache's lock
- * changes all. Calls go on meanwhile, around the magazines.
+ * Whatever can fail comes first, out of the callers' sight: the stash, a new array for the
+ * reserve, gets the objects that it lacks. Then the magazines are drained, and one hold of
+ * the cache's lock changes all. Calls go on meanwhile, around the magazines. A walk puts the
+ * stash back like any free objects, so the change counts it again at the last moment.
  */
 
 #include <linux/rcupdate.h>
@@ -13,7 +14,6 @@
 
 struct change {
 	unsigned long limit, reserve;
-	struct objpool_reserve stash;	/* the reserve to be; afterwards, what is left over */
 	unsigned long missing;		/* from the stash */
 };
 
@@ -21,29 +21,44 @@ struct change {
 static void count_missing(struct objpool_cache *cache, struct change *change)
 {
 	unsigned long wanted = min(change->reserve, objpool_quota_room(cache));
-	unsigned long have = READ_ONCE(cache->reserve.count) + change->stash.count;
+	unsigned long have = READ_ONCE(cache->reserve.count) + cache->resize.stash.count;
 
+	lockdep_assert_held(&cache->mutex);
 	change->missing = change->reserve > cache->args.reserve ? wanted - min(wanted, have) : 0;
 }
 
-static int stash_missing(struct objpool_cache *cache, struct change *change)
+/* Stash what the cache has of the missing objects. */
+static int stash_some(struct objpool_cache *cache, struct change *change)
 {
-	struct objpool_reserve *stash = &change->stash;
+	struct objpool_reserve *stash = &cache->resize.stash;
+	int err = 0;
 
-	for (int nid = 0; change->missing; cond_resched()) {
+	mutex_lock(&cache->mutex);
+	if (cache->walkers)
+		err = -EBUSY;
+	for (int nid = 0; !err && change->missing && nid < nr_node_ids; cond_resched()) {
 		size_t n = min_t(unsigned long, change->missing, cache->layout.batch);
 
 		n = objpool_depot_take(cache, nid, n, stash->objs + stash->count);
 		stash->count += n;
 		change->missing -= n;
-		if (n || ++nid < nr_node_ids)
-			continue;
-		nid = objpool_home();
+		nid += !n;
+	}
+	mutex_unlock(&cache->mutex);
+	return err;
+}
+
+static int stash_missing(struct objpool_cache *cache, struct change *change)
+{
+	int err;
+
+	while (!(err = stash_some(cache, change)) && change->missing) {
+		int nid = objpool_home();
+
 		if (!objpool_store_grow(cache, &nid, OBJPOOL_GFP_RESERVE, GFP_KERNEL))
 			return -ENOMEM;
-		nid = 0;
 	}
-	return 0;
+	return err;
 }
 
 /* What a cache needs for its first limit. It keeps that, even if the change fails. */
@@ -72,7 +87,7 @@ static bool commit_change(struct objpool_cache *cache, struct change *change)
 	count_missing(cache, change);
 	if (!change->missing) {
 		if (change->reserve != cache->args.reserve)
-			objpool_reserve_replace(cache, &change->stash, change->reserve);
+			objpool_reserve_replace(cache, &cache->resize.stash, change->reserve);
 		objpool_limit_change(cache, change->limit);
 		/* Pairs with objpool_alloc_or_wait(). */
 		smp_store_release(&cache->resize.changes, cache->resize.changes + 1 ?: 1);
@@ -94,6 +109,7 @@ static int drain_and_commit(struct objpool_cache *cache, struct change *change)
 	/* The loans made since the drain may be more than the new limit allows. */
 	objpool_drain_cpus(cache, cpu_none_mask);
 	objpool_equip_anew(cache);
+	objpool_reserve_spill(cache, &cache->resize.stash);
 	objpool_reserve_top_up(cache);
 	objpool_limit_relax(cache, 0);
 	return 0;
@@ -119,23 +135,28 @@ static int try_change(struct objpool_cache *cache, struct change *change)
 
 static int make_change(struct objpool_cache *cache, struct change *change)
 {
+	struct objpool_reserve *stash = &cache->resize.stash, array = {};
 	int err = change->limit ? prepare_for_limit(cache) : 0;
 
 	if (!err && change->reserve != cache->args.reserve)
-		err = objpool_reserve_create(cache, &change->stash, change->reserve);
+		err = objpool_reserve_create(cache, &array, change->reserve);
 	if (err)
 		return err;
 
+	mutex_lock(&cache->mutex);
+	swap(*stash, array);
 	count_missing(cache, change);
+	mutex_unlock(&cache->mutex);
 	do
 		err = stash_missing(cache, change) ?: try_change(cache, change);
 	while (err == -EAGAIN);
 
-	objpool_reserve_spill(cache, &change->stash);
-	objpool_reserve_destroy(&change->stash);
 	mutex_lock(&cache->mutex);
-	objpool_trim(cache, err ? OBJPOOL_TRIM_ALL : OBJPOOL_TRIM_SURPLUS);
+	objpool_reserve_spill(cache, stash);
+	swap(*stash, array);
+	objpool_trim(cache, err == -ENOMEM ? OBJPOOL_TRIM_ALL : OBJPOOL_TRIM_SURPLUS);
 	mutex_unlock(&cache->mutex);
+	objpool_reserve_destroy(&array);
 
 	objpool_wish(&cache->kick, OBJPOOL_WISH_GROW);
 	objpool_wish(&cache->kick, OBJPOOL_WISH_REAP);

@@ -7,6 +7,7 @@
 #include <linux/mutex.h>
 #include <linux/workqueue.h>
 
+#include "../guarantee/guarantee.h"
 #include "../store/store.h"
 
 struct seq_file;
@@ -15,6 +16,7 @@ struct seq_file;
 struct objpool_resize {
 	struct mutex mutex;		/* taken first, and held over the cache's growth */
 	unsigned int changes;		/* so far */
+	struct objpool_reserve stash;	/* the reserve to be; filled under the cache's mutex */
 };
 
 /* What the reaper remembers of a cache. */

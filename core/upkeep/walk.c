@@ -22,6 +22,7 @@ unsigned long objpool_walk_begin(struct objpool_cache *cache)
 	objpool_drain(cache);
 	reserved = cache->reserve.count;
 	objpool_reserve_spill(cache, &cache->reserve);
+	objpool_reserve_spill(cache, &cache->resize.stash);
 	mutex_unlock(&cache->mutex);
 	return reserved;
 }
