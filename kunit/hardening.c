@@ -78,6 +78,21 @@ static void immediate_double_free_to_a_short_reserve(struct kunit *test)
 	expect_no_double_hand_out(test, cache, objs, 0);
 }
 
+/* This one is caught only in its slab, after it has come off the books. So they are wrong. */
+static void a_late_double_free_does_not_use_up_the_limit(struct kunit *test)
+{
+	struct objpool_cache *cache = CACHE(test, SZ_32K, .limit = 1000);
+	void **objs = take(test, disown(test, cache), 2);
+
+	give(cache, objs, 2);
+	objpool_cache_free(cache, objs[0]);
+	objpool_cache_shrink(cache);
+	KUNIT_EXPECT_EQ(test, stats_of(cache).errors, 1);
+	KUNIT_EXPECT_EQ(test, take_up_to(cache, GFP_TRY, objs, 2), 2);
+	give(cache, objs, 2);
+	objpool_cache_destroy(cache);
+}
+
 /* Leave the first of 20 objects live, and the others on their slab's free list. */
 static void **make_free_list(struct kunit *test, struct objpool_cache *cache)
 {
@@ -181,6 +196,7 @@ static struct kunit_case cases[] = {
 	KUNIT_CASE_PARAM(immediate_double_free, kind_gen_params),
 	KUNIT_CASE(immediate_double_free_in_a_bulk),
 	KUNIT_CASE(immediate_double_free_to_a_short_reserve),
+	KUNIT_CASE(a_late_double_free_does_not_use_up_the_limit),
 	KUNIT_CASE(a_corrupt_link_is_never_followed),
 	KUNIT_CASE(the_validator_sees_a_corrupt_link),
 	KUNIT_CASE(a_link_reveals_nothing),

@@ -8,9 +8,6 @@
 
 #include "../caching/magazine.h"
 
-/* Added to the charge while that is incomplete, which might else be negative. */
-#define UNKNOWN		(ULONG_MAX / 2)
-
 void objpool_quota_init(struct objpool_quota *quota, unsigned long limit)
 {
 	objpool_lock_init(&quota->lock, OBJPOOL_RANK_CACHE);
@@ -56,7 +53,7 @@ void objpool_quota_leave(struct objpool_cache *cache)
 void objpool_quota_open(struct objpool_cache *cache)
 {
 	struct objpool_quota *quota = cache->quota;
-	unsigned long charged = UNKNOWN, flags;
+	unsigned long charged = 0, flags;
 	int cpu;
 
 	lockdep_assert_held(&cache->mutex);
@@ -78,7 +75,7 @@ void objpool_quota_complete(struct objpool_cache *cache)
 		unbooked += local_read(&per_cpu_ptr(cache->counts.cpus, cpu)->unbooked);
 
 	flags = objpool_lock(&cache->quota->lock);
-	objpool_quota_add(cache->quota, unbooked - UNKNOWN);
+	objpool_quota_add(cache->quota, unbooked);
 	objpool_unlock(&cache->quota->lock, flags);
 }
 
@@ -90,13 +87,13 @@ void objpool_quota_set_limit(struct objpool_quota *quota, unsigned long limit)
 		WRITE_ONCE(quota->limit, limit ?: ULONG_MAX);
 }
 
-/* What counts against the limit. That can be more than a limit that has been lowered. */
+/*
+ * What counts against the limit, which can be more than one that has been lowered. The
+ * books can be negative: until they are complete, and after a double free.
+ */
 unsigned long objpool_quota_used(const struct objpool_quota *quota)
 {
-	unsigned long charged = READ_ONCE(quota->charged);
-	unsigned long retired = atomic_long_read(&quota->retired);
-
-	return charged - min(charged, retired);
+	return max_t(long, READ_ONCE(quota->charged) - atomic_long_read(&quota->retired), 0);
 }
 
 /* How much more may be charged. Without the lock, that is a hint. */
