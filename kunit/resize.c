@@ -149,6 +149,20 @@ static void a_waiter_that_no_longer_fits_fails(struct kunit *test)
 	KUNIT_EXPECT_TRUE(test, small->granted && !large->granted);
 }
 
+/* A request that only the store can serve never joins the line. */
+static void so_does_one_that_polls_a_store(struct kunit *test)
+{
+	struct objpool_cache *cache = SOURCED(test, 64, .limit = 10);
+	struct request *req;
+
+	hold(test, cache, 5);
+	req = request_on(test, 1, cache, GFP_KERNEL_ACCOUNT | __GFP_NOFAIL, 8);
+	KUNIT_EXPECT_TRUE(test, job_blocks(req->job));
+	SET_LIMIT(test, cache, 7);
+	job_join(test, req->job);
+	KUNIT_EXPECT_FALSE(test, req->granted);
+}
+
 static void a_waiter_outside_the_new_reserve_starts_again(struct kunit *test)
 {
 	struct objpool_cache *cache = CACHE(test, SZ_32K, .reserve = 2);
@@ -313,6 +327,7 @@ static struct kunit_case cases[] = {
 	KUNIT_CASE(a_far_limit_leaves_the_inline_path_open),
 	KUNIT_CASE(a_raised_limit_serves_the_waiters_in_order),
 	KUNIT_CASE(a_waiter_that_no_longer_fits_fails),
+	KUNIT_CASE_PARAM(so_does_one_that_polls_a_store, each_store),
 	KUNIT_CASE(a_waiter_outside_the_new_reserve_starts_again),
 	KUNIT_CASE_PARAM(a_reserve_can_rise_fall_and_go, each_source),
 	KUNIT_CASE(a_raised_reserve_takes_no_more_than_the_limit_lets_out),

@@ -275,9 +275,10 @@ static bool wait_in_line(struct objpool_cache *cache, struct objpool_request *re
 }
 
 /* A heap fails at its limit, whatever the mask says. So does a dtor in the cache's destroy. */
-static bool is_final(struct objpool_cache *cache, int err)
+static bool is_final(struct objpool_cache *cache, const struct objpool_request *req, int err)
 {
-	return !err || (err == -ENOSPC && cache->heap) || objpool_kick_is_stopped(&cache->kick);
+	return !err || (err == -ENOSPC && cache->heap) || objpool_kick_is_stopped(&cache->kick) ||
+	       exceeds_limit(cache, req) || is_interrupted(req);
 }
 
 /*
@@ -286,7 +287,7 @@ static bool is_final(struct objpool_cache *cache, int err)
  */
 static bool wait_for_objects(struct objpool_cache *cache, struct objpool_request *req, int err)
 {
-	for (; !is_final(cache, err) && !is_interrupted(req); err = alloc_once(cache, req)) {
+	for (; !is_final(cache, req, err); err = alloc_once(cache, req)) {
 		if ((err != -ENOMEM && !req->special) || req->promised)
 			return wait_in_line(cache, req);
 		schedule_timeout_uninterruptible(HZ / 10);

@@ -130,8 +130,11 @@ void objpool_quota_retire(struct objpool_cache *cache)
 {
 	/* A new waiter finds the room, or we find the waiter. Pairs with objpool_kick_note(). */
 	atomic_long_add_return(cache->share.weight, &cache->quota->retired);
-	if (objpool_has_waiters(&cache->waiters))
+	if (objpool_has_waiters(&cache->waiters)) {
+		/* The room may be there, and not the object. */
+		objpool_wish(&cache->kick, OBJPOOL_WISH_GROW);
 		objpool_kick_note(&cache->kick);
+	}
 }
 
 /* It counts again, and must be returned before the lock is dropped. */
