@@ -27,6 +27,27 @@ void objpool_account_close(struct objpool_account *account)
 	mem_cgroup_put(account->memcg);
 }
 
+/* Whether the account's memory counts towards @memcg. */
+bool objpool_account_is_under(const struct objpool_account *account, const struct mem_cgroup *memcg)
+{
+	for (struct mem_cgroup *at = account->memcg; at; at = parent_mem_cgroup(at))
+		if (at == memcg)
+			return true;
+	return false;
+}
+
+/* Whether its cgroup, or one above that, has no room for another slab. */
+bool objpool_account_is_full(const struct objpool_account *account)
+{
+#ifdef CONFIG_MEMCG
+	for (struct mem_cgroup *at = account->memcg; at; at = parent_mem_cgroup(at))
+		if (page_counter_read(&at->memory) + BIT(PAGE_ALLOC_COSTLY_ORDER) >
+		    READ_ONCE(at->memory.max))
+			return true;
+#endif
+	return false;
+}
+
 /* A caller has asked for a charge. That is no error, but its memory escapes its cgroup. */
 void objpool_account_warn(struct objpool_account *account, const struct objpool_log *log)
 {

@@ -14,7 +14,19 @@ struct objpool_account {
 
 void objpool_account_open(struct objpool_account *account);
 void objpool_account_close(struct objpool_account *account);
+bool objpool_account_is_under(const struct objpool_account *account,
+			      const struct mem_cgroup *memcg);
+bool objpool_account_is_full(const struct objpool_account *account);
 void objpool_account_warn(struct objpool_account *account, const struct objpool_log *log);
+
+/*
+ * With __GFP_HIGH the kernel makes a charge that is over the limit, and leaves the reckoning to
+ * the cgroup's tasks. Interrupts could so grow a cache without end.
+ */
+static inline gfp_t objpool_account_mask(const struct objpool_account *account, gfp_t gfp)
+{
+	return unlikely(account->memcg) && objpool_account_is_full(account) ? gfp & ~__GFP_HIGH : gfp;
+}
 
 /* Have what is allocated with *@gfp charged to @account. The result is for the next function. */
 static inline struct mem_cgroup *objpool_account_begin(const struct objpool_account *account,

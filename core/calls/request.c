@@ -287,6 +287,11 @@ static bool is_final(struct objpool_cache *cache, const struct objpool_request *
  */
 static bool wait_for_objects(struct objpool_cache *cache, struct objpool_request *req, int err)
 {
+	/* NOFAIL may exceed a cgroup's limit, or a task that has been killed there could not end. */
+	if (err == -ENOMEM && cache->account->memcg && (req->gfp & __GFP_NOFAIL) &&
+	    !req->interruptible)
+		req->page_gfp |= __GFP_HIGH;
+
 	for (; !is_final(cache, req, err); err = alloc_once(cache, req)) {
 		if ((err != -ENOMEM && !req->special) || req->promised)
 			return wait_in_line(cache, req);
@@ -309,6 +314,7 @@ static void choose_masks(struct objpool_cache *cache, struct objpool_request *re
 {
 	req->ctor_gfp = req->gfp;
 	req->page_gfp = req->gfp & (cache->args.store ? ~__GFP_NOFAIL : GFP_PASSED_ON);
+	req->page_gfp = objpool_account_mask(cache->account, req->page_gfp);
 	/* Like a mempool, a cache that has a reserve of its own leaves the machine's alone. */
 	if (READ_ONCE(cache->args.reserve))
 		req->page_gfp |= __GFP_NOMEMALLOC | __GFP_NOWARN;

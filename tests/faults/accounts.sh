@@ -62,6 +62,7 @@ sleep 1000 &
 bystander=$!
 check "an allocation that may fail does so at memory.max" not pull alloc 12500
 check "... and not before" [ "$(column bills pages)" -gt $((22 << 8)) ]
+check "... as does one in an interrupt" not pull alloc-in-irq 100
 check "... with no kill" killed tight 0
 say "expect reports"
 check "one that insists fails too" not pull insist 2048
@@ -70,6 +71,13 @@ check "... after a kill in that cgroup" killed tight 1
 check "... and none outside it" kill $bystander
 pull free
 check "... and the cache works on" works
+
+within tight cache bills size=16384 flags=$ACCOUNT
+say "expect reports"
+within tight pull nofail 1540 &
+check "a task that is killed in a NOFAIL allocation ends" soon has_ended $!
+say "expect none"
+check "... with all its objects" figure bills active 1540
 
 echo +memory >$groups/family/cgroup.subtree_control
 mkdir $groups/family/child

@@ -37,6 +37,13 @@ static int insist(unsigned long n)
 	return 0;
 }
 
+static int alloc_nofail(unsigned long n)
+{
+	while (n--)
+		puppet_hold(objpool_cache_alloc(puppet_cache, GFP_KERNEL | __GFP_NOFAIL));
+	return 0;
+}
+
 static int alloc_by_worker(unsigned long n)
 {
 	while (n--)
@@ -48,7 +55,7 @@ static int alloc_by_worker(unsigned long n)
 
 static void alloc_atomically(void *obj)
 {
-	*(void **)obj = objpool_cache_alloc(puppet_cache, GFP_ATOMIC);
+	*(void **)obj = objpool_cache_alloc(puppet_cache, GFP_ATOMIC | __GFP_NOWARN);
 }
 
 /* The shell keeps off CPU 0. */
@@ -76,6 +83,7 @@ const struct command puppet_callers[] = {
 	{ "wait", wait_for_one, true },
 	{ "wait-in-thread", wait_in_thread, true },
 	{ "insist", insist, true },
+	{ "nofail", alloc_nofail, true },
 	{ "alloc-by-worker", alloc_by_worker, true },
 	{ "alloc-in-irq", alloc_in_irq, true },
 	{ "set-limit", set_limit, true },

@@ -97,6 +97,10 @@ soon() {
 	return 1
 }
 
+has_ended() {
+	! grep -qs '^State:.[^Z]' "/proc/$1/status"
+}
+
 groups=/sys/fs/cgroup
 
 # make_groups NAME...: cgroups that count memory

@@ -18,10 +18,6 @@ is_waiting() {
 	grep -q objpool_wait_sleep "/proc/$1/stack"
 }
 
-has_ended() {
-	! grep -qs '^State:.[^Z]' "/proc/$1/status"
-}
-
 cache pool reserve=1 limit=1
 pull alloc 1
 
