@@ -27,12 +27,12 @@ void objpool_account_close(struct objpool_account *account)
 	mem_cgroup_put(account->memcg);
 }
 
-/* Whether the account's memory counts towards @memcg. */
+/* Whether the account's memory counts towards @memcg, which for the root one it does not. */
 bool objpool_account_is_under(const struct objpool_account *account, const struct mem_cgroup *memcg)
 {
 	for (struct mem_cgroup *at = account->memcg; at; at = parent_mem_cgroup(at))
 		if (at == memcg)
-			return true;
+			return parent_mem_cgroup(at);
 	return false;
 }
 

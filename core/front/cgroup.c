@@ -36,7 +36,6 @@ static unsigned long sum_over(struct objpool_cache *cache,
 	return sum;
 }
 
-/* Magazines count as one page, so they are asked for only when reclaim is about to give up. */
 static unsigned long spare_pages(struct objpool_cache *cache)
 {
 	struct objpool_usage usage;
@@ -46,31 +45,41 @@ static unsigned long spare_pages(struct objpool_cache *cache)
 	objpool_store_usage(cache, NUMA_NO_NODE, &usage);
 	objpool_for_each_nid(nid)
 		cached += READ_ONCE(cache->nodes[nid].depot.count);
-	return usage.empty_pages + objpool_pages_of(&cache->layout, cached) +
-	       objpool_is_wished(&cache->kick, OBJPOOL_WISH_REAP);
+	return usage.empty_pages + objpool_pages_of(&cache->layout, cached);
 }
 
-static unsigned long squeeze(struct objpool_cache *cache)
+static unsigned long squeeze_gently(struct objpool_cache *cache)
 {
-	return objpool_squeeze(cache, false) ?: objpool_squeeze(cache, true);
+	return objpool_squeeze(cache, false);
 }
 
-/* Never SHRINK_EMPTY, which would be the last call. */
+static unsigned long squeeze_hard(struct objpool_cache *cache)
+{
+	return objpool_squeeze(cache, true);
+}
+
+/* A shrinker's number is reused, so other cgroups call too. SHRINK_EMPTY ends that. */
 static unsigned long watch_count(struct shrinker *shrinker, struct shrink_control *sc)
 {
 	struct objpool_cache *cache = objpool_shrinker_data(shrinker);
 
-	return sum_over(cache, spare_pages) +
-	       (objpool_ends_slowly(cache) ? objpool_doomed_pages() : 0);
+	if (!objpool_account_is_under(cache->account, sc->memcg))
+		return SHRINK_EMPTY;
+	/* One page stands for the magazines and the doomed, which are reclaim's last resort. */
+	return sum_over(cache, spare_pages) + objpool_account_is_full(cache->account);
 }
 
+/* The machine's own reclaim comes here too. Only a cgroup at its limit is worth IPIs and waits. */
 static unsigned long watch_scan(struct shrinker *shrinker, struct shrink_control *sc)
 {
 	struct objpool_cache *cache = objpool_shrinker_data(shrinker);
-	unsigned long pages = sum_over(cache, squeeze);
+	unsigned long pages = sum_over(cache, squeeze_gently);
+	bool full = objpool_account_is_full(cache->account);
 
+	if (!pages && full)
+		pages = sum_over(cache, squeeze_hard);
 	if (objpool_ends_slowly(cache))
-		pages = objpool_release_wait();
+		pages = pages || full ? objpool_release_wait() : 0;
 	sc->nr_scanned = max(pages, sc->nr_to_scan);
 	return pages ?: SHRINK_STOP;
 }

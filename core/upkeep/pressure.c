@@ -32,11 +32,14 @@ static unsigned long squeeze_and_unlock(struct objpool_cache *cache, bool magazi
 	return pages;
 }
 
-/* The same, after a wait for the mutex. Return the pages that are free, or doomed. */
-unsigned long objpool_squeeze(struct objpool_cache *cache, bool magazines)
+/* Only a @hard one waits for the mutex, and has the magazines. Count the pages free or doomed. */
+unsigned long objpool_squeeze(struct objpool_cache *cache, bool hard)
 {
-	mutex_lock(&cache->mutex);
-	return squeeze_and_unlock(cache, magazines);
+	if (hard)
+		mutex_lock(&cache->mutex);
+	else if (!mutex_trylock(&cache->mutex))
+		return 0;
+	return squeeze_and_unlock(cache, hard);
 }
 
 /* For reclaim, which waits for no lock. Return the pages that are free already. */

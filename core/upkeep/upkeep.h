@@ -56,7 +56,7 @@ void objpool_report_sites(struct objpool_cache *cache, struct seq_file *m);
 /* pressure.c */
 int objpool_pressure_init(void);
 void objpool_pressure_exit(void);
-unsigned long objpool_squeeze(struct objpool_cache *cache, bool magazines);
+unsigned long objpool_squeeze(struct objpool_cache *cache, bool hard);
 
 /* workers.c */
 void objpool_workers_init(struct objpool_cache *cache);
