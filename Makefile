@@ -60,7 +60,7 @@ make test          run the KUnit suites, on the inline path and under KASAN; SUI
                    and SEED= gives the random test another seed
 make bench         compare with the kernel's allocators; ROWS=one,held and SIZES=8,64 pick
                    some, and WALL=0, COUNT=0, PEERS=0 skip times, counts, further peers
-make bench-docs    put the last full runs' figures and chart in docs/
+make bench-docs    put the last full runs' figures and charts in docs/
 make compare       run the same loads on slab and on objpool, and check that objpool costs
                    the machine no more; ONLY=name,name picks some
 make clients       run real modules through the drop-in header; CLIENT=name,name picks some
