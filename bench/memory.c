@@ -116,7 +116,9 @@ static int follow(const struct bench_case *c, struct bench_job *job, u32 *order,
 	return 0;
 }
 
-static int with_pool(const struct bench_case *c, typeof(weigh) *measure)
+static int with_pool(const struct bench_case *c,
+		     int (*measure)(const struct bench_case *c, struct bench_job *job, u32 *order,
+				    long free_before))
 {
 	struct bench_job job = { .size = c->size, .count = c->count };
 	u32 *order = kvmalloc_array(c->count, sizeof(*order), GFP_KERNEL);

@@ -92,7 +92,8 @@ static void three_passes_leave_little_more_than_the_live_bytes(struct kunit *tes
 {
 	for (size_t size = 100; size <= 300; size += 100) {
 		struct objpool_cache *cache = CACHE(test, size);
-		struct table *table = burst(test, cache, IS_ENABLED(CONFIG_KASAN) ? 20000 : 300000, 5);
+		size_t n = IS_ENABLED(CONFIG_KASAN) ? 20000 : 300000;
+		struct table *table = burst(test, cache, n, 5);
 		size_t live = table->n * (IS_ENABLED(CONFIG_KASAN) ? size + 16 : size);
 
 		objpool_cache_shrink(cache);

@@ -52,7 +52,7 @@ static int insert(u32 key)
 }
 
 /* Call @fn for each flow, with the lock held. */
-static void for_each_flow(void (*fn)(struct flow *flow))
+static void visit_flows(void (*fn)(struct flow *flow))
 {
 	struct hlist_node *next;
 	struct flow *flow;
@@ -100,7 +100,7 @@ static unsigned long compact(struct shrinker *unused, struct shrink_control *sc)
 {
 	if (!objpool_cache_compactable(flows))
 		return SHRINK_STOP;
-	for_each_flow(move);
+	visit_flows(move);
 	return objpool_cache_shrink(flows);
 }
 
@@ -133,7 +133,7 @@ static void table_exit(void)
 	if (!IS_ERR_OR_NULL(reader))
 		kthread_stop(reader);
 	shrinker_free(shrinker);
-	for_each_flow(drop);
+	visit_flows(drop);
 	objpool_cache_destroy(flows);
 	pr_info("%lu lookups, %lu wrong\n", lookups, wrong);
 }
@@ -147,7 +147,7 @@ static int __init table_init(void)
 		return -ENOMEM;
 	for (u32 key = 0; key < BURST && !err; key++)
 		err = insert(key);
-	for_each_flow(expire);
+	visit_flows(expire);
 	objpool_cache_shrink(flows);
 
 	shrinker = shrinker_alloc(0, KBUILD_MODNAME);

@@ -25,7 +25,9 @@ void objpool_account_warn(struct objpool_account *account, const struct objpool_
  */
 static inline gfp_t objpool_account_mask(const struct objpool_account *account, gfp_t gfp)
 {
-	return unlikely(account->memcg) && objpool_account_is_full(account) ? gfp & ~__GFP_HIGH : gfp;
+	if (unlikely(account->memcg) && objpool_account_is_full(account))
+		gfp &= ~__GFP_HIGH;
+	return gfp;
 }
 
 /* Have what is allocated with *@gfp charged to @account. The result is for the next function. */

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
-/* Relocation: an allocation that the store places, and that is made only if it is an improvement. */
+/* Relocation: an allocation that the store places, and that is made only if it does good. */
 
 #include "../cache.h"
 
@@ -8,7 +8,8 @@ static bool may_move(struct objpool_cache *cache, void *obj, unsigned long ip)
 	int err;
 
 	if (unlikely(cache->args.store || cache->heap)) {
-		objpool_report(&cache->log, NULL, ip, "relocate needs objpool's own pages, not a %s",
+		objpool_report(&cache->log, NULL, ip,
+			       "relocate needs objpool's own pages, not a %s",
 			       cache->heap ? "heap" : "store");
 		return false;
 	}
@@ -50,7 +51,9 @@ static noinline void *alloc_in_place_of(struct objpool_cache *cache, void *obj, 
 
 void *objpool_cache_relocate(struct objpool_cache *cache, void *obj)
 {
-	return obj && may_move(cache, obj, _RET_IP_) ? alloc_in_place_of(cache, obj, _RET_IP_) : NULL;
+	if (!obj || !may_move(cache, obj, _RET_IP_))
+		return NULL;
+	return alloc_in_place_of(cache, obj, _RET_IP_);
 }
 EXPORT_SYMBOL_GPL(objpool_cache_relocate);
 

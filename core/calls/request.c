@@ -287,7 +287,7 @@ static bool is_final(struct objpool_cache *cache, const struct objpool_request *
  */
 static bool wait_for_objects(struct objpool_cache *cache, struct objpool_request *req, int err)
 {
-	/* NOFAIL may exceed a cgroup's limit, or a task that has been killed there could not end. */
+	/* NOFAIL may exceed a cgroup's limit, or a task that is killed there could not end. */
 	if (err == -ENOMEM && cache->account->memcg && (req->gfp & __GFP_NOFAIL) &&
 	    !req->interruptible)
 		req->page_gfp |= __GFP_HIGH;

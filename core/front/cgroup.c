@@ -145,7 +145,8 @@ void objpool_cgroup_unwatch(struct objpool_cache *cache)
 
 int __init objpool_cgroup_init(void)
 {
-	anchors = kmem_cache_create("objpool_anchor", sizeof(struct list_head), 0, SLAB_ACCOUNT, NULL);
+	anchors = kmem_cache_create("objpool_anchor", sizeof(struct list_head), 0, SLAB_ACCOUNT,
+				    NULL);
 	return anchors ? 0 : -ENOMEM;
 }
 

@@ -29,7 +29,8 @@ static bool read_row(struct objpool_cache *cache, struct row *row)
 	objpool_cache_get_stats(cache, &s);
 	*row = (struct row) {{
 		s.active, s.total, size, s.slabs, s.pages, s.allocs, s.frees, s.failures, s.errors,
-		READ_ONCE(cache->args.reserve), READ_ONCE(cache->args.limit), objpool_is_dead(cache),
+		READ_ONCE(cache->args.reserve), READ_ONCE(cache->args.limit),
+		objpool_is_dead(cache),
 		heap ? READ_ONCE(heap->bytes.charged) : 0, heap ? heap->bytes.limit : 0,
 		objpool_cache_compactable(cache),
 	}};

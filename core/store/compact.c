@@ -162,9 +162,10 @@ int objpool_own_may_move(struct objpool_cache *cache, const void *obj)
 	slab = objpool_slab_in(cache, obj);
 	if (likely(slab)) {
 		struct objpool_node *node = &cache->nodes[slab->nid].slabs;
+		bool idle = !READ_ONCE(node->plan.stage) && !nr_to_close(cache, node);
 
-		err = slab->nid == OBJPOOL_SCARCE || data_race(objpool_slab_is_full(slab)) ||
-		      (!READ_ONCE(node->plan.stage) && !nr_to_close(cache, node)) ? -EALREADY : 0;
+		/* A wrong answer costs a second look, or leaves the object to the next pass. */
+		err = idle || data_race(objpool_slab_is_full(slab)) ? -EALREADY : 0;
 	}
 	preempt_enable();
 	return err;

@@ -138,7 +138,8 @@ class Results:
     def compaction(self) -> Iterator[Check]:
         for row, size, live in self.bursts():
             held = self.value(BYTES, row, row.ours, size, str(PASSES_AT[-1]))
-            yield Check(f"{row.name}: times the live bytes after compaction", held / live, 1.25, True)
+            yield Check(f"{row.name}: times the live bytes after compaction",
+                        held / live, 1.25, True)
 
     def checks(self) -> list[Check]:
         found = (self.check(unit, row, size)

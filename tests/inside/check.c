@@ -29,6 +29,7 @@ static const char *check_node(struct objpool_node *node, int nid)
 {
 	unsigned long slabs = 0, pages = 0, total = 0, out = 0, chained = 0;
 	unsigned long empty_pages = 0, empty_slots = 0;
+	bool planned = node->plan.stage == OBJPOOL_PLAN_MADE;
 	struct objpool_slab *slab;
 
 	/* The grow work may be adding slabs. */
@@ -43,13 +44,13 @@ static const char *check_node(struct objpool_node *node, int nid)
 	list_for_each_entry(slab, &node->partial, chain) {
 		if (slab->nid != nid || !slab->out || objpool_slab_is_full(slab))
 			return "the partial chain has only partial slabs";
-		if (slab->leaving && node->plan.stage == OBJPOOL_PLAN_MADE)
+		if (slab->leaving && planned)
 			return "a slab that is leaving has been set aside";
 		chained--;
 	}
 	list_for_each_entry(slab, &node->plan.aside, chain) {
 		if (slab->nid != nid || !slab->out || objpool_slab_is_full(slab) ||
-		    slab->leaving != (node->plan.stage == OBJPOOL_PLAN_MADE) || !node->plan.stage)
+		    slab->leaving != planned || !node->plan.stage)
 			return "compaction has set aside only partial slabs that are in its plan";
 		chained--;
 	}

@@ -276,5 +276,5 @@ class Guest(Case):
     def test_every_column_has_a_metric(self):
         text = os.environ["GUEST_TABLE"]
         samples = scraped(text.encode())
-        self.assertEqual(len([name for _, name, labels, _ in samples if labels["cache"] == "prime"]),
+        self.assertEqual(sum(labels["cache"] == "prime" for _, _, labels, _ in samples),
                          len(text.splitlines()[0].split()) - 1)
