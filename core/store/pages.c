@@ -2,7 +2,6 @@
 /* Our own pages: between the slabs and the page allocator. */
 
 #include <linux/bitmap.h>
-#include <linux/kmemleak.h>
 
 #include "../compat.h"
 #include "../cache.h"
@@ -74,10 +73,7 @@ static struct objpool_slab *alloc_descriptor(struct objpool_cache *cache, int ni
 
 	if (spent)
 		return memset(llist_entry(spent, struct objpool_slab, spent), 0, sizeof(*slab));
-	slab = kzalloc_node(bytes, gfp_for_order(gfp, get_order(bytes)), nid);
-	/* Its pointer to the first object would hide a leak of that one. */
-	kmemleak_no_scan(slab);
-	return slab;
+	return objpool_descriptor_alloc(tracks, nid, gfp_for_order(gfp, get_order(bytes)));
 }
 
 static bool alloc_site(struct objpool_cache *cache, struct site *site, int nid, gfp_t page_gfp,
@@ -151,7 +147,7 @@ size_t objpool_own_grow(struct objpool_cache *cache, int *nid, gfp_t page_gfp, g
 	slots = construct_slots(cache, site.page, ctor_gfp);
 	if (!slots) {
 		free_page_of(cache, site.page);
-		kfree(site.slab);
+		objpool_descriptor_free(cache, site.slab);
 		return 0;
 	}
 
@@ -207,19 +203,19 @@ unsigned long objpool_own_release(struct list_head *gone)
 	unsigned long pages = release_slab(slab);
 
 	list_del(&slab->all);
-	kfree(slab);
+	objpool_descriptor_free(slab->cache, slab);
 	return pages;
 }
 
 /*
- * One kfree() in many takes tens of thousands of instructions. So a free leaves the
- * descriptor to the next growth or trim, unless it has tracks, or kmemleak to answer to.
+ * One free to slab in many takes tens of thousands of instructions. So ours leaves
+ * the descriptor to the next growth or trim, unless it has tracks, or kmemleak to answer to.
  */
 static void shed_slab(struct objpool_cache *cache, struct objpool_slab *slab)
 {
 	release_slab(slab);
 	if ((cache->args.flags & OBJPOOL_DEBUG) || OBJPOOL_SANITIZED)
-		kfree(slab);
+		objpool_descriptor_free(cache, slab);
 	else if (llist_add(&slab->spent, &cache->nodes[slab->nid].slabs.spent))
 		objpool_wish(&cache->kick, OBJPOOL_WISH_REAP);
 }
@@ -276,7 +272,7 @@ unsigned long objpool_own_trim(struct objpool_cache *cache, enum objpool_trim ho
 			cond_resched();
 		}
 		llist_for_each_entry_safe(slab, next, spent, spent) {
-			kfree(slab);
+			objpool_descriptor_free(cache, slab);
 			cond_resched();
 		}
 		if (how != OBJPOOL_TRIM_SURPLUS)
@@ -329,7 +325,7 @@ void objpool_own_end(struct objpool_cache *cache)
 	while ((slab = objpool_next_slab(cache, NULL))) {
 		list_del(&slab->all);
 		objpool_owner_clear(virt_to_head_page(slab->base));
-		kfree(slab);
+		objpool_descriptor_free(cache, slab);
 		cond_resched();
 	}
 }

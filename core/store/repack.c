@@ -1,20 +1,13 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
  * Moving descriptors together. After a burst, those of the few slabs that survive lie
- * one or two to each of kmalloc's pages, which can hold half as much again as the
+ * one or two to each of their pages, which can hold half as much again as the
  * slabs do. Copies made now fill a few of those pages, and the others become free.
  */
-
-#include <linux/kmemleak.h>
 
 #include "../cache.h"
 
 #define LEAST_PEAK	256	/* slabs, whose descriptors are 4 pages */
-
-static void free_descriptor(struct rcu_head *head)
-{
-	kfree(container_of(head, struct objpool_slab, rcu));
-}
 
 /* Return false if it cannot be moved now. */
 static bool move_descriptor(struct objpool_node *node, struct objpool_slab **slab)
@@ -23,10 +16,9 @@ static bool move_descriptor(struct objpool_node *node, struct objpool_slab **sla
 	unsigned long flags;
 	bool alone;
 
-	new = kmalloc_node(sizeof(*new), GFP_NOWAIT | __GFP_NOMEMALLOC | __GFP_NOWARN, old->nid);
+	new = objpool_descriptor_alloc(0, old->nid, GFP_NOWAIT | __GFP_NOMEMALLOC | __GFP_NOWARN);
 	if (!new)
 		return false;
-	kmemleak_no_scan(new);
 
 	flags = objpool_lock(&node->lock);
 	/* Another's pin is for a pointer to a descriptor. */
@@ -41,10 +33,10 @@ static bool move_descriptor(struct objpool_node *node, struct objpool_slab **sla
 	objpool_unlock(&node->lock, flags);
 
 	if (alone) {
-		call_rcu(&old->rcu, free_descriptor);
+		objpool_descriptor_retire(old);
 		*slab = new;
 	} else {
-		kfree(new);
+		objpool_descriptor_free(old->cache, new);
 	}
 	return alone;
 }

@@ -100,6 +100,13 @@ struct objpool_slab *objpool_next_slab(struct objpool_cache *cache, struct objpo
 /* repack.c */
 void objpool_repack(struct objpool_cache *cache, int nid);
 
+/* descriptor.c */
+int objpool_descriptors_init(void);
+void objpool_descriptors_exit(void);
+struct objpool_slab *objpool_descriptor_alloc(unsigned int tracks, int nid, gfp_t gfp);
+void objpool_descriptor_free(const struct objpool_cache *cache, struct objpool_slab *slab);
+void objpool_descriptor_retire(struct objpool_slab *slab);
+
 /* empty.c */
 void objpool_chain_empty(struct objpool_node *node, struct objpool_slab *slab);
 void objpool_unchain_empty(struct objpool_node *node, struct objpool_slab *slab);
