@@ -60,6 +60,23 @@ struct objpool_quota {
 	struct objpool_recall recall;	/* recall.c */
 };
 
+/*
+ * What counts against the limit, which can be more than one that has been lowered. The
+ * books can be negative: until they are complete, and after a double free.
+ */
+static inline unsigned long objpool_quota_used(const struct objpool_quota *quota)
+{
+	return max_t(long, READ_ONCE(quota->charged) - atomic_long_read(&quota->retired), 0);
+}
+
+/* How much more may be charged. Without the lock, that is a hint. */
+static inline unsigned long objpool_quota_left(const struct objpool_quota *quota)
+{
+	unsigned long limit = READ_ONCE(quota->limit);
+
+	return limit ? limit - min(limit, objpool_quota_used(quota)) : ULONG_MAX;
+}
+
 /* A cache as a member of its quota. */
 struct objpool_share {
 	unsigned long weight;		/* the charge for one object */
@@ -148,8 +165,6 @@ void objpool_quota_leave(struct objpool_cache *cache);
 void objpool_quota_open(struct objpool_cache *cache);
 void objpool_quota_complete(struct objpool_cache *cache);
 void objpool_quota_set_limit(struct objpool_quota *quota, unsigned long limit);
-unsigned long objpool_quota_used(const struct objpool_quota *quota);
-unsigned long objpool_quota_left(const struct objpool_quota *quota);
 unsigned long objpool_quota_room(const struct objpool_cache *cache);
 void objpool_quota_add(struct objpool_quota *quota, long amount);
 void objpool_quota_charge(struct objpool_cache *cache, long n);

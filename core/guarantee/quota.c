@@ -87,24 +87,7 @@ void objpool_quota_set_limit(struct objpool_quota *quota, unsigned long limit)
 		WRITE_ONCE(quota->limit, limit ?: ULONG_MAX);
 }
 
-/*
- * What counts against the limit, which can be more than one that has been lowered. The
- * books can be negative: until they are complete, and after a double free.
- */
-unsigned long objpool_quota_used(const struct objpool_quota *quota)
-{
-	return max_t(long, READ_ONCE(quota->charged) - atomic_long_read(&quota->retired), 0);
-}
-
-/* How much more may be charged. Without the lock, that is a hint. */
-unsigned long objpool_quota_left(const struct objpool_quota *quota)
-{
-	unsigned long limit = READ_ONCE(quota->limit);
-
-	return limit ? limit - min(limit, objpool_quota_used(quota)) : ULONG_MAX;
-}
-
-/* The same, in objects of @cache. */
+/* objpool_quota_left(), in objects of @cache. */
 unsigned long objpool_quota_room(const struct objpool_cache *cache)
 {
 	return objpool_quota_left(cache->quota) / cache->share.weight;
@@ -121,8 +104,10 @@ void objpool_quota_add(struct objpool_quota *quota, long amount)
 /* Charge @n objects, or take back the charge of -@n. */
 void objpool_quota_charge(struct objpool_cache *cache, long n)
 {
-	if (!objpool_skip_books(cache, n))
+	if (objpool_has_limit(cache))
 		objpool_quota_add(cache->quota, n * cache->share.weight);
+	else
+		objpool_count_unbooked(&cache->counts, n);
 }
 
 /* A live object stops counting against the limit. In any context. */

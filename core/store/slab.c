@@ -193,18 +193,18 @@ size_t objpool_own_take(struct objpool_cache *cache, int nid, size_t n, void **o
 	if (!objpool_lock_or_try(&node->lock, flags))
 		return 0;
 	while (got < n) {
-		struct list_head *used = list_empty(&node->partial) ? &node->plan.aside :
-								      &node->partial;
-		bool partial = !list_empty(used);
+		bool partial = !list_empty(&node->partial);
 
-		slab = list_first_entry_or_null(partial ? used : &node->empty, struct objpool_slab,
-						chain);
+		if (!partial && unlikely(!list_empty(&node->plan.aside))) {
+			list_move(node->plan.aside.next, &node->partial);
+			continue;
+		}
+		slab = list_first_entry_or_null(partial ? &node->partial : &node->empty,
+						struct objpool_slab, chain);
 		if (!slab)
 			break;
 		if (!partial)
 			objpool_unchain_empty(node, slab);
-		else if (unlikely(used != &node->partial))
-			list_move(&slab->chain, &node->partial);
 
 		got += take_slots(slab, n - got, objs + got);
 		if (partial && objpool_slab_is_full(slab))
