@@ -54,12 +54,14 @@ static unsigned int find_rows(struct kunit *test, const char *name, struct row *
 	return count;
 }
 
-static void expect_figures(struct kunit *test, const struct row *row, struct objpool_stats stats,
+static void expect_figures(struct kunit *test, const struct row *row, struct objpool_cache *cache,
 			   size_t size, unsigned long reserve, unsigned long limit)
 {
+	struct objpool_stats stats = stats_of(cache);
 	const u64 figures[COLUMNS] = {
 		0, stats.active, stats.total, size, stats.slabs, stats.pages, stats.allocs,
-		stats.frees, stats.failures, stats.errors, reserve, limit,
+		stats.frees, stats.failures, stats.errors, reserve, limit, 0, 0, 0,
+		objpool_cache_compactable(cache),
 	};
 
 	for (int i = 1; i < COLUMNS; i++) {
@@ -86,7 +88,7 @@ static void a_row_has_the_figures_of_its_cache(struct kunit *test)
 
 	KUNIT_ASSERT_EQ(test, find_rows(test, test->name, &row), 1);
 	KUNIT_EXPECT_STREQ(test, row.field[1], "200");
-	expect_figures(test, &row, stats_of(cache), 100, 17, 300);
+	expect_figures(test, &row, cache, 100, 17, 300);
 }
 
 static void wide_figures_keep_the_columns(struct kunit *test)
@@ -96,7 +98,7 @@ static void wide_figures_keep_the_columns(struct kunit *test)
 
 	make_cache(test, "x", 1, NULL);
 	KUNIT_ASSERT_EQ(test, find_rows(test, test->name, &row), 1);
-	expect_figures(test, &row, stats_of(cache), OBJPOOL_MAX_SIZE, 0, LONG_MAX);
+	expect_figures(test, &row, cache, OBJPOOL_MAX_SIZE, 0, LONG_MAX);
 }
 
 static void an_odd_name_stays_one_field(struct kunit *test)

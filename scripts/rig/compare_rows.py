@@ -131,7 +131,8 @@ LOADS: dict[str, list[Row]] = {
         Row(f"... objects that the {name} client keeps",
             f"shrinker-kept-{kind}", PERCENT, KEEPS_AS_MUCH, mean))],
     "flood": [
-        *(Row(title, f"flood-{gfp}-{kind}", KIB_AS_MIB, at_most(64 * KIB - 1, "under 64 MiB"))
+        *(Row(title, f"flood-{gfp}-{kind}", KIB_AS_MIB, at_most(64 * KIB - 1, "under 64 MiB"),
+              dropin=kind == "plain")
           for gfp in ("kernel", "atomic") for kind, title in (
               ("plain", f"4 threads allocate with GFP_{gfp.upper()} and free by RCU: peak"),
               ("skipping", "... under a limit that skips retired objects"))),
