@@ -47,7 +47,7 @@ struct objpool_cache {
 	struct objpool_keys keys;		/* store.c */
 	struct objpool_mags mags;		/* magazine.c */
 	struct objpool_loans loans;		/* loan.c */
-	u8 __percpu *equipped;			/* equip.c */
+	u8 *equipped;				/* equip.c: for each CPU */
 	struct objpool_kick kick;		/* kick.c */
 	struct objpool_share share;		/* quota.c */
 	unsigned long margin;			/* limit.c: with less room, the limit is near */

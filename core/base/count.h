@@ -5,17 +5,16 @@
 
 #include <linux/atomic.h>
 #include <linux/percpu.h>
-#include <asm/local.h>
 #include <asm/local64.h>
 
 /* Not this_cpu_add(), which on some architectures loses an NMI's update. */
 struct objpool_cpu_counts {
 	local64_t allocs, frees;
-	local_t unbooked;	/* see objpool_skip_books() */
 };
 
 struct objpool_counts {
 	struct objpool_cpu_counts __percpu *cpus;
+	atomic_t __percpu *unbooked;		/* see objpool_skip_books(); it may wrap */
 	atomic64_t failures;
 	atomic_long_t large, large_bytes;	/* a heap's live objects that are in no slab */
 };
@@ -23,11 +22,13 @@ struct objpool_counts {
 static inline int objpool_counts_create(struct objpool_counts *counts, gfp_t gfp)
 {
 	counts->cpus = alloc_percpu_gfp(struct objpool_cpu_counts, gfp);
-	return counts->cpus ? 0 : -ENOMEM;
+	counts->unbooked = alloc_percpu_gfp(atomic_t, gfp);
+	return counts->cpus && counts->unbooked ? 0 : -ENOMEM;
 }
 
 static inline void objpool_counts_destroy(struct objpool_counts *counts)
 {
+	free_percpu(counts->unbooked);
 	free_percpu(counts->cpus);
 }
 
@@ -47,7 +48,7 @@ static inline void objpool_count_frees(struct objpool_counts *counts, long n)
 static inline void objpool_count_unbooked(struct objpool_counts *counts, long n)
 {
 	lockdep_assert_preemption_disabled();
-	local_add(n, &this_cpu_ptr(counts->cpus)->unbooked);
+	atomic_add(n, this_cpu_ptr(counts->unbooked));
 }
 
 static inline void objpool_count_failures(struct objpool_counts *counts, long n)

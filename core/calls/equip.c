@@ -8,18 +8,18 @@
 
 int objpool_equip_create(struct objpool_cache *cache, gfp_t gfp)
 {
-	cache->equipped = alloc_percpu_gfp(u8, gfp);
+	cache->equipped = kzalloc(nr_cpu_ids, gfp);
 	return cache->equipped ? 0 : -ENOMEM;
 }
 
 void objpool_equip_destroy(struct objpool_cache *cache)
 {
-	free_percpu(cache->equipped);
+	kfree(cache->equipped);
 }
 
 static bool equip_cpu(struct objpool_cache *cache, int cpu, gfp_t gfp)
 {
-	u8 *state = per_cpu_ptr(cache->equipped, cpu);
+	u8 *state = &cache->equipped[cpu];
 
 	/* We see what the cache needs, or must come again. Pairs with objpool_equip_anew(). */
 	smp_store_mb(*state, OBJPOOL_EQUIPPED);
@@ -37,7 +37,7 @@ void objpool_equip_anew(struct objpool_cache *cache)
 	/* Pairs with equip_cpu(). */
 	smp_mb();
 	for_each_possible_cpu(cpu)
-		WRITE_ONCE(*per_cpu_ptr(cache->equipped, cpu), OBJPOOL_BARE);
+		WRITE_ONCE(cache->equipped[cpu], OBJPOOL_BARE);
 }
 
 void objpool_equip_here(struct objpool_cache *cache)
@@ -51,7 +51,7 @@ void objpool_equip_here(struct objpool_cache *cache)
 	}
 	if (done)
 		return;
-	WRITE_ONCE(*per_cpu_ptr(cache->equipped, cpu), OBJPOOL_WANTED);
+	WRITE_ONCE(cache->equipped[cpu], OBJPOOL_WANTED);
 	/* Pairs with objpool_wish_taken(). */
 	smp_mb();
 	objpool_wish(&cache->kick, OBJPOOL_WISH_EQUIP);
@@ -63,7 +63,7 @@ bool objpool_equip_wanted(struct objpool_cache *cache, gfp_t gfp)
 	int cpu;
 
 	for_each_possible_cpu(cpu)
-		if (READ_ONCE(*per_cpu_ptr(cache->equipped, cpu)) == OBJPOOL_WANTED &&
+		if (READ_ONCE(cache->equipped[cpu]) == OBJPOOL_WANTED &&
 		    !equip_cpu(cache, cpu, gfp))
 			return false;
 	return true;

@@ -12,7 +12,7 @@ void objpool_equip_here(struct objpool_cache *cache);
 /* Equip this CPU, or have that done. In any context. */
 static inline void objpool_equip(struct objpool_cache *cache)
 {
-	if (unlikely(this_cpu_read(*cache->equipped) == OBJPOOL_BARE))
+	if (unlikely(READ_ONCE(cache->equipped[raw_smp_processor_id()]) == OBJPOOL_BARE))
 		objpool_equip_here(cache);
 }
 

@@ -163,7 +163,7 @@ void objpool_quota_share(struct objpool_cache *cache, struct objpool_quota *quot
 void objpool_quota_join(struct objpool_cache *cache);
 void objpool_quota_leave(struct objpool_cache *cache);
 void objpool_quota_open(struct objpool_cache *cache);
-void objpool_quota_complete(struct objpool_cache *cache);
+void objpool_quota_complete(struct objpool_cache *cache, unsigned long about);
 void objpool_quota_set_limit(struct objpool_quota *quota, unsigned long limit);
 unsigned long objpool_quota_room(const struct objpool_cache *cache);
 void objpool_quota_add(struct objpool_quota *quota, long amount);

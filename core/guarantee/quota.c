@@ -66,17 +66,20 @@ void objpool_quota_open(struct objpool_cache *cache)
 	objpool_unlock(&quota->lock, flags);
 }
 
-void objpool_quota_complete(struct objpool_cache *cache)
+/* The notes have only 32 bits. The rest come from knowing @about how many objects are live. */
+void objpool_quota_complete(struct objpool_cache *cache, unsigned long about)
 {
-	unsigned long unbooked = 0, flags;
+	struct objpool_quota *quota = cache->quota;
+	unsigned long flags;
+	u32 unbooked = 0;
 	int cpu;
 
 	for_each_possible_cpu(cpu)
-		unbooked += local_read(&per_cpu_ptr(cache->counts.cpus, cpu)->unbooked);
+		unbooked += atomic_read(per_cpu_ptr(cache->counts.unbooked, cpu));
 
-	flags = objpool_lock(&cache->quota->lock);
-	objpool_quota_add(cache->quota, unbooked);
-	objpool_unlock(&cache->quota->lock, flags);
+	flags = objpool_lock(&quota->lock);
+	WRITE_ONCE(quota->charged, about + (s32)(quota->charged + unbooked - about));
+	objpool_unlock(&quota->lock, flags);
 }
 
 /* The books stay open for good, so no limit is the highest one. */

@@ -72,11 +72,14 @@ static int prepare_for_limit(struct objpool_cache *cache)
 
 static void open_books(struct objpool_cache *cache)
 {
+	struct objpool_stats stats;
+
 	mutex_lock(&cache->mutex);
 	objpool_quota_open(cache);
 	mutex_unlock(&cache->mutex);
 	synchronize_rcu();
-	objpool_quota_complete(cache);
+	objpool_cache_get_stats(cache, &stats);
+	objpool_quota_complete(cache, stats.active);
 }
 
 /* Make the change, or return false if the stash is too small after all. */
