@@ -100,7 +100,6 @@ static void three_passes_leave_little_more_than_the_live_bytes(struct kunit *tes
 		KUNIT_EXPECT_GT(test, stats_of(cache).pages * PAGE_SIZE, 6 * live);
 		compact(table, 3);
 		KUNIT_EXPECT_LE(test, stats_of(cache).pages * PAGE_SIZE, live * 5 / 4);
-		KUNIT_EXPECT_LE(test, stats_of(cache).total, table->n + 200);
 		KUNIT_EXPECT_EQ(test, stats_of(cache).active, table->n);
 		KUNIT_EXPECT_EQ(test, stats_of(cache).failures, 0);
 	}
@@ -178,6 +177,17 @@ static void a_dense_cache_moves_nothing(struct kunit *test)
 		KUNIT_EXPECT_EQ(test, objpool_cache_compactable(table->cache), 0);
 		KUNIT_EXPECT_EQ(test, pass(table), 0);
 	}
+}
+
+static void what_a_pass_has_missed_is_not_left_for_dense(struct kunit *test)
+{
+	struct table *table = burst(test, CACHE(test, SIZE), 3 * BURST, 50);
+	struct objpool_stats stats;
+
+	objpool_cache_shrink(table->cache);
+	compact(table, 3);
+	stats = stats_of(table->cache);
+	KUNIT_EXPECT_EQ(test, stats.slabs, DIV_ROUND_UP(table->n, stats.total / stats.slabs));
 }
 
 static int by_value(const void *a, const void *b)
@@ -395,6 +405,7 @@ static struct kunit_case cases[] = {
 	KUNIT_CASE_PARAM(old_objects_may_leave_by_rcu, compact_gen_params),
 	KUNIT_CASE(a_reserve_that_frees_have_refilled_is_compacted_too),
 	KUNIT_CASE(a_dense_cache_moves_nothing),
+	KUNIT_CASE(what_a_pass_has_missed_is_not_left_for_dense),
 	KUNIT_CASE(no_more_objects_move_than_must),
 	KUNIT_CASE(it_converges_while_another_cpu_allocates_and_frees),
 	KUNIT_CASE(nothing_moves_at_the_limit),
