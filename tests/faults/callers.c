@@ -3,7 +3,7 @@
 #include <linux/delay.h>
 #include <linux/freezer.h>
 #include <linux/kthread.h>
-#include <linux/smp.h>
+#include <linux/timer.h>
 
 #include "puppet.h"
 
@@ -53,20 +53,24 @@ static int alloc_by_worker(unsigned long n)
 	return 0;
 }
 
-static void alloc_atomically(void *obj)
+static unsigned long wanted;
+static DECLARE_COMPLETION(fired);
+
+static void alloc_atomically(struct timer_list *unused)
 {
-	*(void **)obj = objpool_cache_alloc(puppet_cache, GFP_ATOMIC | __GFP_NOWARN);
+	while (wanted && puppet_hold(objpool_cache_alloc(puppet_cache, GFP_ATOMIC | __GFP_NOWARN)))
+		wanted--;
+	complete(&fired);
 }
 
-/* The shell keeps off CPU 0. */
 static int alloc_in_irq(unsigned long n)
 {
-	void *obj;
+	static DEFINE_TIMER(timer, alloc_atomically);
 
-	while (n--)
-		if (smp_call_function_single(0, alloc_atomically, &obj, true) || !puppet_hold(obj))
-			return -ENOMEM;
-	return 0;
+	wanted = n;
+	mod_timer(&timer, jiffies);
+	wait_for_completion(&fired);
+	return wanted ? -ENOMEM : 0;
 }
 
 static int set_limit(unsigned long n)
