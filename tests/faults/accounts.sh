@@ -58,6 +58,7 @@ done
 
 within tight cache bills size=2048 flags=$ACCOUNT
 (echo 0 >$groups/tight/cgroup.procs && exec sleep 1000) &
+soon grep -q nanosleep /proc/$!/stack
 sleep 1000 &
 bystander=$!
 check "an allocation that may fail does so at memory.max" not pull alloc 12500
