@@ -3,6 +3,7 @@
 #ifndef OBJPOOL_COMPAT_H
 #define OBJPOOL_COMPAT_H
 
+#include <linux/atomic.h>
 #include <linux/shrinker.h>
 #include <linux/swap.h>
 #include <linux/version.h>
