@@ -241,8 +241,12 @@ bool objpool_gather(struct objpool_cache *cache, struct objpool_request *req)
 			objpool_store_want(cache, req->nid, req->n);
 		yield_to_rcu(cache, req);
 		if (!grow_local(cache, req) && !take_rest(cache, req, true) &&
-		    !grow_for(cache, req, node_to_grow(req), req->page_gfp))
+		    !grow_for(cache, req, node_to_grow(req), req->page_gfp)) {
+			/* A full cgroup has no kswapd, so the grow work must reclaim there. */
+			if (cache->account->memcg && !objpool_may_sleep(req))
+				objpool_store_want(cache, req->nid, req->n);
 			return false;
+		}
 		if (objpool_may_sleep(req))
 			cond_resched();
 	}

@@ -6,7 +6,6 @@
 . ./puppet.sh
 load
 make_groups maker other tight family
-ACCOUNT=16 TYPESAFE=2
 
 killed() {
 	grep -qx "oom_kill $2" "$groups/$1/memory.events"

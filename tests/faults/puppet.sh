@@ -5,7 +5,7 @@
 
 puppet=/sys/module/objpool_puppet/parameters
 export details=/sys/kernel/debug/objpool.d
-export DEBUG=4		# OBJPOOL_DEBUG
+export TYPESAFE=2 DEBUG=4 ACCOUNT=16	# a cache's flags
 
 # Waits until the kernel has the key with which it hashes pointers.
 head -c 1 /dev/random >/dev/null
