@@ -242,8 +242,13 @@ void pool_renew(struct pool *pool, struct actor *actor)
 	/* An audit would finish the pending work that destroy has to cope with. */
 	clear_shelf(pool, actor);
 	destroy(pool);
-	if (create(pool))
-		torture_fail("%s: cannot be created again", pool->kind->name);
+	/* Filling a reserve never calls on the OOM killer, so the hog has to be asked. */
+	for (int tries = pool->kind->args.reserve ? 3 : 1; tries; tries--) {
+		if (!create(pool))
+			return;
+		hog_relent();
+	}
+	torture_fail("%s: cannot be created again", pool->kind->name);
 }
 
 /* Change the limit or the reserve of a pool that is in use. For one thread only. */
