@@ -60,7 +60,7 @@ BOOTS = [
     Boot("kasan", "kasan_multi_shot", needs=("KASAN_GENERIC",)),
     Boot("kmsan", needs=("KMSAN",), memory=1024),
     Boot("kmemleak", "kmemleak=on", needs=("DEBUG_KMEMLEAK",)),
-    Boot("nomem", "kmemleak=on", needs=("DEBUG_KMEMLEAK", "FAILSLAB", "FAIL_PAGE_ALLOC")),
+    Boot("nomem", "kmemleak=on", needs=("DEBUG_KMEMLEAK", "FAILSLAB", "FAIL_PAGE_ALLOC", "MEMCG")),
 ]
 
 

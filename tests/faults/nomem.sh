@@ -37,6 +37,9 @@ for options in size=64 size=20000 reserve=100 "reserve=20 limit=200" flags=$DEBU
 	describe frail $options
 	check "create and growth survive each failure ($options)" pull cache-survives-failures 40
 done
+make_groups payer
+describe frail reserve=4 flags=$ACCOUNT
+check "... and so does a charged cache" within payer pull cache-survives-failures 40
 describe frail size=1024 constructed=1
 check "a change of limit and reserve survives each failure" pull resize-survives-failures 40
 describe frail
