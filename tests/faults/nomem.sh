@@ -11,12 +11,22 @@ for allocator in /sys/kernel/debug/fail_page_alloc /sys/kernel/debug/failslab; d
 done
 echo 0 >/sys/kernel/debug/fail_page_alloc/min-order
 
+# kmem_cache_create() prints a stack when it fails. Any other report counts.
+try_load() {
+	say "expect reports"
+	listen insmod objpool.ko 2>/dev/null || true
+	say "expect none"
+	logged "$(grep -c '^__kmem_cache_create_args(objpool_' /tmp/log)" 'Call Trace|WARNING|BUG' ||
+		reports=$((reports + 1))
+	[ -e /sys/module/objpool ]
+}
+
 failload=/sys/module/objpool_failload/parameters
 insmod objpool_failload.ko
-nth=0 refusals=0 debris=0
+nth=0 refusals=0 debris=0 reports=0
 while [ $nth = 0 ] || [ "$(cat $failload/injected)" = Y ]; do
 	echo $((nth += 1)) >$failload/nth
-	if insmod objpool.ko 2>/dev/null; then
+	if try_load; then
 		insmod objpool_puppet.ko
 		cache probe
 		works
@@ -29,6 +39,10 @@ done
 rmmod objpool_failload
 check "loading survives a failure of each of $((nth - 1)) allocations" [ $debris = 0 ]
 check "... and $refusals of them stop it" [ $refusals -gt 0 ]
+check "... with no report but slab's" [ $reports = 0 ]
+# Slab itself loses a kmem_cache's name if it cannot add that to sysfs.
+leaks 0 >/dev/null || true
+check "... and no leak but slab's" logged "$(grep -c sysfs_slab_add /tmp/log)" "^unreferenced"
 
 load
 for options in size=64 size=20000 reserve=100 "reserve=20 limit=200" flags=$DEBUG \
