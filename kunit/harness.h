@@ -62,6 +62,10 @@ struct objpool_cache *make_cache(struct kunit *test, const char *name, size_t si
 /* Leave it to the case to destroy @cache. */
 struct objpool_cache *disown(struct kunit *test, struct objpool_cache *cache);
 
+/* A heap named "mixed". The action destroy_heap() ends it. */
+struct objpool_heap *make_heap(struct kunit *test, size_t limit, unsigned int flags);
+void destroy_heap(void *heap);
+
 /* Declare that the case makes errors, or leaves pages behind, on purpose. */
 void allow_errors(struct kunit *test);
 void allow_leak(struct kunit *test, unsigned long pages);

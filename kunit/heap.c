@@ -13,18 +13,6 @@ static struct objpool_stats heap_stats(struct objpool_heap *heap)
 	return stats;
 }
 
-KUNIT_DEFINE_ACTION_WRAPPER(destroy_heap, objpool_heap_destroy, struct objpool_heap *);
-
-static struct objpool_heap *make_heap(struct kunit *test, size_t limit, unsigned int flags)
-{
-	struct objpool_heap_args args = { .limit = limit, .flags = flags };
-	struct objpool_heap *heap = objpool_heap_create("mixed", limit || flags ? &args : NULL);
-
-	KUNIT_ASSERT_NOT_NULL(test, heap);
-	KUNIT_ASSERT_EQ(test, kunit_add_action_or_reset(test, destroy_heap, heap), 0);
-	return heap;
-}
-
 static void *get(struct kunit *test, struct objpool_heap *heap, size_t size, gfp_t gfp)
 {
 	void *obj = objpool_heap_alloc(heap, size, gfp);

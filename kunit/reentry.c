@@ -163,7 +163,6 @@ static const struct event {
 };
 
 KUNIT_ARRAY_PARAM_DESC(event, events, name);
-KUNIT_DEFINE_ACTION_WRAPPER(destroy_heap, objpool_heap_destroy, struct objpool_heap *);
 
 #define MAX_TARGETS	(NR_KINDS + NR_STORES + 2)
 
@@ -172,12 +171,8 @@ static struct target *make_targets(struct kunit *test, struct target *target)
 {
 	for_each_kind(kind)
 		target++->cache = make_cache(test, kind->name, SIZE, &kind->args);
-	for (size_t limit = 0; limit <= SZ_1M; limit += SZ_1M, target++) {
-		target->heap = objpool_heap_create("traced", &(struct objpool_heap_args){ limit });
-		KUNIT_ASSERT_NOT_NULL(test, target->heap);
-		KUNIT_ASSERT_EQ(test, kunit_add_action_or_reset(test, destroy_heap, target->heap),
-				0);
-	}
+	target++->heap = make_heap(test, 0, 0);
+	target++->heap = make_heap(test, SZ_1M, 0);
 	return target;
 }
 

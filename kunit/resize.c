@@ -269,17 +269,12 @@ static void a_walk_in_the_middle_of_a_change_finds_only_live_objects(struct kuni
 	KUNIT_EXPECT_EQ(test, guaranteed_by(test, cache), 20);
 }
 
-KUNIT_DEFINE_ACTION_WRAPPER(destroy_heap, objpool_heap_destroy, struct objpool_heap *);
-
 static void a_heap_s_cache_is_refused(struct kunit *test)
 {
-	struct objpool_heap *heap = objpool_heap_create(test->name, NULL);
+	struct objpool_heap *heap = make_heap(test, 0, 0);
 	struct log_watch *log = watch_log(test);
-	void *obj;
+	void *obj = objpool_heap_alloc(heap, 64, GFP_KERNEL | __GFP_NOFAIL);
 
-	KUNIT_ASSERT_NOT_NULL(test, heap);
-	KUNIT_ASSERT_EQ(test, kunit_add_action_or_reset(test, destroy_heap, heap), 0);
-	obj = objpool_heap_alloc(heap, 64, GFP_KERNEL | __GFP_NOFAIL);
 	KUNIT_EXPECT_EQ(test, objpool_cache_set_limit(objpool_cache_of(obj), 1), -EINVAL);
 	KUNIT_EXPECT_NULL(test, objpool_cache_relocate(objpool_cache_of(obj), obj));
 	KUNIT_EXPECT_EQ(test, lines_with(log, " a heap"), 2);

@@ -85,6 +85,21 @@ struct objpool_cache *disown(struct kunit *test, struct objpool_cache *cache)
 	return cache;
 }
 
+void destroy_heap(void *heap)
+{
+	objpool_heap_destroy(heap);
+}
+
+struct objpool_heap *make_heap(struct kunit *test, size_t limit, unsigned int flags)
+{
+	struct objpool_heap_args args = { .limit = limit, .flags = flags };
+	struct objpool_heap *heap = objpool_heap_create("mixed", limit || flags ? &args : NULL);
+
+	KUNIT_ASSERT_NOT_NULL(test, heap);
+	KUNIT_ASSERT_EQ(test, kunit_add_action_or_reset(test, destroy_heap, heap), 0);
+	return heap;
+}
+
 void keep_reaper_away(struct objpool_cache *cache)
 {
 	objpool_kick_ignore(&cache->kick, OBJPOOL_WISH_REAP, true);
