@@ -40,7 +40,7 @@ struct objpool_cache {
 	struct objpool_front front;		/* its parts: gate.c, owner.c, zero.c */
 	struct objpool_gate gate;		/* gate.c */
 	struct objpool_layout layout;		/* layout.c */
-	struct objpool_cache_args args;		/* life.c; resize.c has some changed */
+	struct objpool_cache_args args;		/* life.c; later limit.c and reserve.c */
 	struct objpool_heap *heap;		/* life.c: if this is one of a heap's */
 	struct objpool_account *account;	/* life.c: a heap's caches share one */
 	struct objpool_source source;		/* source.c */

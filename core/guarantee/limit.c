@@ -83,9 +83,9 @@ static void tighten(struct objpool_quota *quota)
 void objpool_limit_change(struct objpool_cache *cache, unsigned long limit)
 {
 	WRITE_ONCE(cache->args.limit, limit);
-	objpool_quota_set_limit(cache->quota, limit);
 	if (!objpool_has_limit(cache))
 		return;
+	objpool_quota_set_limit(cache->quota, limit);
 	set_margin(cache);
 	objpool_mags_resize(cache, objpool_limit_mag_capacity(cache));
 	tighten(cache->quota);

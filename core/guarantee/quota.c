@@ -86,8 +86,7 @@ void objpool_quota_complete(struct objpool_cache *cache, unsigned long about)
 void objpool_quota_set_limit(struct objpool_quota *quota, unsigned long limit)
 {
 	objpool_assert_held(&quota->lock);
-	if (quota->limit)
-		WRITE_ONCE(quota->limit, limit ?: ULONG_MAX);
+	WRITE_ONCE(quota->limit, limit ?: ULONG_MAX);
 }
 
 /* objpool_quota_left(), in objects of @cache. */

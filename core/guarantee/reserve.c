@@ -238,11 +238,10 @@ void objpool_reserve_compact(struct objpool_cache *cache)
 	if (!objpool_store_compactable(cache))
 		return;
 	for (unsigned long i = 0; i < READ_ONCE(reserve->count); i++) {
-		void *obj = NULL;
+		void *obj;
 
 		flags = objpool_lock(&cache->quota->lock);
-		if (i < reserve->count && !objpool_store_may_move(cache, reserve->objs[i]))
-			obj = objpool_store_relocate(cache, reserve->objs[i]);
+		obj = i < reserve->count ? objpool_store_relocate(cache, reserve->objs[i]) : NULL;
 		if (obj) {
 			swap(obj, reserve->objs[i]);
 			objpool_store_put(cache, 1, &obj);
