@@ -308,9 +308,9 @@ static __always_inline bool __objpool_has_mark(const struct objpool_marks *marks
 #else
 	unsigned long found;
 
-	/* User-mode Linux cannot recover from the fault. */
-	if (IS_ENABLED(CONFIG_UML) && !virt_addr_valid(obj))
-		return false;
+	/* User-mode Linux cannot recover from the fault, and its pages have no holes. */
+	if (IS_ENABLED(CONFIG_UML))
+		return virt_addr_valid(obj) && READ_ONCE(*index) == mark;
 	__get_kernel_nofault(&found, index, unsigned long, other);
 	return found == mark;
 #endif
@@ -318,73 +318,86 @@ other:
 	return false;
 }
 
-/*
- * Call with preemption off, which is also the RCU read section that lets another
- * CPU close the gate, wait for a grace period and empty the magazine.
- */
-static __always_inline struct objpool_mag *__objpool_enter(struct objpool_seat __percpu *seats)
-{
-	struct objpool_mag *mag = raw_cpu_read(seats->mag);
+/* x86 reaches its CPU's seat in one instruction. Others look the CPU up, and so do that once. */
+struct objpool_hold {
+	struct objpool_seat __percpu *seats;
+	struct objpool_seat *seat;
+};
 
+static __always_inline struct objpool_hold __objpool_hold(struct objpool_seat __percpu *seats)
+{
+	return (struct objpool_hold){ seats, IS_ENABLED(CONFIG_X86) ? NULL : raw_cpu_ptr(seats) };
+}
+
+static __always_inline void __objpool_seat(struct objpool_hold hold, struct objpool_mag *mag)
+{
 	barrier();
-	raw_cpu_write(seats->mag, &__objpool_no_mag);
+	if (IS_ENABLED(CONFIG_X86))
+		raw_cpu_write(hold.seats->mag, mag);
+	else
+		WRITE_ONCE(hold.seat->mag, mag);
 	barrier();
+}
+
+/*
+ * Take the magazine behind @gate out. Preemption goes off, which is also the RCU read
+ * section that lets another CPU close the gate, wait for a grace period and empty it.
+ */
+static __always_inline struct objpool_mag *
+__objpool_enter(struct objpool_hold *hold, struct objpool_seat __percpu *const *gate)
+{
+	struct objpool_mag *mag;
+
+	preempt_disable();
+	*hold = __objpool_hold(READ_ONCE(*gate));
+	mag = IS_ENABLED(CONFIG_X86) ? raw_cpu_read(hold->seats->mag) : READ_ONCE(hold->seat->mag);
+	__objpool_seat(*hold, &__objpool_no_mag);
 	return mag;
 }
 
-static __always_inline void __objpool_leave(struct objpool_seat __percpu *seats,
-					    struct objpool_mag *mag)
+static __always_inline void __objpool_leave(struct objpool_hold hold, struct objpool_mag *mag)
 {
-	barrier();
-	raw_cpu_write(seats->mag, mag);
-	barrier();
+	__objpool_seat(hold, mag);
+	preempt_enable();
 }
 
 #define __OBJPOOL_ONE_FREE	(BIT(8) + 1)
 
 static __always_inline void *__objpool_pop(struct objpool_seat __percpu *const *gate)
 {
-	struct objpool_seat __percpu *seats;
+	struct objpool_hold hold;
 	struct objpool_mag *mag;
 	void *obj;
 
-	preempt_disable();
-	seats = READ_ONCE(*gate);
-	mag = __objpool_enter(seats);
+	mag = __objpool_enter(&hold, gate);
 	obj = mag->objs[READ_ONCE(mag->level)];
 	if (likely(obj)) {
 		le64_add_cpu(&mag->state, -1);
-		__objpool_leave(seats, mag);
-		preempt_enable();
+		__objpool_leave(hold, mag);
 		return obj;
 	}
-	__objpool_leave(seats, mag);
-	preempt_enable();
+	__objpool_leave(hold, mag);
 	return NULL;
 }
 
 static __always_inline bool __objpool_push(struct objpool_cache *cache, void *obj)
 {
 	const struct objpool_front *front = (void *)cache;
-	struct objpool_seat __percpu *seats;
+	struct objpool_hold hold;
 	struct objpool_mag *mag;
 	size_t level;
 
-	preempt_disable();
-	seats = READ_ONCE(front->gates.free);
-	mag = __objpool_enter(seats);
+	mag = __objpool_enter(&hold, &front->gates.free);
 	level = READ_ONCE(mag->level);
 	/* The slow path reports a double free, and another owner's object. */
 	if (likely((u8)level != mag->capacity) && likely(mag->objs[level] != obj) &&
 	    likely(__objpool_has_mark(&front->marks, obj, mag->mark))) {
 		mag->objs[level + 1] = obj;
 		le64_add_cpu(&mag->state, __OBJPOOL_ONE_FREE);
-		__objpool_leave(seats, mag);
-		preempt_enable();
+		__objpool_leave(hold, mag);
 		return true;
 	}
-	__objpool_leave(seats, mag);
-	preempt_enable();
+	__objpool_leave(hold, mag);
 	return false;
 }
 

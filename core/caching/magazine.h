@@ -11,26 +11,22 @@ extern struct objpool_mag objpool_mag_to_come;
 /* Take this CPU's magazine out, or return NULL if it has none, or that is out or being drained. */
 static __always_inline struct objpool_mag *objpool_mag_enter(struct objpool_cache *cache)
 {
-	struct objpool_seat __percpu *seats;
-	struct objpool_mag *mag;
+	struct objpool_hold hold;
+	struct objpool_mag *mag = __objpool_enter(&hold, &cache->gate.inner);
 
-	preempt_disable();
-	seats = READ_ONCE(cache->gate.inner);
-	if (likely(__objpool_enter(seats) != &__objpool_no_mag)) {
+	if (likely(mag != &__objpool_no_mag)) {
 		/* Only who holds the seat can put a new magazine in it, and does so by leaving. */
-		mag = this_cpu_read(seats->own);
+		mag = this_cpu_read(hold.seats->own);
 		if (likely(mag != &objpool_mag_to_come))
 			return mag;
-		__objpool_leave(seats, mag);
 	}
-	preempt_enable();
+	__objpool_leave(hold, mag);
 	return NULL;
 }
 
 static __always_inline void objpool_mag_leave(struct objpool_cache *cache, struct objpool_mag *mag)
 {
-	__objpool_leave(cache->mags.seats, mag);
-	preempt_enable();
+	__objpool_leave(__objpool_hold(cache->mags.seats), mag);
 }
 
 static inline struct objpool_mag *objpool_mag_of(struct objpool_cache *cache, int cpu)
@@ -82,26 +78,22 @@ static __always_inline bool objpool_mag_push(struct objpool_cache *cache, struct
 static __always_inline bool objpool_push_checked(struct objpool_cache *cache, void *obj,
 						 struct folio *folio, const bool of_slab)
 {
-	struct objpool_seat __percpu *seats;
+	struct objpool_hold hold;
 	struct objpool_mag *mag;
 	size_t level;
 
 	if (of_slab && objpool_slub_is_special(folio, obj))
 		return false;
-	preempt_disable();
-	seats = READ_ONCE(cache->gate.checked);
-	mag = __objpool_enter(seats);
+	mag = __objpool_enter(&hold, &cache->gate.checked);
 	level = READ_ONCE(mag->level);
 	if (likely((u8)level != mag->capacity) && likely(mag->objs[level] != obj) &&
 	    (!of_slab || likely(objpool_slub_stamp(folio) == mag->slab_stamp))) {
 		mag->objs[level + 1] = obj;
 		le64_add_cpu(&mag->state, __OBJPOOL_ONE_FREE);
-		__objpool_leave(seats, mag);
-		preempt_enable();
+		__objpool_leave(hold, mag);
 		return true;
 	}
-	__objpool_leave(seats, mag);
-	preempt_enable();
+	__objpool_leave(hold, mag);
 	return false;
 }
 
@@ -119,20 +111,17 @@ static __always_inline bool objpool_push_slab_object(struct objpool_cache *cache
 static __always_inline bool objpool_pop_bulk(struct objpool_seat __percpu *const *gate, size_t n,
 					     void **objs)
 {
-	struct objpool_seat __percpu *seats;
+	struct objpool_hold hold;
 	struct objpool_mag *mag;
 	bool done;
 
-	preempt_disable();
-	seats = READ_ONCE(*gate);
-	mag = __objpool_enter(seats);
+	mag = __objpool_enter(&hold, gate);
 	done = n - 1 < mag->level;
 	if (likely(done)) {
 		le64_add_cpu(&mag->state, -(u64)n);
 		memcpy(objs, objpool_mag_objs(mag) + mag->level, n * sizeof(*objs));
 	}
-	__objpool_leave(seats, mag);
-	preempt_enable();
+	__objpool_leave(hold, mag);
 	return done;
 }
 
@@ -161,15 +150,13 @@ static __always_inline size_t objpool_push_bulk(struct objpool_cache *cache, siz
 						void *const *objs)
 {
 	const struct objpool_marks marks = cache->front.marks;
-	struct objpool_seat __percpu *seats;
+	struct objpool_hold hold;
 	struct objpool_mag *mag;
 	unsigned long mark;
 	size_t done;
 	void **top;
 
-	preempt_disable();
-	seats = READ_ONCE(cache->front.gates.free);
-	mag = __objpool_enter(seats);
+	mag = __objpool_enter(&hold, &cache->front.gates.free);
 	n = min_t(size_t, n, mag->capacity - mag->level);
 	top = mag->objs + mag->level;
 	mark = mag->mark;
@@ -184,8 +171,7 @@ static __always_inline size_t objpool_push_bulk(struct objpool_cache *cache, siz
 
 	if (done)
 		le64_add_cpu(&mag->state, done * __OBJPOOL_ONE_FREE);
-	__objpool_leave(seats, mag);
-	preempt_enable();
+	__objpool_leave(hold, mag);
 	return done;
 }
 
