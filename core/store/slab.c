@@ -3,6 +3,7 @@
 
 #include <linux/bitmap.h>
 #include <linux/hash.h>
+#include <linux/prefetch.h>
 #include <linux/random.h>
 
 #include "../cache.h"
@@ -152,10 +153,11 @@ static __always_inline size_t take_fresh(struct objpool_slab *slab, size_t n, vo
 	void *const base = slab->base;
 
 	n = min_t(size_t, n, slab->fresh);
-	/* A magazine gives out its last first, and the CPU prefetches for rising addresses. */
+	/* A magazine gives out its last first. No CPU would guess a shuffled order. */
 	for (void **at = objs + n; at > objs; at--) {
 		cursor = carve_next(carving, cursor);
 		at[-1] = base + cursor * stride;
+		prefetchw(at[-1]);
 	}
 
 	/* An emptied slab still has the links of its last free list. */
