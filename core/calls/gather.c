@@ -7,10 +7,13 @@
  * cache it holds only as many as it has added.
  */
 
+#include <linux/delay.h>
+
 #include "../caching/magazine.h"
 
 #define FLOOD_OBJECTS	4096
 #define FLOOD_PAGES	(SZ_2M / PAGE_SIZE)
+#define NAP_US		50
 
 static size_t nr_missing(const struct objpool_request *req)
 {
@@ -192,9 +195,13 @@ static bool grow_local(struct objpool_cache *cache, struct objpool_request *req)
 /* Objects that RCU is about to return are better than new pages, for a caller that can wait. */
 static void yield_to_rcu(struct objpool_cache *cache, const struct objpool_request *req)
 {
-	if (unlikely(jiffies - READ_ONCE(cache->rcu.flooded) <= 2) && req->may_grow &&
-	    gfpflags_allow_blocking(req->page_gfp) && !req->entitled)
-		schedule_timeout_uninterruptible(1);
+	unsigned long now = jiffies;
+
+	if (likely(now - READ_ONCE(cache->rcu.flooded) > 2) || !req->may_grow ||
+	    !gfpflags_allow_blocking(req->page_gfp) || req->entitled)
+		return;
+	while (!poll_state_synchronize_rcu(READ_ONCE(cache->rcu.awaited)) && jiffies - now < 2)
+		usleep_range(NAP_US, 2 * NAP_US);
 }
 
 static int node_to_grow(const struct objpool_request *req)

@@ -9,17 +9,26 @@
  */
 
 #include <linux/llist.h>
+#include <linux/prefetch.h>
 
 #include "../cache.h"
 
-#define STEP		16		/* each of so many calls frees up to twice as many */
+#define STEP		32		/* each of so many calls frees */
+#define STEP_FREES	40		/* up to so many: few enough to be allocated again at once */
 #define FLOOD_BYTES	SZ_2M		/* on one CPU */
 
-/* What an object's rcu_head holds meanwhile. */
+/*
+ * What an object's rcu_head holds meanwhile. After a grace period the objects are cold,
+ * and to follow the list would miss the cache for one after the other. So each also
+ * tells which one to prefetch.
+ */
 struct retired {
 	struct llist_node node;
-	void *obj;
+	long place;	/* how far off that one is, above the head's offset in its object */
 };
+
+#define OFFSET_BITS	const_ilog2(OBJPOOL_MAX_SIZE)
+#define OFFSET_MASK	(OBJPOOL_MAX_SIZE - 1)
 
 static_assert(sizeof(struct retired) <= sizeof(struct rcu_head));
 
@@ -38,18 +47,59 @@ static unsigned int queue_length(const struct objpool_rcu_queue *queue)
 	return max_t(int, READ_ONCE(queue->added) - READ_ONCE(queue->taken), 0);
 }
 
+/* Not this_cpu_inc_return(), for which some architectures mask interrupts. */
+static unsigned int count_added(struct objpool_rcu_queue *queue)
+{
+	unsigned int before;
+
+	do {
+		before = READ_ONCE(queue->added);
+	} while (cmpxchg_local(&queue->added, before, before + 1) != before);
+	return before + 1;
+}
+
+static long *place_of(struct llist_node *node)
+{
+	return &container_of(node, struct retired, node)->place;
+}
+
+/*
+ * Have the STEP nodes from @node on, which are still warm, each point STEP nodes further.
+ * Preemption has been off since @node was added, so none has had its grace period.
+ */
+static void point_ahead(struct llist_node *node)
+{
+	struct llist_node *ahead = node;
+
+	for (int i = 0; ahead && i < 2 * STEP; i++, ahead = ahead->next) {
+		if (i < STEP)
+			continue;
+		/* An interrupt may be doing the same. */
+		WRITE_ONCE(*place_of(node), (READ_ONCE(*place_of(node)) & OFFSET_MASK) |
+			   (unsigned long)((void *)ahead - (void *)node) << OFFSET_BITS);
+		node = node->next;
+	}
+}
+
 static void advance_batches(struct objpool_cache *cache, struct objpool_rcu_queue *queue)
 {
 	objpool_assert_held(&queue->lock);
 	if (!queue->ready && queue->waiting && poll_state_synchronize_rcu(queue->cookie)) {
-		queue->ready = queue->waiting;
+		WRITE_ONCE(queue->ready, queue->waiting);
 		WRITE_ONCE(queue->waiting, NULL);
 	}
 	if (!queue->waiting && !llist_empty(&queue->open)) {
 		WRITE_ONCE(queue->waiting, llist_del_all(&queue->open));
-		queue->cookie = get_state_synchronize_rcu();
+		WRITE_ONCE(queue->cookie, get_state_synchronize_rcu());
 		WRITE_ONCE(cache->rcu.advanced, jiffies);
 	}
+}
+
+/* Whether only a grace period can move the queue on. Without the lock, this is a hint. */
+static bool is_stuck(const struct objpool_rcu_queue *queue)
+{
+	return !READ_ONCE(queue->ready) && READ_ONCE(queue->waiting) &&
+	       !poll_state_synchronize_rcu(READ_ONCE(queue->cookie));
 }
 
 /* Free a few objects whose grace period is over, and return how many. */
@@ -57,16 +107,18 @@ static size_t free_ready(struct objpool_cache *cache, struct objpool_rcu_queue *
 {
 	bool skipped = objpool_skips_retired(&cache->args);
 	struct llist_node *node;
-	void *objs[2 * STEP];
+	void *objs[STEP_FREES];
 	unsigned long flags;
 	size_t n = 0;
 
 	if ((skipped && objpool_is_intruder()) || !objpool_lock_or_try(&queue->lock, flags))
 		return 0;
 	advance_batches(cache, queue);
-	for (node = queue->ready; node && n < ARRAY_SIZE(objs); node = node->next)
-		objs[n++] = container_of(node, struct retired, node)->obj;
-	queue->ready = node;
+	for (node = queue->ready; node && n < ARRAY_SIZE(objs); node = node->next) {
+		prefetchw((void *)node + (*place_of(node) >> OFFSET_BITS));
+		objs[n++] = (void *)node - (*place_of(node) & OFFSET_MASK);
+	}
+	WRITE_ONCE(queue->ready, node);
 	WRITE_ONCE(queue->taken, queue->taken + n);
 	objpool_unlock(&queue->lock, flags);
 
@@ -78,19 +130,25 @@ static size_t free_ready(struct objpool_cache *cache, struct objpool_rcu_queue *
 	return n;
 }
 
-/* Free what is ready on any CPU, and start the next batches' wait. Return whether any is left. */
-static bool free_all_ready(struct objpool_cache *cache)
+/*
+ * Free what is ready on any CPU, and start the next batches' wait. Return whether any is left.
+ * Unless it is to free @all, it leaves a queue to its own CPU if that is adding about as
+ * fast: there the objects would be used again while they are warm.
+ */
+static bool free_all_ready(struct objpool_cache *cache, bool all)
 {
 	bool more = false;
 	int cpu;
 
 	for_each_possible_cpu(cpu) {
 		struct objpool_rcu_queue *queue = per_cpu_ptr(cache->rcu.queues, cpu);
-		long left = queue_length(queue);
-		size_t done;
+		unsigned int added = READ_ONCE(queue->added), length = queue_length(queue);
 
-		for (; left > 0 && (done = free_ready(cache, queue)); left -= done)
-			cond_resched();
+		for (size_t done = 0, n = 1; n && done < length; done += n, cond_resched()) {
+			if (!all && READ_ONCE(queue->added) - added > STEP + done / 2)
+				break;
+			n = free_ready(cache, queue);
+		}
 		more |= !!queue_length(queue);
 	}
 	return more;
@@ -101,7 +159,7 @@ static void finish_frees(struct work_struct *work)
 	struct objpool_cache *cache = container_of(work, struct objpool_cache, rcu.work.work);
 
 	objpool_wish_taken(&cache->kick, OBJPOOL_WISH_RCU);
-	if (free_all_ready(cache))
+	if (free_all_ready(cache, false))
 		objpool_wish(&cache->kick, OBJPOOL_WISH_RCU);
 	objpool_kick(&cache->kick);
 }
@@ -128,13 +186,15 @@ static bool may_retire(struct objpool_cache *cache, void *obj, struct llist_node
 }
 
 /* Hurry the grace period, and slow the cache's growth, unless a stalled reader makes that vain. */
-static noinline void stem_flood(struct objpool_cache *cache)
+static noinline void stem_flood(struct objpool_cache *cache, struct objpool_rcu_queue *queue)
 {
 	unsigned long now = jiffies;
 
 	objpool_wish(&cache->kick, OBJPOOL_WISH_HURRY);
-	if (now - READ_ONCE(cache->rcu.advanced) < HZ && READ_ONCE(cache->rcu.flooded) != now)
+	if (now - READ_ONCE(cache->rcu.advanced) < HZ) {
+		WRITE_ONCE(cache->rcu.awaited, READ_ONCE(queue->cookie));
 		WRITE_ONCE(cache->rcu.flooded, now);
+	}
 }
 
 void __objpool_cache_free_rcu(struct objpool_cache *cache, void *obj, struct rcu_head *head)
@@ -151,17 +211,20 @@ void __objpool_cache_free_rcu(struct objpool_cache *cache, void *obj, struct rcu
 		objpool_quota_retire(cache);
 		objpool_kick(&cache->kick);
 	}
-	retired->obj = obj;
+	retired->place = (void *)head - obj;
 	queue = get_cpu_ptr(cache->rcu.queues);
-	has_turn = this_cpu_inc_return(cache->rcu.queues->added) % STEP == 0;
+	has_turn = count_added(queue) % STEP == 0;
 	/* This is a full barrier, so the worker sees the object or we see its wish taken. */
 	has_turn |= llist_add(&retired->node, &queue->open);
+	if (unlikely(has_turn))
+		point_ahead(&retired->node);
 	put_cpu_ptr(cache->rcu.queues);
 	if (likely(!has_turn))
 		return;
 
-	if (!free_ready(cache, queue) && queue_length(queue) > FLOOD_BYTES / cache->layout.stride)
-		stem_flood(cache);
+	if ((is_stuck(queue) || !free_ready(cache, queue)) &&
+	    queue_length(queue) > FLOOD_BYTES / cache->layout.stride)
+		stem_flood(cache, queue);
 	objpool_wish(&cache->kick, OBJPOOL_WISH_RCU);
 	objpool_kick(&cache->kick);
 }
@@ -173,7 +236,7 @@ void objpool_rcu_flush(struct objpool_cache *cache)
 	if (!cache->rcu.queues)
 		return;
 	/* One for the batches that are waiting, and one for those that are open. */
-	for (int waits = 0; free_all_ready(cache) && waits < 2; waits++) {
+	for (int waits = 0; free_all_ready(cache, true) && waits < 2; waits++) {
 		unsigned long cookie = get_state_synchronize_rcu();
 
 		/* A cookie can miss a grace period that overlaps an expedited one. */

@@ -43,6 +43,7 @@ struct objpool_rcu {
 	struct objpool_rcu_queue __percpu *queues;
 	unsigned long advanced;		/* when a batch last began to wait, in jiffies */
 	unsigned long flooded;		/* when the backlog was last too large, in jiffies */
+	unsigned long awaited;		/* the grace period that ends that flood */
 	struct rcu_work work;
 };
 
