@@ -50,6 +50,14 @@ class Archive:
         host.step(title, ["apt-get", "-y", *self.options, *args], self.state / "apt.log",
                   cwd=self.state / "archives")
 
+    def newest(self, pattern: str) -> str:
+        """Of the packages whose names match @pattern, the one with the highest numbers."""
+        names = host.output(["apt-cache", *self.options, "pkgnames"]).split()
+        found = [name for name in names if re.fullmatch(pattern, name)]
+        if not found:
+            raise host.Failure(f"Debian's archive has no package like {pattern}")
+        return max(found, key=lambda name: [*map(int, re.findall(r"\d+", name))])
+
     def depends(self, package: str, pattern: str) -> list[str]:
         """The direct dependencies of @package whose names match @pattern."""
         text = host.output(["apt-cache", *self.options, "depends", package])

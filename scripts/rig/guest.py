@@ -98,8 +98,10 @@ class Guest:
         cmdline = ("panic=-1 oops=panic no_timer_check printk.devkmsg=on printk.time=0 "
                    f"{kmemleak} quiet {self.cmdline}")
         if self.kernel.arch == "um":
-            return [*limit, self.kernel.image, f"mem={self.memory}M", f"initrd={initramfs}",
-                    f"uml_dir={initramfs.parent}", "con0=null,fd:1", *cmdline.split()]
+            # Only its seccomp mode has more than one CPU.
+            return [*limit, self.kernel.image, f"mem={self.memory}M", f"ncpus={self.cpus}",
+                    "seccomp=on", f"initrd={initramfs}", f"uml_dir={initramfs.parent}",
+                    "con0=null,fd:1", *cmdline.split()]
 
         package, qemu = QEMU[self.kernel.arch]
         host.need(package)

@@ -20,7 +20,8 @@ CACHE = Path(
     os.environ.get("OBJPOOL_CACHE_DIR")
     or Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "objpool"
 ).resolve()
-JOBS = f"-j{len(os.sched_getaffinity(0))}"
+CORES = len(os.sched_getaffinity(0))
+JOBS = f"-j{CORES}"
 
 RELEASE = platform.freedesktop_os_release()
 IS_DEBIAN = RELEASE["ID"] == "debian"

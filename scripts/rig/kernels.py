@@ -9,7 +9,8 @@ from pathlib import Path
 
 from . import debian, host
 
-SUITES = {"6.1": "bookworm", "6.12": "bookworm", "7.3": "trixie-backports"}
+SUITES = {"6.1": "bookworm", "6.12": "bookworm", "7.2": "trixie-backports",
+          "7.3": "trixie-backports"}
 CONFIGS = host.TOP / "scripts/configs"
 
 
@@ -49,20 +50,19 @@ def source(version: str) -> Path:
 
 @dataclass
 class Stock:
-    """A kernel as Debian ships it. Point releases come and go; @meta names today's."""
+    """A kernel as Debian ships it. Point releases come and go, so it is today's newest."""
 
     version: str
-    meta: str
+    flavour: str = "amd64"
     arch: str = "amd64"
     cross: str = ""
 
     def fetch(self, root: Path) -> None:
         suite = SUITES[self.version]
         with debian.archive(suite, self.arch) as apt:
-            [headers] = apt.depends(self.meta, r"linux-headers-\S+")
+            headers = apt.newest(rf"linux-headers-{self.version}\.[\d-]+(\+deb[\d.]+)?"
+                                 f"-{self.flavour}")
             release = headers.removeprefix("linux-headers-")
-            if not release.startswith(f"{self.version}."):
-                raise host.Failure(f"Debian's {suite} has moved from {self.version} to {release}")
             [kbuild] = apt.depends(headers, r"linux-kbuild-\S+")
             image = [f"linux-image-{release}"]
             if suite != "bookworm":
@@ -92,6 +92,7 @@ class Built:
     arch: str = "amd64"
     flags: tuple[str, ...] = ()
     tools: tuple[str, ...] = ()
+    image_flags: tuple[str, ...] = ()   # for the kernel, and not for the modules built against it
 
     def get(self, name: str) -> Kernel:
         make = [*debian.toolchain(SUITES[self.version], *self.tools), "make", *self.flags]
@@ -99,7 +100,7 @@ class Built:
         image = "linux" if self.arch == "um" else "arch/x86/boot/bzImage"
 
         def build(out: Path) -> None:
-            kbuild = [*make, "-C", source(self.version), f"O={out}", host.JOBS]
+            kbuild = [*make, "-C", source(self.version), f"O={out}", host.JOBS, *self.image_flags]
             host.step(f"Configuring the {name} kernel", [*kbuild, "tinyconfig"], out / "build.log")
             with (out / ".config").open("a") as config:
                 config.write(wanted)
@@ -116,12 +117,13 @@ class Built:
 
 
 CATALOGUE: dict[str, Stock | Built] = {
-    "6.1": Stock("6.1", "linux-headers-amd64"),
-    "6.12": Stock("6.12", "linux-headers-6.12-amd64"),
-    "6.12-rt": Stock("6.12", "linux-headers-6.12-rt-amd64"),
-    "7.3": Stock("7.3", "linux-headers-amd64"),
-    "arm64": Stock("6.12", "linux-headers-6.12-arm64", "arm64", "aarch64-linux-gnu"),
-    "i386": Stock("6.1", "linux-headers-686-pae", "i386"),
+    "6.1": Stock("6.1"),
+    "6.12": Stock("6.12"),
+    "6.12-rt": Stock("6.12", "rt-amd64"),
+    "7.2": Stock("7.2"),
+    "7.3": Stock("7.3"),
+    "arm64": Stock("6.12", "arm64", "arm64", "aarch64-linux-gnu"),
+    "i386": Stock("6.1", "686-pae", "i386"),
     "debug": Built("6.12", ("base", "pc", "smp", "kunit", "debug", "preempt")),
     "debug-rt": Built("7.3", ("base", "pc", "smp", "kunit", "debug", "rt")),
     "plain": Built("6.12", ("base", "pc", "smp", "kunit", "plain", "preempt")),
@@ -130,7 +132,10 @@ CATALOGUE: dict[str, Stock | Built] = {
                    tools=("clang", "lld", "llvm")),
     "kmsan": Built("6.12", ("base", "pc", "kmsan"), flags=("LLVM=1",),
                    tools=("clang", "lld", "llvm")),
-    "uml": Built("6.12", ("base", "uml"), "um", flags=("ARCH=um",)),
+    # KCSAN sees the kernel's barriers, and watches only our accesses. So every report is ours.
+    "kcsan": Built("6.12", ("base", "pc", "smp", "kunit", "kcsan", "preempt"),
+                   image_flags=("CFLAGS_KCSAN=-D__KCSAN_INSTRUMENT_BARRIERS__",)),
+    "uml": Built("7.3", ("base", "uml"), "um", flags=("ARCH=um",)),
 }
 
 

@@ -101,7 +101,7 @@ def checkpatch(files: list[Path]) -> str:
         return findings(script, "--no-tree", "--root=.", "--strict", "--quiet", "--terse",
                         "--no-summary", "--show-types", "--file", host.TOP / path, cwd=scratch)
 
-    with ThreadPoolExecutor(int(host.JOBS.removeprefix("-j"))) as pool:
+    with ThreadPoolExecutor(host.CORES) as pool:
         said = "\n".join(pool.map(check, c_files(files))).replace(f"{host.TOP}/", "")
     return "\n".join(line for line in said.splitlines()
                      if line and not re.search("|".join(CHECKPATCH_EXCUSES), line))
