@@ -99,6 +99,7 @@ int bench_softirq(const struct bench_case *c);
 int bench_classic(const struct bench_case *c);
 int bench_retired(const struct bench_case *c);
 int bench_remote(const struct bench_case *c);
+int bench_handed(const struct bench_case *c);
 int bench_parallel(const struct bench_case *c);
 int bench_memory(const struct bench_case *c);
 int bench_burst(const struct bench_case *c);

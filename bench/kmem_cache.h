@@ -89,7 +89,7 @@ DEFINE_BENCH_LOOPS(slab_kfree_loops, slab_get, kmalloc_put);
 
 static __always_inline void slab_put_rcu(void *pool, size_t size, void *obj)
 {
-	struct { struct rcu_head rcu; } *retiree = obj;
+	struct bench_retiree *retiree = obj;
 
 	kfree_rcu(retiree, rcu);
 }

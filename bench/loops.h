@@ -18,6 +18,11 @@ typedef void bench_put(void *pool, size_t size, void *obj);
 typedef bool bench_get_bulk(void *pool, size_t n, void **objs);
 typedef void bench_put_bulk(void *pool, size_t n, void **objs);
 
+/* An object that is freed by RCU. */
+struct bench_retiree {
+	struct rcu_head rcu;
+};
+
 static __always_inline void loop_use(void *obj)
 {
 	*(u8 *)obj = 1;

@@ -30,9 +30,9 @@ static unsigned int runs = 7;
 static unsigned int sample_us = 10000;
 
 module_param_array(patterns, charp, &nr_patterns, 0);
-MODULE_PARM_DESC(patterns, "one, softirq, or held, random, bulk, classic, retired, remote, parallel, memory or burst with -COUNT");
+MODULE_PARM_DESC(patterns, "one, softirq, or held, random, bulk, classic, retired, remote, handed, parallel, memory or burst with -COUNT");
 module_param_array(allocators, charp, &nr_allocators, 0);
-MODULE_PARM_DESC(allocators, "objpool, reserve, limit, fixed, slab_store, zalloc, heap, heap_limit, kmem_cache, merged, sheaves, kmalloc, mempool, lib_objpool, list, dropin, dropin_kmalloc or dropin_mempool; or kmem_cache or dropin with _zalloc, _atomic, _zalloc_atomic, _kfree or _kfree_rcu");
+MODULE_PARM_DESC(allocators, "objpool, reserve, limit, fixed, slab_store, zalloc, rcu, heap, heap_limit, kmem_cache, merged, sheaves, kmalloc, mempool, lib_objpool, list, dropin, dropin_kmalloc or dropin_mempool; or kmem_cache or dropin with _zalloc, _atomic, _zalloc_atomic, _kfree or _kfree_rcu");
 module_param_array(sizes, uint, &nr_sizes, 0);
 MODULE_PARM_DESC(sizes, "Object sizes in bytes (default: 64)");
 module_param(runs, uint, 0);
@@ -53,6 +53,7 @@ static const struct pattern {
 	{ "classic", bench_classic, true },
 	{ "retired", bench_retired, true },
 	{ "remote", bench_remote, true },
+	{ "handed", bench_handed, true },
 	{ "parallel", bench_parallel, true },
 	{ "memory", bench_memory, true },
 	{ "burst", bench_burst, true },

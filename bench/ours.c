@@ -94,6 +94,11 @@ static __always_inline void cache_put(void *pool, size_t size, void *obj)
 	objpool_cache_free(pool, obj);
 }
 
+static __always_inline void cache_put_rcu(void *pool, size_t size, void *obj)
+{
+	objpool_cache_free_rcu(pool, (struct bench_retiree *)obj, rcu);
+}
+
 static __always_inline bool cache_get_bulk(void *pool, size_t n, void **objs)
 {
 	return objpool_cache_alloc_bulk(pool, GFP_KERNEL, n, objs);
@@ -111,6 +116,7 @@ static bool cache_bulk(const struct bench_job *job)
 
 DEFINE_BENCH_LOOPS(cache_loops, cache_get, cache_put);
 DEFINE_BENCH_LOOPS(zalloc_loops, cache_get_zeroed, cache_put);
+DEFINE_BENCH_LOOPS(rcu_loops, cache_get, cache_put_rcu);
 
 static void *heap_create(size_t size, unsigned long most)
 {
@@ -152,6 +158,7 @@ const struct bench_allocator bench_ours[] = {
 	{ "fixed", fixed_create, cache_destroy, &cache_loops, cache_bulk },
 	{ "slab_store", stored_create, stored_destroy, &cache_loops, cache_bulk },
 	{ "zalloc", plain_create, cache_destroy, &zalloc_loops },
+	{ "rcu", plain_create, cache_destroy, &rcu_loops },
 	{ "heap", heap_create, heap_destroy, &heap_loops },
 	{ "heap_limit", heap_limit_create, heap_destroy, &heap_loops },
 	{}

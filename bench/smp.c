@@ -20,6 +20,7 @@ struct crew {
 	const struct bench_loops *loops;
 	const struct bench_job *job;
 	bool (*work)(struct hand *hand);
+	bool uses;		/* the CPU that frees an object first writes to it */
 	atomic_t absent;
 	bool failed;
 	unsigned long filled ____cacheline_aligned;
@@ -117,6 +118,8 @@ static void drain_batch(struct crew *crew)
 {
 	struct bench_job batch = ring_batch(crew, crew->drained);
 
+	for (unsigned long i = 0; crew->uses && i < batch.count; i++)
+		WRITE_ONCE(*(u8 *)batch.objs[i], 2);
 	crew->loops->drain(&batch);
 	/* Pairs with the acquire in produce(). */
 	smp_store_release(&crew->drained, crew->drained + 1);
@@ -139,14 +142,26 @@ static bool work_remote(struct hand *hand)
 	return hand->index ? consume(hand->crew) : produce(hand->crew);
 }
 
-static s64 sample_remote(const struct bench_case *c, const struct bench_job *job)
+static s64 time_remote(const struct bench_case *c, const struct bench_job *job, bool uses)
 {
-	struct crew crew = { .loops = c->allocator->loops, .job = job, .work = work_remote };
+	struct crew crew = {
+		.loops = c->allocator->loops, .job = job, .work = work_remote, .uses = uses,
+	};
 	s64 ns = run_crew(&crew, 2);
 
 	while (crew.drained < crew.filled)	/* left by a failure */
 		drain_batch(&crew);
 	return ns;
+}
+
+static s64 sample_remote(const struct bench_case *c, const struct bench_job *job)
+{
+	return time_remote(c, job, false);
+}
+
+static s64 sample_handed(const struct bench_case *c, const struct bench_job *job)
+{
+	return time_remote(c, job, true);
 }
 
 static bool can_share(const struct bench_case *c)
@@ -158,6 +173,12 @@ static bool can_share(const struct bench_case *c)
 int bench_remote(const struct bench_case *c)
 {
 	return can_share(c) ? bench_time(c, sample_remote, RING_BATCHES) : -EOPNOTSUPP;
+}
+
+/* The same, but the other CPU uses each object, whose first cache line so changes hands too. */
+int bench_handed(const struct bench_case *c)
+{
+	return can_share(c) ? bench_time(c, sample_handed, RING_BATCHES) : -EOPNOTSUPP;
 }
 
 static bool work_parallel(struct hand *hand)

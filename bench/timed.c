@@ -37,7 +37,7 @@ static void pause_briefly(void)
 }
 
 /*
- * Reports the time of one allocation and free. The first pass warms the pool.
+ * Reports the time of one allocation and free. Two passes warm the pool.
  * A pass that is too short raises the number of rounds and starts the samples
  * afresh, since any before it were long enough only through some stall.
  */
@@ -50,6 +50,8 @@ static int take_samples(const struct bench_case *c, bench_sampler *sample, struc
 
 	job->rounds = DIV_ROUND_UP(1024, job->count);
 	ns = sample(c, job);
+	if (ns >= 0)
+		ns = sample(c, job);
 	while (ns >= 0 && n < c->runs) {
 		pause_briefly();
 		ns = sample(c, job);
@@ -219,10 +221,17 @@ int bench_classic(const struct bench_case *c)
 
 #define RETIRED_STRIDE	256UL	/* objects between two chances for RCU's workers to run */
 
-/* The time of every task and interrupt on the only CPU. */
+/* The time of every task and interrupt, on all CPUs. For the reason above, or elapsed time. */
 static u64 busy_ns(void)
 {
-	return ktime_get_ns() - get_cpu_idle_time_us(0, NULL) * NSEC_PER_USEC;
+	u64 sum = 0;
+	int cpu;
+
+	if (IS_ENABLED(CONFIG_UML))
+		return ktime_get_ns();
+	for_each_online_cpu(cpu)
+		sum += ktime_get_ns() - get_cpu_idle_time_us(cpu, NULL) * NSEC_PER_USEC;
+	return sum;
 }
 
 static s64 sample_retired(const struct bench_case *c, const struct bench_job *job)
@@ -252,8 +261,8 @@ int bench_retired(const struct bench_case *c)
 {
 	struct bench_job job = { .size = c->size, .count = c->count };
 
-	if (!BENCH_DESTROY_AWAITS_KFREE_RCU || num_online_cpus() > 1 ||
-	    get_cpu_idle_time_us(0, NULL) == U64_MAX || c->size < sizeof(struct rcu_head))
+	if (!BENCH_DESTROY_AWAITS_KFREE_RCU || get_cpu_idle_time_us(0, NULL) == U64_MAX ||
+	    c->size < sizeof(struct rcu_head))
 		return -EOPNOTSUPP;
 	return take_samples(c, sample_retired, &job, 1);
 }

@@ -18,6 +18,7 @@ from .host import enabled
 FIGURE = re.compile(
     r"^objpool_bench: (\S+) (\w+) (\d+): ([\d.]+) (ns|bytes) \(([\d.]+) to ([\d.]+)\)$", re.M)
 FILTERS = ("ROWS", "SIZES")
+MOST_CPUS = {"emulated": 4, "native": 64, "KVM": 255}
 
 
 def words(name: str) -> list[str]:
@@ -43,8 +44,10 @@ def sampling(unit: str, row: Row) -> Sampling:
     """
     if unit == INSTRUCTIONS:
         return Sampling(1, f"runs={2 if row.count >= DEEP else 3} sample_us=1000")
-    return Sampling(3 if row.count > DEEP else 5 if row.count == DEEP else 7,
-                    f"runs=1 sample_us={30_000 if row.smp else 5000}")
+    if row.kind == "retired":       # the grace periods at its end must be a small part
+        return Sampling(3, "runs=1 sample_us=1000000")
+    return Sampling(5 if row.count > DEEP else 15 if row.smp else 9,
+                    f"runs=1 sample_us={20_000 if row.smp else 5000}")
 
 
 def plan(unit: str, cases: list[tuple[Row, int]]) -> str:
@@ -88,13 +91,14 @@ def measure(results: Results, kernel: kernels.Kernel, files: list[Path], unit: s
     cpus = 1 if counting else results.cpus
     cases = [(row, size) for row, size in results.cases()
              if row.zeroing == zeroing and (cpus > 1 or not row.smp)
-             and (counting or row.kind not in ("memory", "burst", "retired"))]
+             and (counting or row.kind not in ("memory", "burst"))]
     if not cases:
         return
     guest = Guest(kernel, "bench/bench.sh", files,
                   {"PLAN": plan(unit, cases), "SETTLE": "15" if counting else "2"},
-                  cpus=cpus, nodes=1, memory=2048, cmdline=f"init_on_alloc={zeroing:d}",
-                  icount=0 if counting else None, timeout=3600,
+                  cpus=cpus, nodes=1, memory=2048 + 16 * (cpus - 1),
+                  cmdline=f"init_on_alloc={zeroing:d}", icount=0 if counting else None,
+                  timeout=3600,
                   label=("count" if counting else "wall") + "-unzeroed" * (not zeroing))
     start, others = time.monotonic(), others_cpu_seconds()
     console = guest.run(echo=r"\| (  .*)")
@@ -113,16 +117,17 @@ def processor() -> str:
     return f"{name[1] if name else os.uname().machine}, {os.cpu_count()} cores"
 
 
-def bench() -> None:
-    rows = bench_rows.pick(words("ROWS")) or bench_rows.ROWS
-    sizes = chosen_sizes()
-    kernel = kernels.chosen("6.12")
-    native = kernel.arch == "um"
-    units = [INSTRUCTIONS] * (enabled("COUNT") and not native) + [WALL] * enabled("WALL")
-    # A guest CPU without a core of its own would measure the host's scheduler.
-    cpus = min(len(os.sched_getaffinity(0)), 4) if kernel.has("SMP") else 1
-    clock = "native" if native else "KVM" if Guest(kernel, "bench/bench.sh", []).kvm else "emulated"
-    results = Results(kernel.name, [row.name for row in rows], sizes, processor(), clock, cpus)
+def wall_cpus(kernel: kernels.Kernel, clock: str) -> int:
+    """A guest CPU without a core of its own would measure the host's scheduler."""
+    return min(host.CORES, MOST_CPUS[clock]) if kernel.has("SMP") else 1
+
+
+def run(kernel: kernels.Kernel, units: list[str], rows: list[Row], sizes: list[int]) -> bool:
+    """Measure and report. Return whether there was anything to measure."""
+    clock = ("native" if kernel.arch == "um" else
+             "KVM" if Guest(kernel, "bench/bench.sh", []).kvm else "emulated")
+    results = Results(kernel.name, [row.name for row in rows], sizes, processor(), clock,
+                      wall_cpus(kernel, clock))
 
     files = modules.build(kernel, "bench")
     directory = host.BUILD / kernel.name
@@ -133,11 +138,26 @@ def bench() -> None:
         for zeroing in (True, False):
             measure(results, kernel, files, unit, zeroing)
     if not results.figures:
-        raise host.Failure("nothing to measure: the rows on several CPUs need wall time and two "
-                           "CPUs, and memory and instructions need COUNT=1 and QEMU")
+        return False
 
     partial = any(map(words, FILTERS)) or not enabled("PEERS") or not enabled("COUNT")
     path = directory / ("bench-part.json" if partial else "bench.json")
     results.save(path)
     print("", *bench_tables.report(results), sep="\n\n")
     host.say(f"Wrote {path.relative_to(host.TOP)}")
+    return True
+
+
+def bench() -> None:
+    """Emulated time means little, so without KERNEL= or KVM= user-mode Linux gives the times."""
+    rows, sizes = bench_rows.pick(words("ROWS")) or bench_rows.ROWS, chosen_sizes()
+    emulated = not host.setting("KERNEL") and not enabled("KVM", "0")
+    units: dict[str, list[str]] = {}
+    name = host.setting("KERNEL", "6.12")
+    if enabled("COUNT") and name.lower() != "uml":
+        units[name] = [INSTRUCTIONS]
+    if enabled("WALL"):
+        units.setdefault("uml" if emulated else name, []).append(WALL)
+    if not any([run(kernels.get(name), wanted, rows, sizes) for name, wanted in units.items()]):
+        raise host.Failure("nothing to measure: the rows on several CPUs need wall time and two "
+                           "CPUs, and memory and instructions need COUNT=1 and QEMU")

@@ -113,7 +113,8 @@ class Results:
         if not ratio:
             return None
         if unit == WALL:
-            return Check(f"{what}: times faster than {peer}", ratio, row.wall_target)
+            return Check(f"{what}: times faster than {peer}", ratio,
+                         row.wall_target(size, self.clock == "emulated"))
         if unit == BYTES:
             return Check(f"{what}: % more than {peer} when full", 100 / ratio - 100, 2, True)
         if target := row.target_at(self.kernel, size):

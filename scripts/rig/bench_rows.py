@@ -8,8 +8,9 @@ from . import host
 
 SIZES = (16, 64, 256, 1024, 4096)
 USUAL_SIZE = 64
-TARGET_SIZES = range(16, 257)       # instruction targets hold for these sizes,
-TARGET_KERNELS = ("6.12", "7.3")    # on these kernels
+TARGET_SIZES = range(16, 257)       # targets hold for these sizes,
+TARGET_KERNELS = ("6.12", "7.3")    # those for instructions on these kernels
+MANY = 1024                 # objects held, which no CPU keeps to itself
 DEEP = 100_000              # holding this many objects takes long
 MOST_BYTES = 512 << 20      # that a row may hold
 WEIGHED_BYTES = 16 << 20    # that the memory row holds
@@ -29,6 +30,7 @@ class Row:
     others: tuple[str, ...] = ()
     size: int | None = None         # the only one that it runs at
     zeroing: bool = True            # init_on_alloc, which Debian boots with
+    speedup: float | None = None    # times faster than slab, on real CPUs
 
     @property
     def kind(self) -> str:
@@ -44,7 +46,7 @@ class Row:
 
     @property
     def smp(self) -> bool:
-        return self.kind in ("remote", "parallel")
+        return self.kind in ("remote", "handed", "parallel")
 
     @property
     def slab(self) -> str:
@@ -52,8 +54,9 @@ class Row:
         same_calls = self.peer.startswith("kmem_cache") or self.ours.startswith("dropin")
         return self.peer if same_calls else "kmem_cache"
 
-    @property
-    def wall_target(self) -> float:
+    def wall_target(self, size: int, emulated: bool) -> float:
+        if self.speedup and size in TARGET_SIZES and not emulated:
+            return self.speedup
         return 2 if self.smp else min(self.target or 1, 1)
 
     def target_at(self, kernel: str, size: int) -> float | None:
@@ -84,12 +87,12 @@ def counted(kind: str, count: int) -> Row:
     title = {"held": f"{count:,} held", "random": f"{count:,} held, freed at random",
              "bulk": f"bulk of {count:,}"}[kind]
     return Row(f"{kind}-{count}", title, f"{kind}-{count}", 2 if kind == "bulk" else 2.5,
-               others=SLABS)
+               others=SLABS, speedup=3 if kind != "bulk" and count >= MANY else None)
 
 
 def feature(name: str, title: str, target: float, peer: str = "kmem_cache",
-            ours: str = "") -> list[Row]:
-    return [Row(name, title, "one", target, ours or name, peer),
+            ours: str = "", speedup: float | None = None) -> list[Row]:
+    return [Row(name, title, "one", target, ours or name, peer, speedup=speedup),
             Row(f"{name}-1024", f"{title}, 1,024 held", "held-1024", min(target, 2.5),
                 ours or name, peer)]
 
@@ -115,24 +118,25 @@ def dropin_counted(kind: str, count: int) -> Row:
 def unzeroed(row: Row, target: float | None, others: tuple[str, ...] = ()) -> Row:
     """@row with init_on_alloc=0. Only there is it fair to run the peers that never zero."""
     return replace(row, name=f"unzeroed-{row.name}", title=f"unzeroed, {row.title}",
-                   target=target, others=others, zeroing=False)
+                   target=target, others=others, zeroing=False, speedup=None)
 
 
 ZEROED = {row.name: row for row in (
-    Row("one", "one at a time", "one", 3.3, others=SLABS),
+    Row("one", "one at a time", "one", 3.3, others=SLABS, speedup=2.5),
     Row("zalloc", "zalloc", "one", 3.3, "zalloc", "kmem_cache_zalloc"),
     *feature("reserve", "with a reserve", 4.2, "mempool"),
-    *feature("limit", "with a limit", 2.8),
+    *feature("limit", "with a limit", 2.8, speedup=2.5),
     *feature("fixed", "fixed pool", 1.5),
     *feature("heap", "heap", 2.8, "kmalloc"),
     *feature("heap-limit", "heap with a limit", 2.2, "kmalloc", "heap_limit"),
     *(counted("held", count) for count in (64, 256, 1024, 4096, 100_000, 1_000_000)),
     *(counted("random", count) for count in (1024, 100_000)),
     *(counted("bulk", count) for count in (16, 256)),
+    Row("rcu", "freed by RCU", "retired-100000", None, "rcu", "kmem_cache_kfree_rcu", speedup=2),
     Row("softirq", "one at a time, in softirq", "softirq", others=SLABS),
     Row("classic", "classic pool test", "classic-100000", 2.5, others=SLABS, size=1),
     Row("classic-kmalloc", "classic pool test", "classic-100000", 2.5, peer="kmalloc", size=1),
-    Row("dropin", "through the drop-in header", "one", 2, "dropin"),
+    Row("dropin", "through the drop-in header", "one", 2, "dropin", speedup=1.5),
     *(dropin_counted("held", count) for count in (16, 64, 256, 1000, 100_000)),
     *(dropin_counted("random", count) for count in (1000, 100_000)),
     *dropin_form("zalloc", "zalloc", 2),
@@ -146,7 +150,8 @@ ZEROED = {row.name: row for row in (
     Row("dropin-store", "objpool's API over the slab store", "one", ours="slab_store"),
     *(Row(f"dropin-store-{count}", f"objpool's API over the slab store, {count:,} held",
           f"held-{count}", ours="slab_store") for count in (1000, 100_000)),
-    Row("remote", "freed on another CPU", "remote-256", others=SLABS),
+    Row("remote", "freed on another CPU", "remote-256", others=SLABS, speedup=2),
+    Row("remote-used", "used and freed on another CPU", "handed-256", others=SLABS, speedup=2),
     Row("parallel", "all CPUs, one at a time", "parallel-1", others=SLABS),
     Row("parallel-1024", "all CPUs, 1,024 held each", "parallel-1024", others=SLABS),
     Row("memory", "memory", "memory", others=("sheaves",)),
