@@ -34,6 +34,8 @@ def count(name: str, default: int) -> int:
 
 def cpus(kernel: Kernel, mode: Mode) -> int:
     """Before 6.5, x86 waits for a new CPU without a pause, so that one never gets its turn."""
+    if kernel.arch == "um":
+        return min(mode.cpus, host.CORES)
     stuck = kernel.has("X86") and not kernel.has("HOTPLUG_CORE_SYNC")
     return 1 if stuck and mode.icount is not None else mode.cpus
 
@@ -42,16 +44,18 @@ def run(kernel: Kernel, tally: Tally) -> None:
     wanted = host.setting("MODE").lower()
     if wanted and wanted not in MODES:
         raise host.Failure(f"no mode '{wanted}': there are {', '.join(MODES)}")
-    if kernel.arch == "um":
-        raise host.Failure("User-mode Linux has one CPU and no NMI: pick another KERNEL")
+    native = kernel.arch == "um"
+    if native and wanted == "icount":
+        raise host.Failure("MODE=icount needs QEMU: pick another KERNEL")
     seed = count("SEED", random.randrange(10**6))
-    slowdown = 5 if kernel.has("KASAN") else 1
-    ops, irqs = count("OPS", 2_000_000 // slowdown), count("IRQS", 20_000 // slowdown)
+    slowdown = 5 if kernel.has("KASAN") or kernel.has("KCSAN") else 1
+    ops = count("OPS", 10**9 if native else 2_000_000 // slowdown)
+    irqs = count("IRQS", 20_000 // slowdown)
     parameters = f"seed={seed} ops={ops} irqs={irqs} rounds={count('ROUNDS', 3)}"
     files = modules.build(kernel, "tests/torture")
 
     for name, mode in MODES.items():
-        if wanted not in ("", name):
+        if wanted not in ("", name) or (native and mode.icount is not None):
             continue
         host.say(f"To repeat: make torture KERNEL={host.setting('KERNEL', kernel.name)} "
                  f"MODE={name} {parameters.upper()}")
