@@ -8,7 +8,7 @@ import tempfile
 from dataclasses import dataclass
 from pathlib import Path
 
-from . import debian, host, kernels, package, top, tree
+from . import debian, examples, host, kernels, package, top, tree
 from .guest import Guest
 from .kernels import Kernel
 from .verdict import Tally
@@ -90,7 +90,7 @@ class Root:
 def try_clients(root: Root, way: Way, tally: Tally) -> None:
     """Build modules against the installed files, and load them with the installed modules."""
     client = root.path / f"root/client-{way.name}"
-    shutil.copytree(host.TOP / "tests/install", client)
+    shutil.copytree(examples.CLIENT, client)
     root.run(f"Building clients after {way.name}", f"""
         cd {client.name}
         make -C $KDIR M=$PWD $JOBS modules
@@ -106,6 +106,19 @@ def try_clients(root: Root, way: Way, tally: Tally) -> None:
               {cache["name"] for cache in json.loads(shown)} >= {"my client", "slab_client"}, shown)
 
 
+def try_examples(root: Root, tally: Tally) -> None:
+    """Compile each example of the docs as it stands, against the installed files."""
+    for number, example in enumerate(examples.find()):
+        directory = root.path / f"root/example-{number}"
+        directory.mkdir()
+        (directory / "Kbuild").write_text(example.kbuild)
+        (directory / "client.c").write_text(example.source)
+        said = root.output(f"""
+            make -s -C $KDIR M=$PWD/{directory.name} KCFLAGS=-Wno-unused-function client.o 2>&1 ||
+                echo failed""")
+        tally.add(f"the example at {example.place} compiles", not said, said)
+
+
 def try_way(root: Root, way: Way, tally: Tally) -> None:
     root.run(f"Installing with {way.name}", way.install)
     versions = root.output("modinfo -k $RELEASE -F version objpool objpool_dropin").split()
@@ -116,6 +129,8 @@ def try_way(root: Root, way: Way, tally: Tally) -> None:
     tally.add(f"{way.name}: nothing is exported for the tests",
               "objpool_cache_destroy" in exports and not for_tests, str(for_tests))
     try_clients(root, way, tally)
+    if way is WAYS[0]:
+        try_examples(root, tally)
     root.run(f"Removing with {way.name}", way.remove)
     left = root.traces()
     tally.add(f"{way.name}: removal leaves nothing", not left, "\n".join(left))
@@ -135,8 +150,7 @@ def try_staging(root: Root, variable: str, tally: Tally) -> None:
     tally.add(f"{variable}: removal leaves nothing", not left, "\n".join(left))
 
 
-def test(tally: Tally) -> None:
-    kernel = kernels.get("6.12")
+def run(kernel: Kernel, tally: Tally) -> None:
     with tempfile.TemporaryDirectory(prefix="objpool-root-") as path:
         root = Root(Path(path), kernel)
         shutil.copy(package.build(), root.path / "root")
@@ -144,3 +158,7 @@ def test(tally: Tally) -> None:
             try_way(root, way, tally)
         for variable in ("DESTDIR", "INSTALL_MOD_PATH"):
             try_staging(root, variable, tally)
+
+
+def test(tally: Tally) -> None:
+    run(kernels.get("6.12"), tally)
