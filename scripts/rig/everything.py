@@ -1,31 +1,64 @@
 # SPDX-License-Identifier: GPL-2.0
-"""make test-all: every test, on every kernel that it is meant for."""
+"""make test-all: every test, on every kernel that it is meant for. It goes on where it stopped."""
 
+import hashlib
 from collections.abc import Callable
+from pathlib import Path
 
-from . import clients, compare, dropin, faults, host, kernels, samples, suites, torture
+from . import (clients, compare, dropin, faults, host, install, kernels, samples, suites, top,
+               torture, tree)
 from .kernels import Kernel
 from .verdict import Tally
 
-STOCK = ("6.1", "6.12", "6.12-rt", "7.3", "arm64", "i386")
+STOCK = ("6.1", "6.12", "6.12-rt", "7.2", "7.3", "arm64", "i386")
 
 # The clang kernel is built by that compiler, and tiny has no SMP, NUMA or debugfs.
 PLAN: list[tuple[str, Callable[[Kernel, Tally], None], tuple[str, ...]]] = [
-    ("KUnit", suites.run, ("plain", "debug", "debug-rt", "clang")),
+    ("KUnit", suites.run, ("plain", "debug", "debug-rt", "clang", "kcsan")),
     ("samples", samples.run, STOCK),
+    ("install", install.run, ("6.12",)),
+    ("objpool-top", top.run, ("6.12",)),
     ("faults", faults.run, ("6.12", "plain", "debug", "kmsan")),
-    ("drop-in", dropin.run_forms, ("debug", "debug-rt", "tiny", "6.1", "6.12", "7.3")),
+    ("drop-in", dropin.run_forms, ("debug", "debug-rt", "tiny", "6.1", "6.12", "7.2", "7.3")),
     ("clients", clients.run, ("6.1", "6.12", "7.3")),
     ("compare", compare.run, ("6.12", "7.3")),
-    ("torture", torture.run, ("debug", "debug-rt", "clang", "tiny", *STOCK)),
+    ("torture", torture.run, ("debug", "debug-rt", "clang", "kcsan", "tiny", "uml", *STOCK)),
 ]
+
+# These change what a part runs.
+SETTINGS = ("CLIENT", "CMDLINE", "IRQS", "KVM", "MODE", "ONLY", "OPS", "ROUNDS", "SEED", "STORES",
+            "ZEROING")
+
+
+def record() -> Path:
+    """Where the parts that have passed are noted. A commit's files name it, so an edit counts."""
+    digest = hashlib.sha256(repr([*map(host.setting, SETTINGS)]).encode())
+    for path in sorted(tree.files()):
+        digest.update(bytes(path) + (host.TOP / path).read_bytes())
+    directory = host.BUILD / "test-all" / digest.hexdigest()[:12]
+    directory.mkdir(parents=True, exist_ok=True)
+    return directory
 
 
 def test(tally: Tally) -> None:
     """A part that cannot be built or started is one failure, and the rest still runs."""
-    for title, run, names in PLAN:
-        for name in names:
+    wanted = host.setting("KERNEL").lower().replace(",", " ").split()
+    if unknown := set(wanted) - set(kernels.CATALOGUE):
+        raise host.Failure(f"no kernel '{min(unknown)}': there are {', '.join(kernels.CATALOGUE)}")
+    directory = record()
+    parts = [(directory / f"{name}: {title}", run, name)
+             for title, run, names in PLAN for name in names]
+    for note, run, name in parts:
+        if note.exists():
+            host.say(f"{note.name} has passed already")
+            tally.passed += int(note.read_text())
+        elif name in wanted or not wanted:
+            passed, failed = tally.passed, len(tally.failed)
             try:
                 run(kernels.get(name), tally)
             except host.Failure as failure:
-                tally.add(f"{name}: {title}", False, str(failure))
+                tally.add(note.name, False, str(failure))
+            if len(tally.failed) == failed and record() == directory:
+                note.write_text(f"{tally.passed - passed}\n")
+    host.say(f"{sum(note.exists() for note, _, _ in parts)} of {len(parts)} parts have passed; "
+             f"see {directory.relative_to(host.TOP)}")

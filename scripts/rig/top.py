@@ -27,7 +27,11 @@ def run_all(tests: unittest.TestSuite | unittest.TestCase, tally: Tally) -> None
     tally.add(tests.id(), not trouble, "\n".join(trouble))
 
 
-def test(tally: Tally) -> None:
+def run(kernel: kernels.Kernel, tally: Tally) -> None:
     host.need("python3-prometheus-client")
-    os.environ["GUEST_TABLE"] = table(tally.run(samples.demo_guest(kernels.chosen("6.12"))))
+    os.environ["GUEST_TABLE"] = table(tally.run(samples.demo_guest(kernel)))
     run_all(unittest.TestLoader().discover(str(host.TOP / "tests/top"), "test_top.py"), tally)
+
+
+def test(tally: Tally) -> None:
+    run(kernels.chosen("6.12"), tally)
