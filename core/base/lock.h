@@ -37,6 +37,12 @@ do {						\
 
 #define objpool_assert_held(lock)	lockdep_assert_held(&(lock)->raw)
 
+/*
+ * Read a count that whoever has its lock, or its CPU, changes by plain arithmetic. The
+ * race is benign: the result is a hint, or a figure that is exact only while idle.
+ */
+#define objpool_glance(count)	data_race(READ_ONCE(count))
+
 static __always_inline bool objpool_may_spin(enum objpool_rank rank)
 {
 	return !in_nmi() && this_cpu_read(objpool_ranks_held) < rank;

@@ -167,7 +167,7 @@ void objpool_depots_drain(struct objpool_cache *cache, bool all)
 	lockdep_assert_held(&cache->mutex);
 	objpool_for_each_nid(nid) {
 		struct objpool_depot *depot = &cache->nodes[nid].depot;
-		size_t left = all ? READ_ONCE(depot->count) : READ_ONCE(depot->idle), done;
+		size_t left = all ? READ_ONCE(depot->count) : objpool_glance(depot->idle), done;
 		unsigned long flags;
 		void **objs = NULL;
 

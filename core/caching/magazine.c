@@ -267,7 +267,7 @@ void objpool_mag_drain(struct objpool_cache *cache, int cpu)
 void objpool_mag_figures(struct objpool_cache *cache, int cpu, struct objpool_cpu_figures *sum)
 {
 	struct objpool_mag *mag = objpool_mag_of(cache, cpu);
-	u64 state = le64_to_cpu(READ_ONCE(mag->state));
+	u64 state = le64_to_cpu(objpool_glance(mag->state));
 	u64 frees = state >> 8, level = (u8)state;
 
 	/* In the middle of a refill or a flush, this is off by that many. */

@@ -53,7 +53,7 @@ static size_t nr_local(struct objpool_cache *cache, const struct objpool_request
 	size_t n = objpool_depot_nr_free(cache, req->nid);
 
 	if (uses_magazine(cache, req, req->nid))
-		n += READ_ONCE(objpool_mag_of(cache, raw_smp_processor_id())->level);
+		n += objpool_glance(objpool_mag_of(cache, raw_smp_processor_id())->level);
 	return n;
 }
 

@@ -160,11 +160,13 @@ static int slabs_show(struct seq_file *m, void *unused)
 		   "node", "state", "order", "slots", "out", "full");
 	objpool_pin(cache);
 	objpool_for_each_slab(slab, cache) {
-		unsigned int out = READ_ONCE(slab->out);
+		unsigned int out = objpool_glance(slab->out);
+		/* A slab that is in use may change under any listing. */
+		bool full = data_race(objpool_slab_is_full(slab));
 
 		seq_printf(m, "%4d %-7s %5u %5u %5u %4u%%\n",
 			   page_to_nid(virt_to_page(slab->base)),
-			   !out ? "empty" : objpool_slab_is_full(slab) ? "full" : "partial",
+			   !out ? "empty" : full ? "full" : "partial",
 			   slab->order, slab->slots, out, 100 * out / slab->slots);
 		if (seq_has_overflowed(m))
 			break;

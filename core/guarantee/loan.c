@@ -108,7 +108,7 @@ void objpool_loan_recall(struct objpool_cache *cache, int cpu)
 		return;
 	__cpumask_clear_cpu(cpu, cache->loans.lent);
 	top = xchg(&loan->top, loan->end + 1);
-	if (top == loan->end && !READ_ONCE(loan->strays))
+	if (top == loan->end && !objpool_glance(loan->strays))
 		nid = objpool_home_of(cpu);
 	objpool_quota_return(cache, nid, top - loan->base, loan->base + 1);
 }
@@ -233,7 +233,7 @@ void objpool_loan_figures(struct objpool_cache *cache, int cpu, struct objpool_c
 		return;
 	loan = loan_of(cache, cpu);
 	top = READ_ONCE(loan->top);
-	sum->allocs += READ_ONCE(loan->allocs);
-	sum->frees += READ_ONCE(loan->frees);
+	sum->allocs += objpool_glance(loan->allocs);
+	sum->frees += objpool_glance(loan->frees);
 	sum->held += top <= loan->end ? top - loan->base : 0;
 }

@@ -29,11 +29,11 @@ static __always_inline struct objpool_loan *objpool_loan_enter(struct objpool_lo
 
 	preempt_disable();
 	loan = this_cpu_read(*loans->cpus);
-	if (unlikely(loan->busy)) {
+	if (unlikely(READ_ONCE(loan->busy))) {
 		preempt_enable();
 		return NULL;
 	}
-	loan->busy = true;
+	WRITE_ONCE(loan->busy, true);
 	barrier();
 	return loan;
 }
@@ -41,7 +41,7 @@ static __always_inline struct objpool_loan *objpool_loan_enter(struct objpool_lo
 static __always_inline void objpool_loan_leave(struct objpool_loan *loan)
 {
 	barrier();
-	loan->busy = false;
+	WRITE_ONCE(loan->busy, false);
 	preempt_enable();
 }
 

@@ -20,7 +20,7 @@
 /* The holes in the node's slabs, if a pass is worth beginning. Else 0. */
 static unsigned long nr_to_close(const struct objpool_cache *cache, const struct objpool_node *node)
 {
-	long tolerated = READ_ONCE(node->plan.missed) ? 0 : READ_ONCE(node->out) / TOLERANCE;
+	long tolerated = READ_ONCE(node->plan.missed) ? 0 : objpool_glance(node->out) / TOLERANCE;
 	long holes = objpool_nr_holes(node);
 
 	return holes >= max_t(long, cache->layout.slots, tolerated) ? holes : 0;

@@ -262,7 +262,7 @@ unsigned long objpool_own_trim(struct objpool_cache *cache, enum objpool_trim ho
 		struct objpool_node *node = &cache->nodes[nid].slabs;
 		struct llist_node *spent = take_spent(cache, nid, true);
 		/* Frees can go on emptying slabs. */
-		long left = READ_ONCE(node->empty_pages);
+		long left = objpool_glance(node->empty_pages);
 
 		while (left > 0 && pages < most &&
 		       (slab = objpool_slab_withdraw(cache, nid, how))) {
@@ -300,8 +300,8 @@ bool objpool_own_will_trim(struct objpool_cache *cache)
 	objpool_for_each_nid_and_scarce(nid) {
 		struct objpool_node *node = &cache->nodes[nid].slabs;
 
-		if (READ_ONCE(node->earned_pages) ||
-		    (READ_ONCE(node->empty_pages) && objpool_can_spare(cache, nid)))
+		if (objpool_glance(node->earned_pages) ||
+		    (objpool_glance(node->empty_pages) && objpool_can_spare(cache, nid)))
 			return true;
 	}
 	return false;
@@ -335,7 +335,7 @@ unsigned long objpool_own_nr_free(struct objpool_cache *cache, int nid)
 {
 	struct objpool_node *node = &cache->nodes[nid].slabs;
 
-	return max_t(long, READ_ONCE(node->total) - READ_ONCE(node->out), 0);
+	return max_t(long, objpool_glance(node->total) - objpool_glance(node->out), 0);
 }
 
 /*
@@ -347,7 +347,7 @@ bool objpool_own_is_sparse(struct objpool_cache *cache, int nid)
 	struct objpool_node *node = &cache->nodes[nid].slabs;
 
 	return objpool_nr_holes(node) >
-	       (long)(READ_ONCE(node->out) / 4 + cache->layout.slots + cache->layout.batch);
+	       (long)(objpool_glance(node->out) / 4 + cache->layout.slots + cache->layout.batch);
 }
 
 /* The figures of node @nid, or of all for NUMA_NO_NODE. Calls under way blur them. */
@@ -361,10 +361,10 @@ void objpool_own_usage(struct objpool_cache *cache, int nid, struct objpool_usag
 
 		if (nid != NUMA_NO_NODE && nid != each)
 			continue;
-		usage->slabs += READ_ONCE(node->slabs);
-		usage->pages += READ_ONCE(node->pages);
-		usage->empty_pages += READ_ONCE(node->empty_pages);
-		usage->total += READ_ONCE(node->total);
-		usage->out += READ_ONCE(node->out);
+		usage->slabs += objpool_glance(node->slabs);
+		usage->pages += objpool_glance(node->pages);
+		usage->empty_pages += objpool_glance(node->empty_pages);
+		usage->total += objpool_glance(node->total);
+		usage->out += objpool_glance(node->out);
 	}
 }

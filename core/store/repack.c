@@ -45,7 +45,7 @@ static bool move_descriptor(struct objpool_node *node, struct objpool_slab **sla
 void objpool_repack(struct objpool_cache *cache, int nid)
 {
 	struct objpool_node *node = &cache->nodes[nid].slabs;
-	unsigned long peak = READ_ONCE(node->peak), left = READ_ONCE(node->slabs);
+	unsigned long peak = objpool_glance(node->peak), left = objpool_glance(node->slabs);
 	struct objpool_slab *slab;
 
 	lockdep_assert_held(&cache->mutex);

@@ -124,17 +124,18 @@ void objpool_unpin(struct objpool_cache *cache);
 /* Without the lock, this is a hint. */
 static inline bool objpool_is_over_allowance(const struct objpool_node *node, int nid)
 {
-	long over = READ_ONCE(node->empty_pages) -
+	long over = objpool_glance(node->empty_pages) -
 		    (nid == OBJPOOL_SCARCE ? 0 : OBJPOOL_BASE_ALLOWANCE);
 
-	return over > 0 && (nid == OBJPOOL_SCARCE || over > READ_ONCE(node->earned_pages) ||
+	return over > 0 && (nid == OBJPOOL_SCARCE || over > objpool_glance(node->earned_pages) ||
 			    !objpool_memory_is_ample());
 }
 
 /* The free slots of the slabs that are in use. Without the lock, this is a hint. */
 static inline long objpool_nr_holes(const struct objpool_node *node)
 {
-	return READ_ONCE(node->total) - READ_ONCE(node->empty_slots) - READ_ONCE(node->out);
+	return objpool_glance(node->total) - objpool_glance(node->empty_slots) -
+	       objpool_glance(node->out);
 }
 
 static inline struct objpool_slab *objpool_first_partial(struct objpool_node *node)

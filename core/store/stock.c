@@ -215,7 +215,7 @@ static void note_missed(struct objpool_cache *cache, struct objpool_pile *pile, 
 {
 	unsigned long flags, missed;
 
-	if (!READ_ONCE(pile->shed) && !READ_ONCE(pile->fallen))
+	if (!objpool_glance(pile->shed) && !READ_ONCE(pile->fallen))
 		return;
 	flags = objpool_lock(lock_of(cache, pile));
 	missed = min_t(unsigned long, pile->shed, n);
@@ -330,7 +330,7 @@ static void trim_node(struct objpool_cache *cache, int nid, enum objpool_trim ho
 	if (how == OBJPOOL_TRIM_ALL)
 		left = spare;
 	else if (how == OBJPOOL_TRIM_IDLE)
-		left = max(left, min(spare, READ_ONCE(pile->idle)));
+		left = max(left, min(spare, objpool_glance(pile->idle)));
 
 	for (; left; left -= n) {
 		n = take_from_pile(cache, nid, min_t(size_t, left, ARRAY_SIZE(objs)), objs, true);

@@ -13,12 +13,13 @@ static unsigned long next_site(struct objpool_cache *cache, unsigned long after,
 	objpool_for_each_slab(slab, cache) {
 		for (unsigned int slot = 0; slot < slab->slots; slot++) {
 			struct objpool_track *track = &slab->tracks[slot];
-			unsigned long ip = READ_ONCE(track->alloc.frames[0]);
+			unsigned long ip = objpool_glance(track->alloc.frames[0]);
 
 			if (atomic_read(&track->state) != OBJPOOL_LIVE || ip <= after)
 				continue;
 			if (!count || ip < site->frames[0]) {
-				*site = track->alloc;
+				/* If the slot is used again meanwhile, the frames may be mixed. */
+				data_race(*site = track->alloc);
 				site->frames[0] = ip;
 				count = 0;
 			}

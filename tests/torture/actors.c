@@ -243,10 +243,11 @@ void actors_stop(void)
 	cpus = NULL;
 }
 
+/* The counts only grow, and a stale one makes the run a little longer. */
 static void add_actor(struct progress *progress, const struct actor *actor)
 {
-	progress->ops += READ_ONCE(actor->ops);
-	progress->turns[actor->context] += READ_ONCE(actor->turns);
+	progress->ops += data_race(actor->ops);
+	progress->turns[actor->context] += data_race(actor->turns);
 }
 
 void actors_progress(struct progress *progress)
