@@ -6,7 +6,7 @@ import re
 import resource
 import time
 from pathlib import Path
-from statistics import median
+from statistics import quantiles
 from typing import NamedTuple
 
 from . import bench_rows, bench_sites, bench_tables, host, kernels, modules, verdict
@@ -65,14 +65,20 @@ def plan(unit: str, cases: list[tuple[Row, int]]) -> str:
                      for (pattern, names, how), sizes in loads.items())
 
 
+def together(loads: list[list[float]]) -> Figure:
+    medians, leasts, mosts = zip(*loads)
+    # quantiles() needs two values, and a count has one load.
+    low, middle, high = quantiles(medians * 2, method="inclusive")
+    return Figure(middle, min(leasts), max(mosts), (high - low) / 2)
+
+
 def figures(console: str, unit: str, zeroing: bool) -> dict[Key, Figure]:
     """What the module logged, with the loads of each case taken together."""
-    loads: dict[Key, list[Figure]] = {}
+    loads: dict[Key, list[list[float]]] = {}
     for pattern, allocator, size, middle, what, least, most in FIGURE.findall(console):
         key = Key(BYTES if what == BYTES else unit, zeroing, pattern, allocator, int(size))
-        loads.setdefault(key, []).append(Figure(float(middle), float(least), float(most)))
-    return {key: Figure(median(one.median for one in each), min(one.least for one in each),
-                        max(one.most for one in each)) for key, each in loads.items()}
+        loads.setdefault(key, []).append([float(middle), float(least), float(most)])
+    return {key: together(each) for key, each in loads.items()}
 
 
 def others_cpu_seconds() -> float:

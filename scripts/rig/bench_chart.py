@@ -1,5 +1,5 @@
 # SPDX-License-Identifier: GPL-2.0
-"""Draws the manual's charts: python3 -m rig.bench_chart DIRECTORY BENCH.JSON..."""
+"""Draws the manual's charts: python3 -m rig.bench_chart DIRECTORY TIMES.JSON COUNTS.JSON..."""
 
 import sys
 from pathlib import Path
@@ -7,12 +7,32 @@ from pathlib import Path
 import matplotlib  # type: ignore[import]
 from matplotlib.figure import Figure  # type: ignore[import]
 
-from . import bench_results, bench_rows
-from .bench_results import BYTES, INSTRUCTIONS, Results
+from . import bench_results, bench_rows, bench_tables
+from .bench_results import BYTES, INSTRUCTIONS, WALL, Results
 
 SHOWN = ("one", "reserve", "limit", "heap", "heap-limit", "held-1024", "held-100000",
          "random-100000", "bulk-16", "classic", "dropin", "unzeroed-one")
 OURS, THEIRS = "#0b6bcb", "#a8afb8"
+
+
+def times(results: Results) -> Figure:
+    rows = [row for row in bench_rows.ROWS if row.name in bench_rows.MAIN]
+    size = bench_rows.USUAL_SIZE
+    figure = Figure(figsize=(9.8, 4.6), layout="constrained")
+    panel = figure.subplots()
+    ratios = [results.ratio(WALL, row, row.slab, size) for row in rows]
+    bars = panel.barh([row.title for row in rows], ratios, 0.6, color=OURS)
+    panel.bar_label(bars, [f"{ratio:.1f}×   " + " against ".join(
+        bench_tables.quote(results, WALL, row, name, size) for name in (row.ours, row.slab))
+        for row, ratio in zip(rows, ratios)], padding=4, fontsize=8.5)
+    panel.axvline(1, color=THEIRS)
+    panel.invert_yaxis()
+    panel.spines[["top", "right"]].set_visible(False)
+    panel.tick_params(left=False)
+    panel.margins(x=0.4, y=0.02)
+    figure.supxlabel(f"Times faster than kmem_cache, and the nanoseconds of each, for {size} bytes "
+                     f"on {results.cpus} CPUs of user-mode Linux {results.release}.", fontsize=9)
+    return figure
 
 
 def counts(results: Results, row: bench_rows.Row) -> list[float]:
@@ -69,12 +89,13 @@ def compaction(runs: list[Results]) -> Figure:
     return figure
 
 
-def draw(directory: Path, runs: list[Results]) -> None:
+def draw(directory: Path, timed: Results, *counted: Results) -> None:
     # The same figures give the same file.
     matplotlib.rcParams.update({"svg.hashsalt": "objpool", "svg.fonttype": "none"})
-    for name, chart in (("performance", instructions), ("compaction", compaction)):
-        chart(runs).savefig(directory / f"{name}.svg", metadata={"Date": None, "Creator": None})
+    for name, chart in (("times", times(timed)), ("performance", instructions([*counted])),
+                        ("compaction", compaction([*counted]))):
+        chart.savefig(directory / f"{name}.svg", metadata={"Date": None, "Creator": None})
 
 
 if __name__ == "__main__":
-    draw(Path(sys.argv[1]), [bench_results.load(Path(name)) for name in sys.argv[2:]])
+    draw(Path(sys.argv[1]), *(bench_results.load(Path(name)) for name in sys.argv[2:]))

@@ -21,10 +21,8 @@ def json_of(kernel: str) -> Path:
 
 def publishable(kernel: str) -> Results:
     results = bench_results.load(json_of(kernel))
-    if results.other_load > BUSY:
-        host.say(f"Leaving out the wall times of {kernel}: the machine was busy with other work")
-        results.figures = {key: figure for key, figure in results.figures.items()
-                           if key.unit != WALL}
+    if results.clock != "emulated" and results.other_load > BUSY:
+        raise host.Failure(f"the machine was busy with other work: run make bench KERNEL={kernel}")
     return results
 
 
@@ -38,21 +36,13 @@ def summary(results: Results) -> str:
 def section(name: str, results: Results) -> str:
     if name == "summary":
         return summary(results) + "\n"
-    if name == "wall" and not results.has(WALL):
-        return f"No wall times from a quiet machine are recorded for `KERNEL={results.kernel}`.\n"
-    tables = {
-        "headline": [bench_tables.headline(results)],
-        "instructions": [bench_tables.by_size(results, INSTRUCTIONS),
-                         bench_tables.field(results, INSTRUCTIONS)],
-        "wall": [bench_tables.by_size(results, WALL)],
-        "wall_peers": [bench_tables.field(results, WALL)],
-        "memory": [bench_tables.memory(results)],
-        "compaction": [bench_tables.compaction(results)],
-        "sites": [bench_tables.call_sites(results)],
-        "losses": [bench_tables.losses(results)],
-    }[name]
-    return "".join(f"\n`KERNEL={results.kernel}`. {table.markdown()}\n\n"
-                   for table in tables if table.lines)
+    table = {
+        "instructions": lambda: bench_tables.by_size(results, INSTRUCTIONS),
+        "wall": lambda: bench_tables.by_size(results, WALL),
+        "memory": lambda: bench_tables.memory(results),
+        "compaction": lambda: bench_tables.compaction(results),
+    }[name]()
+    return f"\n{table.markdown()}\n\n"
 
 
 def refresh() -> None:
@@ -61,6 +51,6 @@ def refresh() -> None:
     host.need("python3-matplotlib")
     # Debian's modules are for its own Python, which need not be the first in PATH.
     host.output(["/usr/bin/python3", "-B", "-m", "rig.bench_chart", PAGE.parent,
-                 *map(json_of, bench_rows.TARGET_KERNELS)], cwd=host.TOP / "scripts")
+                 *map(json_of, ("uml", *bench_rows.TARGET_KERNELS))], cwd=host.TOP / "scripts")
     PAGE.write_text(SLOT.sub(lambda slot: slot[1] + section(slot[2], runs[slot[3]]), page))
     host.say(f"Wrote {PAGE.relative_to(host.TOP)} and its charts")

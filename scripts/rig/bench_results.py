@@ -31,6 +31,7 @@ class Figure(NamedTuple):
     median: float
     least: float
     most: float
+    spread: float                   # half of what lies between the quartiles of the loads
 
 
 @dataclass

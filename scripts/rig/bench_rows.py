@@ -172,6 +172,9 @@ ROWS = [
 
 # The ways in, one at a time on the default boot.
 HEADLINE = ("one", "zalloc", "reserve", "limit", "heap", "heap-limit")
+# What the manual shows.
+MAIN = ("one", "reserve", "limit", "fixed", "heap", "held-1024", "held-100000", "random-100000",
+        "rcu", "dropin", "remote", "remote-used")
 SECOND_NAMES = {"zeroing": "one"}
 
 

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 
 from .bench_results import BUSY, BYTES, INSTRUCTIONS, PASSES_AT, STAGES, WALL, Check, Results
-from .bench_rows import HEADLINE, PEERS, TARGET_SIZES, USUAL_SIZE, Row
+from .bench_rows import HEADLINE, MAIN, PEERS, TARGET_SIZES, USUAL_SIZE, Row
 
 
 @dataclass
@@ -40,7 +40,7 @@ def quote(results: Results, unit: str, row: Row, allocator: str, size: int) -> s
     text = number(results.value(unit, row, allocator, size))
     figure = results.figure(unit, row, allocator, size)
     if figure and unit == WALL:
-        text += f" ±{(figure.most - figure.least) / 2 / figure.median:.0%}"
+        text += f" ±{figure.spread / figure.median:.0%}"
     return text
 
 
@@ -51,7 +51,7 @@ def verdict(check: Check | None) -> str:
 def legend(results: Results, unit: str) -> str:
     if unit == INSTRUCTIONS:
         return "guest instructions"
-    return f"{results.clock} ns, median ± half the range"
+    return f"{results.clock} ns, median ± half the interquartile range"
 
 
 def comparison(results: Results) -> Table:
@@ -112,27 +112,17 @@ def field(results: Results, unit: str) -> Table:
 
 
 def by_size(results: Results, unit: str) -> Table:
-    """One line for each row, and a column for each size."""
-    cells: dict[Row, dict[int, str]] = {}
-    targets: dict[Row, str] = {}
+    """The ratios of the main rows, with a column for each size."""
+    lines: dict[Row, list[str]] = {}
     for row, size in results.cases():
-        peer = results.rival(unit, row, size)
-        ratio = results.ratio(unit, row, peer, size)
-        if not ratio or (unit == WALL and row.name == "classic-kmalloc"):
-            continue
-        check = results.check(unit, row, size)
-        text = " / ".join(quote(results, unit, row, name, size) for name in (peer, row.ours))
-        text += f" = {times(ratio)}"
-        if check:
-            targets[row] = f"{check.bound:g}"
-            text = text if check.met else f"**{text}**"
-        cells.setdefault(row, {})[results.sizes[0] if row.size else size] = text
-    lines = [[row.label +
-              (f", against {row.peer}" if unit != WALL and row.peer != row.slab else ""),
-              targets.get(row, ""), *(cells[row].get(size, "") for size in results.sizes)]
-             for row in cells]
-    return Table(f"Peer / objpool, in {legend(results, unit)}; a missed target is bold",
-                 ["", "target", *(f"{size:,} B" for size in results.sizes)], lines)
+        if row.name in MAIN:
+            ratio = results.ratio(unit, row, results.rival(unit, row, size), size)
+            check = results.check(unit, row, size)
+            line = lines.setdefault(row, [row.title, f"{check.bound:g}" if check else ""])
+            line.append(f"**{times(ratio)}**" if check and not check.met else times(ratio))
+    return Table(f"Times {'faster' if unit == WALL else 'fewer instructions'} than slab; "
+                 "a missed target is bold",
+                 ["", "target", *(f"{size:,} B" for size in results.sizes)], [*lines.values()])
 
 
 def memory(results: Results) -> Table:
