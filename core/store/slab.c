@@ -154,10 +154,10 @@ static __always_inline size_t take_fresh(struct objpool_slab *slab, size_t n, vo
 
 	n = min_t(size_t, n, slab->fresh);
 	/* A magazine gives out its last first. No CPU would guess a shuffled order. */
-	for (void **at = objs + n; at > objs; at--) {
+	for (size_t i = n; i; i--) {
 		cursor = carve_next(carving, cursor);
-		at[-1] = base + cursor * stride;
-		prefetchw(at[-1]);
+		objs[i - 1] = base + cursor * stride;
+		prefetchw(objs[i - 1]);
 	}
 
 	/* An emptied slab still has the links of its last free list. */
