@@ -52,8 +52,8 @@ static void know_slab(struct objpool_cache *cache, size_t size)
 		shape = *objpool_slub_shape(slab);
 	if (source->placed && objpool_slub_has_ctor(slab))
 		source->slow |= OBJPOOL_SLOW_CTOR;
-	source->keeps_state = (source->slow & OBJPOOL_SLOW_CTOR) ||
-			      (shape.flags & SLAB_TYPESAFE_BY_RCU);
+	source->late = shape.flags & SLAB_TYPESAFE_BY_RCU;
+	source->keeps_state = (source->slow & OBJPOOL_SLOW_CTOR) || source->late;
 
 	source->in_trays = WATCHED || (shape.flags & watching);
 	if (source->in_trays || (shape.flags & SLAB_ACCOUNT))
@@ -172,6 +172,8 @@ void objpool_source_put(struct objpool_cache *cache, size_t n, void **objs)
 	typeof(cache->source.ops.put) put = READ_ONCE(cache->source.ops.put);
 
 	put(data_of(cache), n, objs);
+	if (cache->source.late)
+		this_cpu_add(objpool_late_bytes, n * cache->layout.stride);
 	atomic_long_sub(n, &cache->source.total);
 	if (cache->source.in_trays)
 		objpool_trays_remove(&cache->trays, n);

@@ -54,7 +54,7 @@ static unsigned long squeeze_caches(bool magazines)
 		if (objpool_has_no_surplus(cache) || !mutex_trylock(&cache->mutex))
 			continue;
 		trimmed = squeeze_and_unlock(cache, magazines);
-		pages += objpool_ends_slowly(cache) ? 0 : trimmed;
+		pages += objpool_ends_slowly(cache) || cache->source.late ? 0 : trimmed;
 	}
 	up_read(&objpool_caches_lock);
 	return pages;
@@ -135,6 +135,7 @@ static unsigned long free_all_possible(void)
 
 	do {
 		squeeze_caches(true);
+		objpool_release_hasten();
 		more = pages_on_their_way() >= SWAP_CLUSTER_MAX && time_before(jiffies, end);
 		if (more)
 			schedule_timeout_uninterruptible(DIV_ROUND_UP(HZ, 100));

@@ -123,9 +123,41 @@ void objpool_release_flush(void)
 	kthread_flush_worker(lanes[DTOR].thread);
 }
 
+/*
+ * A TYPESAFE kmem_cache frees its pages by RCU, and nobody waits for that. So what
+ * it has had from us counts as doomed, until reclaim has had us see it through.
+ */
+static unsigned long late_bytes_settled;
+
+static unsigned long late_pages(unsigned long bytes)
+{
+	return max_t(long, bytes - READ_ONCE(late_bytes_settled), 0) / PAGE_SIZE;
+}
+
+static void settle_late(struct kthread_work *work)
+{
+	unsigned long bytes = objpool_sum(&objpool_late_bytes), pages = late_pages(bytes);
+
+	rcu_barrier();
+	this_cpu_add(objpool_pages_released, pages);
+	atomic_long_add(pages, &lanes[PLAIN].in);
+	WRITE_ONCE(late_bytes_settled, bytes);
+	atomic_long_add(pages, &lanes[PLAIN].out);
+}
+
+/* For whoever is about to wait for doomed pages. */
+void objpool_release_hasten(void)
+{
+	static DEFINE_KTHREAD_WORK(work, settle_late);
+
+	if (late_pages(objpool_sum(&objpool_late_bytes)))
+		kthread_queue_work(lanes[PLAIN].thread, &work);
+}
+
 static unsigned long pages_in(struct lane *lane)
 {
-	return max(atomic_long_read(&lane->in) - atomic_long_read(&lane->out), 0L);
+	return max(atomic_long_read(&lane->in) - atomic_long_read(&lane->out), 0L) +
+	       (lane == &lanes[PLAIN] ? late_pages(objpool_sum(&objpool_late_bytes)) : 0);
 }
 
 unsigned long objpool_doomed_pages(void)
@@ -162,6 +194,7 @@ unsigned long objpool_release_wait(void)
 					WRITE_ONCE(lane->stuck_at, atomic_long_read(&lane->out));
 			break;
 		}
+		objpool_release_hasten();
 		schedule_timeout_uninterruptible(1);
 	}
 	return pages_out() - start;

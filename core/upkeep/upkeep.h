@@ -85,6 +85,7 @@ void objpool_release_soon(struct objpool_cache *cache);
 void objpool_release_now(struct objpool_cache *cache);
 void objpool_release_flush(void);
 unsigned long objpool_doomed_pages(void);
+void objpool_release_hasten(void);
 unsigned long objpool_release_wait(void);
 
 /* rcu.c */

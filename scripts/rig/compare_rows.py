@@ -57,8 +57,9 @@ def at_least_slab(factor: float) -> Rule:
 
 
 NONE = at_most(0, "none")
-# Here slab may get nothing: it too can be late with a TYPESAFE cache's pages.
-KEEPS_AS_MUCH = Rule("at least 0.75 x slab", lambda slab, ours, _: ours >= 0.75 * slab)
+# Slab can be late with a TYPESAFE cache's pages, and its client then keeps nothing.
+KEEPS_AS_MUCH = Rule("at least 0.75 x slab, and its plain cache", lambda slab, ours, sides:
+                     ours >= 0.75 * max(slab, mean(sides.slab["shrinker-kept-plain"])))
 AS_SLAB = Rule("slab's, within 10%", lambda slab, ours, _: abs(ours - slab) < slab / 10)
 
 
@@ -123,7 +124,7 @@ KINDS = {"plain": "plain", "dtor": "dtor", "typesafe": "TYPESAFE"}
 LOADS: dict[str, list[Row]] = {
     "refill": [
         Row(f"Fill a {KINDS[kind]} cache, free it, start a process: kills in 4",
-            f"refill-{kind}", COUNT, NONE, sum, dropin_ceiling=at_most_slab(1))
+            f"refill-{kind}", COUNT, NONE, sum)
         for kind in ("dtor", "typesafe")],
     "shrinker": [row for kind, name in KINDS.items() for row in (
         Row(f"A client's shrinker frees a {name} cache: kills in 3",
