@@ -62,7 +62,8 @@ static void check_entitlement(struct pool *pool, struct item *item, gfp_t gfp)
 	if ((store && store != &objpool_page_store) || !page_is_pfmemalloc(virt_to_head_page(item)))
 		return;
 	atomic_long_inc(&scarce_objects);
-	if (!entitled || (pool->kind->args.reserve && !pool->kind->elastic))
+	/* A reserve that was set after the object was made may have taken it in. */
+	if (!pool->kind->elastic && (!entitled || pool->kind->args.reserve))
 		torture_fail("%s: a caller with %pGg got the emergency reserves", pool->kind->name,
 			     &gfp);
 }
