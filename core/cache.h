@@ -167,6 +167,12 @@ static inline bool objpool_ends_slowly(const struct objpool_cache *cache)
 	return objpool_ends_in_client(cache) || (cache->args.flags & OBJPOOL_TYPESAFE_BY_RCU);
 }
 
+/* Whether what the store gets back is memory that will be free, but only after a grace period. */
+static inline bool objpool_ends_late(const struct objpool_cache *cache)
+{
+	return cache->source.late && !objpool_is_direct(cache);
+}
+
 static inline void *objpool_object(const struct objpool_slab *slab, unsigned int slot)
 {
 	return slab->base + slot * slab->cache->layout.stride;

@@ -10,7 +10,7 @@
 struct workqueue_struct *objpool_free_wq, *objpool_grow_wq, *objpool_ctor_wq;
 DEFINE_PER_CPU(unsigned long, objpool_idle_bytes);
 DEFINE_PER_CPU(unsigned long, objpool_pages_released);
-DEFINE_PER_CPU(unsigned long, objpool_late_bytes);
+bool objpool_pages_are_late;
 int objpool_homes[MAX_NUMNODES] __read_mostly;
 
 static DEFINE_PER_CPU(struct task_struct *, mm_caller);

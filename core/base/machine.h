@@ -17,7 +17,9 @@ extern struct workqueue_struct *objpool_free_wq, *objpool_grow_wq, *objpool_ctor
 /* These mean something only when summed over the CPUs. */
 DECLARE_PER_CPU(unsigned long, objpool_idle_bytes);	/* in empty slabs and in depots */
 DECLARE_PER_CPU(unsigned long, objpool_pages_released);
-DECLARE_PER_CPU(unsigned long, objpool_late_bytes);	/* ever given to TYPESAFE kmem_caches */
+
+/* A store that frees its pages by RCU has had objects back, and nobody has waited for that. */
+extern bool objpool_pages_are_late;
 
 extern int objpool_homes[MAX_NUMNODES];
 

@@ -172,8 +172,8 @@ void objpool_source_put(struct objpool_cache *cache, size_t n, void **objs)
 	typeof(cache->source.ops.put) put = READ_ONCE(cache->source.ops.put);
 
 	put(data_of(cache), n, objs);
-	if (cache->source.late)
-		this_cpu_add(objpool_late_bytes, n * cache->layout.stride);
+	if (objpool_ends_late(cache) && !READ_ONCE(objpool_pages_are_late))
+		WRITE_ONCE(objpool_pages_are_late, true);
 	atomic_long_sub(n, &cache->source.total);
 	if (cache->source.in_trays)
 		objpool_trays_remove(&cache->trays, n);

@@ -372,7 +372,7 @@ unsigned long objpool_stock_release(struct objpool_cache *cache, unsigned long *
 	pages -= pages_of(cache, *gone);
 	if (n) {
 		objpool_source_put(cache, n, objs);
-		this_cpu_add(objpool_pages_released, pages);
+		this_cpu_add(objpool_pages_released, objpool_ends_late(cache) ? 0 : pages);
 	}
 	return pages;
 }

@@ -20,7 +20,7 @@ struct objpool_source {
 	bool placed;			/* we can tell an object's owner and node */
 	bool in_trays;			/* a free object cannot hold a link */
 	bool keeps_state;		/* its bytes still matter to its owner */
-	bool late;			/* what it takes back is free a grace period later */
+	bool late;			/* it frees its pages by RCU */
 	bool shared;			/* life.c: others call the store too, and we cannot count */
 	unsigned int slow;		/* the slow flags that all this takes */
 	struct objpool_store ops;	/* a copy, as the client's module may go */

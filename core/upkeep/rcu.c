@@ -132,8 +132,8 @@ static size_t free_ready(struct objpool_cache *cache, struct objpool_rcu_queue *
 
 /*
  * Free what is ready on any CPU, and start the next batches' wait. Return whether any is left.
- * Unless it is to free @all, it leaves a queue to its own CPU if that is adding about as
- * fast: there the objects would be used again while they are warm.
+ * Unless it is to free @all, it leaves a queue to its own CPU if that is freeing about as
+ * fast: there the objects are used again while they are warm.
  */
 static bool free_all_ready(struct objpool_cache *cache, bool all)
 {
@@ -142,10 +142,10 @@ static bool free_all_ready(struct objpool_cache *cache, bool all)
 
 	for_each_possible_cpu(cpu) {
 		struct objpool_rcu_queue *queue = per_cpu_ptr(cache->rcu.queues, cpu);
-		unsigned int added = READ_ONCE(queue->added), length = queue_length(queue);
+		unsigned int taken = READ_ONCE(queue->taken), length = queue_length(queue);
 
 		for (size_t done = 0, n = 1; n && done < length; done += n, cond_resched()) {
-			if (!all && READ_ONCE(queue->added) - added > STEP + done / 2)
+			if (!all && READ_ONCE(queue->taken) - taken > done + STEP + done / 2)
 				break;
 			n = free_ready(cache, queue);
 		}

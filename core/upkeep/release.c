@@ -124,45 +124,40 @@ void objpool_release_flush(void)
 }
 
 /*
- * A TYPESAFE kmem_cache frees its pages by RCU, and nobody waits for that. So what
- * it has had from us counts as doomed, until reclaim has had us see it through.
+ * A TYPESAFE kmem_cache frees its pages by RCU, and tells nobody when or how many.
+ * So they count as a few doomed pages, until reclaim has had us wait for them.
  */
-static unsigned long late_bytes_settled;
+#define LATE_PAGES	SWAP_CLUSTER_MAX
 
-static unsigned long late_pages(unsigned long bytes)
+static void await_late_pages(struct kthread_work *work)
 {
-	return max_t(long, bytes - READ_ONCE(late_bytes_settled), 0) / PAGE_SIZE;
-}
-
-static void settle_late(struct kthread_work *work)
-{
-	unsigned long bytes = objpool_sum(&objpool_late_bytes), pages = late_pages(bytes);
-
+	WRITE_ONCE(objpool_pages_are_late, false);
 	rcu_barrier();
-	this_cpu_add(objpool_pages_released, pages);
-	atomic_long_add(pages, &lanes[PLAIN].in);
-	WRITE_ONCE(late_bytes_settled, bytes);
-	atomic_long_add(pages, &lanes[PLAIN].out);
+	this_cpu_add(objpool_pages_released, LATE_PAGES);
+	atomic_long_add(LATE_PAGES, &lanes[PLAIN].out);
 }
 
 /* For whoever is about to wait for doomed pages. */
 void objpool_release_hasten(void)
 {
-	static DEFINE_KTHREAD_WORK(work, settle_late);
+	static DEFINE_KTHREAD_WORK(work, await_late_pages);
 
-	if (late_pages(objpool_sum(&objpool_late_bytes)))
-		kthread_queue_work(lanes[PLAIN].thread, &work);
+	if (!READ_ONCE(objpool_pages_are_late))
+		return;
+	atomic_long_add(LATE_PAGES, &lanes[PLAIN].in);
+	if (!kthread_queue_work(lanes[PLAIN].thread, &work))
+		atomic_long_sub(LATE_PAGES, &lanes[PLAIN].in);
 }
 
 static unsigned long pages_in(struct lane *lane)
 {
-	return max(atomic_long_read(&lane->in) - atomic_long_read(&lane->out), 0L) +
-	       (lane == &lanes[PLAIN] ? late_pages(objpool_sum(&objpool_late_bytes)) : 0);
+	return max(atomic_long_read(&lane->in) - atomic_long_read(&lane->out), 0L);
 }
 
 unsigned long objpool_doomed_pages(void)
 {
-	return pages_in(&lanes[PLAIN]) + pages_in(&lanes[DTOR]);
+	return pages_in(&lanes[PLAIN]) + pages_in(&lanes[DTOR]) +
+	       (READ_ONCE(objpool_pages_are_late) ? LATE_PAGES : 0);
 }
 
 static bool is_worth_a_wait(struct lane *lane)
@@ -186,6 +181,7 @@ unsigned long objpool_release_wait(void)
 	unsigned long end = jiffies + PATIENCE;
 	long start = pages_out();
 
+	objpool_release_hasten();
 	while (pages_out() - start < SWAP_CLUSTER_MAX &&
 	       (is_worth_a_wait(&lanes[PLAIN]) || is_worth_a_wait(&lanes[DTOR]))) {
 		if (time_after(jiffies, end)) {
@@ -194,7 +190,6 @@ unsigned long objpool_release_wait(void)
 					WRITE_ONCE(lane->stuck_at, atomic_long_read(&lane->out));
 			break;
 		}
-		objpool_release_hasten();
 		schedule_timeout_uninterruptible(1);
 	}
 	return pages_out() - start;
