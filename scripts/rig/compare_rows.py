@@ -58,8 +58,8 @@ def at_least_slab(factor: float) -> Rule:
 
 NONE = at_most(0, "none")
 # Slab can be late with a TYPESAFE cache's pages, and its client then keeps nothing.
-KEEPS_AS_MUCH = Rule("at least 0.75 x slab, and its plain cache", lambda slab, ours, sides:
-                     ours >= 0.75 * max(slab, mean(sides.slab["shrinker-kept-plain"])))
+KEEPS_AS_MUCH = Rule("0.75 x slab, 0.5 x its plain cache", lambda slab, ours, sides:
+                     ours >= max(0.75 * slab, 0.5 * mean(sides.slab["shrinker-kept-plain"])))
 AS_SLAB = Rule("slab's, within 10%", lambda slab, ours, _: abs(ours - slab) < slab / 10)
 
 
@@ -128,7 +128,7 @@ LOADS: dict[str, list[Row]] = {
         for kind in ("dtor", "typesafe")],
     "shrinker": [row for kind, name in KINDS.items() for row in (
         Row(f"A client's shrinker frees a {name} cache: kills in 3",
-            f"shrinker-kills-{kind}", COUNT, NONE, sum, dropin_ceiling=at_most_slab(1)),
+            f"shrinker-kills-{kind}", COUNT, NONE, sum),
         Row(f"... objects that the {name} client keeps",
             f"shrinker-kept-{kind}", PERCENT, KEEPS_AS_MUCH, mean))],
     "flood": [

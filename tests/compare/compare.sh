@@ -57,7 +57,10 @@ load_refill() {
 	done
 }
 
+# With no page cache, the kernel kills once a round of reclaim leaves it below the watermark,
+# however much the shrinkers still have. A boost raises that by more than a round frees.
 load_shrinker() {
+	echo 0 >/proc/sys/vm/watermark_boost_factor
 	for kind in plain dtor typesafe; do
 		for _ in 1 2 3; do
 			run fill $kind,reclaimable 1000 16
