@@ -37,7 +37,7 @@ struct objpool_rcu_queue {
 	unsigned int added;		/* by its own CPU alone */
 
 	unsigned int taken;
-	struct objpool_lock lock;	/* from @taken on */
+	atomic_t claimed;		/* whoever has set it may change all from @taken on */
 	struct llist_node *waiting, *ready;
 	unsigned long cookie;		/* of @waiting */
 };
@@ -83,7 +83,7 @@ static void point_ahead(struct llist_node *node)
 
 static void advance_batches(struct objpool_cache *cache, struct objpool_rcu_queue *queue)
 {
-	objpool_assert_held(&queue->lock);
+	lockdep_assert_preemption_disabled();
 	if (!queue->ready && queue->waiting && poll_state_synchronize_rcu(queue->cookie)) {
 		WRITE_ONCE(queue->ready, queue->waiting);
 		WRITE_ONCE(queue->waiting, NULL);
@@ -95,24 +95,41 @@ static void advance_batches(struct objpool_cache *cache, struct objpool_rcu_queu
 	}
 }
 
-/* Whether only a grace period can move the queue on. Without the lock, this is a hint. */
+/* Whether only a grace period can move the queue on. Without a claim, this is a hint. */
 static bool is_stuck(const struct objpool_rcu_queue *queue)
 {
 	return !READ_ONCE(queue->ready) && READ_ONCE(queue->waiting) &&
 	       !poll_state_synchronize_rcu(READ_ONCE(queue->cookie));
 }
 
-/* Free a few objects whose grace period is over, and return how many. */
+/*
+ * A walk may miss the cache for each object, so it leaves interrupts on. A free that finds the
+ * queue claimed has no need to wait, since the holder is doing its work.
+ */
+static bool claim_queue(struct objpool_rcu_queue *queue)
+{
+	preempt_disable();
+	/* Pairs with release_queue(). */
+	if (!atomic_read(&queue->claimed) && !atomic_xchg_acquire(&queue->claimed, 1))
+		return true;
+	preempt_enable();
+	return false;
+}
+
+static void release_queue(struct objpool_rcu_queue *queue)
+{
+	/* Pairs with claim_queue(). */
+	atomic_set_release(&queue->claimed, 0);
+	preempt_enable();
+}
+
+/* Release a claimed queue, free a few objects whose grace period is over, and return how many. */
 static size_t free_ready(struct objpool_cache *cache, struct objpool_rcu_queue *queue)
 {
-	bool skipped = objpool_skips_retired(&cache->args);
 	struct llist_node *node;
 	void *objs[STEP_FREES];
-	unsigned long flags;
 	size_t n = 0;
 
-	if ((skipped && objpool_is_intruder()) || !objpool_lock_or_try(&queue->lock, flags))
-		return 0;
 	advance_batches(cache, queue);
 	for (node = queue->ready; node && n < ARRAY_SIZE(objs); node = node->next) {
 		prefetchw((void *)node + (*place_of(node) >> OFFSET_BITS));
@@ -120,9 +137,9 @@ static size_t free_ready(struct objpool_cache *cache, struct objpool_rcu_queue *
 	}
 	WRITE_ONCE(queue->ready, node);
 	WRITE_ONCE(queue->taken, queue->taken + n);
-	objpool_unlock(&queue->lock, flags);
+	release_queue(queue);
 
-	if (!skipped)
+	if (!objpool_skips_retired(&cache->args))
 		objpool_free_many(cache, n, objs, 0);
 	else
 		for (size_t i = 0; i < n; i++)
@@ -147,6 +164,8 @@ static bool free_all_ready(struct objpool_cache *cache, bool all)
 		for (size_t done = 0, n = 1; n && done < length; done += n, cond_resched()) {
 			if (!all && READ_ONCE(queue->taken) - taken > done + STEP + done / 2)
 				break;
+			while (!claim_queue(queue))
+				cpu_relax();
 			n = free_ready(cache, queue);
 		}
 		more |= !!queue_length(queue);
@@ -197,6 +216,14 @@ static noinline void stem_flood(struct objpool_cache *cache, struct objpool_rcu_
 	}
 }
 
+/* Free a few of the queue's objects if this call can. Return false if none is ready. */
+static bool take_turn(struct objpool_cache *cache, struct objpool_rcu_queue *queue)
+{
+	if (is_stuck(queue) || (objpool_skips_retired(&cache->args) && objpool_is_intruder()))
+		return false;
+	return !claim_queue(queue) || free_ready(cache, queue);
+}
+
 void __objpool_cache_free_rcu(struct objpool_cache *cache, void *obj, struct rcu_head *head)
 {
 	struct retired *retired = (struct retired *)head;
@@ -222,8 +249,7 @@ void __objpool_cache_free_rcu(struct objpool_cache *cache, void *obj, struct rcu
 	if (likely(!has_turn))
 		return;
 
-	if ((is_stuck(queue) || !free_ready(cache, queue)) &&
-	    queue_length(queue) > FLOOD_BYTES / cache->layout.stride)
+	if (!take_turn(cache, queue) && queue_length(queue) > FLOOD_BYTES / cache->layout.stride)
 		stem_flood(cache, queue);
 	objpool_wish(&cache->kick, OBJPOOL_WISH_RCU);
 	objpool_kick(&cache->kick);
@@ -260,16 +286,10 @@ unsigned long objpool_rcu_backlog(struct objpool_cache *cache)
 
 int objpool_rcu_create(struct objpool_cache *cache, gfp_t gfp)
 {
-	int cpu;
-
 	cache->rcu.flooded = jiffies - HZ;
 	INIT_RCU_WORK(&cache->rcu.work, finish_frees);
 	cache->rcu.queues = alloc_percpu_gfp(struct objpool_rcu_queue, gfp);
-	if (!cache->rcu.queues)
-		return -ENOMEM;
-	for_each_possible_cpu(cpu)
-		objpool_lock_init(&per_cpu_ptr(cache->rcu.queues, cpu)->lock, OBJPOOL_RANK_CACHE);
-	return 0;
+	return cache->rcu.queues ? 0 : -ENOMEM;
 }
 
 /* A cache that will have no RCU free may go on without its queues. */
