@@ -7,7 +7,7 @@
 #include "layout.h"
 #include "report.h"
 
-#define BATCH_MAX	123		/* makes a magazine 1 KiB */
+#define BATCH_MAX	251		/* makes a magazine 2 KiB */
 #define BATCH_BYTES	SZ_128K
 
 /* What is wrong with the arguments, or NULL. */

@@ -35,7 +35,7 @@ static inline unsigned int objpool_next_batch(u8 *batch, unsigned int capacity)
 {
 	unsigned int now = min_t(unsigned int, *batch, capacity);
 
-	*batch = 2 * now;
+	*batch = min(2 * now, capacity);
 	return now;
 }
 

@@ -244,7 +244,7 @@ static noinline void refuse_free(struct objpool_cache *cache, void *obj, bool tw
 }
 
 /* What one free can afford, and what it spends, counted in objects that simply join a list. */
-#define EFFORT		56
+#define EFFORT		54
 #define TOLL_PARTIAL	2
 #define TOLL_EMPTY	(EFFORT / OBJPOOL_SHED_SLABS)	/* it may give that slab back */
 

@@ -14,7 +14,7 @@
 #include "tests/inside/testing.h"
 
 /* More than a magazine holds, so that one batch can overflow or empty it. */
-#define BATCH_MAX	160
+#define BATCH_MAX	288
 
 /*
  * A wait that lasts this long will never end. Under KASAN, on emulated CPUs
