@@ -130,6 +130,9 @@ def wall_cpus(kernel: kernels.Kernel, clock: str) -> int:
 
 def run(kernel: kernels.Kernel, units: list[str], rows: list[Row], sizes: list[int]) -> bool:
     """Measure and report. Return whether there was anything to measure."""
+    # To time every row takes half an hour.
+    rows = rows or [row for row in bench_rows.ROWS
+                    if INSTRUCTIONS in units or row.speedup or row.name in bench_rows.MAIN]
     clock = ("native" if kernel.arch == "um" else
              "KVM" if Guest(kernel, "bench/bench.sh", []).kvm else "emulated")
     results = Results(kernel.name, [row.name for row in rows], sizes, processor(), clock,
@@ -156,7 +159,7 @@ def run(kernel: kernels.Kernel, units: list[str], rows: list[Row], sizes: list[i
 
 def bench() -> None:
     """Emulated time means little, so without KERNEL= or KVM= user-mode Linux gives the times."""
-    rows, sizes = bench_rows.pick(words("ROWS")) or bench_rows.ROWS, chosen_sizes()
+    rows, sizes = bench_rows.pick(words("ROWS")), chosen_sizes()
     emulated = not host.setting("KERNEL") and not enabled("KVM", "0")
     units: dict[str, list[str]] = {}
     name = host.setting("KERNEL", "6.12")
