@@ -58,8 +58,9 @@ make test          run the KUnit suites, on the inline path and under KASAN; SUI
                    SUITE=name.case picks one, ZEROING=alloc, free or off picks one boot,
                    STORES=all or slab,pages,custom,opaque picks the stores of every boot,
                    and SEED= gives the random test another seed
-make bench         compare with the kernel's allocators; ROWS=one,held and SIZES=8,64 pick
-                   some, and WALL=0, COUNT=0, PEERS=0 skip times, counts, further peers
+make bench         compare with the kernel's allocators, in instructions and at native speed;
+                   ROWS=one,held and SIZES=8,64 pick some, and WALL=0, COUNT=0, PEERS=0
+                   skip times, counts, further peers
 make bench-docs    put the last full runs' figures and charts in docs/
 make compare       run the same loads on slab and on objpool, and check that objpool costs
                    the machine no more; ONLY=name,name picks some
@@ -71,17 +72,18 @@ make test-dropin   test every form of slab's interface through the header; ONLY=
 make torture       race tasks, interrupts and NMIs on every kind of cache; SEED=, how long with
                    OPS=, IRQS= and ROUNDS=, MODE=parallel or icount, CMDLINE= for the kernel
 make test-faults   check reports, sanitizers, knobs, failing allocations and scale; ONLY=name
-make test-all      run every test on every kernel (hours)
+make test-all      run every test on every kernel (hours), going on where it stopped;
+                   KERNEL=name,name picks some of the parts
 make test-samples  load each sample, and check its result
 make test-top      test objpool-top
-make test-install  try the package, DKMS and make install in a throwaway root
+make test-install  try the package, DKMS, make install and the docs' examples in a throwaway root
 make lint          run the static checks; ONLY=name picks one
 make docs          update docs/api.md from objpool.h
 make deb           build the DKMS package, in build/deb/
 make shell         open a prompt in a guest, with the modules at hand
 
-KERNEL=            Debian's own: 6.1 6.12 6.12-rt 7.3 arm64 i386
-                   built here:   plain debug debug-rt clang tiny kmsan uml
+KERNEL=            Debian's own: 6.1 6.12 6.12-rt 7.2 7.3 arm64 i386
+                   built here:   plain debug debug-rt clang tiny kcsan kmsan uml
                    yours:        a built tree, or an image with KDIR=<its headers>
 KVM=1              use KVM instead of emulation
 TIMEOUT=           seconds after which a guest is stopped
