@@ -115,8 +115,8 @@ def by_size(results: Results, unit: str) -> Table:
     """The ratios of the main rows, with a column for each size."""
     lines: dict[Row, list[str]] = {}
     for row, size in results.cases():
-        if row.name in MAIN:
-            ratio = results.ratio(unit, row, results.rival(unit, row, size), size)
+        ratio = results.ratio(unit, row, results.rival(unit, row, size), size)
+        if ratio and row.name in MAIN:
             check = results.check(unit, row, size)
             line = lines.setdefault(row, [row.title, f"{check.bound:g}" if check else ""])
             line.append(f"**{times(ratio)}**" if check and not check.met else times(ratio))
