@@ -14,7 +14,7 @@
 #include "../cache.h"
 
 #define STEP		32		/* each of so many calls frees */
-#define STEP_FREES	40		/* up to so many: few enough to be allocated again at once */
+#define STEP_FREES	40		/* up to so many, which the caller will soon use again */
 #define FLOOD_BYTES	SZ_2M		/* on one CPU */
 
 /*

@@ -36,12 +36,9 @@ def summary(results: Results) -> str:
 def section(name: str, results: Results) -> str:
     if name == "summary":
         return summary(results) + "\n"
-    table = {
-        "instructions": lambda: bench_tables.by_size(results, INSTRUCTIONS),
-        "wall": lambda: bench_tables.by_size(results, WALL),
-        "memory": lambda: bench_tables.memory(results),
-        "compaction": lambda: bench_tables.compaction(results),
-    }[name]()
+    units = {"instructions": INSTRUCTIONS, "wall": WALL}
+    others = {"memory": bench_tables.memory, "compaction": bench_tables.compaction}
+    table = bench_tables.by_size(results, units[name]) if name in units else others[name](results)
     return f"\n{table.markdown()}\n\n"
 
 

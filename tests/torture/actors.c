@@ -243,10 +243,11 @@ void actors_stop(void)
 	cpus = NULL;
 }
 
-/* The counts only grow, and a stale one makes the run a little longer. */
 static void add_actor(struct progress *progress, const struct actor *actor)
 {
+	/* A stale count only makes the run a little longer. */
 	progress->ops += data_race(actor->ops);
+	/* The same. */
 	progress->turns[actor->context] += data_race(actor->turns);
 }
 
