@@ -221,7 +221,7 @@ int bench_classic(const struct bench_case *c)
 
 #define RETIRED_STRIDE	256UL	/* objects between two chances for RCU's workers to run */
 
-/* The time of every task and interrupt, on all CPUs. For the reason above, or elapsed time. */
+/* The time of every task and interrupt, on all CPUs. On user-mode Linux, elapsed time. */
 static u64 busy_ns(void)
 {
 	u64 sum = 0;

@@ -13,16 +13,12 @@ from . import bench_rows, bench_sites, bench_tables, host, kernels, modules, ver
 from .bench_results import BYTES, INSTRUCTIONS, WALL, Figure, Key, Results
 from .bench_rows import DEEP, Row
 from .guest import Guest
-from .host import enabled
+from .host import enabled, words
 
 FIGURE = re.compile(
     r"^objpool_bench: (\S+) (\w+) (\d+): ([\d.]+) (ns|bytes) \(([\d.]+) to ([\d.]+)\)$", re.M)
 FILTERS = ("ROWS", "SIZES")
 MOST_CPUS = {"emulated": 4, "native": 64, "KVM": 255}
-
-
-def words(name: str) -> list[str]:
-    return host.setting(name).lower().replace(",", " ").split()
 
 
 def chosen_sizes() -> list[int]:

@@ -52,7 +52,7 @@ BOOTS = [
 
 
 def chosen_loads() -> list[str]:
-    names = host.setting("ONLY").lower().replace(",", " ").split()
+    names = host.words("ONLY")
     for name in names:
         if name not in LOADS:
             raise host.Failure(f"no load '{name}': there are {', '.join(LOADS)}")

@@ -42,7 +42,7 @@ def record() -> Path:
 
 def test(tally: Tally) -> None:
     """A part that cannot be built or started is one failure, and the rest still runs."""
-    wanted = host.setting("KERNEL").lower().replace(",", " ").split()
+    wanted = host.words("KERNEL")
     if unknown := set(wanted) - set(kernels.CATALOGUE):
         raise host.Failure(f"no kernel '{min(unknown)}': there are {', '.join(kernels.CATALOGUE)}")
     directory = record()

@@ -59,6 +59,11 @@ def setting(name: str, default: str = "") -> str:
     return os.environ.get(name, "").strip() or default
 
 
+def words(name: str) -> list[str]:
+    """The list in NAME=one,two, in lower case."""
+    return setting(name).lower().replace(",", " ").split()
+
+
 def enabled(name: str, default: str = "1") -> bool:
     return setting(name, default).lower() not in ("0", "n", "no", "off", "false")
 

@@ -33,9 +33,9 @@ def count(name: str, default: int) -> int:
 
 
 def cpus(kernel: Kernel, mode: Mode) -> int:
-    """Before 6.5, x86 waits for a new CPU without a pause, so that one never gets its turn."""
     if kernel.arch == "um":
         return min(mode.cpus, host.CORES)
+    # Before 6.5, x86 waits for a new CPU without a pause, so that one never gets its turn.
     stuck = kernel.has("X86") and not kernel.has("HOTPLUG_CORE_SYNC")
     return 1 if stuck and mode.icount is not None else mode.cpus
 
