@@ -90,8 +90,7 @@ bool objpool_can_spare(struct objpool_cache *cache, int nid)
 	unsigned long wanted = READ_ONCE(cache->nodes[nid].wanted);
 
 	return !atomic_read(&cache->pins) &&
-	       (!wanted || objpool_glance(node->total) - objpool_glance(node->out) >=
-			   wanted + cache->layout.slots);
+	       (!wanted || objpool_nr_vacant(node) >= wanted + cache->layout.slots);
 }
 
 /* Take the slab that has been empty longest out of the cache, if it is to go. */

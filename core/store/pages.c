@@ -333,9 +333,7 @@ void objpool_own_end(struct objpool_cache *cache)
 /* The objects that objpool_own_take() would find. It is read without the lock. */
 unsigned long objpool_own_nr_free(struct objpool_cache *cache, int nid)
 {
-	struct objpool_node *node = &cache->nodes[nid].slabs;
-
-	return max_t(long, objpool_glance(node->total) - objpool_glance(node->out), 0);
+	return objpool_nr_vacant(&cache->nodes[nid].slabs);
 }
 
 /*

@@ -131,11 +131,16 @@ static inline bool objpool_is_over_allowance(const struct objpool_node *node, in
 			    !objpool_memory_is_ample());
 }
 
+/* The slots that are not out. Without the lock, this is a hint. */
+static inline unsigned long objpool_nr_vacant(const struct objpool_node *node)
+{
+	return max_t(long, objpool_glance(node->total) - objpool_glance(node->out), 0);
+}
+
 /* The free slots of the slabs that are in use. Without the lock, this is a hint. */
 static inline long objpool_nr_holes(const struct objpool_node *node)
 {
-	return objpool_glance(node->total) - objpool_glance(node->empty_slots) -
-	       objpool_glance(node->out);
+	return objpool_nr_vacant(node) - objpool_glance(node->empty_slots);
 }
 
 static inline struct objpool_slab *objpool_first_partial(struct objpool_node *node)
