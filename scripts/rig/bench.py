@@ -41,8 +41,8 @@ def sampling(unit: str, row: Row) -> Sampling:
     if unit == INSTRUCTIONS:
         return Sampling(1, f"runs={2 if row.count >= DEEP else 3} sample_us=1000")
     if row.kind == "retired":       # the grace periods at its end must be a small part
-        return Sampling(3, "runs=1 sample_us=1000000")
-    return Sampling(5 if row.count > DEEP else 15 if row.smp else 9,
+        return Sampling(5, "runs=1 sample_us=1000000")
+    return Sampling(5 if row.count > DEEP else 21,
                     f"runs=1 sample_us={20_000 if row.smp else 5000}")
 
 
