@@ -54,8 +54,8 @@ def chosen() -> list[str]:
     """The clients that CLIENT= names."""
     known = {name.replace("-", "_"): name for name in CLIENTS}
     names = []
-    for wanted in host.setting("CLIENT").replace(",", " ").split():
-        if not (name := known.get(wanted.lower().replace("-", "_"))):
+    for wanted in host.words("CLIENT"):
+        if not (name := known.get(wanted.replace("-", "_"))):
             raise host.Failure(f"no client '{wanted}': there are {', '.join(CLIENTS)}")
         names.append(name)
     return names or list(CLIENTS)
@@ -64,7 +64,7 @@ def chosen() -> list[str]:
 def guest(kernel: Kernel, name: str, plain: tuple[str, ...] = ()) -> Guest:
     """The guest that runs a client's workload on objpool, with Debian's own build of @plain."""
     if not kernel.modules or kernel.arch != "amd64":
-        raise host.Failure("the clients need one of Debian's x86-64 kernels: 6.1 6.12 6.12-rt 7.3")
+        raise host.Failure("the clients need one of Debian's x86-64 kernels, such as KERNEL=6.12")
     client = CLIENTS[name]
     files = modules.build(kernel)
     tested = [client_modules.unpack(kernel, module) for module in plain]

@@ -51,14 +51,6 @@ BOOTS = [
 ]
 
 
-def chosen_loads() -> list[str]:
-    names = host.words("ONLY")
-    for name in names:
-        if name not in LOADS:
-            raise host.Failure(f"no load '{name}': there are {', '.join(LOADS)}")
-    return [name for name in LOADS if name in names or not names]
-
-
 def rows_of(load: str, subject: str) -> list[Row]:
     if subject != "dropin":
         return LOADS[load]
@@ -104,7 +96,7 @@ def print_table(heading: str, lines: list[Line]) -> None:
 
 
 def run(kernel: Kernel, tally: Tally) -> None:
-    loads = chosen_loads()
+    loads = host.picks("ONLY", "load", LOADS)
     if kernel.arch != "amd64" or not all(map(kernel.has, ("NUMA", "MEMORY_HOTREMOVE"))):
         raise host.Failure("this needs a full x86-64 kernel: try KERNEL=6.12 or KERNEL=7.3")
 

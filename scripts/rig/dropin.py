@@ -47,12 +47,12 @@ def refusal(major: int, minor: int) -> str:
 
 def run_forms(kernel: Kernel, tally: Tally) -> None:
     """Run the header's test modules, which any kernel can."""
+    wanted = host.picks("ONLY", "part", CHECKER_BOOT.parts.split())
     files = modules.build(kernel, "tests/dropin")
     checking = any(map(kernel.has, CHECKERS))
     boots = [CHECKER_BOOT] if checking else BOOTS if kernel.has("SLUB_DEBUG") else BOOTS[:3]
-    wanted = host.setting("ONLY").replace(",", " ").split()
     for boot in boots:
-        parts = [part for part in boot.parts.split() if part in wanted or not wanted]
+        parts = [part for part in boot.parts.split() if part in wanted]
         caching = not checking and "slub_debug" not in boot.cmdline
         if parts:
             tally.run(Guest(kernel, "tests/dropin/dropin.sh", files,

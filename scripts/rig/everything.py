@@ -42,9 +42,7 @@ def record() -> Path:
 
 def test(tally: Tally) -> None:
     """A part that cannot be built or started is one failure, and the rest still runs."""
-    wanted = host.words("KERNEL")
-    if unknown := set(wanted) - set(kernels.CATALOGUE):
-        raise host.Failure(f"no kernel '{min(unknown)}': there are {', '.join(kernels.CATALOGUE)}")
+    wanted = host.picks("KERNEL", "kernel", kernels.CATALOGUE)
     directory = record()
     parts = [(directory / f"{name}: {title}", run, name)
              for title, run, names in PLAN for name in names]
@@ -52,7 +50,7 @@ def test(tally: Tally) -> None:
         if note.exists():
             host.say(f"{note.name} has passed already")
             tally.passed += int(note.read_text())
-        elif name in wanted or not wanted:
+        elif name in wanted:
             passed, failed = tally.passed, len(tally.failed)
             try:
                 run(kernels.get(name), tally)

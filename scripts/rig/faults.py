@@ -66,11 +66,8 @@ BOOTS = [
 
 def boots(kernel: Kernel) -> list[Boot]:
     """Those that @kernel can run, and ONLY= allows."""
-    only = host.setting("ONLY").lower()
-    scripts = sorted({boot.script for boot in BOOTS})
-    if only and only not in scripts:
-        raise host.Failure(f"no part '{only}': there are {', '.join(scripts)}")
-    return [boot for boot in BOOTS if only in ("", boot.script) and boot.suits(kernel)]
+    wanted = host.picks("ONLY", "part", sorted({boot.script for boot in BOOTS}))
+    return [boot for boot in BOOTS if boot.script in wanted and boot.suits(kernel)]
 
 
 def run(kernel: Kernel, tally: Tally) -> None:

@@ -8,7 +8,7 @@ import shutil
 import subprocess
 import sys
 import time
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 
@@ -62,6 +62,15 @@ def setting(name: str, default: str = "") -> str:
 def words(name: str) -> list[str]:
     """The list in NAME=one,two, in lower case."""
     return setting(name).lower().replace(",", " ").split()
+
+
+def picks(name: str, what: str, known: Collection[str]) -> list[str]:
+    """The @known names that NAME= lists, in their own order. Without it, all of them."""
+    wanted = words(name)
+    for word in wanted:
+        if word not in known:
+            raise Failure(f"no {what} '{word}': there are {', '.join(known)}")
+    return [each for each in known if each in wanted or not wanted]
 
 
 def enabled(name: str, default: str = "1") -> bool:

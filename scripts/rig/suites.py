@@ -44,14 +44,10 @@ def complaints(console: str, name: str) -> str:
 
 def stores(kernel: Kernel, label: str, shared_out: bool) -> str:
     """The stores that a boot's suites run over."""
-    wanted = host.setting("STORES").lower()
-    if not wanted and shared_out:
+    if not host.words("STORES") and shared_out:
         return STORE_OF_BOOT["kasan" if kernel.has("KASAN") else label]
-    if wanted in ("", "all"):
-        return ",".join(STORES)
-    if not set(wanted.split(",")) <= set(STORES):
-        raise host.Failure(f"no stores '{wanted}': there are all, {', '.join(STORES)}")
-    return wanted
+    wanted = host.picks("STORES", "store", ("all", *STORES))
+    return ",".join(STORES if "all" in wanted else wanted)
 
 
 def boot(kernel: Kernel, tally: verdict.Tally, glob: str, zeroing: str, shared_out: bool,

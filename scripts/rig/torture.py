@@ -41,11 +41,9 @@ def cpus(kernel: Kernel, mode: Mode) -> int:
 
 
 def run(kernel: Kernel, tally: Tally) -> None:
-    wanted = host.setting("MODE").lower()
-    if wanted and wanted not in MODES:
-        raise host.Failure(f"no mode '{wanted}': there are {', '.join(MODES)}")
+    wanted = host.picks("MODE", "mode", MODES)
     native = kernel.arch == "um"
-    if native and wanted == "icount":
+    if native and wanted == ["icount"]:
         raise host.Failure("MODE=icount needs QEMU: pick another KERNEL")
     seed = count("SEED", random.randrange(10**6))
     slowdown = 5 if kernel.has("KASAN") or kernel.has("KCSAN") else 1
@@ -55,7 +53,7 @@ def run(kernel: Kernel, tally: Tally) -> None:
     files = modules.build(kernel, "tests/torture")
 
     for name, mode in MODES.items():
-        if wanted not in ("", name) or (native and mode.icount is not None):
+        if name not in wanted or (native and mode.icount is not None):
             continue
         host.say(f"To repeat: make torture KERNEL={host.setting('KERNEL', kernel.name)} "
                  f"MODE={name} {parameters.upper()}")
