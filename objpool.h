@@ -620,6 +620,7 @@ void objpool_cache_free_bulk(struct objpool_cache *cache, size_t n, void **objs)
  *
  * Needs no memory and never fails. A large backlog expedites the grace period.
  * Destroy, shrink, reset and for_each wait for these frees; rcu_barrier() does not.
+ * Shrink may miss the few that a concurrent call is completing.
  *
  * Context: Wherever call_rcu() is legal.
  */

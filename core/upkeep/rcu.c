@@ -65,7 +65,8 @@ static long *place_of(struct llist_node *node)
 
 /*
  * Have the STEP nodes from @node on, which are still warm, each point STEP nodes further.
- * Preemption has been off since @node was added, so none has had its grace period.
+ * Preemption has been off since @node was added, so none has had its grace period,
+ * provided that this CPU is online.
  */
 static void point_ahead(struct llist_node *node)
 {
@@ -104,7 +105,7 @@ static bool is_stuck(const struct objpool_rcu_queue *queue)
 
 /*
  * A walk may miss the cache for each object, so it leaves interrupts on. A free that finds the
- * queue claimed has no need to wait, since the holder is doing its work.
+ * queue claimed has no need to wait, since the holder will do its work.
  */
 static bool claim_queue(struct objpool_rcu_queue *queue)
 {
@@ -243,7 +244,7 @@ void __objpool_cache_free_rcu(struct objpool_cache *cache, void *obj, struct rcu
 	has_turn = count_added(queue) % STEP == 0;
 	/* This is a full barrier, so the worker sees the object or we see its wish taken. */
 	has_turn |= llist_add(&retired->node, &queue->open);
-	if (unlikely(has_turn))
+	if (unlikely(has_turn) && cpu_online(smp_processor_id()))
 		point_ahead(&retired->node);
 	put_cpu_ptr(cache->rcu.queues);
 	if (likely(!has_turn))
@@ -269,6 +270,8 @@ void objpool_rcu_flush(struct objpool_cache *cache)
 		while (!poll_state_synchronize_rcu(cookie))
 			synchronize_rcu();
 	}
+	/* The worker may hold what it has taken. Pairs with the barrier before any work runs. */
+	smp_rmb();
 	flush_work(&cache->rcu.work.work);
 }
 
