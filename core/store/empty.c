@@ -141,6 +141,6 @@ void objpool_pin(struct objpool_cache *cache)
 
 void objpool_unpin(struct objpool_cache *cache)
 {
-	/* The holder's reads of slabs come first. Pairs with the node's lock. */
+	/* The holder's reads of slabs come first. Pairs with the tests of @pins. */
 	atomic_dec_return_release(&cache->pins);
 }
