@@ -7,6 +7,7 @@
 #define BURST		1000
 #define KEPT		(SZ_128K / SIZE)	/* by a node, and again by a magazine */
 #define SURVIVORS	4
+#define KASAN_RED_ZONE	(IS_ENABLED(CONFIG_KASAN) ? 128 : 0)	/* of a slab object of 1 KiB */
 
 static int idle_ctor(void *obj, void *data, gfp_t gfp)
 {
@@ -65,6 +66,7 @@ static void the_figures_count_what_was_taken(struct kunit *test)
 {
 	struct objpool_cache *cache = SOURCED(test, 1024);
 	size_t bytes = store_of(test) == &objpool_page_store ? PAGE_SIZE : 1024;
+	size_t red_zone = store_of(test) == &objpool_slab_store ? KASAN_RED_ZONE : 0;
 	struct objpool_stats stats = stats_of(cache);
 
 	KUNIT_EXPECT_EQ(test, stats.total + stats.pages, 0);
@@ -73,7 +75,8 @@ static void the_figures_count_what_was_taken(struct kunit *test)
 	stats = stats_of(cache);
 	KUNIT_EXPECT_EQ(test, stats.total, 41);
 	KUNIT_EXPECT_EQ(test, stats.slabs, 0);
-	KUNIT_EXPECT_EQ(test, stats.pages, DIV_ROUND_UP(41 * bytes, PAGE_SIZE));
+	KUNIT_EXPECT_GE(test, stats.pages, DIV_ROUND_UP(41 * bytes, PAGE_SIZE));
+	KUNIT_EXPECT_LE(test, stats.pages, DIV_ROUND_UP(41 * (bytes + red_zone), PAGE_SIZE));
 }
 
 static void a_fixed_pool_takes_exactly_its_objects(struct kunit *test)
