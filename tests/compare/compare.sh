@@ -77,7 +77,7 @@ load_shrinker() {
 
 load_flood() {
 	for gfp in kernel atomic; do
-		for kind in $(kinds plain skipping); do
+		for kind in plain plain plain $(kinds plain skipping); do
 			run flood-$gfp "$kind" 256 1500000
 			figure "flood-$gfp-$kind" "$first"
 			figure flood-failures "$second"
