@@ -9,6 +9,7 @@
 #ifndef OBJPOOL_LOCK_H
 #define OBJPOOL_LOCK_H
 
+#include <linux/cpumask.h>
 #include <linux/hardirq.h>
 #include <linux/percpu.h>
 #include <linux/spinlock.h>
@@ -42,6 +43,10 @@ do {						\
  * race is benign: the result is a hint, or a figure that is exact only while idle.
  */
 #define objpool_glance(count)	data_race(READ_ONCE(count))
+
+/* Walk a mask without its lock. A CPU that joins or leaves it meanwhile may be seen or not. */
+#define objpool_glance_each_cpu(cpu, mask) \
+	for ((cpu) = -1; (cpu) = data_race(cpumask_next(cpu, mask)), (cpu) < nr_cpu_ids;)
 
 static __always_inline bool objpool_may_spin(enum objpool_rank rank)
 {

@@ -276,7 +276,7 @@ void objpool_limit_drain(struct objpool_cache *cache, const struct cpumask *cpus
 		objpool_recall_unused(cache, cpu);
 		objpool_unlock(&cache->quota->lock, flags);
 	}
-	for_each_cpu(cpu, cache->loans.lent) {
+	objpool_glance_each_cpu(cpu, cache->loans.lent) {
 		flags = objpool_lock(&cache->quota->lock);
 		objpool_loan_recall(cache, cpu);
 		objpool_unlock(&cache->quota->lock, flags);
@@ -295,9 +295,9 @@ bool objpool_limit_is_reached(struct objpool_quota *quota, unsigned long least)
 	objpool_for_each_member(member, quota) {
 		if (objpool_has_deferred(&member->deferred))
 			return false;
-		for_each_cpu(cpu, member->loans.lent)
+		objpool_glance_each_cpu(cpu, member->loans.lent)
 			objpool_loan_figures(member, cpu, &sum);
-		for_each_cpu(cpu, quota->recall.open)
+		objpool_glance_each_cpu(cpu, quota->recall.open)
 			objpool_mag_figures(member, cpu, &sum);
 	}
 	return !sum.held;

@@ -130,8 +130,9 @@ static struct objpool_loan *loan_to_renew(struct objpool_cache *cache)
 	struct objpool_loan *loan = loan_of(cache, smp_processor_id());
 
 	/* A waiter must hear of every free, and a recall must come to an end. */
-	if (loan->busy || objpool_has_waiters(&cache->waiters) || cache->quota->near.recallers ||
-	    !objpool_slow(&cache->gate, OBJPOOL_SLOW_NEAR) || objpool_is_direct(cache))
+	if (READ_ONCE(loan->busy) || objpool_has_waiters(&cache->waiters) ||
+	    cache->quota->near.recallers || !objpool_slow(&cache->gate, OBJPOOL_SLOW_NEAR) ||
+	    objpool_is_direct(cache))
 		return NULL;
 	objpool_loan_recall(cache, smp_processor_id());
 	return objpool_quota_used(cache->quota) <= cache->quota->limit ? loan : NULL;

@@ -105,7 +105,8 @@ void objpool_recall_ask(struct objpool_quota *quota)
 	struct objpool_recall *recall = &quota->recall;
 	int cpu, here;
 
-	if (cpumask_empty(recall->open))
+	/* No magazine opens while the limit is near, and one that shuts needs no errand. */
+	if (data_race(cpumask_empty(recall->open)))
 		return;
 	if (objpool_is_intruder()) {
 		objpool_kick_note(&recall->for_intruder);
@@ -114,7 +115,7 @@ void objpool_recall_ask(struct objpool_quota *quota)
 	}
 
 	here = get_cpu();
-	for_each_cpu(cpu, recall->open)
+	objpool_glance_each_cpu(cpu, recall->open)
 		if (cpu == here || !send_errand(recall, cpu))
 			recall_members(quota, cpu);
 	put_cpu();
