@@ -36,6 +36,7 @@ static void await_kfree_rcu(struct kmem_cache *handle)
 /* Once its objects are back nothing uses the store, so the cache may outlive it. */
 static void end_cache(struct objpool_cache *cache)
 {
+	dropin_table_release(handle_of(cache), cache);
 	/* A CPU on its way out would keep its magazine for the hotplug callback. */
 	cpus_read_lock();
 	objpool_cache_shrink(cache);

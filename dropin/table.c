@@ -59,7 +59,7 @@ bool dropin_table_add(const struct kmem_cache *handle, struct objpool_cache *cac
 	mutex_lock(&table_lock);
 	room = entries < DROPIN_MOST_CACHES;
 	if (room) {
-		while (dropin_table.handle[slot])
+		while (dropin_table.cache[slot])
 			slot = next_slot(slot);
 		mark_way(handle, slot, 1);
 		dropin_table.cache[slot] = cache;
@@ -70,12 +70,11 @@ bool dropin_table_add(const struct kmem_cache *handle, struct objpool_cache *cac
 	return room;
 }
 
-/* The cache stays in the slot, for a callback that has just seen the handle there. */
+/* The cache keeps the slot for now, since a callback may just have seen the handle there. */
 static struct objpool_cache *empty_slot(unsigned int slot)
 {
 	mark_way(dropin_table.handle[slot], slot, -1);
 	WRITE_ONCE(dropin_table.handle[slot], NULL);
-	entries--;
 	return dropin_table.cache[slot];
 }
 
@@ -103,4 +102,17 @@ struct objpool_cache *dropin_table_take(bool (*wanted)(struct objpool_cache *cac
 			cache = empty_slot(slot);
 	mutex_unlock(&table_lock);
 	return cache;
+}
+
+/* Free the slot of a @cache that was removed, once the callbacks that use @handle have run. */
+void dropin_table_release(const struct kmem_cache *handle, const struct objpool_cache *cache)
+{
+	unsigned int slot = dropin_slot_of(handle);
+
+	mutex_lock(&table_lock);
+	while (dropin_table.cache[slot] != cache)
+		slot = next_slot(slot);
+	dropin_table.cache[slot] = NULL;
+	entries--;
+	mutex_unlock(&table_lock);
 }

@@ -62,5 +62,6 @@ static __always_inline struct objpool_cache *dropin_find(const struct kmem_cache
 bool dropin_table_add(const struct kmem_cache *handle, struct objpool_cache *cache);
 struct objpool_cache *dropin_table_remove(const struct kmem_cache *handle);
 struct objpool_cache *dropin_table_take(bool (*wanted)(struct objpool_cache *cache));
+void dropin_table_release(const struct kmem_cache *handle, const struct objpool_cache *cache);
 
 #endif /* OBJPOOL_DROPIN_TABLE_H */
