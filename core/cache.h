@@ -100,6 +100,12 @@ static inline bool objpool_is_dead(const struct objpool_cache *cache)
 	return objpool_slow(&cache->gate, OBJPOOL_SLOW_DEAD);
 }
 
+/* Whether its ctor, dtor or store has gone with a module, so that none may be called. */
+static inline bool objpool_is_orphan(const struct objpool_cache *cache)
+{
+	return READ_ONCE(cache->source.orphan);
+}
+
 /* Whether it keeps the books of one. Once it does, it always will. */
 static inline bool objpool_has_limit(const struct objpool_cache *cache)
 {

@@ -260,15 +260,6 @@ void objpool_cache_destroy(struct objpool_cache *cache)
 }
 EXPORT_SYMBOL_GPL(objpool_cache_destroy);
 
-static int gone_ctor(void *obj, void *data, gfp_t gfp)
-{
-	return -ENODEV;
-}
-
-static void gone_dtor(void *obj, void *data)
-{
-}
-
 /* @mod has started. If its init code made the cache, that address will not stay its own. */
 void objpool_adopt(struct objpool_cache *cache, struct module *mod)
 {
@@ -282,21 +273,21 @@ void objpool_adopt(struct objpool_cache *cache, struct module *mod)
  */
 bool objpool_orphan(struct objpool_cache *cache, struct module *mod)
 {
-	struct objpool_cache_args *args = &cache->args;
+	const struct objpool_cache_args *args = &cache->args;
+	const struct objpool_store *store = &cache->source.ops;
 	bool made = within_module((unsigned long)READ_ONCE(cache->maker), mod);
 	bool calls = within_module((unsigned long)args->ctor, mod) ||
-		     within_module((unsigned long)args->dtor, mod);
+		     within_module((unsigned long)args->dtor, mod) ||
+		     within_module((unsigned long)store->get, mod) ||
+		     within_module((unsigned long)store->put, mod);
 
-	if (objpool_is_dead(cache))
-		return false;
-	calls |= objpool_source_disown(&cache->source, mod);
-	if (!made && !calls)
+	/* Another module may have come to lie where an orphan's code was. */
+	calls &= !objpool_is_orphan(cache);
+	if (objpool_is_dead(cache) || (!made && !calls))
 		return false;
 	pr_err("%s: its module is gone and did not destroy it\n", cache->log.name);
 	WRITE_ONCE(cache->maker, NULL);
-	if (calls) {
-		WRITE_ONCE(args->ctor, args->ctor ? gone_ctor : NULL);
-		WRITE_ONCE(args->dtor, args->dtor ? gone_dtor : NULL);
-	}
+	if (calls)
+		WRITE_ONCE(cache->source.orphan, true);
 	return calls;
 }

@@ -120,7 +120,8 @@ static unsigned int construct_slots(struct objpool_cache *cache, struct page *pa
 	void *base = page_address(page) + layout->offset;
 
 	for (unsigned int slot = 0; args->ctor && slot < slots; slot++)
-		if (args->ctor(base + slot * layout->stride, args->data, gfp))
+		if (objpool_is_orphan(cache) ||
+		    args->ctor(base + slot * layout->stride, args->data, gfp))
 			return slot;
 	return slots;
 }
@@ -172,7 +173,7 @@ static noinline void retire_slots(struct objpool_slab *slab)
 
 	for_each_set_bit(slot, map, slab->slots) {
 		objpool_hook_retire_slot(slab, objpool_object(slab, slot));
-		if (args->dtor)
+		if (args->dtor && !objpool_is_orphan(slab->cache))
 			args->dtor(objpool_object(slab, slot), args->data);
 	}
 }

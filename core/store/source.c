@@ -139,10 +139,11 @@ static size_t get_unfenced(struct kmem_cache *slab, int nid, gfp_t gfp, size_t n
 static size_t call_get(struct objpool_cache *cache, int nid, gfp_t gfp, size_t n, void **objs)
 {
 	const struct objpool_source *source = &cache->source;
-	typeof(source->ops.get) get = READ_ONCE(source->ops.get);
 
+	if (objpool_is_orphan(cache))
+		return 0;
 	if (source->kind == OBJPOOL_SOURCE_CLIENT)
-		return min(n, get(cache->args.data, gfp, n, objs));
+		return min(n, source->ops.get(cache->args.data, gfp, n, objs));
 
 	/* The object is cleared as it is handed out. */
 	gfp &= ~__GFP_ZERO;
@@ -169,9 +170,8 @@ size_t objpool_source_get(struct objpool_cache *cache, int nid, gfp_t gfp, size_
 
 void objpool_source_put(struct objpool_cache *cache, size_t n, void **objs)
 {
-	typeof(cache->source.ops.put) put = READ_ONCE(cache->source.ops.put);
-
-	put(data_of(cache), n, objs);
+	if (!objpool_is_orphan(cache))
+		cache->source.ops.put(data_of(cache), n, objs);
 	if (objpool_ends_late(cache) && !READ_ONCE(objpool_pages_are_late))
 		WRITE_ONCE(objpool_pages_are_late, true);
 	atomic_long_sub(n, &cache->source.total);
@@ -220,24 +220,4 @@ int objpool_source_node_of(struct objpool_cache *cache, const void *obj)
 	if (unlikely(!is_whole_page(cache, virt_to_folio(obj), obj)))
 		return NUMA_NO_NODE;
 	return direct ? OBJPOOL_SCARCE : objpool_source_node_of_new(cache, obj);
-}
-
-static size_t gone_get(void *data, gfp_t gfp, size_t n, void **objs)
-{
-	return 0;
-}
-
-static void gone_put(void *data, size_t n, void **objs)
-{
-}
-
-/* If the store is in @mod, which is going, see that it is not called again, and return true. */
-bool objpool_source_disown(struct objpool_source *source, struct module *mod)
-{
-	if (!within_module((unsigned long)source->ops.get, mod) &&
-	    !within_module((unsigned long)source->ops.put, mod))
-		return false;
-	WRITE_ONCE(source->ops.get, gone_get);
-	WRITE_ONCE(source->ops.put, gone_put);
-	return true;
 }

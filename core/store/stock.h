@@ -22,6 +22,7 @@ struct objpool_source {
 	bool keeps_state;		/* its bytes still matter to its owner */
 	bool late;			/* it frees its pages by RCU */
 	bool shared;			/* life.c: others call the store too, and we cannot count */
+	bool orphan;			/* life.c: the store, ctor or dtor has been unloaded */
 	unsigned int slow;		/* the slow flags that all this takes */
 	struct objpool_store ops;	/* a copy, as the client's module may go */
 	struct objpool_pages pages;
@@ -93,7 +94,6 @@ size_t objpool_source_get(struct objpool_cache *cache, int nid, gfp_t gfp, size_
 void objpool_source_put(struct objpool_cache *cache, size_t n, void **objs);
 int objpool_source_node_of(struct objpool_cache *cache, const void *obj);
 int objpool_source_node_of_new(struct objpool_cache *cache, const void *obj);
-bool objpool_source_disown(struct objpool_source *source, struct module *mod);
 
 /* ready.c */
 size_t objpool_ready_get_slab(struct kmem_cache *slab, int nid, gfp_t gfp, size_t n, void **objs);
