@@ -78,7 +78,7 @@ void *objpool_dropin_alloc_node(struct kmem_cache *handle, gfp_t gfp, int node)
 	if (node == numa_mem_id() && dropin_is_home(handle)) {
 		void *obj = __objpool_take(dropin_home_cache(handle), gfp);
 
-		if (likely(obj && page_to_nid(objpool_slub_page(obj)) == node))
+		if (likely(obj && objpool_slub_nid(objpool_slub_page(obj)) == node))
 			return obj;
 		objpool_dropin_free(handle, obj);
 	}

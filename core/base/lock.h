@@ -39,14 +39,20 @@ do {						\
 #define objpool_assert_held(lock)	lockdep_assert_held(&(lock)->raw)
 
 /*
- * Read a count that whoever has its lock, or its CPU, changes by plain arithmetic. The
- * race is benign: the result is a hint, or a figure that is exact only while idle.
+ * Read a word that whoever has its lock, or its CPU, changes by plain stores. The race is
+ * benign: the result is a hint, is checked, or is a figure that is exact only while idle.
  */
-#define objpool_glance(count)	data_race(READ_ONCE(count))
+#define objpool_glance(word)	data_race(READ_ONCE(word))
 
-/* Walk a mask without its lock. A CPU that joins or leaves it meanwhile may be seen or not. */
+static __always_inline unsigned int objpool_glance_next_cpu(int cpu, const struct cpumask *mask)
+{
+	/* A CPU that joins or leaves the mask meanwhile may be seen or not. */
+	return data_race(cpumask_next(cpu, mask));
+}
+
+/* for_each_cpu(), without the mask's lock. */
 #define objpool_glance_each_cpu(cpu, mask) \
-	for ((cpu) = -1; (cpu) = data_race(cpumask_next(cpu, mask)), (cpu) < nr_cpu_ids;)
+	for ((cpu) = -1; (cpu) = objpool_glance_next_cpu(cpu, mask), (cpu) < nr_cpu_ids;)
 
 static __always_inline bool objpool_may_spin(enum objpool_rank rank)
 {

@@ -75,7 +75,7 @@ struct objpool_slab *objpool_slab_find(const void *addr)
 		return NULL;
 
 	/* Another's page may have anything here. Ours leads to a descriptor that leads back. */
-	slab = READ_ONCE(folio->private);
+	slab = objpool_glance(folio->private);
 	if (!slab || !virt_addr_valid(slab) || get_kernel_nofault(cache, &slab->cache) ||
 	    !has_mark_of(folio, cache) || !virt_addr_valid(cache) ||
 	    get_kernel_nofault(base, &slab->base))

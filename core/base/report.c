@@ -111,12 +111,15 @@ void objpool_print_site(struct seq_file *m, unsigned long count, const struct ob
 	print_frames(m, site);
 }
 
-static void print_stack(const char *what, const struct objpool_stack *stack)
+static void print_stack(const char *what, const struct objpool_stack *tracked)
 {
-	if (!stack->frames[0])
+	/* The other of two frees at once may be writing it. The log then gets mixed frames. */
+	struct objpool_stack stack = data_race(*tracked);
+
+	if (!stack.frames[0])
 		return;
-	print_line(NULL, "%s by pid %d on CPU %d:", what, stack->pid, stack->cpu);
-	print_frames(NULL, stack);
+	print_line(NULL, "%s by pid %d on CPU %d:", what, stack.pid, stack.cpu);
+	print_frames(NULL, &stack);
 }
 
 DEFINE_PER_CPU(bool, objpool_report_due);

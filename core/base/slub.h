@@ -111,6 +111,12 @@ static __always_inline bool objpool_slub_owns(const struct kmem_cache *slab, con
 	return objpool_slub_owner(*folio) == slab;
 }
 
+static __always_inline int objpool_slub_nid(const struct page *page)
+{
+	/* Slab may be changing other bits of the same word. */
+	return data_race(page_to_nid(page));
+}
+
 /* Whether a slab was made from the emergency reserves. */
 static __always_inline bool objpool_slub_is_scarce(struct folio *folio)
 {
@@ -131,7 +137,7 @@ static __always_inline unsigned long objpool_slub_stamp(struct folio *folio)
 
 	if (NODES_WIDTH)
 		return flags & (BIT(PG_active) | NODES_MASK << NODES_PGSHIFT);
-	return (flags & BIT(PG_active)) | objpool_slub_stamp_for(folio_nid(folio));
+	return (flags & BIT(PG_active)) | objpool_slub_stamp_for(objpool_slub_nid(&folio->page));
 }
 
 /* Not 0 if any object of a slab was ever charged. */

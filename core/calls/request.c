@@ -307,7 +307,8 @@ bool objpool_is_entitled(gfp_t gfp)
 		return !(gfp & __GFP_NOMEMALLOC);
 	if (current->flags & PF_MEMALLOC)
 		return in_serving_softirq() || !in_interrupt();
-	return in_task() && tsk_is_oom_victim(current);
+	/* The killer may pick us at any moment, as it may in the page allocator. */
+	return in_task() && data_race(tsk_is_oom_victim(current));
 }
 
 static void choose_masks(struct objpool_cache *cache, struct objpool_request *req, bool nofail)

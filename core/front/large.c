@@ -62,7 +62,10 @@ static long record_size(struct objpool_heap *heap, void *obj, size_t size)
 /* In debug mode, the size of @obj if that is a live large object. Else 0. */
 size_t objpool_large_size(struct objpool_heap *heap, void *obj)
 {
-	return xa_empty(&heap->sizes) ? 0 : xa_to_value(xa_load(&heap->sizes, (unsigned long)obj));
+	/* Others come and go, but a live one keeps the array from being empty. */
+	if (data_race(xa_empty(&heap->sizes)))
+		return 0;
+	return xa_to_value(xa_load(&heap->sizes, (unsigned long)obj));
 }
 
 static void *kvmalloc_for(const struct objpool_account *account, size_t size, gfp_t gfp)

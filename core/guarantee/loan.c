@@ -197,8 +197,11 @@ bool objpool_loan_free(struct objpool_cache *cache, void *obj, int nid, bool bus
 	unsigned long flags;
 	void *newest;
 
-	/* Of another CPU's loan, we could see a new top over a stale entry. */
-	newest = *READ_ONCE(loan_of(cache, get_cpu())->top);
+	/*
+	 * Of another CPU's loan, we could see a new top over a stale entry. An interrupt
+	 * may change the entry, but to @obj only by freeing that twice.
+	 */
+	newest = data_race(*READ_ONCE(loan_of(cache, get_cpu())->top));
 	put_cpu();
 	if (newest == obj)
 		return false;

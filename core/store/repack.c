@@ -47,13 +47,17 @@ void objpool_repack(struct objpool_cache *cache, int nid)
 	struct objpool_node *node = &cache->nodes[nid].slabs;
 	unsigned long peak = objpool_glance(node->peak), left = objpool_glance(node->slabs);
 	struct objpool_slab *slab;
+	unsigned long flags;
 
 	lockdep_assert_held(&cache->mutex);
 	/* Tracks are written with no lock, and so is the link of an object that fills its slab. */
 	if (peak < LEAST_PEAK || left > peak / 4 || (cache->args.flags & OBJPOOL_DEBUG))
 		return;
 
-	WRITE_ONCE(node->peak, left);
+	flags = objpool_lock(&node->lock);
+	node->peak = node->slabs;
+	objpool_unlock(&node->lock, flags);
+
 	objpool_pin(cache);
 	objpool_for_each_slab(slab, cache)
 		if (slab->nid == nid && slab->slots > 1 &&

@@ -315,7 +315,8 @@ static noinline long put_on_node(struct objpool_cache *cache, struct objpool_sla
 			break;
 		obj = at[-1];
 		folio = head_of(&cache->front.marks, obj);
-		if (unlikely(folio->index != mark))
+		/* A smaller slab rounds down to another's page, which may be changing. */
+		if (unlikely(data_race(folio->index) != mark))
 			break;
 		slab = folio->private;
 		at--;
@@ -330,7 +331,7 @@ static noinline long put_on_node(struct objpool_cache *cache, struct objpool_sla
 static const struct folio *head_of_freed(struct objpool_cache *cache, void *obj, int *nid)
 {
 	const struct folio *folio = head_of(&cache->front.marks, obj);
-	unsigned long mark = READ_ONCE(folio->index);
+	unsigned long mark = objpool_glance(folio->index);
 
 	if (likely((mark & 1) && objpool_mark_nid(cache, mark) < OBJPOOL_NR_NODES)) {
 		*nid = objpool_mark_nid(cache, mark);
@@ -399,7 +400,7 @@ static void *link_of(struct objpool_cache *cache, void *obj)
 	struct objpool_slab *slab = objpool_slab_in(cache, obj);
 
 	lockdep_assert_preemption_disabled();
-	if (unlikely(!slab || !slab->out))
+	if (unlikely(!slab || !objpool_glance(slab->out)))
 		return NULL;
 	if (layout->offset + layout->link + sizeof(long) > PAGE_SIZE << slab->order)
 		return &slab->lone_link;

@@ -193,7 +193,8 @@ int objpool_source_node_of_new(struct objpool_cache *cache, const void *obj)
 
 	if (cache->source.kind == OBJPOOL_SOURCE_SLAB) {
 		folio = objpool_slub_folio(obj);
-		return objpool_slub_is_scarce(folio) ? OBJPOOL_SCARCE : folio_nid(folio);
+		return objpool_slub_is_scarce(folio) ? OBJPOOL_SCARCE :
+						       objpool_slub_nid(&folio->page);
 	}
 	folio = virt_to_folio(obj);
 	return page_is_pfmemalloc(&folio->page) ? OBJPOOL_SCARCE : folio_nid(folio);
@@ -215,7 +216,7 @@ int objpool_source_node_of(struct objpool_cache *cache, const void *obj)
 			return NUMA_NO_NODE;
 		if (direct || objpool_slub_is_scarce(folio) || objpool_slub_is_special(folio, obj))
 			return OBJPOOL_SCARCE;
-		return folio_nid(folio);
+		return objpool_slub_nid(&folio->page);
 	}
 	if (unlikely(!is_whole_page(cache, virt_to_folio(obj), obj)))
 		return NUMA_NO_NODE;

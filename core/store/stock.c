@@ -394,7 +394,7 @@ void objpool_stock_usage(struct objpool_cache *cache, int nid, struct objpool_us
 	objpool_for_each_nid_and_scarce(each)
 		if (nid == NUMA_NO_NODE || nid == each)
 			piled += READ_ONCE(cache->nodes[each].pile.count);
-	if (nid == NUMA_NO_NODE && !cache->source.shared)
+	if (nid == NUMA_NO_NODE && !READ_ONCE(cache->source.shared))
 		total = max(atomic_long_read(&cache->source.total), 0L);
 	total = max(total, piled);
 

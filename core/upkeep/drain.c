@@ -64,7 +64,7 @@ void objpool_drain_in_use(struct objpool_cache *cache)
 	lockdep_assert_held(&cache->mutex);
 	if (cache->walkers)
 		return;
-	for_each_online_cpu(cpu)
+	objpool_glance_each_cpu(cpu, cpu_online_mask)
 		while (objpool_mag_is_open(cache, cpu) &&
 		       !smp_call_function_single(cpu, drain_this_cpu, &visit, true) && visit.missed)
 			cond_resched();
