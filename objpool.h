@@ -16,6 +16,7 @@
 #include <linux/build_bug.h>
 #include <linux/debug_locks.h>
 #include <linux/gfp.h>
+#include <linux/kcsan-checks.h>
 #include <linux/mm.h>
 #include <linux/module.h>
 #include <linux/percpu.h>
@@ -358,6 +359,8 @@ __objpool_enter(struct objpool_hold *hold, struct objpool_seat __percpu *const *
 static __always_inline void __objpool_leave(struct objpool_hold hold, struct objpool_mag *mag)
 {
 	__objpool_seat(hold, mag);
+	/* Or KCSAN may take a delayed access along to the task's next CPU. */
+	kcsan_release();
 	preempt_enable();
 }
 

@@ -42,6 +42,7 @@ static __always_inline void objpool_loan_leave(struct objpool_loan *loan)
 {
 	barrier();
 	WRITE_ONCE(loan->busy, false);
+	kcsan_release();	/* as in __objpool_leave() */
 	preempt_enable();
 }
 
