@@ -232,8 +232,10 @@ part_debug() {
 		slab_has mine sanity_checks red_zone poison store_user
 	run take plain 100
 	run release
-	check "... and its row counts" shows mine frees 100
-	check "... and objpool holds nothing" shows mine total 0
+	if has_debugfs; then
+		check "... and its row counts" shows mine frees 100
+		check "... and objpool holds nothing" shows mine total 0
+	fi
 	run destroy
 	unload
 }
@@ -258,7 +260,8 @@ part_mistakes() {
 	if [ -e /proc/slabinfo ]; then
 		run make watched
 		run take plain 1
-		check "slab knows who allocated" grep -q take_one /sys/kernel/debug/slab/watched*/alloc_traces
+		has_debugfs && check "slab knows who allocated" \
+			grep -q take_one /sys/kernel/debug/slab/watched*/alloc_traces
 		run overrun
 		run release
 		check "slab's debug flags catch an overrun" reported "Redzone overwritten\|out-of-bounds"
