@@ -30,6 +30,15 @@ not() {
 	! "$@"
 }
 
+# soon COMMAND...: it succeeds within ten seconds
+soon() {
+	for _ in $(seq 100); do
+		if "$@"; then return 0; fi
+		usleep 100000
+	done
+	return 1
+}
+
 # The table can be read, and has this many rows.
 rows() {
 	[ "$(wc -l </sys/kernel/debug/objpool)" = $(($1 + 1)) ]

@@ -88,15 +88,6 @@ leaks() {
 	logged "$1" "^unreferenced object"
 }
 
-# soon COMMAND...: it succeeds within ten seconds
-soon() {
-	for _ in $(seq 100); do
-		if "$@"; then return 0; fi
-		usleep 100000
-	done
-	return 1
-}
-
 has_ended() {
 	! grep -qs '^State:.[^Z]' "/proc/$1/status"
 }

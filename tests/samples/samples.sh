@@ -20,9 +20,10 @@ no_leaks() {
 	! logged "objpool: .*: destroyed with"
 }
 
-# The sample's dma_pool has this many blocks in use.
-dma_blocks() {
-	grep -q "^objpool_dma  *$1 " /sys/devices/platform/objpool_dma.0/pools
+# The dma_pool's blocks in use are the cache's objects, unless the worker comes between the reads.
+dma_pool_agrees() {
+	total=$(column descriptor total)
+	grep -q "^objpool_dma  *$total " /sys/devices/platform/objpool_dma.0/pools
 }
 
 insmod objpool.ko
@@ -65,7 +66,7 @@ if [ -e objpool_dma.ko ]; then
 	check "dma links whole chains" insmod objpool_dma.ko
 	check "dma gets every descriptor under a raw lock" \
 		shows descriptor allocs=800 active=0 failures=0 errors=0 reserve=8 limit=64
-	check "dma takes them from its dma_pool" dma_blocks "$(column descriptor total)"
+	check "dma takes them from its dma_pool" soon dma_pool_agrees
 	rmmod objpool_dma
 	check "dma puts them all back" not logged ".*dma_pool_destroy.* busy"
 fi
