@@ -76,8 +76,10 @@ static void exact_after_all_cpus_raced(struct kunit *test)
 {
 	struct objpool_cache *cache = cache_of_kind(test, 2000);	/* for a small magazine */
 	void **kept = give_later(test, cache, obj_array(test, TEST_CPUS * 3), TEST_CPUS * 3);
+	struct bursts *racers = scratch(test, sizeof(*racers));
 
-	race(test, bursts, &(struct bursts){ cache, kept });
+	*racers = (struct bursts){ cache, kept };
+	race(test, bursts, racers);
 	KUNIT_EXPECT_EQ(test, stats_of(cache).allocs, TEST_CPUS * (ROUNDS * BURST + 3));
 	KUNIT_EXPECT_EQ(test, stats_of(cache).frees, TEST_CPUS * ROUNDS * BURST);
 	KUNIT_EXPECT_EQ(test, stats_of(cache).active, TEST_CPUS * 3);

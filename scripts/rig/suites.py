@@ -66,7 +66,8 @@ def boot(kernel: Kernel, tally: verdict.Tally, glob: str, zeroing: str, shared_o
         if status == "SKIP":
             print(f"SKIP  {where}: {name}")
         else:
-            tally.add(f"{where}: {name}", status == "PASS", complaints(console, name))
+            tally.add(f"{where}: {name or 'a suite with no result'}", status == "PASS",
+                      complaints(console, name))
     if not cases:
         tally.add(f"{where}: {glob} matches a test", False)
     tally.judge(guest, console)
