@@ -33,8 +33,10 @@ def build(kernel: Kernel, source: str, names: tuple[str, ...], header: bool) -> 
     # Debug information slows the build. nf_conntrack needs it, for what it offers to BPF.
     flags += " -g0" * ("nf_conntrack" not in names)
     wanted = " ".join(f"{name}.o" for name in names)
+    # On 6.1, a Makefile finds its own headers by a path that only holds in the kernel's tree.
     (directory / "Kbuild").write_text(
-        f"include $(src)/Makefile\nobj-y :=\nobj-m := {wanted}\nccflags-y += {flags}\n")
+        f"include $(src)/Makefile\nobj-y :=\nobj-m := {wanted}\n"
+        f"ccflags-y := $(subst $(srctree)/$(src),$(src),$(ccflags-y)) {flags}\n")
     if not header:
         return modules.kbuild(kernel, directory, f"{names[0]} on slab")
     return modules.kbuild(kernel, directory, f"{names[0]} on objpool",

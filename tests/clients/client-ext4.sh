@@ -7,7 +7,11 @@
 # shellcheck source=/dev/null
 . ./filesystem.sh
 
-OF_EXT4="extent_status ext4_allocation_context ext4_io_end"
+case $(uname -r) in
+6.1.*) EXTENTS=ext4_extent_status ;;
+*) EXTENTS=extent_status ;;
+esac
+OF_EXT4="$EXTENTS ext4_allocation_context ext4_io_end"
 OF_JBD2="jbd2_journal_handle jbd2_journal_head"
 case $PLAIN in
 ext4) CACHES=$OF_JBD2 ON_SLAB=$OF_EXT4 ;;
