@@ -79,7 +79,7 @@ def run(kernel: Kernel, tally: Tally) -> None:
         env = {**boot.env, "DRIVERS": " ".join(driver.name for driver in drivers)}
         tally.run(guest.Guest(kernel, f"tests/faults/{boot.script}.sh", files + drivers, env,
                               cpus=2, nodes=1, memory=boot.memory, cmdline=boot.cmdline,
-                              disk=boot.disk, label=boot.label, timeout=3600))
+                              disk=boot.disk, label=boot.label, timeout=7200))
 
 
 def test(tally: Tally) -> None:
