@@ -3,10 +3,13 @@
 #ifndef OBJPOOL_MACHINE_H
 #define OBJPOOL_MACHINE_H
 
+#include <linux/kcsan-checks.h>
 #include <linux/nodemask.h>
 #include <linux/percpu.h>
 #include <linux/topology.h>
 #include <linux/workqueue.h>
+
+#include "../compat.h"
 
 /*
  * Work that frees memory must not queue behind work that waits for some, and
@@ -17,6 +20,15 @@ extern struct workqueue_struct *objpool_free_wq, *objpool_grow_wq, *objpool_ctor
 /* These mean something only when summed over the CPUs. */
 DECLARE_PER_CPU(unsigned long, objpool_idle_bytes);	/* in empty slabs and in depots */
 DECLARE_PER_CPU(unsigned long, objpool_pages_released);
+
+/* Tell the reclaim that this task is in, if any, of pages that have become free. */
+static inline void objpool_credit_reclaim(unsigned long pages)
+{
+	/* Slab adds to the same count from interrupts. It is only a hint to reclaim. */
+	kcsan_disable_current();
+	mm_account_reclaimed_pages(pages);
+	kcsan_enable_current();
+}
 
 /* A store that frees its pages by RCU has had objects back, and nobody has waited for that. */
 extern bool objpool_pages_are_late;

@@ -3,7 +3,6 @@
 
 #include <linux/bitmap.h>
 
-#include "../compat.h"
 #include "../cache.h"
 
 /* The tests keep a count of their own, which outlives the caches. */
@@ -192,7 +191,7 @@ static unsigned long release_slab(struct objpool_slab *slab)
 	free_page_of(cache, page);
 
 	/* If a client's shrinker got us here, reclaim must see what that has achieved. */
-	mm_account_reclaimed_pages(pages);
+	objpool_credit_reclaim(pages);
 	this_cpu_add(objpool_pages_released, pages);
 	return pages;
 }

@@ -81,7 +81,7 @@ static unsigned long shrinker_scan(struct shrinker *unused, struct shrink_contro
 	if (pages < SWAP_CLUSTER_MAX) {
 		unsigned long released = objpool_release_wait();
 
-		mm_account_reclaimed_pages(released);
+		objpool_credit_reclaim(released);
 		pages += released;
 	}
 	sc->nr_scanned = max(pages, sc->nr_to_scan);
