@@ -12,7 +12,8 @@
 #include "compat.h"
 #include "torture.h"
 
-static unsigned int gap = 1000;
+/* With KASAN and lockdep, timers that find nothing to do would fill an emulated CPU. */
+static unsigned int gap = IS_ENABLED(CONFIG_KASAN) ? 8000 : 1000;
 module_param(gap, uint, 0444);
 MODULE_PARM_DESC(gap, "The longest pause between a CPU's timer interrupts, in microseconds");
 

@@ -14,7 +14,7 @@
 
 static LIST_HEAD(hoard);
 static DEFINE_SPINLOCK(hoard_lock);
-static bool hog_yielded;
+static bool hog_yielded, hog_retired;
 
 struct hoarded {
 	struct list_head link;
@@ -59,7 +59,7 @@ static void hoard_blocks(gfp_t gfp, unsigned int order, unsigned long time)
 	unsigned long end = jiffies + time;
 	struct hoarded *block;
 
-	while (!READ_ONCE(hog_yielded) && time_before(jiffies, end)) {
+	while (!READ_ONCE(hog_yielded) && !READ_ONCE(hog_retired) && time_before(jiffies, end)) {
 		block = (void *)__get_free_pages(gfp | __GFP_NOWARN, order);
 		if (!block)
 			break;
@@ -97,6 +97,13 @@ void hog_start(void)
 	register_oom_notifier(&hog_notifier);
 	hoard_blocks(GFP_NOWAIT, 6, PATIENCE);
 	hog_relent();
+}
+
+/* Give everything back, and take no more. A block that is being taken is left to hog_stop(). */
+void hog_retire(void)
+{
+	WRITE_ONCE(hog_retired, true);
+	hog_release(ULONG_MAX);
 }
 
 void hog_stop(void)

@@ -311,7 +311,8 @@ static void spin(struct pool *pool, struct actor *actor, gfp_t gfp, unsigned int
 	long released = claim(pool, 1);
 	unsigned int done;
 
-	for (done = 0; done < n; done++) {
+	/* Whoever closes the pool waits for one call, and not for thousands. */
+	for (done = 0; done < n && READ_ONCE(pool->open); done++) {
 		struct item *item = alloc_one(pool, size, gfp);
 
 		if (!item) {
@@ -377,7 +378,8 @@ void make_move(struct pool *pool, struct actor *actor, gfp_t gfp)
 	if (kind->args.flags & OBJPOOL_DEBUG) {
 		n = min(n, 3U);
 	} else if (task && move < 4) {
-		spin(pool, actor, gfp, 16 * n);
+		/* Under KASAN so does slab, and no call is inline. */
+		spin(pool, actor, gfp, IS_ENABLED(CONFIG_KASAN) ? n : 16 * n);
 		return;
 	}
 	n = min(n, kind->slots);

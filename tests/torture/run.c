@@ -122,6 +122,8 @@ static int conduct(void *unused)
 	if (err)
 		torture_fail("cannot start: error %d", err);
 	watch();
+	/* In a famine, a debug kernel can take minutes over one disturbance. */
+	hog_retire();
 	chaos_stop();
 	hog_stop();
 	actors_stop();

@@ -179,6 +179,7 @@ void hog_start(void);
 void hog_take_all(void);
 void hog_scrape(void);
 void hog_relent(void);
+void hog_retire(void);
 void hog_stop(void);
 
 #endif /* OBJPOOL_TORTURE_H */
