@@ -158,8 +158,9 @@ LOADS: dict[str, list[Row]] = {
         Row("A cache grows to most of memory: blocks of order {} left", f"blocks-{order}", COUNT,
             at_least_slab(0.75)) for order in (3, 9)],
     "emergency": [
-        Row("Memory exhausted: objects for PF_MEMALLOC", "memalloc", COUNT, at_least_slab(0.8)),
-        Row("... for __GFP_NOFAIL, of 200", "nofail", COUNT, at_least_slab(1))],
+        Row("Memory exhausted: reserves that PF_MEMALLOC gets as objects", "memalloc", PERCENT,
+            at_least_slab(0.8)),
+        Row("... objects for __GFP_NOFAIL, of 200", "nofail", COUNT, at_least_slab(1))],
     "policy": [
         Row("A task is bound to the other node: objects there", "policy", PERCENT,
             Rule("at least 95%", lambda slab, ours, _: ours >= 95),

@@ -87,21 +87,29 @@ static int take_as_reclaimer(struct job *job, struct burst *burst, long used_bef
 {
 	unsigned int flags;
 	unsigned long got;
+	long reserves;
 
 	begin_famine();
+	reserves = pages_free();
 	flags = memalloc_noreclaim_save();
 	for (got = 0; got < burst->count; got++) {
 		burst->objs[got] = pool_alloc(burst->pool, GFP_KERNEL | __GFP_NOWARN);
 		if (!burst->objs[got])
 			break;
 	}
+	/* Any pages that the pool left count too, but not those out of this task's reach. */
+	hog_take(GFP_KERNEL, 0, LONG_MAX);
+	reserves -= pages_free();
 	memalloc_noreclaim_restore(flags);
 	end_famine();
-	job->results[0] = got;
+	job->results[0] = reserves > 0 ? 100 * got * job->pool.size / (reserves * PAGE_SIZE) : 0;
 	return 0;
 }
 
-/* Gives how many of N objects a PF_MEMALLOC task gets with memory exhausted. */
+/*
+ * With memory exhausted, a PF_MEMALLOC task asks for N objects. Gives the percentage of its
+ * reserves that it got so. Their size varies by a third, with what is left on its CPU's lists.
+ */
 static int memalloc(struct job *job)
 {
 	return with_burst(job, job->n, take_as_reclaimer);
