@@ -119,12 +119,6 @@ def one_cache_more(slab: float, ours: float, sides: Sides) -> bool:
     return ours <= min(heap, 32 * KIB) + 1.25 * cache + 2 * KIB
 
 
-def sometimes_stemmed(figure: str) -> Rule:
-    """Through the header an RCU free is slab's own, and on 7.3 a flood may outrun that."""
-    return Rule("that in its best run",
-                lambda slab, ours, sides: min(sides.ours[figure]) < 64 * KIB)
-
-
 KINDS = {"plain": "plain", "dtor": "dtor", "typesafe": "TYPESAFE"}
 
 LOADS: dict[str, list[Row]] = {
@@ -139,7 +133,7 @@ LOADS: dict[str, list[Row]] = {
             f"shrinker-kept-{kind}", PERCENT, KEEPS_AS_MUCH, mean))],
     "flood": [
         *(Row(title, f"flood-{gfp}-{kind}", KIB_AS_MIB, at_most(64 * KIB - 1, "under 64 MiB"),
-              dropin=kind == "plain", dropin_ceiling=sometimes_stemmed(f"flood-{gfp}-{kind}"))
+              dropin=kind == "plain")
           for gfp in ("kernel", "atomic") for kind, title in (
               ("plain", f"4 threads allocate with GFP_{gfp.upper()} and free by RCU: peak of 4"),
               ("skipping", "... under a limit that skips retired objects"))),

@@ -40,6 +40,8 @@ static void pour(struct team *team)
 			else
 				atomic_long_inc(&flood->failures);
 		}
+		/* Under -icount, QEMU may else stall the other CPU, and so RCU, for a second. */
+		cpu_relax();
 		cond_resched();
 	}
 }
