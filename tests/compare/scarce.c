@@ -1,12 +1,11 @@
 // SPDX-License-Identifier: GPL-2.0
 /* Loads on a machine whose memory, or whose large blocks, something else has taken. */
 
-#include <linux/delay.h>
 #include <linux/mm.h>
-#include <linux/oom.h>
 #include <linux/sched/mm.h>
 
 #include "compare.h"
+#include "tests/famine.h"
 
 #define BURST_BYTES	(100 * SZ_1M)
 
@@ -60,16 +59,6 @@ static int blocks(struct job *job)
 {
 	return with_burst(job, job->n * SZ_1M / job->pool.size, count_blocks);
 }
-
-/* There is no process worth killing, so the page allocator is told to try again. */
-static int stay_oom_killer(struct notifier_block *nb, unsigned long unused, void *freed)
-{
-	msleep(20);
-	++*(unsigned long *)freed;
-	return NOTIFY_OK;
-}
-
-static struct notifier_block no_killing = { .notifier_call = stay_oom_killer };
 
 static void begin_famine(void)
 {

@@ -1,10 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0
 /* Allocations that fail on purpose, and those that only the emergency reserves can serve. */
 
-#include <linux/delay.h>
-#include <linux/oom.h>
-
 #include "test.h"
+#include "tests/famine.h"
 
 static void starve(void)
 {
@@ -54,15 +52,6 @@ const struct test_case injection_cases[] = {
 	{}
 };
 
-/* The famine is short, so whoever else wants memory is told to try again. */
-static int stay_oom_killer(struct notifier_block *nb, unsigned long unused, void *freed)
-{
-	msleep(20);
-	++*(unsigned long *)freed;
-	return NOTIFY_OK;
-}
-
-static struct notifier_block no_killing = { .notifier_call = stay_oom_killer };
 static LIST_HEAD(hoard);
 
 static void begin_famine(void)

@@ -6,6 +6,7 @@
 #include <linux/sched/mm.h>
 
 #include "puppet.h"
+#include "tests/famine.h"
 
 #define GFP_QUIET	(GFP_NOWAIT | __GFP_NOWARN)
 #define BATCH		300
@@ -16,6 +17,7 @@ static void hoard_pages(struct list_head *hoard)
 {
 	struct page *page;
 
+	register_oom_notifier(&no_killing);
 	while ((page = alloc_page(GFP_ATOMIC | __GFP_NOWARN)))
 		list_add(&page->lru, hoard);
 }
@@ -26,6 +28,7 @@ static void release_pages_of(struct list_head *hoard)
 
 	list_for_each_entry_safe(page, next, hoard, lru)
 		__free_page(page);
+	unregister_oom_notifier(&no_killing);
 }
 
 static bool is_scarce(const void *obj)
