@@ -6,6 +6,7 @@
 #include <linux/sched.h>
 
 #include "compare.h"
+#include "tests/hoard.h"
 
 /* It neither reclaims nor wakes kswapd, so no shrinker hears of the hog. */
 #define GFP_QUIET	__GFP_NOWARN
@@ -15,19 +16,9 @@
 
 static LIST_HEAD(hoard);
 
-/* Take up to @pages in blocks of @order, and return how many pages that gave. */
 long hog_take(gfp_t gfp, unsigned int order, long pages)
 {
-	long taken;
-
-	for (taken = 0; pages - taken >= 1L << order; taken += 1L << order) {
-		struct page *page = alloc_pages(gfp | __GFP_COMP | __GFP_NOWARN, order);
-
-		if (!page)
-			break;
-		list_add(&page->lru, &hoard);
-	}
-	return taken;
+	return hoard_take(&hoard, gfp, order, pages);
 }
 
 /* Take what is free, but for @pages or the emergency reserves. */
@@ -67,11 +58,5 @@ void hog_fragment(long pages)
 
 void hog_release(void)
 {
-	struct page *page, *next;
-
-	list_for_each_entry_safe(page, next, &hoard, lru) {
-		list_del(&page->lru);
-		__free_pages(page, compound_order(page));
-		cond_resched();
-	}
+	hoard_release(&hoard);
 }

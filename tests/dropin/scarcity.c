@@ -3,6 +3,7 @@
 
 #include "test.h"
 #include "tests/famine.h"
+#include "tests/hoard.h"
 
 static void starve(void)
 {
@@ -52,29 +53,6 @@ const struct test_case injection_cases[] = {
 	{}
 };
 
-static LIST_HEAD(hoard);
-
-static void begin_famine(void)
-{
-	struct page *page;
-
-	register_oom_notifier(&no_killing);
-	for (int order = 9; order >= 0; order -= 3)
-		while ((page = alloc_pages(__GFP_COMP | __GFP_NOWARN, order)))
-			list_add(&page->lru, &hoard);
-}
-
-static void end_famine(void)
-{
-	struct page *page, *next;
-
-	list_for_each_entry_safe(page, next, &hoard, lru) {
-		list_del(&page->lru);
-		__free_pages(page, compound_order(page));
-	}
-	unregister_oom_notifier(&no_killing);
-}
-
 /* Slab marks such pages with this flag. */
 static bool is_from_reserves(const void *obj)
 {
@@ -84,12 +62,16 @@ static bool is_from_reserves(const void *obj)
 static void reserves_are_not_cached(void)
 {
 	struct kmem_cache *cache = kmem_cache_create("moves", 1000, 0, SLAB_PANIC, NULL);
+	LIST_HEAD(hoard);
 	int seen = 0;
 
-	begin_famine();
+	register_oom_notifier(&no_killing);
+	for (int order = 9; order >= 0; order -= 3)
+		hoard_take(&hoard, __GFP_NOWARN, order, LONG_MAX);
 	for (int i = 0; i < MANY; i++)
 		objs[i] = kmem_cache_alloc(cache, __GFP_MEMALLOC | __GFP_NOWARN);
-	end_famine();
+	hoard_release(&hoard);
+	unregister_oom_notifier(&no_killing);
 
 	for (int i = 0; i < MANY; i++) {
 		bool precious = is_from_reserves(objs[i]);

@@ -7,29 +7,12 @@
 
 #include "puppet.h"
 #include "tests/famine.h"
+#include "tests/hoard.h"
 
 #define GFP_QUIET	(GFP_NOWAIT | __GFP_NOWARN)
 #define BATCH		300
 
 static void *entitled[BATCH], *ordinary[BATCH];
-
-static void hoard_pages(struct list_head *hoard)
-{
-	struct page *page;
-
-	register_oom_notifier(&no_killing);
-	while ((page = alloc_page(GFP_ATOMIC | __GFP_NOWARN)))
-		list_add(&page->lru, hoard);
-}
-
-static void release_pages_of(struct list_head *hoard)
-{
-	struct page *page, *next;
-
-	list_for_each_entry_safe(page, next, hoard, lru)
-		__free_page(page);
-	unregister_oom_notifier(&no_killing);
-}
 
 static bool is_scarce(const void *obj)
 {
@@ -90,7 +73,8 @@ static int emergency(unsigned long n)
 
 	/* An open magazine, so that the inline path gets to see the frees. */
 	drop_object(puppet_cache, take_object(puppet_cache));
-	hoard_pages(&hoard);
+	register_oom_notifier(&no_killing);
+	hoard_take(&hoard, GFP_ATOMIC, 0, LONG_MAX);
 	if (n == 1) {
 		got = take_batch(entitled, GFP_QUIET | __GFP_MEMALLOC);
 	} else {
@@ -107,7 +91,8 @@ static int emergency(unsigned long n)
 	}
 	strayed = scarce_for(GFP_QUIET) + scarce_for(OBJPOOL_GFP_ANY) +
 		  scarce_for(GFP_QUIET | __GFP_MEMALLOC | __GFP_NOMEMALLOC);
-	release_pages_of(&hoard);
+	hoard_release(&hoard);
+	unregister_oom_notifier(&no_killing);
 	strayed += scarce_for(GFP_KERNEL | __GFP_NORETRY);
 	objpool_cache_free_bulk(puppet_cache, BATCH, entitled);
 
