@@ -20,6 +20,8 @@ QEMU = {
     "i386": ("qemu-system-x86", "qemu-system-i386"),
     "arm64": ("qemu-system-arm", "qemu-system-aarch64 -M virt -cpu cortex-a72"),
 }
+# After one of these lines QEMU pauses the guest, and would sit out the time-out.
+KVM_GAVE_UP = ("KVM internal error", "KVM: entry failed")
 
 
 @dataclass
@@ -142,6 +144,9 @@ class Guest:
                 try:
                     for line in child.stdout or ():
                         log.write(line)
+                        if line.startswith(KVM_GAVE_UP):
+                            raise host.Failure("this machine's KVM cannot run the guest, so leave "
+                                               f"out KVM=1. QEMU says: {line.strip()}")
                         if shown := re.match(echo, line):
                             print(shown[1], flush=True)
                 except BaseException:
