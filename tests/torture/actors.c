@@ -62,7 +62,7 @@ static void take_turn(struct actor *actor, gfp_t gfp)
 	/* An interrupt mostly goes for the pool that it is likely to have interrupted. */
 	if (actor->context == IN_TASK || !pool || one_in(&actor->rnd, 4))
 		pool = pool_pick(&actor->rnd);
-	if (torture_failed() || !pool_enter(pool))
+	if (torture_is_over() || !pool_enter(pool))
 		return;
 	if (actor->context == IN_TASK)
 		WRITE_ONCE(cpu->last, pool);
@@ -83,7 +83,7 @@ static int thread_main(void *arg)
 	raw_spinlock_t lock;
 
 	raw_spin_lock_init(&lock);
-	while (!kthread_should_stop()) {
+	while (!torture_is_over()) {
 		if (one_in(&actor->rnd, 16)) {
 			raw_spin_lock_irq(&lock);
 			take_turn(actor, OBJPOOL_GFP_ANY);
@@ -96,6 +96,7 @@ static int thread_main(void *arg)
 			usleep_range(50, 500);
 		cond_resched();
 	}
+	idle_until_stopped();
 	return 0;
 }
 
@@ -231,7 +232,6 @@ void actors_stop(void)
 {
 	unsigned int i;
 
-	/* Threads first: one may be waiting for an object that only an interrupt will free. */
 	for (i = 0; i < nr_threads; i++)
 		kthread_stop(threads[i].task);
 	if (hotplug_state) {

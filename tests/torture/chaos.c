@@ -189,21 +189,20 @@ static struct disturbance disturbances[] = {
 #define for_each_disturbance(d) \
 	for ((d) = disturbances; (d) < disturbances + ARRAY_SIZE(disturbances); (d)++)
 
-static bool calm;
-
 static int disturb(void *arg)
 {
 	/* Under KASAN a round takes so long that the actors would hardly run. */
 	const unsigned int slowdown = IS_ENABLED(CONFIG_KASAN) ? 4 : 1;
 	struct disturbance *d = arg;
 
-	while (!kthread_should_stop()) {
+	for (;;) {
 		nap(&d->actor, d->pause_ms * slowdown);
-		if (!torture_failed() && !READ_ONCE(calm)) {
-			d->once(&d->actor);
-			WRITE_ONCE(d->actor.turns, d->actor.turns + 1);
-		}
+		if (torture_is_over())
+			break;
+		d->once(&d->actor);
+		WRITE_ONCE(d->actor.turns, d->actor.turns + 1);
 	}
+	idle_until_stopped();
 	return 0;
 }
 
@@ -235,8 +234,6 @@ void chaos_stop(void)
 {
 	struct disturbance *d;
 
-	/* All at once, or those that go on would slow the one that we wait for. */
-	WRITE_ONCE(calm, true);
 	for_each_disturbance(d)
 		if (d->task)
 			kthread_stop(d->task);

@@ -318,6 +318,16 @@ int pools_start(void)
 	return 0;
 }
 
+/* See the last visitors out. Call with every disturbance stopped. */
+void pools_close(void)
+{
+	static struct actor actor;
+
+	torture_seed(&actor.rnd, 0);
+	for (int i = 0; i < ARRAY_SIZE(pools); i++)
+		close_pool(&pools[i], &actor);
+}
+
 /* Call with every actor stopped. */
 void pools_stop(void)
 {

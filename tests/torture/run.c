@@ -30,7 +30,7 @@ MODULE_PARM_DESC(rounds, "... and each disturbance has happened this many times"
 static struct task_struct *conductor;
 static atomic_t failures;
 static char first_failure[160];
-static bool have_failure, finished;
+static bool have_failure, over, finished;
 
 static int state_get(char *buffer, const struct kernel_param *kp)
 {
@@ -74,9 +74,16 @@ void torture_fail(const char *fmt, ...)
 	smp_store_release(&have_failure, true);
 }
 
-bool torture_failed(void)
+/* All stop at once, or on a slow kernel those that go on would starve the one that we wait for. */
+bool torture_is_over(void)
 {
-	return atomic_read(&failures);
+	return READ_ONCE(over) || atomic_read(&failures);
+}
+
+void idle_until_stopped(void)
+{
+	while (!kthread_should_stop())
+		schedule_timeout_idle(HZ);
 }
 
 static bool enough(void)
@@ -102,7 +109,7 @@ static void watch(void)
 {
 	unsigned long next = jiffies + 30 * HZ;
 
-	while (!enough() && !torture_failed() && !kthread_should_stop()) {
+	while (!enough() && !torture_is_over() && !kthread_should_stop()) {
 		msleep(50);
 		if (time_after(jiffies, next)) {
 			print_progress();
@@ -122,10 +129,12 @@ static int conduct(void *unused)
 	if (err)
 		torture_fail("cannot start: error %d", err);
 	watch();
+	WRITE_ONCE(over, true);
 	/* In a famine, a debug kernel can take minutes over one disturbance. */
 	hog_retire();
 	chaos_stop();
 	hog_stop();
+	pools_close();
 	actors_stop();
 	pools_stop();
 
@@ -133,9 +142,7 @@ static int conduct(void *unused)
 	if (objpool_pages_held() != pages)
 		torture_fail("%ld pages did not come back", objpool_pages_held() - pages);
 	WRITE_ONCE(finished, true);
-
-	while (!kthread_should_stop())
-		schedule_timeout_idle(HZ);
+	idle_until_stopped();
 	return 0;
 }
 

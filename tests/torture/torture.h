@@ -119,10 +119,12 @@ static inline void *invert(const void *obj)
 /* run.c */
 void torture_seed(struct rnd_state *rnd, unsigned int stream);
 __printf(1, 2) void torture_fail(const char *fmt, ...);
-bool torture_failed(void);
+bool torture_is_over(void);
+void idle_until_stopped(void);
 
 /* pools.c */
 int pools_start(void);
+void pools_close(void);
 void pools_stop(void);
 struct pool *pool_pick(struct rnd_state *rnd);
 bool pool_enter(struct pool *pool);
