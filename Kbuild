@@ -11,7 +11,7 @@ objpool-$(CONFIG_DEBUG_FS) += core/front/debugfs.o
 objpool-y += $(addprefix core/upkeep/, resize.o walk.o sites.o pressure.o workers.o reaper.o \
 	drain.o release.o rcu.o stats.o)
 objpool-y += $(addprefix core/calls/, shared.o relocate.o alloc.o request.o gather.o free.o \
-	equip.o)
+	double_free.o equip.o)
 objpool-y += $(addprefix core/guarantee/, limit.o recall.o loan.o reserve.o quota.o defer.o)
 objpool-y += $(addprefix core/caching/, magazine.o depot.o)
 objpool-y += $(addprefix core/store/, store.o stock.o pile.o source.o ready.o trays.o \

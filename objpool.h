@@ -171,8 +171,8 @@ struct objpool_heap_args {
  * need to see. Whoever changes it raises the version in these two names, so
  * that a client built before the change fails to load.
  */
-#define __objpool_cache_create	objpool_cache_create_v4
-#define __objpool_heap_create	objpool_heap_create_v4
+#define __objpool_cache_create	objpool_cache_create_v5
+#define __objpool_heap_create	objpool_heap_create_v5
 
 /* A magazine: one CPU's stack of free objects. */
 struct objpool_mag {
@@ -222,11 +222,21 @@ struct objpool_zeroing {
 	unsigned int unasked;		/* under init_on_alloc */
 };
 
+/*
+ * A free writes the cache's secret key into its object, and an allocation clears that word
+ * again. So a free that finds the key there is a double free.
+ */
+struct objpool_key {
+	u64 secret;
+	unsigned int offset;		/* of the word, from the start of the object */
+};
+
 /* The start of every cache. */
 struct objpool_front {
 	struct objpool_gates gates;
 	struct objpool_marks marks;
 	struct objpool_zeroing zeroing;
+	struct objpool_key key;
 };
 
 #define __OBJPOOL_HEAP_STEP	8
@@ -319,6 +329,29 @@ other:
 	return false;
 }
 
+/*
+ * Write the key into an object that has passed the owner check, and return true. Return false
+ * if the object may be free already, which is for the slow path to decide. Only the low 16 bits
+ * are compared here, because an object on a free list has its link in the others.
+ */
+static __always_inline bool __objpool_set_key(const struct objpool_key *key, void *obj)
+{
+	size_t offset = key->offset;
+	u64 secret = key->secret;
+
+	if (unlikely((u16)*(u64 *)(obj + offset) == (u16)secret))
+		return false;
+	/* Or gcc spends an instruction on the address, which both accesses can work out for free. */
+	OPTIMIZER_HIDE_VAR(offset);
+	*(u64 *)(obj + offset) = secret;
+	return true;
+}
+
+static __always_inline void __objpool_clear_key(const struct objpool_key *key, void *obj)
+{
+	*(u64 *)(obj + key->offset) = 0;
+}
+
 /* x86 reaches its CPU's seat in one instruction. Others look the CPU up, and so do that once. */
 struct objpool_hold {
 	struct objpool_seat __percpu *seats;
@@ -383,18 +416,19 @@ static __always_inline void *__objpool_pop(struct objpool_seat __percpu *const *
 	return NULL;
 }
 
-static __always_inline bool __objpool_push(struct objpool_cache *cache, void *obj)
+static __always_inline bool __objpool_push(const struct objpool_front *front,
+					   struct objpool_seat __percpu *const *gate, void *obj)
 {
-	const struct objpool_front *front = (void *)cache;
 	struct objpool_hold hold;
 	struct objpool_mag *mag;
 	size_t level;
 
-	mag = __objpool_enter(&hold, &front->gates.free);
+	mag = __objpool_enter(&hold, gate);
 	level = READ_ONCE(mag->level);
-	/* The slow path reports a double free, and another owner's object. */
-	if (likely((u8)level != mag->capacity) && likely(mag->objs[level] != obj) &&
-	    likely(__objpool_has_mark(&front->marks, obj, mag->mark))) {
+	/* The slow path reports another owner's object, and a double free. */
+	if (likely((u8)level != mag->capacity) &&
+	    likely(__objpool_has_mark(&front->marks, obj, mag->mark)) &&
+	    likely(__objpool_set_key(&front->key, obj))) {
 		mag->objs[level + 1] = obj;
 		le64_add_cpu(&mag->state, __OBJPOOL_ONE_FREE);
 		__objpool_leave(hold, mag);
@@ -404,6 +438,14 @@ static __always_inline bool __objpool_push(struct objpool_cache *cache, void *ob
 	return false;
 }
 
+/* The whole inline path of a free. False is no failure: the slow path is next. */
+static __always_inline bool __objpool_give(struct objpool_cache *cache, void *obj)
+{
+	const struct objpool_front *front = (void *)cache;
+
+	return __objpool_push(front, &front->gates.free, obj);
+}
+
 static __always_inline struct objpool_seat __percpu *const *
 __objpool_alloc_gate(const struct objpool_front *front, gfp_t gfp)
 {
@@ -411,7 +453,7 @@ __objpool_alloc_gate(const struct objpool_front *front, gfp_t gfp)
 }
 
 /* Clear @obj if the caller or the boot asks for that. */
-static __always_inline void *__objpool_hand_out(const struct objpool_front *front, gfp_t gfp,
+static __always_inline void *__objpool_zero_for(const struct objpool_front *front, gfp_t gfp,
 						void *obj)
 {
 	if (gfp & __GFP_ZERO)
@@ -419,6 +461,13 @@ static __always_inline void *__objpool_hand_out(const struct objpool_front *fron
 	else if (want_init_on_alloc(0))
 		__objpool_zero(obj, front->zeroing.unasked);
 	return obj;
+}
+
+static __always_inline void *__objpool_hand_out(const struct objpool_front *front, gfp_t gfp,
+						void *obj)
+{
+	__objpool_clear_key(&front->key, obj);
+	return __objpool_zero_for(front, gfp, obj);
 }
 
 /* The whole inline path of an allocation. NULL is no failure: the slow path is next. */
@@ -574,7 +623,8 @@ void *objpool_cache_alloc_interruptible(struct objpool_cache *cache, gfp_t gfp);
  *
  * Every kind of free checks that @obj is in @cache's memory. Another cache's
  * object, or kmalloc()'s, is reported, counted as an error and left as it is.
- * With a caller's own store there is no telling.
+ * With a caller's own store there is no telling. A double free is refused in the
+ * same way, for as long as the cache holds the object.
  *
  * Context: Any, including NMI and under a raw spinlock.
  */
@@ -583,7 +633,7 @@ static __always_inline void objpool_cache_free(struct objpool_cache *cache, void
 	if (unlikely(!obj))
 		return;
 	__objpool_check_locks(cache, obj);
-	if (unlikely(!__objpool_push(cache, obj)))
+	if (unlikely(!__objpool_give(cache, obj)))
 		__objpool_cache_free(cache, obj);
 }
 
@@ -882,7 +932,7 @@ static __always_inline void objpool_heap_free(struct objpool_heap *heap, void *o
 		return;
 	debug_check_no_locks_freed(obj, size);
 	if (unlikely(size - 1 >= __OBJPOOL_HEAP_MAX) ||
-	    unlikely(!__objpool_push(__objpool_class(heap, size), obj)))
+	    unlikely(!__objpool_give(__objpool_class(heap, size), obj)))
 		__objpool_heap_free(heap, obj, size);
 }
 

@@ -37,7 +37,7 @@
 
 struct objpool_cache {
 	/* Read by every call, and seldom written. */
-	struct objpool_front front;		/* its parts: gate.c, owner.c, zero.c */
+	struct objpool_front front;		/* gate.c, owner.c, zero.c, store/ */
 	struct objpool_gate gate;		/* gate.c */
 	struct objpool_layout layout;		/* layout.c */
 	struct objpool_cache_args args;		/* life.c; later limit.c and reserve.c */
@@ -48,6 +48,7 @@ struct objpool_cache {
 	struct objpool_mags mags;		/* magazine.c */
 	struct objpool_loans loans;		/* loan.c */
 	u8 *equipped;				/* equip.c: for each CPU */
+	unsigned int rcu_offset;		/* double_free.c: of an object's rcu_head */
 	struct objpool_kick kick;		/* kick.c */
 	struct objpool_share share;		/* quota.c */
 	unsigned long margin;			/* limit.c: with less room, the limit is near */
@@ -177,6 +178,16 @@ static inline bool objpool_ends_slowly(const struct objpool_cache *cache)
 static inline bool objpool_ends_late(const struct objpool_cache *cache)
 {
 	return cache->source.late && !objpool_is_direct(cache);
+}
+
+/*
+ * A free has been counted, and its object turns out to have no place in the cache. That is a
+ * double free that got past the key, for instance because a write after free had erased it.
+ */
+static inline void objpool_drop_freed(struct objpool_cache *cache, const void *obj)
+{
+	objpool_count_frees(&cache->counts, -1);
+	objpool_report_double_free(&cache->log, obj, 0);
 }
 
 static inline void *objpool_object(const struct objpool_slab *slab, unsigned int slot)

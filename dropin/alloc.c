@@ -44,13 +44,17 @@ static __always_inline void *alloc(struct kmem_cache *handle, struct list_lru *l
 		__objpool_might_alloc(gfp);
 		if (likely(!(gfp & (__OBJPOOL_GFP_SLOW | __GFP_ZERO)))) {
 			obj = __objpool_pop(&front->gates.alloc);
-			if (likely(obj))
+			if (likely(obj)) {
+				__objpool_clear_key(&front->key, obj);
 				return want_init_on_alloc(0) ?
 				       __objpool_zeroed(obj, front->zeroing.unasked) : obj;
+			}
 		} else if (likely(!(gfp & __OBJPOOL_GFP_SLOW))) {
 			obj = __objpool_pop(&front->gates.zalloc);
-			if (likely(obj))
+			if (likely(obj)) {
+				__objpool_clear_key(&front->key, obj);
 				return __objpool_zeroed(obj, front->zeroing.asked);
+			}
 		}
 	} else if (likely(!dropin_may_have(handle))) {
 		return alloc_from_slab(handle, lru, gfp, NUMA_NO_NODE);

@@ -117,35 +117,34 @@ void objpool_dropin_free_bulk(struct kmem_cache *handle, size_t n, void **objs)
 }
 EXPORT_SYMBOL_GPL(objpool_dropin_free_bulk);
 
-/* The frees below are slab's to make, and ours only to count. */
-static __always_inline void count_free(const void *obj, unsigned long ip)
+/* The frees below are slab's to make, and ours only to check and count. */
+static __always_inline bool may_pass(const void *obj, unsigned long ip)
 {
 	struct objpool_cache *cache = cache_of(obj);
 
-	if (cache)
-		objpool_shared_note_free(cache, obj, ip);
+	return !cache || objpool_shared_pass_free(cache, (void *)obj, ip);
 }
 
 void objpool_dropin_kfree_sensitive(const void *obj)
 {
-	count_free(obj, _RET_IP_);
-	kfree_sensitive(obj);
+	if (may_pass(obj, _RET_IP_))
+		kfree_sensitive(obj);
 }
 EXPORT_SYMBOL_GPL(objpool_dropin_kfree_sensitive);
 
 #ifdef __OBJPOOL_DROPIN_TINY_RCU
 void objpool_dropin_call_rcu(struct rcu_head *head, rcu_callback_t func)
 {
-	if (__is_kvfree_rcu_offset((unsigned long)func))
-		count_free((void *)head - (unsigned long)func, _RET_IP_);
-	call_rcu(head, func);
+	if (!__is_kvfree_rcu_offset((unsigned long)func) ||
+	    may_pass((void *)head - (unsigned long)func, _RET_IP_))
+		call_rcu(head, func);
 }
 EXPORT_SYMBOL_GPL(objpool_dropin_call_rcu);
 #else
 void objpool_dropin_kvfree_call_rcu(struct dropin_rcu_head *head, dropin_rcu_arg_t arg)
 {
-	count_free(dropin_rcu_object(head, arg), _RET_IP_);
-	kvfree_call_rcu(head, arg);
+	if (may_pass(dropin_rcu_object(head, arg), _RET_IP_))
+		kvfree_call_rcu(head, arg);
 }
 EXPORT_SYMBOL_GPL(objpool_dropin_kvfree_call_rcu);
 #endif

@@ -21,6 +21,8 @@ enum {
 	OBJPOOL_SLOW_STORE	= BIT(10),	/* a store's objects have no mark */
 	OBJPOOL_SLOW_DIRECT	= BIT(11),	/* the store must see every call */
 	OBJPOOL_SLOW_EXACT	= BIT(12),	/* zeroing must not round the size up */
+	OBJPOOL_SLOW_KEYLESS	= BIT(13),	/* an object has no word of its own for the key */
+	OBJPOOL_SLOW_RCU	= BIT(14),	/* a free must look for an earlier one by RCU */
 
 	OBJPOOL_SLOW_HOOKS	= OBJPOOL_SLOW_DEBUG | OBJPOOL_SLOW_SANITIZE | OBJPOOL_SLOW_TRACE |
 				  OBJPOOL_SLOW_DEAD | OBJPOOL_SLOW_DIRECT | OBJPOOL_SLOW_EXACT,
@@ -31,7 +33,7 @@ enum {
 /* @lock, which is the cache's, protects all that changes. Calls read without it. */
 struct objpool_gate {
 	struct objpool_seat __percpu *inner;	/* for our own code; closed only by a drain */
-	struct objpool_seat __percpu *checked;	/* for a free that has checked the owner */
+	struct objpool_seat __percpu *checked;	/* for a free that makes further checks */
 	unsigned int slow;
 	unsigned int drainers;
 	struct objpool_gates *outer;		/* for the inline path */

@@ -104,7 +104,7 @@ void objpool_lay_out(struct objpool_layout *layout, size_t size,
 
 	if (debug || objpool_keeps_state(args)) {
 		layout->link = words;
-		slot += sizeof(long);
+		slot += sizeof(u64);
 	}
 
 	/* Red zones may double a slab, unless that makes it a costly one. */
@@ -118,6 +118,12 @@ void objpool_lay_out(struct objpool_layout *layout, size_t size,
 	} else if (IS_ENABLED(CONFIG_KASAN_GENERIC)) {
 		slot += OBJPOOL_REDZONE;
 	}
+
+	/* So may the link, and on the same condition. */
+	order = get_order(layout->offset + layout->link + sizeof(u64));
+	layout->lone = order > max_t(unsigned int, layout->min_order, PAGE_ALLOC_COSTLY_ORDER);
+	if (!layout->lone)
+		layout->min_order = max(layout->min_order, order);
 
 	layout->stride = ALIGN(slot, layout->align);
 	layout->reciprocal = DIV_ROUND_UP_ULL(BIT_ULL(32), layout->stride);

@@ -16,6 +16,8 @@
  *	plain:			[ object, which holds the link while free ]
  *	ctor, dtor, TYPESAFE:	[ object | link ]
  *	debug:	     [ red zone ][ object | red zone | link | the next one's red zone ]
+ *
+ * The link's word also holds the key of a free object that is on no list.
  */
 struct objpool_layout {
 	unsigned int size;		/* as the caller gave it */
@@ -27,6 +29,7 @@ struct objpool_layout {
 	unsigned int order;		/* of a slab, unless memory is too broken up for it */
 	unsigned int min_order;		/* of a slab then */
 	unsigned int slots;		/* in a slab of @order */
+	bool lone;			/* an object fills its slab, so the descriptor has its link */
 	unsigned int batch;		/* the most objects that move under one hold of a lock */
 };
 

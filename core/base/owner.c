@@ -20,13 +20,24 @@ void objpool_marks_init(struct objpool_marks *marks, unsigned int order)
 	marks->origin = objpool_page_origin();
 }
 
+/*
+ * A slab has a second mark, which fails the inline check and passes the full one. A smaller slab
+ * needs that, as it must not answer for its neighbours, which round down to it. So does a slab
+ * in whose objects the inline path would not find a key.
+ */
+void objpool_owner_mark(const struct objpool_slab *slab)
+{
+	const struct objpool_layout *layout = &slab->cache->layout;
+	bool second = slab->order != layout->order || layout->lone || slab->unkeyed;
+
+	WRITE_ONCE(virt_to_folio(slab->base)->index,
+		   objpool_mark(slab->cache, slab->nid + (second ? OBJPOOL_NR_NODES : 0)));
+}
+
 void objpool_owner_set(struct page *page, struct objpool_slab *slab)
 {
-	/* A smaller slab must not answer for its neighbours, which round down to it. */
-	int smaller = slab->order != slab->cache->layout.order ? OBJPOOL_NR_NODES : 0;
-
 	set_page_private(page, (unsigned long)slab);
-	page_folio(page)->index = objpool_mark(slab->cache, slab->nid + smaller);
+	objpool_owner_mark(slab);
 }
 
 void objpool_owner_move(struct page *page, struct objpool_slab *slab)

@@ -40,10 +40,11 @@ struct objpool_slab {
 	u16 cursor;			/* the slot that was carved last */
 	u16 nid;			/* or OBJPOOL_SCARCE */
 	u8 order;
-	bool leaving;			/* compaction is to empty it */
+	bool leaving : 1;		/* compaction is to empty it */
+	bool unkeyed : 1;		/* it is empty, and its slots have yet to get their keys */
 	union {
 		struct list_head chain;
-		unsigned long lone_link;	/* of an object that fills its slab, and is out */
+		u64 lone_link;		/* of an object that fills its slab, and is out */
 		struct llist_node spent;	/* once the page has gone */
 	};
 	union {
@@ -56,6 +57,7 @@ struct objpool_slab {
 unsigned long objpool_page_origin(void);
 void objpool_marks_init(struct objpool_marks *marks, unsigned int order);
 void objpool_owner_set(struct page *page, struct objpool_slab *slab);
+void objpool_owner_mark(const struct objpool_slab *slab);
 void objpool_owner_move(struct page *page, struct objpool_slab *slab);
 void objpool_owner_clear(struct page *page);
 struct objpool_slab *objpool_slab_in(const struct objpool_cache *cache, const void *addr);

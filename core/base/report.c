@@ -176,7 +176,7 @@ void objpool_report(struct objpool_log *log, const struct objpool_track *track,
 	va_end(args);
 }
 
-void objpool_report_double_free(struct objpool_log *log, const void *obj)
+void objpool_report_double_free(struct objpool_log *log, const void *obj, unsigned long ip)
 {
-	objpool_report(log, NULL, 0, "double free of %p", obj);
+	objpool_report(log, NULL, ip, "double free of %p", obj);
 }

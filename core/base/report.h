@@ -48,6 +48,6 @@ void objpool_print_site(struct seq_file *m, unsigned long count, const struct ob
 __printf(4, 5) __cold void objpool_report(struct objpool_log *log,
 					  const struct objpool_track *track, unsigned long ip,
 					  const char *fmt, ...);
-__cold void objpool_report_double_free(struct objpool_log *log, const void *obj);
+__cold void objpool_report_double_free(struct objpool_log *log, const void *obj, unsigned long ip);
 
 #endif /* OBJPOOL_REPORT_H */

@@ -74,9 +74,13 @@ static __always_inline bool objpool_mag_push(struct objpool_cache *cache, struct
 	return true;
 }
 
-/* __objpool_push() for an object that is known to be the cache's. A kmem_cache's has a @folio. */
+/*
+ * __objpool_push() for an object that is known to be the cache's. A kmem_cache's has a @folio.
+ * One that is not @keyed is compared with the newest instead.
+ */
 static __always_inline bool objpool_push_checked(struct objpool_cache *cache, void *obj,
-						 struct folio *folio, const bool of_slab)
+						 struct folio *folio, const bool of_slab,
+						 const bool keyed)
 {
 	struct objpool_hold hold;
 	struct objpool_mag *mag;
@@ -86,8 +90,9 @@ static __always_inline bool objpool_push_checked(struct objpool_cache *cache, vo
 		return false;
 	mag = __objpool_enter(&hold, &cache->gate.checked);
 	level = READ_ONCE(mag->level);
-	if (likely((u8)level != mag->capacity) && likely(mag->objs[level] != obj) &&
-	    (!of_slab || likely(objpool_slub_stamp(folio) == mag->slab_stamp))) {
+	if (likely((u8)level != mag->capacity) &&
+	    (!of_slab || likely(objpool_slub_stamp(folio) == mag->slab_stamp)) &&
+	    likely(keyed ? __objpool_set_key(&cache->front.key, obj) : mag->objs[level] != obj)) {
 		mag->objs[level + 1] = obj;
 		le64_add_cpu(&mag->state, __OBJPOOL_ONE_FREE);
 		__objpool_leave(hold, mag);
@@ -104,7 +109,7 @@ static __always_inline bool objpool_push_slab_object(struct objpool_cache *cache
 	struct folio *folio;
 
 	return likely(objpool_slub_owns(slab, obj, &folio)) &&
-	       objpool_push_checked(cache, obj, folio, true);
+	       objpool_push_checked(cache, obj, folio, true, true);
 }
 
 /* Take and count all @n objects, or none. */
@@ -126,49 +131,48 @@ static __always_inline bool objpool_pop_bulk(struct objpool_seat __percpu *const
 }
 
 static __always_inline bool objpool_push_one(const struct objpool_marks *marks, unsigned long mark,
-					     void **top, void *obj)
+					     const struct objpool_key *key, void **top, void *obj)
 {
 	/* The first test is for NULL, and shares its work with the owner check. */
-	if (unlikely(!((unsigned long)obj & marks->slab_mask)) || unlikely(obj == *top) ||
-	    unlikely(!__objpool_has_mark(marks, obj, mark)))
+	if (unlikely(!((unsigned long)obj & marks->slab_mask)) ||
+	    unlikely(!__objpool_has_mark(marks, obj, mark)) ||
+	    unlikely(!__objpool_set_key(key, obj)))
 		return false;
 	top[1] = obj;
 	return true;
 }
 
-static __always_inline bool objpool_push_four(const struct objpool_marks *marks, unsigned long mark,
-					      void **top, void *const *objs)
-{
-	return objpool_push_one(marks, mark, top, objs[0]) &&
-	       objpool_push_one(marks, mark, top + 1, objs[1]) &&
-	       objpool_push_one(marks, mark, top + 2, objs[2]) &&
-	       objpool_push_one(marks, mark, top + 3, objs[3]);
-}
-
-/* Free and count objects, up to the first that the inline path would not take. */
-static __always_inline size_t objpool_push_bulk(struct objpool_cache *cache, size_t n,
+/* Free and count objects, up to the first that __objpool_push() would not take at @gate. */
+static __always_inline size_t objpool_push_bulk(struct objpool_cache *cache,
+						struct objpool_seat __percpu *const *gate, size_t n,
 						void *const *objs)
 {
 	const struct objpool_marks marks = cache->front.marks;
+	const struct objpool_key key = cache->front.key;
 	struct objpool_hold hold;
 	struct objpool_mag *mag;
 	unsigned long mark;
 	size_t done;
 	void **top;
 
-	mag = __objpool_enter(&hold, &cache->front.gates.free);
+	mag = __objpool_enter(&hold, gate);
 	n = min_t(size_t, n, mag->capacity - mag->level);
 	top = mag->objs + mag->level;
 	mark = mag->mark;
 
 	/* Eight at a time, which nearly does away with the cost of the loop itself. */
-	for (done = 0; done + 8 <= n; done += 8)
-		if (!objpool_push_four(&marks, mark, top + done, objs + done) ||
-		    !objpool_push_four(&marks, mark, top + done + 4, objs + done + 4))
-			break;
-	while (done < n && objpool_push_one(&marks, mark, top + done, objs[done]))
+	for (done = 0; done + 8 <= n; done += 8) {
+#pragma GCC unroll 8
+		for (size_t i = 0; i < 8; i++) {
+			if (!objpool_push_one(&marks, mark, &key, top + done + i, objs[done + i])) {
+				done += i;
+				goto out;
+			}
+		}
+	}
+	while (done < n && objpool_push_one(&marks, mark, &key, top + done, objs[done]))
 		done++;
-
+out:
 	if (done)
 		le64_add_cpu(&mag->state, done * __OBJPOOL_ONE_FREE);
 	__objpool_leave(hold, mag);

@@ -2,6 +2,7 @@
 /* Allocation, where the inline path does not reach: the ways in, and the short ways out. */
 
 #include "../caching/magazine.h"
+#include "double_free.h"
 #include "equip.h"
 
 bool objpool_gfp_ok(struct objpool_cache *cache, gfp_t gfp)
@@ -110,22 +111,33 @@ static bool fill_request(struct objpool_cache *cache, struct objpool_request *re
 	return true;
 }
 
-static __always_inline void zero_objects(struct objpool_cache *cache, gfp_t gfp, size_t n,
-					 void **objs)
+/* __objpool_hand_out() for @n objects, which is not 0. */
+static __always_inline void hand_out_many(struct objpool_cache *cache, gfp_t gfp, size_t n,
+					  void **objs)
 {
-	if (objpool_wants_zeroes(&cache->front.zeroing, gfp))
+	const struct objpool_key key = cache->front.key;
+
+	if (objpool_wants_zeroes(&cache->front.zeroing, gfp)) {
 		objpool_zero_bulk(n, objs, cache->front.zeroing.asked);
+		/* That has cleared the keys too, unless they lie outside the objects. */
+		if (likely(!key.offset))
+			return;
+	}
+#pragma GCC unroll 8
+	for (size_t i = 0; i < n; i++)
+		__objpool_clear_key(&key, objs[i]);
 }
 
 /* Ready a request's objects for its caller. */
 void objpool_hand_over(struct objpool_cache *cache, struct objpool_request *req)
 {
-	if (likely(!objpool_slow(&cache->gate, OBJPOOL_SLOW_HOOKS))) {
-		zero_objects(cache, req->gfp, req->n, req->objs);
+	if (likely(!objpool_slow(&cache->gate, OBJPOOL_SLOW_HOOKS | OBJPOOL_SLOW_KEYLESS))) {
+		hand_out_many(cache, req->gfp, req->n, req->objs);
 		return;
 	}
 	/* A red zone starts at the very byte after those that were asked for. */
 	for (size_t i = 0; i < req->n; i++) {
+		objpool_clear_key(cache, req->objs[i]);
 		objpool_hook_alloc(cache, req->objs[i], req->size, req->may_grow ? req->gfp : 0,
 				   req->ip);
 		if (objpool_wants_zeroes(&cache->front.zeroing, req->gfp))
@@ -169,7 +181,10 @@ static __always_inline void *alloc_cached(struct objpool_cache *cache, gfp_t gfp
 	if (unlikely(slow_bits(cache, gfp)) || unlikely(objpool_slow(&cache->gate, bars)))
 		return NULL;
 	obj = take_cached(cache);
-	return likely(obj) ? __objpool_hand_out(&cache->front, gfp, obj) : NULL;
+	if (unlikely(!obj))
+		return NULL;
+	objpool_clear_key(cache, obj);
+	return __objpool_zero_for(&cache->front, gfp, obj);
 }
 
 /* An object of which the caller at @ip will use @size bytes. */
@@ -180,15 +195,21 @@ void *objpool_alloc_sized(struct objpool_cache *cache, gfp_t gfp, size_t size, u
 
 void *__objpool_cache_alloc(struct objpool_cache *cache, gfp_t gfp)
 {
-	const unsigned int bars = OBJPOOL_SLOW_ON_ALLOC | OBJPOOL_SLOW_CTOR;
+	unsigned int slow = objpool_slow(&cache->gate, OBJPOOL_SLOW_ON_ALLOC | OBJPOOL_SLOW_NEAR |
+					 OBJPOOL_SLOW_CTOR | OBJPOOL_SLOW_KEYLESS);
+	void *obj;
 
-	/* A fixed pool is always near its limit, so a loan is worth a way with no stack frame. */
-	if (objpool_slow(&cache->gate, bars | OBJPOOL_SLOW_NEAR) == OBJPOOL_SLOW_NEAR &&
-	    likely(!(gfp & __OBJPOOL_GFP_SLOW))) {
-		void *obj = objpool_loan_pop(&cache->loans);
-
+	if (slow == OBJPOOL_SLOW_NEAR && likely(!(gfp & __OBJPOOL_GFP_SLOW))) {
+		/* A fixed pool is always near its limit, so a loan gets a way with no frame. */
+		obj = objpool_loan_pop(&cache->loans);
 		if (likely(obj))
 			return __objpool_hand_out(&cache->front, gfp, obj);
+	} else if (slow == (OBJPOOL_SLOW_CTOR | OBJPOOL_SLOW_KEYLESS) && cache->source.ops.opaque &&
+		   likely(!(gfp & (__OBJPOOL_GFP_SLOW | __GFP_ZERO)))) {
+		/* So does a handle, through which the inline path would clear a key. */
+		obj = __objpool_pop(&cache->gate.inner);
+		if (likely(obj))
+			return obj;
 	}
 	return objpool_alloc_sized(cache, gfp, cache->layout.size, _RET_IP_);
 }
@@ -237,7 +258,7 @@ bool objpool_cache_alloc_bulk(struct objpool_cache *cache, gfp_t gfp, size_t n, 
 	if (unlikely(gfp & __OBJPOOL_GFP_SLOW) ||
 	    unlikely(!objpool_pop_bulk(__objpool_alloc_gate(&cache->front, gfp), n, objs)))
 		return alloc_many(cache, gfp, n, objs, _RET_IP_);
-	zero_objects(cache, gfp, n, objs);
+	hand_out_many(cache, gfp, n, objs);
 	return true;
 }
 EXPORT_SYMBOL_GPL(objpool_cache_alloc_bulk);

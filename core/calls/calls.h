@@ -54,7 +54,7 @@ void objpool_ungather(struct objpool_cache *cache, struct objpool_request *req, 
 
 /* free.c */
 int objpool_find_owner(struct objpool_cache *cache, void *obj, size_t size, unsigned long ip);
-bool objpool_owns(struct objpool_cache *cache, void *obj, unsigned long ip);
+int objpool_check_free(struct objpool_cache *cache, void *obj, size_t size, unsigned long ip);
 void objpool_free_sized(struct objpool_cache *cache, void *obj, size_t size, unsigned long ip);
 void objpool_free_stored(struct objpool_cache *cache, void *obj, int nid, unsigned long ip);
 void objpool_free_retired(struct objpool_cache *cache, void *obj);

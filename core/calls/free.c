@@ -2,6 +2,7 @@
 /* Freeing, where the inline path does not reach. A free never sleeps; an intruder takes no lock. */
 
 #include "../caching/magazine.h"
+#include "double_free.h"
 #include "equip.h"
 
 /* The owner check in full. Return the node of @obj, or NUMA_NO_NODE after a report. */
@@ -20,23 +21,35 @@ noinline int objpool_find_owner(struct objpool_cache *cache, void *obj, size_t s
 	return nid;
 }
 
-/* The same for our own pages, where the mark mostly tells. */
-static __always_inline int check_owner(struct objpool_cache *cache, void *obj, size_t size,
-				       unsigned long ip)
+static __always_inline bool is_retired(struct objpool_cache *cache, void *obj)
 {
-	int nid = objpool_home();
-
-	if (likely(__objpool_has_mark(&cache->front.marks, obj, objpool_mark(cache, nid))))
-		return nid;
-	return objpool_find_owner(cache, obj, size, ip);
+	return objpool_slow(&cache->gate, OBJPOOL_SLOW_RCU) &&
+	       objpool_is_retired(cache, obj, READ_ONCE(cache->rcu_offset));
 }
 
-/* The same, for a free that will be completed later. */
-bool objpool_owns(struct objpool_cache *cache, void *obj, unsigned long ip)
+static __always_inline int check_free(struct objpool_cache *cache, void *obj, size_t size,
+				      unsigned long ip)
 {
-	if (cache->args.store)
-		return objpool_find_owner(cache, obj, cache->layout.size, ip) != NUMA_NO_NODE;
-	return check_owner(cache, obj, cache->layout.size, ip) != NUMA_NO_NODE;
+	bool own = !cache->args.store, unused = false;
+	int nid = objpool_home();
+
+	if (!own || unlikely(!objpool_has_mark_of(cache, obj, nid))) {
+		nid = objpool_find_owner(cache, obj, size, ip);
+		if (unlikely(nid == NUMA_NO_NODE))
+			return nid;
+		/* An empty slab's objects may lack their keys. Its mark then leads here. */
+		unused = own && objpool_own_is_unused(cache, obj);
+	}
+	if (likely(!unused && !objpool_is_free(cache, obj) && !is_retired(cache, obj)))
+		return nid;
+	objpool_report_double_free(&cache->log, obj, ip);
+	return NUMA_NO_NODE;
+}
+
+/* Return the node of @obj if that is a live object of the cache's, or NUMA_NO_NODE after a report. */
+int objpool_check_free(struct objpool_cache *cache, void *obj, size_t size, unsigned long ip)
+{
+	return check_free(cache, obj, size, ip);
 }
 
 /* The slow flags, as they were when the caller got its object or later. */
@@ -56,22 +69,20 @@ static void make_room(struct objpool_cache *cache, struct objpool_mag *mag, bool
 		objpool_mag_make_room(cache, mag, busy);
 }
 
-/* Return 0, -EINVAL for a double free, or -ENOSPC if the magazine cannot be used. */
-static __always_inline int put_in_magazine(struct objpool_cache *cache, void *obj, int nid,
-					   bool busy)
+/* Return false if the magazine cannot be used. */
+static __always_inline bool put_in_magazine(struct objpool_cache *cache, void *obj, int nid,
+					    bool busy)
 {
 	struct objpool_mag *mag = objpool_mag_enter(cache);
-	int err = -EINVAL;
+	bool done;
 
 	if (unlikely(!mag))
-		return -ENOSPC;
-	if (likely(objpool_mag_newest(mag) != obj)) {
-		if (mag->level == mag->capacity)
-			make_room(cache, mag, busy);
-		err = objpool_mag_push(cache, mag, obj, nid) ? 0 : -ENOSPC;
-	}
+		return false;
+	if (mag->level == mag->capacity)
+		make_room(cache, mag, busy);
+	done = objpool_mag_push(cache, mag, obj, nid);
 	objpool_mag_leave(cache, mag);
-	return err;
+	return done;
 }
 
 static void defer_free(struct objpool_cache *cache, void *obj)
@@ -80,71 +91,61 @@ static void defer_free(struct objpool_cache *cache, void *obj)
 	objpool_defer(cache, obj);
 }
 
-/* Around the magazine. Return 0, or -EINVAL for a double free. */
-static noinline int put_around(struct objpool_cache *cache, void *obj, int nid, bool busy)
+/* Around the magazine. */
+static noinline void put_around(struct objpool_cache *cache, void *obj, int nid, bool busy)
 {
 	bool intruder = objpool_is_intruder();
 
 	/* What is deferred stays charged. */
-	if (!objpool_skip_books(cache, intruder ? 0 : -1))
-		return objpool_loan_free(cache, obj, nid, busy) ? 0 : -EINVAL;
-	if (intruder) {
+	if (!objpool_skip_books(cache, intruder ? 0 : -1)) {
+		objpool_loan_free(cache, obj, nid, busy);
+	} else if (intruder) {
 		defer_free(cache, obj);
 	} else {
 		objpool_count_frees(&cache->counts, 1);
 		objpool_store_put(cache, 1, &obj);
 	}
-	return 0;
 }
 
 /* A short reserve has first call on a free. An intruder cannot lock it, and goes around. */
-static noinline int put_while_short(struct objpool_cache *cache, void *obj, int nid)
+static noinline bool put_while_short(struct objpool_cache *cache, void *obj, int nid)
 {
-	int err;
-
-	if (objpool_is_intruder())
-		return -ENOSPC;
-	err = objpool_reserve_put(cache, obj);
-	return err == -ENOSPC ? put_in_magazine(cache, obj, nid, true) : err;
+	return !objpool_is_intruder() &&
+	       (objpool_reserve_put(cache, obj) || put_in_magazine(cache, obj, nid, true));
 }
 
 /* What is not to be cached goes back where it came from as soon as it can, or to the reserve. */
-static noinline int put_scarce(struct objpool_cache *cache, void *obj, unsigned int slow)
+static noinline void put_scarce(struct objpool_cache *cache, void *obj, unsigned int slow)
 {
-	int err = -ENOSPC;
-
-	if ((slow & OBJPOOL_SLOW_SHORT) && !objpool_is_intruder())
-		err = objpool_reserve_put(cache, obj);
-	if (err == -ENOSPC)
-		err = put_around(cache, obj, OBJPOOL_SCARCE, true);
+	if (!(slow & OBJPOOL_SLOW_SHORT) || objpool_is_intruder() ||
+	    !objpool_reserve_put(cache, obj))
+		put_around(cache, obj, OBJPOOL_SCARCE, true);
 	objpool_store_shed(cache, OBJPOOL_SCARCE);
-	return err;
 }
 
 /*
- * Free an object that is the cache's and on node @nid, after the hooks. To bound its
- * cost, a call that is busy giving pages back moves no batch of objects as well.
+ * Free an object that is the cache's and on node @nid, after the checks and the hooks. To bound
+ * its cost, a call that is busy giving pages back moves no batch of objects as well.
  */
 static __always_inline void put_object(struct objpool_cache *cache, void *obj, int nid)
 {
 	unsigned int slow = slow_flags_after(cache);
 	bool busy = nid == OBJPOOL_SCARCE || objpool_store_shed(cache, nid);
-	int err;
+	bool done = true;
 
+	objpool_set_key(cache, obj);
 	objpool_equip(cache);
 	if (unlikely(nid == OBJPOOL_SCARCE))
-		err = put_scarce(cache, obj, slow);
+		put_scarce(cache, obj, slow);
 	else if (slow & OBJPOOL_SLOW_NEAR)
-		err = objpool_loan_push(&cache->loans, obj, nid != objpool_home()) ? 0 : -ENOSPC;
+		done = objpool_loan_push(&cache->loans, obj, nid != objpool_home());
 	else if (unlikely(slow & OBJPOOL_SLOW_SHORT))
-		err = put_while_short(cache, obj, nid);
+		done = put_while_short(cache, obj, nid);
 	else
-		err = put_in_magazine(cache, obj, nid, busy);
+		done = put_in_magazine(cache, obj, nid, busy);
 
-	if (unlikely(err == -ENOSPC))
-		err = put_around(cache, obj, nid, busy);
-	if (unlikely(err))
-		objpool_report_double_free(&cache->log, obj);
+	if (unlikely(!done))
+		put_around(cache, obj, nid, busy);
 	objpool_kick(&cache->kick);
 }
 
@@ -156,7 +157,7 @@ static __always_inline void hook_stored(struct objpool_cache *cache, void *obj, 
 		memset(obj, 0, cache->layout.size);
 }
 
-/* Free a store's object that has passed the owner check, and is on node @nid. */
+/* Free a store's object that has passed the checks, and is on node @nid. */
 void objpool_free_stored(struct objpool_cache *cache, void *obj, int nid, unsigned long ip)
 {
 	hook_stored(cache, obj, ip);
@@ -169,7 +170,7 @@ void objpool_free_stored(struct objpool_cache *cache, void *obj, int nid, unsign
  */
 void objpool_free_retired(struct objpool_cache *cache, void *obj)
 {
-	int nid = objpool_find_owner(cache, obj, cache->layout.size, 0);
+	int nid = objpool_check_free(cache, obj, cache->layout.size, 0);
 	bool valid = nid != NUMA_NO_NODE;
 	unsigned long flags;
 
@@ -177,6 +178,8 @@ void objpool_free_retired(struct objpool_cache *cache, void *obj)
 		hook_stored(cache, obj, 0);
 	else if (valid && objpool_slow(&cache->gate, OBJPOOL_SLOW_ON_FREE))
 		valid = objpool_hook_free(cache, obj, cache->layout.size, 0);
+	if (valid)
+		objpool_set_key(cache, obj);
 	objpool_count_frees(&cache->counts, valid);
 
 	flags = objpool_lock(&cache->quota->lock);
@@ -194,16 +197,20 @@ static noinline void free_with_hooks(struct objpool_cache *cache, void *obj, siz
 {
 	/* The page stays for ever, and the object with it. */
 	if (unlikely(objpool_is_dead(cache))) {
-		if (objpool_owns(cache, obj, ip))
+		if (objpool_find_owner(cache, obj, size, ip) != NUMA_NO_NODE)
 			objpool_count_frees(&cache->counts, 1);
 		return;
 	}
-	if (cache->args.store) {
-		int nid = objpool_find_owner(cache, obj, size, ip);
+	/* Debug mode makes checks of its own, which have more to report. */
+	if (!objpool_slow(&cache->gate, OBJPOOL_SLOW_DEBUG)) {
+		int nid = objpool_check_free(cache, obj, size, ip);
 
-		if (likely(nid != NUMA_NO_NODE))
+		if (unlikely(nid == NUMA_NO_NODE))
+			return;
+		if (cache->args.store) {
 			objpool_free_stored(cache, obj, nid, ip);
-		return;
+			return;
+		}
 	}
 	if (!objpool_hook_free(cache, obj, size, ip))
 		return;
@@ -226,7 +233,7 @@ void objpool_free_sized(struct objpool_cache *cache, void *obj, size_t size, uns
 		free_with_hooks(cache, obj, size, ip);
 		return;
 	}
-	nid = check_owner(cache, obj, size, ip);
+	nid = check_free(cache, obj, size, ip);
 	if (unlikely(nid == NUMA_NO_NODE))
 		return;
 	if (slow & OBJPOOL_SLOW_WIPE)
@@ -237,11 +244,14 @@ void objpool_free_sized(struct objpool_cache *cache, void *obj, size_t size, uns
 /* A fixed pool is always near its limit, so a loan gets a short way with no stack frame. */
 static __always_inline bool free_to_loan(struct objpool_cache *cache, void *obj)
 {
-	const unsigned int bars = OBJPOOL_SLOW_ON_FREE | OBJPOOL_SLOW_STORE;
-
-	return objpool_slow(&cache->gate, bars | OBJPOOL_SLOW_NEAR) == OBJPOOL_SLOW_NEAR &&
-	       __objpool_has_mark(&cache->front.marks, obj, objpool_mark(cache, objpool_home())) &&
-	       objpool_loan_push(&cache->loans, obj, false);
+	/* The key comes first: once the object is on loan, another CPU may hand it out. */
+	if (!objpool_has_mark_of(cache, obj, objpool_home()) ||
+	    !__objpool_set_key(&cache->front.key, obj))
+		return false;
+	if (likely(objpool_loan_push(&cache->loans, obj, false)))
+		return true;
+	__objpool_clear_key(&cache->front.key, obj);
+	return false;
 }
 
 /* A store's objects have no mark, so the inline path leaves all of their frees to this. */
@@ -251,22 +261,50 @@ static __always_inline bool free_to_magazine(struct objpool_cache *cache, void *
 		return likely(objpool_is_linear(obj)) &&
 		       objpool_push_slab_object(cache, cache->args.data, obj);
 	return cache->source.kind == OBJPOOL_SOURCE_CLIENT &&
-	       objpool_push_checked(cache, obj, NULL, false);
+	       objpool_push_checked(cache, obj, NULL, false, !objpool_is_keyless(cache));
+}
+
+/* The inline path, with a look at the rcu_head first. */
+static noinline void free_beside_rcu(struct objpool_cache *cache, void *obj, unsigned long ip)
+{
+	if (unlikely(!objpool_is_plainly_live(cache, obj, READ_ONCE(cache->rcu_offset)) ||
+		     !__objpool_push(&cache->front, &cache->gate.checked, obj)))
+		objpool_free_sized(cache, obj, cache->layout.size, ip);
 }
 
 void __objpool_cache_free(struct objpool_cache *cache, void *obj)
 {
-	if (!free_to_loan(cache, obj) && !free_to_magazine(cache, obj))
-		objpool_free_sized(cache, obj, cache->layout.size, _RET_IP_);
+	unsigned int slow = objpool_slow(&cache->gate, OBJPOOL_SLOW_ON_FREE | OBJPOOL_SLOW_NEAR |
+					 OBJPOOL_SLOW_STORE | OBJPOOL_SLOW_RCU);
+
+	if (slow == OBJPOOL_SLOW_NEAR) {
+		if (likely(free_to_loan(cache, obj)))
+			return;
+	} else if (likely(slow == OBJPOOL_SLOW_STORE)) {
+		if (likely(free_to_magazine(cache, obj)))
+			return;
+	} else if (slow == OBJPOOL_SLOW_RCU) {
+		free_beside_rcu(cache, obj, _RET_IP_);
+		return;
+	}
+	objpool_free_sized(cache, obj, cache->layout.size, _RET_IP_);
 }
 EXPORT_SYMBOL_GPL(__objpool_cache_free);
 
-/* Free objects, of which the first goes the slow way. So does each that stops a push. */
+/*
+ * Free objects, of which the first goes the slow way. So does each that stops a push. An @ip
+ * of 0 completes RCU frees, which need no further look at their rcu_heads.
+ */
 noinline void objpool_free_many(struct objpool_cache *cache, size_t n, void **objs,
 				unsigned long ip)
 {
-	for (size_t done = 0; done < n; done += objpool_push_bulk(cache, n - done, objs + done)) {
-		if (objs[done] && !free_to_magazine(cache, objs[done]))
+	struct objpool_seat __percpu *const *gate = ip ? &cache->front.gates.free :
+							 &cache->gate.checked;
+	bool quick = !ip || !objpool_slow(&cache->gate, OBJPOOL_SLOW_RCU);
+
+	for (size_t done = 0; done < n;
+	     done += objpool_push_bulk(cache, gate, n - done, objs + done)) {
+		if (objs[done] && !(quick && free_to_magazine(cache, objs[done])))
 			objpool_free_sized(cache, objs[done], cache->layout.size, ip);
 		done++;
 	}
@@ -279,7 +317,7 @@ void objpool_cache_free_bulk(struct objpool_cache *cache, size_t n, void **objs)
 	for (size_t i = 0; IS_ENABLED(CONFIG_LOCKDEP) && i < n; i++)
 		if (objs[i])
 			__objpool_check_locks(cache, objs[i]);
-	done = objpool_push_bulk(cache, n, objs);
+	done = objpool_push_bulk(cache, &cache->front.gates.free, n, objs);
 	if (unlikely(done < n))
 		objpool_free_many(cache, n - done, objs + done, _RET_IP_);
 }

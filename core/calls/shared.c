@@ -2,6 +2,7 @@
 /* The calls on a shared cache that a magazine cannot serve. dropin.h says what that is. */
 
 #include "../dropin.h"
+#include "double_free.h"
 #include "equip.h"
 
 static bool is_made_to_fail(struct objpool_cache *cache, gfp_t gfp)
@@ -102,21 +103,40 @@ void objpool_shared_note_allocs(struct objpool_cache *cache, size_t n, void *con
 }
 EXPORT_SYMBOL_GPL(objpool_shared_note_allocs);
 
+static noinline bool refuse_if_free(struct objpool_cache *cache, void *obj, unsigned long ip)
+{
+	if (!__objpool_is_free(cache, obj))
+		return false;
+	objpool_report_double_free(&cache->log, obj, ip);
+	return true;
+}
+
+/* Report a free of an object that the cache holds. A KFENCE object may end short of the key. */
+static __always_inline bool refuses(struct objpool_cache *cache, void *obj, unsigned long ip)
+{
+	return !objpool_is_keyless(cache) && !is_kfence_address(obj) &&
+	       objpool_may_have_key(cache, obj) && refuse_if_free(cache, obj, ip);
+}
+
 /**
- * objpool_shared_note_free() - count a free that slab is about to make
+ * objpool_shared_pass_free() - check and count a free that slab is to make
  * @cache: a shared cache
  * @obj: one of its objects
  * @ip: the call site
  *
  * Context: Any.
+ * Return: False after reporting a double free, which must not reach slab.
  */
-void objpool_shared_note_free(struct objpool_cache *cache, const void *obj, unsigned long ip)
+bool objpool_shared_pass_free(struct objpool_cache *cache, void *obj, unsigned long ip)
 {
+	if (refuses(cache, obj, ip))
+		return false;
 	objpool_count_frees(&cache->counts, 1);
 	if (objpool_slow(&cache->gate, OBJPOOL_SLOW_TRACE))
-		objpool_hook_free_stored(cache, (void *)obj, ip);
+		objpool_hook_free_stored(cache, obj, ip);
+	return true;
 }
-EXPORT_SYMBOL_GPL(objpool_shared_note_free);
+EXPORT_SYMBOL_GPL(objpool_shared_pass_free);
 
 /**
  * objpool_shared_free() - take an object, if it may be cached
@@ -125,7 +145,7 @@ EXPORT_SYMBOL_GPL(objpool_shared_note_free);
  * @ip: the call site
  *
  * Context: As kmem_cache_free().
- * Return: False if @obj is to go to slab. Either way it has been counted.
+ * Return: False if @obj is to go to slab. Either way it has been counted, or refused.
  */
 bool objpool_shared_free(struct objpool_cache *cache, void *obj, unsigned long ip)
 {
@@ -133,11 +153,10 @@ bool objpool_shared_free(struct objpool_cache *cache, void *obj, unsigned long i
 
 	if (unlikely(nid == NUMA_NO_NODE))
 		return false;
-	if (nid == OBJPOOL_SCARCE) {
-		objpool_shared_note_free(cache, obj, ip);
-		return false;
-	}
-	objpool_free_stored(cache, obj, nid, ip);
+	if (nid == OBJPOOL_SCARCE)
+		return !objpool_shared_pass_free(cache, obj, ip);
+	if (!refuses(cache, obj, ip))
+		objpool_free_stored(cache, obj, nid, ip);
 	return true;
 }
 EXPORT_SYMBOL_GPL(objpool_shared_free);

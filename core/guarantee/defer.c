@@ -13,7 +13,8 @@ static bool link_in(struct objpool_cache *cache, void *obj)
 	unsigned long first = READ_ONCE(cache->deferred.incoming);
 
 	do {
-		if ((void *)first == obj || !objpool_store_link(cache, obj, (void *)first))
+		/* The last object links to itself, since NULL would not pass for a key. */
+		if (!objpool_store_link(cache, obj, (void *)first ?: obj))
 			return false;
 	} while (!try_cmpxchg(&cache->deferred.incoming, &first, (unsigned long)obj));
 	return true;
@@ -33,12 +34,10 @@ static bool park(struct objpool_cache *cache, void *obj)
 
 void objpool_defer(struct objpool_cache *cache, void *obj)
 {
-	if (likely(cache->source.in_trays ? park(cache, obj) : link_in(cache, obj))) {
+	if (likely(cache->source.in_trays ? park(cache, obj) : link_in(cache, obj)))
 		objpool_kick_note(&cache->kick);
-		return;
-	}
-	objpool_count_frees(&cache->counts, -1);
-	objpool_report_double_free(&cache->log, obj);
+	else
+		objpool_drop_freed(cache, obj);
 }
 
 /* Take one object off the list, or return NULL. */
@@ -67,6 +66,6 @@ void *objpool_deferred_next(struct objpool_cache *cache)
 			       "corrupt free list, from a write after a free in NMI");
 		obj = NULL;
 	}
-	WRITE_ONCE(deferred->taken, (unsigned long)next);
+	WRITE_ONCE(deferred->taken, next == obj ? 0 : (unsigned long)next);
 	return obj;
 }

@@ -135,7 +135,8 @@ int objpool_loans_create(struct objpool_cache *cache, gfp_t gfp);
 void objpool_loans_destroy(struct objpool_cache *cache);
 bool objpool_loan_create(struct objpool_cache *cache, int cpu, gfp_t gfp);
 void objpool_lend(struct objpool_cache *cache);
-bool objpool_loan_free(struct objpool_cache *cache, void *obj, int nid, bool busy);
+void objpool_loan_free(struct objpool_cache *cache, void *obj, int nid, bool busy);
+bool objpool_loan_has_newest(struct objpool_cache *cache, const void *obj);
 void objpool_loan_recall(struct objpool_cache *cache, int cpu);
 bool objpool_loan_recall_any(struct objpool_cache *cache);
 void objpool_loan_figures(struct objpool_cache *cache, int cpu, struct objpool_cpu_figures *sum);
@@ -146,7 +147,8 @@ int objpool_reserve_create(struct objpool_cache *cache, struct objpool_reserve *
 void objpool_reserve_destroy(struct objpool_reserve *reserve);
 void objpool_reserve_announce(struct objpool_cache *cache, bool any);
 size_t objpool_reserve_take(struct objpool_cache *cache, size_t n, void **objs);
-int objpool_reserve_put(struct objpool_cache *cache, void *obj);
+bool objpool_reserve_put(struct objpool_cache *cache, void *obj);
+bool objpool_reserve_has_newest(struct objpool_cache *cache, const void *obj);
 bool objpool_reserve_top_up(struct objpool_cache *cache);
 void objpool_reserve_replace(struct objpool_cache *cache, struct objpool_reserve *new,
 			     unsigned long size);

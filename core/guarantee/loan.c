@@ -185,31 +185,39 @@ static bool swap_newest(struct objpool_cache *cache, void **obj, bool stray)
 	return any;
 }
 
+/* Whether @obj, which the caller is freeing, is what this CPU's loan has taken in last. */
+bool objpool_loan_has_newest(struct objpool_cache *cache, const void *obj)
+{
+	void *newest;
+
+	if (!READ_ONCE(cache->loans.cpus))
+		return false;
+	/*
+	 * Another CPU may have recalled the loan, allocated @obj and passed it to the caller. The
+	 * load of the top does not depend on @obj, so it needs this to see that recall. Pairs with
+	 * the release by which the object was passed.
+	 */
+	smp_rmb();
+	/* An interrupt may change the entry, but to @obj only by freeing that twice. */
+	newest = data_race(*READ_ONCE(loan_of(cache, get_cpu())->top));
+	put_cpu();
+	return newest == obj;
+}
+
 /*
  * Free a charged object of node @nid that no loan or magazine took. It starts a new
- * loan, or if the call is too @busy for that, ousts one object from the old. Either way
- * the next free is compared with it. Return false for a double free.
+ * loan, or if the call is too @busy for that, ousts one object from the old.
  */
-bool objpool_loan_free(struct objpool_cache *cache, void *obj, int nid, bool busy)
+void objpool_loan_free(struct objpool_cache *cache, void *obj, int nid, bool busy)
 {
 	bool stray = nid != objpool_home();
 	struct objpool_loan *loan = NULL;
 	unsigned long flags;
-	void *newest;
-
-	/*
-	 * Of another CPU's loan, we could see a new top over a stale entry. An interrupt
-	 * may change the entry, but to @obj only by freeing that twice.
-	 */
-	newest = data_race(*READ_ONCE(loan_of(cache, get_cpu())->top));
-	put_cpu();
-	if (newest == obj)
-		return false;
 
 	objpool_count_frees(&cache->counts, 1);
 	if (objpool_is_intruder()) {
 		objpool_defer(cache, obj);
-		return true;
+		return;
 	}
 
 	flags = objpool_lock(&cache->quota->lock);
@@ -224,7 +232,6 @@ bool objpool_loan_free(struct objpool_cache *cache, void *obj, int nid, bool bus
 		objpool_quota_return(cache, NUMA_NO_NODE, 1, &obj);
 	}
 	objpool_unlock(&cache->quota->lock, flags);
-	return true;
 }
 
 /* Add the figures of @cpu's loan, if the cache has loans. */

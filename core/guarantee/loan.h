@@ -77,7 +77,7 @@ static __always_inline bool objpool_loan_push(struct objpool_loans *loans, void 
 	if (unlikely(!loan))
 		return false;
 	top = READ_ONCE(loan->top);
-	if (likely(top < loan->end && *top != obj) &&
+	if (likely(top < loan->end) &&
 	    (likely(!stray) || ++loan->strays <= loan->end - loan->base)) {
 		top[1] = obj;
 		done = try_cmpxchg(&loan->top, &top, top + 1);

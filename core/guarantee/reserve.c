@@ -62,9 +62,15 @@ static void reserve_push(struct objpool_cache *cache, size_t n, void *const *obj
 	WRITE_ONCE(reserve->count, reserve->count + n);
 }
 
-static bool is_newest_reserved(struct objpool_cache *cache, void *obj)
+/* Whether @obj is what the reserve has taken in last. Not for an intruder. */
+bool objpool_reserve_has_newest(struct objpool_cache *cache, const void *obj)
 {
-	return cache->reserve.count && cache->reserve.objs[cache->reserve.count - 1] == obj;
+	const struct objpool_reserve *reserve = &cache->reserve;
+	unsigned long flags = objpool_lock(&cache->quota->lock);
+	bool has = reserve->count && reserve->objs[reserve->count - 1] == obj;
+
+	objpool_unlock(&cache->quota->lock, flags);
+	return has;
 }
 
 /* Take up to @n objects, which are not charged yet. */
@@ -96,12 +102,6 @@ size_t objpool_reserve_take(struct objpool_cache *cache, size_t n, void **objs)
 void objpool_quota_return(struct objpool_cache *cache, int nid, size_t n, void *const *objs)
 {
 	size_t done = min_t(size_t, n, reserve_room(cache));
-
-	if (unlikely(n == 1 && is_newest_reserved(cache, *objs))) {
-		objpool_count_frees(&cache->counts, -1);
-		objpool_report_double_free(&cache->log, *objs);
-		return;
-	}
 
 	if (done) {
 		reserve_push(cache, done, objs + n - done);
@@ -149,29 +149,24 @@ void objpool_quota_settle(struct objpool_cache *cache)
 }
 
 /*
- * Free @obj to a short reserve. Return 0, -EINVAL for a double free, or -ENOSPC
- * if the reserve is full after all. The free that fills it leaves the gate
- * closed, so that the next one is still compared with it.
+ * Free @obj to a short reserve, or return false if that is full after all. The free that fills
+ * the reserve leaves the gate closed, so that the next one without a key is compared with it.
  */
-int objpool_reserve_put(struct objpool_cache *cache, void *obj)
+bool objpool_reserve_put(struct objpool_cache *cache, void *obj)
 {
-	unsigned long flags;
-	int err = 0;
+	unsigned long flags = objpool_lock(&cache->quota->lock);
+	bool room = reserve_room(cache);
 
-	flags = objpool_lock(&cache->quota->lock);
-	if (unlikely(is_newest_reserved(cache, obj))) {
-		err = -EINVAL;
-	} else if (reserve_room(cache)) {
+	if (room) {
 		reserve_push(cache, 1, &obj);
 		objpool_quota_charge(cache, -1);
 		objpool_count_frees(&cache->counts, 1);
 		wake_waiters(cache);
 	} else {
 		update_short(cache);
-		err = -ENOSPC;
 	}
 	objpool_unlock(&cache->quota->lock, flags);
-	return err;
+	return room;
 }
 
 /* How many objects the reserve lacks. It needs no more than the limit would let out. */

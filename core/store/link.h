@@ -1,25 +1,47 @@
 /* SPDX-License-Identifier: GPL-2.0 */
-/* The word by which a free object leads to the next. */
+/*
+ * The word by which a free object leads to the next.
+ *
+ * Often an object has only one word to spare, for both its link and its key. So a link is
+ * encoded to keep the key's low 16 bits, which are all that the inline path compares. The top 16
+ * bits of a pointer equal those of the link's own address, so the two cancel out, and a rotation
+ * brings those bits to the bottom. The secret for slot numbers has the address's bits built in.
+ */
 #ifndef OBJPOOL_LINK_H
 #define OBJPOOL_LINK_H
 
-#include <linux/compiler.h>
+#include <linux/bitops.h>
+#include <linux/kasan.h>
 
-/* Links lie in memory that KASAN has been told is free. */
-static __no_kasan_or_inline void store_link(unsigned long *link, unsigned long raw)
+#define OBJPOOL_TAG_BITS	16
+
+/* Keys and links lie in memory that KASAN has been told is free. */
+static __no_kasan_or_inline __maybe_unused u64 load_word(const u64 *word)
 {
-	*link = raw;
+	return *word;
+}
+
+static __no_kasan_or_inline __maybe_unused void store_word(u64 *word, u64 raw)
+{
+	*word = raw;
 }
 
 /* A link that is overwritten, or copied to another object, decodes to noise. */
-static __always_inline unsigned long decode_link(void *link, unsigned long key)
+static __always_inline u64 decode_link(const void *link, u64 secret)
 {
-	return READ_ONCE_NOCHECK(*(unsigned long *)link) ^ key ^ (unsigned long)link;
+	return ror64(load_word(link), OBJPOOL_TAG_BITS) ^ secret ^
+	       (unsigned long)kasan_reset_tag(link);
 }
 
-static __always_inline void encode_link(void *link, unsigned long key, unsigned long value)
+static __always_inline void encode_link(void *link, u64 secret, unsigned long value)
 {
-	store_link(link, value ^ key ^ (unsigned long)link);
+	store_word(link, rol64(value ^ secret ^ (unsigned long)kasan_reset_tag(link),
+			       OBJPOOL_TAG_BITS));
+}
+
+static __always_inline void *decode_pointer(const void *link, u64 secret)
+{
+	return (void *)(unsigned long)decode_link(link, secret);
 }
 
 #endif /* OBJPOOL_LINK_H */

@@ -1,43 +1,39 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
  * Piles of a store's free objects: linked through the objects, or else in trays.
- * A slab object's link is where slab keeps its own, so a constructed one stays whole.
+ * The last object links to itself, since NULL would not pass for a key.
  */
 
 #include "../cache.h"
 #include "link.h"
 
-static noinline void refuse_free(struct objpool_cache *cache, void *obj)
+/* What the link's word holds while its object is on no list: the key, if they share the word. */
+static u64 unlinked(const struct objpool_cache *cache)
 {
-	objpool_count_frees(&cache->counts, -1);
-	objpool_report_double_free(&cache->log, obj);
+	return cache->layout.link == cache->front.key.offset ? cache->front.key.secret : 0;
 }
 
 static void push_linked(struct objpool_cache *cache, struct objpool_pile *pile, size_t n,
 			void *const *objs)
 {
-	const unsigned long key = cache->keys.link, link = cache->layout.link;
-	unsigned long span = pile->span, count = pile->count + n;
-	void *top = pile->top;
+	const unsigned long link = cache->layout.link;
+	const u64 secret = cache->keys.pointer;
+	unsigned long span = pile->span;
+	void *top = pile->top ?: *objs;
 
 	for (void *const *at = objs; at < objs + n; at++) {
 		void *obj = *at;
 
-		if (unlikely(obj == top)) {
-			refuse_free(cache, obj);
-			count--;
-			continue;
-		}
-		encode_link(obj + link, key, (unsigned long)top);
+		encode_link(obj + link, secret, (unsigned long)top);
 		span |= (unsigned long)obj ^ (unsigned long)cache;
 		top = obj;
 	}
 	pile->top = top;
 	pile->span = span;
-	WRITE_ONCE(pile->count, count);
+	WRITE_ONCE(pile->count, pile->count + n);
 }
 
-/* Hold the pile's lock, here and to pop. */
+/* Add @n objects, which is not 0. Hold the pile's lock, here and to pop. */
 void objpool_pile_push(struct objpool_cache *cache, struct objpool_pile *pile, size_t n,
 		       void *const *objs)
 {
@@ -48,7 +44,7 @@ void objpool_pile_push(struct objpool_cache *cache, struct objpool_pile *pile, s
 	else
 		for (size_t i = 0; i < n; i++)
 			if (unlikely(!objpool_trays_push(&cache->trays, pile, objs[i])))
-				refuse_free(cache, objs[i]);
+				objpool_drop_freed(cache, objs[i]);
 	this_cpu_add(objpool_idle_bytes, (pile->count - had) * cache->layout.stride);
 }
 
@@ -56,23 +52,24 @@ void objpool_pile_push(struct objpool_cache *cache, struct objpool_pile *pile, s
 static size_t pop_linked(struct objpool_cache *cache, struct objpool_pile *pile, size_t n,
 			 void **objs)
 {
-	const unsigned long key = cache->keys.link, link = cache->layout.link, odd = ~pile->span;
+	const unsigned long link = cache->layout.link, odd = ~pile->span;
+	const u64 secret = cache->keys.pointer, rest = unlinked(cache);
 	void *top = pile->top;
 	size_t got = 0;
 
 	while (got < n) {
 		void *obj = top;
 
-		top = (void *)decode_link(obj + link, key);
-		store_link(obj + link, 0);
+		top = decode_pointer(obj + link, secret);
+		store_word(obj + link, rest);
 		objs[got++] = obj;
-		if (unlikely((((unsigned long)top ^ (unsigned long)cache) & odd) || !top)) {
+		if (unlikely((((unsigned long)top ^ (unsigned long)cache) & odd) || top == obj)) {
 			top = NULL;
 			break;
 		}
 	}
-	pile->top = top;
 	WRITE_ONCE(pile->count, pile->count - got);
+	pile->top = pile->count ? top : NULL;
 
 	if (unlikely(!top && pile->count)) {
 		objpool_report(&cache->log, NULL, 0,
@@ -103,7 +100,7 @@ size_t objpool_pile_pop(struct objpool_cache *cache, struct objpool_pile *pile, 
 /* For a list of the caller's. */
 bool objpool_pile_link(struct objpool_cache *cache, void *obj, void *next)
 {
-	encode_link(obj + cache->layout.link, cache->keys.link, (unsigned long)next);
+	encode_link(obj + cache->layout.link, cache->keys.pointer, (unsigned long)next);
 	return true;
 }
 
@@ -111,7 +108,7 @@ bool objpool_pile_unlink(struct objpool_cache *cache, void *obj, void **next)
 {
 	if (objpool_source_node_of(cache, obj) == NUMA_NO_NODE)
 		return false;
-	*next = (void *)decode_link(obj + cache->layout.link, cache->keys.link);
-	store_link(obj + cache->layout.link, 0);
+	*next = decode_pointer(obj + cache->layout.link, cache->keys.pointer);
+	store_word(obj + cache->layout.link, unlinked(cache));
 	return true;
 }

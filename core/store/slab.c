@@ -66,8 +66,35 @@ void objpool_slab_init(struct objpool_slab *slab, struct objpool_cache *cache, s
 	slab->slots = slots;
 	slab->head = slots;
 	slab->fresh = slots;
+	slab->unkeyed = true;
 	slab->cursor = IS_ENABLED(CONFIG_SLAB_FREELIST_RANDOM) ? get_random_u32() : U16_MAX;
 	objpool_owner_set(page, slab);
+}
+
+/* The word for the link and the key of @obj. A lone object has one only while it is out. */
+static u64 *word_in(struct objpool_slab *slab, void *obj)
+{
+	const struct objpool_layout *layout = &slab->cache->layout;
+
+	return layout->lone ? &slab->lone_link : obj + layout->link;
+}
+
+/*
+ * Give the key to every slot of an empty slab that is coming into use. Here, and wherever else a
+ * slot may lie until its page is freed, the key takes the form of a link. A link depends on its
+ * address, so stale bytes of the page can never pass for the key in another object.
+ */
+static noinline void key_slots(struct objpool_slab *slab)
+{
+	const unsigned long stride = slab->cache->layout.stride;
+	const u64 secret = slab->cache->keys.slot;
+	void *word = word_in(slab, slab->base);
+
+#pragma GCC unroll 4
+	for (unsigned int left = slab->slots; left; left--, word += stride)
+		encode_link(word, secret, 0);
+	slab->unkeyed = false;
+	objpool_owner_mark(slab);
 }
 
 /*
@@ -83,6 +110,7 @@ static void refresh_slab(struct objpool_node *node, struct objpool_slab *slab)
 	slab->lost = 0;
 	slab->head = slab->slots;
 	slab->fresh = slab->slots;
+	slab->unkeyed = slab->cache->layout.lone;	/* the chain overwrites its key */
 	objpool_chain_empty(node, slab);
 }
 
@@ -96,6 +124,9 @@ unsigned int objpool_slab_reset(struct objpool_slab *slab)
 	flags = objpool_lock(&node->lock);
 	node->out -= out;
 	refresh_slab(node, slab);
+	/* Reset promises not to visit each object, so the keys wait for the slab's next use. */
+	slab->unkeyed = true;
+	objpool_owner_mark(slab);
 	objpool_unlock(&node->lock, flags);
 	return out;
 }
@@ -120,9 +151,9 @@ static noinline void abandon_list(struct objpool_slab *slab, void *obj)
 
 static __always_inline size_t take_listed(struct objpool_slab *slab, size_t n, void **objs)
 {
-	const unsigned long key = slab->cache->keys.link, stride = slab->cache->layout.stride;
-	const unsigned long end = slab->slots;
-	unsigned long slot = slab->head;
+	const unsigned long stride = slab->cache->layout.stride, end = slab->slots;
+	const u64 secret = slab->cache->keys.slot;
+	u64 slot = slab->head;
 	void *const base = slab->base;
 	const unsigned long link = slab->cache->layout.link;
 	void *obj = NULL;
@@ -130,10 +161,10 @@ static __always_inline size_t take_listed(struct objpool_slab *slab, size_t n, v
 
 	for (n = min_t(size_t, n, nr_listed(slab)); got < n; got++) {
 		obj = base + slot * stride;
-		slot = decode_link(obj + link, key);
+		/* The link stays, as the object's key. */
+		slot = decode_link(obj + link, secret);
 		if (unlikely(slot >= end) && (slot > end || got + 1 != nr_listed(slab)))
 			break;
-		store_link(obj + link, 0);
 		objs[got] = obj;
 	}
 
@@ -159,11 +190,6 @@ static __always_inline size_t take_fresh(struct objpool_slab *slab, size_t n, vo
 		objs[i - 1] = base + cursor * stride;
 		prefetchw(objs[i - 1]);
 	}
-
-	/* An emptied slab still has the links of its last free list. */
-	if (unlikely(objpool_slow(&cache->gate, OBJPOOL_SLOW_WIPE)) && !cache->layout.link)
-		for (void **at = objs; at < objs + n; at++)
-			store_link(*at, 0);
 
 	slab->cursor = cursor;
 	slab->fresh -= n;
@@ -205,8 +231,11 @@ size_t objpool_own_take(struct objpool_cache *cache, int nid, size_t n, void **o
 						struct objpool_slab, chain);
 		if (!slab)
 			break;
-		if (!partial)
+		if (!partial) {
 			objpool_unchain_empty(node, slab);
+			if (slab->unkeyed)
+				key_slots(slab);
+		}
 
 		got += take_slots(slab, n - got, objs + got);
 		if (partial && objpool_slab_is_full(slab))
@@ -232,17 +261,6 @@ void *objpool_slab_take(struct objpool_slab *slab)
 	return obj;
 }
 
-/* The caller's free was counted before anyone could tell that it was none. */
-static noinline void refuse_free(struct objpool_cache *cache, void *obj, bool twice)
-{
-	objpool_count_frees(&cache->counts, -1);
-	if (twice)
-		objpool_report_double_free(&cache->log, obj);
-	else
-		objpool_report(&cache->log, NULL, 0, "%p was freed, but is none of its objects",
-			       obj);
-}
-
 /* What one free can afford, and what it spends, counted in objects that simply join a list. */
 #define EFFORT		54
 #define TOLL_PARTIAL	2
@@ -257,11 +275,12 @@ static noinline long put_at_edge(struct objpool_slab *slab, void *obj, unsigned 
 	struct objpool_node *node = node_of_slab(slab);
 	const struct objpool_cache *cache = slab->cache;
 
-	if (unlikely(slot >= slab->slots || slot == slab->head || !slab->out)) {
-		refuse_free(slab->cache, obj, slot < slab->slots);
+	if (unlikely(slot >= slab->slots || !slab->out)) {
+		objpool_drop_freed(slab->cache, obj);
 		node->out++;
 		return 0;
 	}
+	encode_link(word_in(slab, obj), cache->keys.slot, slab->head);
 	if (slab->out == 1) {
 		refresh_slab(node, slab);
 		return TOLL_EMPTY;
@@ -269,7 +288,6 @@ static noinline long put_at_edge(struct objpool_slab *slab, void *obj, unsigned 
 	/* The fullest slab is the next to be used, so that emptier ones can drain. */
 	if (!slab->fresh)
 		list_add(&slab->chain, &node->partial);
-	encode_link(obj + cache->layout.link, cache->keys.link, slab->head);
 	slab->head = slot;
 	slab->out--;
 	return TOLL_PARTIAL;
@@ -301,9 +319,8 @@ static noinline long put_on_node(struct objpool_cache *cache, struct objpool_sla
 		unsigned long head = slab->head, slots = slab->slots;
 		const struct folio *folio;
 
-		if (likely(slot < slots) && likely(head != slots) && likely(slab->out > 1) &&
-		    likely(slot != head)) {
-			encode_link(obj + link, cache->keys.link, head);
+		if (likely(slot < slots) && likely(head != slots) && likely(slab->out > 1)) {
+			encode_link(obj + link, cache->keys.slot, head);
 			slab->head = slot;
 			slab->out--;
 		} else {
@@ -325,8 +342,8 @@ static noinline long put_on_node(struct objpool_cache *cache, struct objpool_sla
 }
 
 /*
- * The head page of @obj, and its *@nid. It passed the owner check once, but if it was
- * freed twice its slab may have gone since.
+ * The head page of @obj, and its *@nid. It passed the owner check once, but after a double
+ * free that the key did not show, its slab may have gone since.
  */
 static const struct folio *head_of_freed(struct objpool_cache *cache, void *obj, int *nid)
 {
@@ -353,7 +370,7 @@ static __always_inline size_t put_objects(struct objpool_cache *cache, long n, v
 		struct objpool_node *node;
 
 		if (unlikely(!folio)) {
-			refuse_free(cache, objs[--left], true);
+			objpool_drop_freed(cache, objs[--left]);
 			continue;
 		}
 
@@ -393,39 +410,54 @@ int objpool_own_node_of(struct objpool_cache *cache, const void *obj)
 	return nid;
 }
 
-/* The link of an object that is out, or NULL if it is none of the cache's. */
-static void *link_of(struct objpool_cache *cache, void *obj)
+/* Whether @obj lies in a slab of the cache's that is empty, so that it cannot be live. */
+bool objpool_own_is_unused(struct objpool_cache *cache, const void *obj)
 {
-	const struct objpool_layout *layout = &cache->layout;
-	struct objpool_slab *slab = objpool_slab_in(cache, obj);
+	struct objpool_slab *slab;
+	bool unused;
 
-	lockdep_assert_preemption_disabled();
-	if (unlikely(!slab || !objpool_glance(slab->out)))
-		return NULL;
-	if (layout->offset + layout->link + sizeof(long) > PAGE_SIZE << slab->order)
-		return &slab->lone_link;
-	return obj + layout->link;
+	preempt_disable();
+	slab = objpool_slab_in(cache, obj);
+	unused = slab && !objpool_glance(slab->out);
+	preempt_enable();
+	return unused;
+}
+
+/*
+ * The word for the link and the key of an object that is out, or NULL if @obj is no such object.
+ * A descriptor that has the word never moves.
+ */
+u64 *objpool_own_key_word(struct objpool_cache *cache, void *obj)
+{
+	struct objpool_slab *slab;
+	u64 *word = NULL;
+
+	preempt_disable();
+	slab = objpool_slab_in(cache, obj);
+	if (likely(slab && objpool_glance(slab->out)))
+		word = word_in(slab, obj);
+	preempt_enable();
+	return word;
 }
 
 /* Have a free object point to @next, for a list of the caller's. False if it is not out. */
 bool objpool_own_link(struct objpool_cache *cache, void *obj, void *next)
 {
-	void *link = link_of(cache, obj);
+	u64 *link = objpool_own_key_word(cache, obj);
 
 	if (likely(link))
-		encode_link(link, cache->keys.link, (unsigned long)next);
+		encode_link(link, cache->keys.pointer, (unsigned long)next);
 	return link;
 }
 
-/* Also clears the link, as every way out of a list does, for init_on_free. */
 bool objpool_own_unlink(struct objpool_cache *cache, void *obj, void **next)
 {
-	void *link = link_of(cache, obj);
+	u64 *link = objpool_own_key_word(cache, obj);
 
 	if (unlikely(!link))
 		return false;
-	*next = (void *)decode_link(link, cache->keys.link);
-	store_link(link, 0);
+	*next = decode_pointer(link, cache->keys.pointer);
+	store_word(link, cache->front.key.secret);
 	return true;
 }
 
@@ -437,7 +469,7 @@ bool objpool_slab_free_map(struct objpool_slab *slab, unsigned long *map)
 {
 	const struct objpool_cache *cache = slab->cache;
 	unsigned int cursor = slab->cursor;
-	unsigned long slot = slab->head;
+	u64 slot = slab->head;
 
 	bitmap_zero(map, slab->slots);
 	for (unsigned int i = 0; i < slab->fresh; i++) {
@@ -446,7 +478,7 @@ bool objpool_slab_free_map(struct objpool_slab *slab, unsigned long *map)
 	}
 	while (slot < slab->slots && !__test_and_set_bit(slot, map))
 		slot = decode_link(objpool_object(slab, slot) + cache->layout.link,
-				   cache->keys.link);
+				   cache->keys.slot);
 
 	return slot == slab->slots &&
 	       bitmap_weight(map, slab->slots) == slab->fresh + nr_listed(slab);

@@ -15,7 +15,8 @@
 
 /* A cache's secrets. */
 struct objpool_keys {
-	unsigned long link;		/* encodes links */
+	u64 pointer, slot;		/* encode links of these two kinds; see link.h */
+	unsigned long retired;		/* encodes the rcu_head of an object that RCU is to free */
 	unsigned long shuffle;		/* decides the order of carving */
 };
 
@@ -89,6 +90,8 @@ size_t objpool_own_put_some(struct objpool_cache *cache, size_t n, void *const *
 int objpool_own_node_of(struct objpool_cache *cache, const void *obj);
 bool objpool_own_link(struct objpool_cache *cache, void *obj, void *next);
 bool objpool_own_unlink(struct objpool_cache *cache, void *obj, void **next);
+bool objpool_own_is_unused(struct objpool_cache *cache, const void *obj);
+u64 *objpool_own_key_word(struct objpool_cache *cache, void *obj);
 void objpool_node_init(struct objpool_node *node);
 void objpool_slab_init(struct objpool_slab *slab, struct objpool_cache *cache, struct page *page,
 		       unsigned int slots);

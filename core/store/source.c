@@ -2,6 +2,7 @@
 /* A cache's store: what its objects are like, whose and where one is, and the calls to it. */
 
 #include "../cache.h"
+#include "link.h"
 
 /* The kernel itself checks or tracks each object of slab's and each page. */
 #define WATCHED		(OBJPOOL_SANITIZED || IS_ENABLED(CONFIG_KASAN) || \
@@ -36,6 +37,22 @@ static void know_own(struct objpool_cache *cache, size_t size)
 	source->keeps_state = objpool_keeps_state(&cache->args);
 	source->slow = cache->args.ctor ? OBJPOOL_SLOW_CTOR : 0;
 	objpool_lay_out(&cache->layout, size, &cache->args);
+	cache->front.key.offset = cache->layout.link;
+	if (cache->layout.lone)
+		source->slow |= OBJPOOL_SLOW_KEYLESS;
+}
+
+/*
+ * A free object of a store has its key in its first word, and its link in the second. It has
+ * no key unless it has @room bytes that we may write. Nor under KMSAN, which would take the
+ * word for initialized once we had cleared it.
+ */
+static void lay_out_words(struct objpool_cache *cache, size_t size, unsigned int stride,
+			  size_t room)
+{
+	objpool_lay_out_stored(&cache->layout, size, stride, sizeof(u64));
+	if (room < sizeof(u64) || IS_ENABLED(CONFIG_KMSAN))
+		cache->source.slow |= OBJPOOL_SLOW_KEYLESS;
 }
 
 /* If slab watches its objects, it must see every call, and we must touch nothing around them. */
@@ -45,6 +62,7 @@ static void know_slab(struct objpool_cache *cache, size_t size)
 	struct objpool_slub_shape shape = { .flags = watching | SLAB_TYPESAFE_BY_RCU };
 	struct objpool_source *source = &cache->source;
 	struct kmem_cache *slab = cache->args.data;
+	size_t room;
 
 	source->kind = OBJPOOL_SOURCE_SLAB;
 	source->placed = !objpool_slub_learn();
@@ -54,13 +72,23 @@ static void know_slab(struct objpool_cache *cache, size_t size)
 		source->slow |= OBJPOOL_SLOW_CTOR;
 	source->late = shape.flags & SLAB_TYPESAFE_BY_RCU;
 	source->keeps_state = (source->slow & OBJPOOL_SLOW_CTOR) || source->late;
+	room = source->keeps_state ? 0 : kmem_cache_size(slab);
 
-	source->in_trays = WATCHED || (shape.flags & watching);
+	/* With no room, slab's own link must do for ours. It is too short on a 32-bit machine. */
+	source->in_trays = WATCHED || (shape.flags & watching) ||
+			   (room < sizeof(u64) && sizeof(void *) < sizeof(u64));
 	if (source->in_trays || (shape.flags & SLAB_ACCOUNT))
 		source->slow |= OBJPOOL_SLOW_DIRECT;
 	if (shape.stride < ALIGN(size, OBJPOOL_MIN_ALIGN))
 		source->slow |= OBJPOOL_SLOW_EXACT;
-	objpool_lay_out_stored(&cache->layout, size, shape.stride ?: size, shape.link);
+
+	if (source->in_trays || room >= 2 * sizeof(u64)) {
+		lay_out_words(cache, size, shape.stride ?: size, room);
+		return;
+	}
+	/* One word is both the key and the link. A constructed object stays whole. */
+	cache->front.key.offset = source->keeps_state ? shape.link : 0;
+	objpool_lay_out_stored(&cache->layout, size, shape.stride, cache->front.key.offset);
 }
 
 static void know_pages(struct objpool_cache *cache, size_t size)
@@ -74,7 +102,7 @@ static void know_pages(struct objpool_cache *cache, size_t size)
 	source->in_trays = WATCHED;
 	if (WATCHED || (source->pages.gfp & __GFP_ACCOUNT))
 		source->slow |= OBJPOOL_SLOW_DIRECT;
-	objpool_lay_out_stored(&cache->layout, size, PAGE_SIZE << source->pages.order, 0);
+	lay_out_words(cache, size, PAGE_SIZE << source->pages.order, PAGE_SIZE);
 }
 
 /* kmemleak could not follow a link. */
@@ -85,12 +113,13 @@ static void know_client(struct objpool_cache *cache, size_t size)
 
 	source->kind = OBJPOOL_SOURCE_CLIENT;
 	source->keeps_state = source->ops.opaque;
-	source->in_trays = source->ops.opaque || ragged || IS_ENABLED(CONFIG_DEBUG_KMEMLEAK);
+	source->in_trays = source->ops.opaque || ragged || size < 2 * sizeof(u64) ||
+			   IS_ENABLED(CONFIG_DEBUG_KMEMLEAK);
 	if (source->ops.opaque)
 		source->slow |= OBJPOOL_SLOW_CTOR;
 	else if (ragged)
 		source->slow |= OBJPOOL_SLOW_EXACT;
-	objpool_lay_out_stored(&cache->layout, size, size, 0);
+	lay_out_words(cache, size, size, source->ops.opaque ? 0 : size);
 }
 
 void objpool_source_init(struct objpool_cache *cache, size_t size)
@@ -154,6 +183,16 @@ static size_t call_get(struct objpool_cache *cache, int nid, gfp_t gfp, size_t n
 	return get_unfenced(cache->args.data, nid, gfp, n, objs);
 }
 
+static void write_keys(struct objpool_cache *cache, size_t n, void *const *objs, u64 value)
+{
+	const unsigned long offset = cache->front.key.offset;
+
+	if (cache->source.slow & OBJPOOL_SLOW_KEYLESS)
+		return;
+	while (n--)
+		store_word(objs[n] + offset, value);
+}
+
 /* Get up to @n objects, of node @nid if the store has nodes and can. No lock is held. */
 size_t objpool_source_get(struct objpool_cache *cache, int nid, gfp_t gfp, size_t n, void **objs)
 {
@@ -165,13 +204,17 @@ size_t objpool_source_get(struct objpool_cache *cache, int nid, gfp_t gfp, size_
 	if (in_trays && got < n)
 		objpool_trays_remove(&cache->trays, n - got);
 	atomic_long_add(got, &cache->source.total);
+	write_keys(cache, got, objs, cache->front.key.secret);
 	return got;
 }
 
 void objpool_source_put(struct objpool_cache *cache, size_t n, void **objs)
 {
-	if (!objpool_is_orphan(cache))
+	if (!objpool_is_orphan(cache)) {
+		/* The store may hand the object to a caller who then frees it to us. */
+		write_keys(cache, n, objs, 0);
 		cache->source.ops.put(data_of(cache), n, objs);
+	}
 	if (objpool_ends_late(cache) && !READ_ONCE(objpool_pages_are_late))
 		WRITE_ONCE(objpool_pages_are_late, true);
 	atomic_long_sub(n, &cache->source.total);

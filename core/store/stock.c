@@ -151,10 +151,9 @@ size_t objpool_stock_put(struct objpool_cache *cache, size_t n, void *const *obj
 
 	for (; left; left = start) {
 		start = last_run(cache, left, objs, objpool_source_node_of, &nid);
-		/* They passed the owner check once, so they were freed twice. */
 		if (unlikely(nid == NUMA_NO_NODE)) {
-			objpool_count_frees(&cache->counts, -(long)(left - start));
-			objpool_report_double_free(&cache->log, objs[start]);
+			for (size_t i = start; i < left; i++)
+				objpool_drop_freed(cache, objs[i]);
 		} else if (!put_on_pile(cache, nid, left - start, objs + start)) {
 			break;
 		}

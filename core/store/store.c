@@ -4,11 +4,29 @@
 #include <linux/random.h>
 
 #include "../cache.h"
+#include "link.h"
+
+static void draw_secrets(struct objpool_cache *cache)
+{
+	const u64 top_bits = ~(U64_MAX >> OBJPOOL_TAG_BITS);
+	struct objpool_keys *keys = &cache->keys;
+	/*
+	 * A live object whose word has the key's low bits is freed the slow way. So those are
+	 * not the bits of an aligned pointer, nor of a small number of either sign.
+	 */
+	u64 key = (get_random_u64() | BIT(15) | BIT(0)) & ~BIT_ULL(14);
+
+	cache->front.key.secret = key;
+	keys->pointer = ror64(key, OBJPOOL_TAG_BITS);
+	keys->slot = keys->pointer ^ ((unsigned long)kasan_reset_tag(cache) & top_bits);
+	keys->retired = get_random_long();
+	keys->shuffle = get_random_long();
+}
 
 /* This also lays the cache out. */
 void objpool_store_init(struct objpool_cache *cache, size_t size)
 {
-	get_random_bytes(&cache->keys, sizeof(cache->keys));
+	draw_secrets(cache);
 	objpool_source_init(cache, size);
 	if (cache->args.store)
 		objpool_stock_init(cache);

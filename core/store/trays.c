@@ -148,7 +148,8 @@ bool objpool_trays_park(struct objpool_trays *trays, void *obj)
 {
 	struct objpool_tray *tray = READ_ONCE(trays->parking);
 
-	atomic_long_inc(&trays->parked);
+	/* Fully ordered, so that we see the place that was made before @obj was handed out. */
+	atomic_long_inc_return(&trays->parked);
 	while (!tray || !atomic_add_unless(&tray->claims, 1, PLACES)) {
 		if (atomic_long_read(&trays->parked) > READ_ONCE(trays->places)) {
 			atomic_long_dec(&trays->parked);

@@ -8,37 +8,29 @@
  * no number of CPUs can outrun the freeing. A worker finishes what they leave.
  */
 
-#include <linux/llist.h>
 #include <linux/prefetch.h>
 
-#include "../cache.h"
+#include "../calls/double_free.h"
 
 #define STEP		32		/* each of so many calls frees */
 #define STEP_FREES	40		/* up to so many, which the caller will soon use again */
 #define FLOOD_BYTES	SZ_2M		/* on one CPU */
 
 /*
- * What an object's rcu_head holds meanwhile. After a grace period the objects are cold,
- * and to follow the list would miss the cache for one after the other. So each also
- * tells which one to prefetch.
+ * After a grace period the objects are cold, and to follow the list would miss the cache for one
+ * after the other. So the high half of a head's place says how far off another one is, to
+ * prefetch. A distance that does not fit, like any on a 32-bit machine, only wastes the prefetch.
  */
-struct retired {
-	struct llist_node node;
-	long place;	/* how far off that one is, above the head's offset in its object */
-};
-
-#define OFFSET_BITS	const_ilog2(OBJPOOL_MAX_SIZE)
-#define OFFSET_MASK	(OBJPOOL_MAX_SIZE - 1)
-
-static_assert(sizeof(struct retired) <= sizeof(struct rcu_head));
+#define HINT_SHIFT	32
+#define HINT_UNIT	6		/* the log of the bytes that it counts */
 
 struct objpool_rcu_queue {
-	struct llist_head open;
+	struct objpool_retired *open;
 	unsigned int added;		/* by its own CPU alone */
 
 	unsigned int taken;
 	atomic_t claimed;		/* whoever has set it may change all from @taken on */
-	struct llist_node *waiting, *ready;
+	struct objpool_retired *waiting, *ready;
 	unsigned long cookie;		/* of @waiting */
 };
 
@@ -58,27 +50,41 @@ static unsigned int count_added(struct objpool_rcu_queue *queue)
 	return before + 1;
 }
 
-static long *place_of(struct llist_node *node)
+static struct objpool_retired *next_of(const struct objpool_retired *head, unsigned long secret)
 {
-	return &container_of(node, struct retired, node)->place;
+	return (struct objpool_retired *)(head->next ^ secret);
+}
+
+/* Return whether @head is the first of its batch. This is a full barrier. */
+static bool add_to_open(struct objpool_rcu_queue *queue, struct objpool_retired *head,
+			unsigned long secret)
+{
+	struct objpool_retired *first = READ_ONCE(queue->open);
+
+	do {
+		head->next = (unsigned long)first ^ secret;
+	} while (!try_cmpxchg(&queue->open, &first, head));
+	return !first;
 }
 
 /*
- * Have the STEP nodes from @node on, which are still warm, each point STEP nodes further.
- * Preemption has been off since @node was added, so none has had its grace period,
+ * Have the STEP heads from @head on, which are still warm, each point STEP heads further.
+ * Preemption has been off since @head was added, so none has had its grace period,
  * provided that this CPU is online.
  */
-static void point_ahead(struct llist_node *node)
+static void point_ahead(struct objpool_retired *head, unsigned long secret)
 {
-	struct llist_node *ahead = node;
+	struct objpool_retired *ahead = head;
 
-	for (int i = 0; ahead && i < 2 * STEP; i++, ahead = ahead->next) {
-		if (i < STEP)
-			continue;
+	for (int i = 0; ahead && i < STEP; i++)
+		ahead = next_of(ahead, secret);
+	for (int i = 0; ahead && i < STEP; i++) {
+		u64 hint = ((void *)ahead - (void *)head) >> HINT_UNIT;
+
 		/* An interrupt may be doing the same. */
-		WRITE_ONCE(*place_of(node), (READ_ONCE(*place_of(node)) & OFFSET_MASK) |
-			   (unsigned long)((void *)ahead - (void *)node) << OFFSET_BITS);
-		node = node->next;
+		WRITE_ONCE(head->place, (u32)READ_ONCE(head->place) | hint << HINT_SHIFT);
+		head = next_of(head, secret);
+		ahead = next_of(ahead, secret);
 	}
 }
 
@@ -89,8 +95,8 @@ static void advance_batches(struct objpool_cache *cache, struct objpool_rcu_queu
 		WRITE_ONCE(queue->ready, queue->waiting);
 		WRITE_ONCE(queue->waiting, NULL);
 	}
-	if (!queue->waiting && !llist_empty(&queue->open)) {
-		WRITE_ONCE(queue->waiting, llist_del_all(&queue->open));
+	if (!queue->waiting && READ_ONCE(queue->open)) {
+		WRITE_ONCE(queue->waiting, xchg(&queue->open, NULL));
 		WRITE_ONCE(queue->cookie, get_state_synchronize_rcu());
 		WRITE_ONCE(cache->rcu.advanced, jiffies);
 	}
@@ -127,16 +133,22 @@ static void release_queue(struct objpool_rcu_queue *queue)
 /* Release a claimed queue, free a few objects whose grace period is over, and return how many. */
 static size_t free_ready(struct objpool_cache *cache, struct objpool_rcu_queue *queue)
 {
-	struct llist_node *node;
+	const unsigned long secret = cache->keys.retired;
+	struct objpool_retired *head, *next;
 	void *objs[STEP_FREES];
 	size_t n = 0;
 
 	advance_batches(cache, queue);
-	for (node = queue->ready; node && n < ARRAY_SIZE(objs); node = node->next) {
-		prefetchw((void *)node + (*place_of(node) >> OFFSET_BITS));
-		objs[n++] = (void *)node - (*place_of(node) & OFFSET_MASK);
+	for (head = queue->ready; head && n < ARRAY_SIZE(objs); head = next) {
+		long hint = (s64)(u64)head->place >> HINT_SHIFT;
+
+		prefetchw((void *)head + hint * (1 << HINT_UNIT));
+		objs[n++] = (void *)head - (u32)(head->place ^ secret);
+		next = next_of(head, secret);
+		/* The next owner must not see the secret, nor have its free refused for it. */
+		*head = (struct objpool_retired){};
 	}
-	WRITE_ONCE(queue->ready, node);
+	WRITE_ONCE(queue->ready, head);
 	WRITE_ONCE(queue->taken, queue->taken + n);
 	release_queue(queue);
 
@@ -184,11 +196,10 @@ static void finish_frees(struct work_struct *work)
 	objpool_kick(&cache->kick);
 }
 
-static bool may_retire(struct objpool_cache *cache, void *obj, struct llist_node *node,
-		       unsigned long ip)
+/* Whether @obj, with its rcu_head at @offset, is a live object of the cache's. */
+static noinline bool check_retire(struct objpool_cache *cache, void *obj, unsigned int offset,
+				  unsigned long ip)
 {
-	struct objpool_rcu_queue *queue = raw_cpu_ptr(cache->rcu.queues);
-
 	if (unlikely(objpool_is_dead(cache))) {
 		objpool_free_sized(cache, obj, cache->layout.size, ip);
 		return false;
@@ -198,11 +209,25 @@ static bool may_retire(struct objpool_cache *cache, void *obj, struct llist_node
 
 		return slab && objpool_debug_retire(slab, obj, cache->layout.size, ip);
 	}
-	if (unlikely(READ_ONCE(queue->open.first) == node || READ_ONCE(queue->waiting) == node)) {
-		objpool_report_double_free(&cache->log, obj);
+	if (unlikely(objpool_check_free(cache, obj, cache->layout.size, ip) == NUMA_NO_NODE))
+		return false;
+	/* That has looked at one head at most, and an object may have several. */
+	if (objpool_is_retired(cache, obj, offset)) {
+		objpool_report_double_free(&cache->log, obj, ip);
 		return false;
 	}
-	return objpool_owns(cache, obj, ip);
+	objpool_watch_rcu_head(cache, offset);
+	return true;
+}
+
+static __always_inline bool may_retire(struct objpool_cache *cache, void *obj, unsigned int offset,
+				       unsigned long ip)
+{
+	const unsigned int bars = OBJPOOL_SLOW_HOOKS | OBJPOOL_SLOW_STORE;
+
+	return likely(objpool_slow(&cache->gate, bars | OBJPOOL_SLOW_RCU) == OBJPOOL_SLOW_RCU &&
+		      objpool_is_plainly_live(cache, obj, offset)) ||
+	       check_retire(cache, obj, offset, ip);
 }
 
 /* Hurry the grace period, and slow the cache's growth, unless a stalled reader makes that vain. */
@@ -227,25 +252,27 @@ static bool take_turn(struct objpool_cache *cache, struct objpool_rcu_queue *que
 
 void __objpool_cache_free_rcu(struct objpool_cache *cache, void *obj, struct rcu_head *head)
 {
-	struct retired *retired = (struct retired *)head;
+	struct objpool_retired *retired = (struct objpool_retired *)head;
+	const unsigned long secret = cache->keys.retired;
+	unsigned int offset = (void *)head - obj;
 	struct objpool_rcu_queue *queue;
 	bool has_turn;
 
 	/* The head may be another owner's memory, so nothing is written before this. */
-	if (!may_retire(cache, obj, &retired->node, _RET_IP_))
+	if (!may_retire(cache, obj, offset, _RET_IP_))
 		return;
 
 	if (unlikely(objpool_skips_retired(&cache->args))) {
 		objpool_quota_retire(cache);
 		objpool_kick(&cache->kick);
 	}
-	retired->place = (void *)head - obj;
+	retired->place = offset ^ (u32)secret;
 	queue = get_cpu_ptr(cache->rcu.queues);
 	has_turn = count_added(queue) % STEP == 0;
 	/* This is a full barrier, so the worker sees the object or we see its wish taken. */
-	has_turn |= llist_add(&retired->node, &queue->open);
+	has_turn |= add_to_open(queue, retired, secret);
 	if (unlikely(has_turn) && cpu_online(smp_processor_id()))
-		point_ahead(&retired->node);
+		point_ahead(retired, secret);
 	put_cpu_ptr(cache->rcu.queues);
 	if (likely(!has_turn))
 		return;

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
-/* Frees to the wrong cache, which only a kernel with a hardened slab survives. It warns of them. */
+/* A caller's mistakes. Only a kernel with a hardened slab survives some, and warns of those. */
 
 #include "test.h"
 
@@ -28,7 +28,46 @@ static __maybe_unused void an_object_of_another_cache(void)
 	expect_refused(new_item());
 }
 
+static void free_again(struct item *item, int way)
+{
+	if (way == 0)
+		kmem_cache_free(items, item);
+	else if (way == 1)
+		kmem_cache_free_bulk(items, 1, (void **)&item);
+	else if (way == 2)
+		kfree(item);
+	else if (way == 3)
+		kfree_sensitive(item);
+	else
+		kfree_rcu(item, rcu);
+}
+
+/* The first of these have been flushed from the magazine by the last. */
+static void every_double_free_is_refused(void)
+{
+	struct objpool_cache *cache = objpool_dropin_cache(items);
+
+	if (!caching)
+		return;
+	warm(items);
+	for (int i = 0; i < MANY; i++)
+		free_again(launder(objs[i]), i % 5);
+	EXPECT(stats(items).errors == MANY);
+
+	take_many(items, GFP_KERNEL);
+	for (int i = 0; i < MANY; i++)
+		*(long *)objs[i] = i;
+	for (int i = 0; i < MANY; i++)
+		EXPECT(*(long *)objs[i] == i);
+	free_many(items);
+	EXPECT(!objpool_cache_check(cache));
+	/* The errors were meant. */
+	kmem_cache_destroy(items);
+	items = NULL;
+}
+
 const struct test_case misuse_cases[] = {
+	CASE(every_double_free_is_refused),
 #ifdef CONFIG_SLAB_FREELIST_HARDENED
 	CASE(an_object_of_kmallocs),
 	UNEVEN_CASE(an_object_of_another_cache),

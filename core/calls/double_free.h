@@ -1,0 +1,103 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* Telling a free object from a live one, off the inline path. double_free.c explains how. */
+#ifndef OBJPOOL_DOUBLE_FREE_H
+#define OBJPOOL_DOUBLE_FREE_H
+
+#include <linux/kmsan-checks.h>
+
+#include "../cache.h"
+#include "../store/link.h"
+
+/*
+ * What an object's rcu_head holds until its grace period is over. Both words are mixed with a
+ * secret, by which a second free knows the object.
+ */
+struct objpool_retired {
+	unsigned long next;	/* the head that was queued before this one, or NULL */
+	unsigned long place;	/* in its low 32 bits, the head's offset in the object */
+};
+
+static_assert(sizeof(struct objpool_retired) <= sizeof(struct rcu_head));
+
+bool __objpool_is_free(struct objpool_cache *cache, void *obj);
+bool __objpool_is_retired(struct objpool_cache *cache, const struct objpool_retired *head);
+void objpool_watch_rcu_head(struct objpool_cache *cache, unsigned int offset);
+
+static inline bool objpool_is_keyless(const struct objpool_cache *cache)
+{
+	return unlikely(cache->source.slow & OBJPOOL_SLOW_KEYLESS);
+}
+
+/* The word for the key of one of the cache's objects, or NULL if it has none. */
+static inline u64 *objpool_key_word(struct objpool_cache *cache, void *obj)
+{
+	if (!objpool_is_keyless(cache))
+		return obj + cache->front.key.offset;
+	return cache->layout.lone ? objpool_own_key_word(cache, obj) : NULL;
+}
+
+static inline void objpool_set_key(struct objpool_cache *cache, void *obj)
+{
+	u64 *word = objpool_key_word(cache, obj);
+
+	if (likely(word))
+		store_word(word, cache->front.key.secret);
+}
+
+static inline void objpool_clear_key(struct objpool_cache *cache, void *obj)
+{
+	u64 *word = objpool_key_word(cache, obj);
+
+	if (likely(word))
+		store_word(word, 0);
+}
+
+/* The quick owner check, for our own pages on node @nid. */
+static __always_inline bool objpool_has_mark_of(struct objpool_cache *cache, void *obj, int nid)
+{
+	return __objpool_has_mark(&cache->front.marks, obj, objpool_mark(cache, nid));
+}
+
+/* The next two make the quick tests, which a live object rarely fails. */
+static __always_inline bool objpool_may_have_key(struct objpool_cache *cache, void *obj)
+{
+	const struct objpool_key *key = &cache->front.key;
+
+	/* The caller need not have written the word. */
+	kmsan_unpoison_memory(obj + key->offset, sizeof(u64));
+	return unlikely((u16)load_word(obj + key->offset) == (u16)key->secret);
+}
+
+static __always_inline bool objpool_may_be_retired(struct objpool_cache *cache, const void *obj,
+						   unsigned int offset)
+{
+	const struct objpool_retired *head = obj + offset;
+
+	kmsan_unpoison_memory(head, sizeof(*head));
+	return unlikely((u32)(READ_ONCE_NOCHECK(head->place) ^ cache->keys.retired) == offset);
+}
+
+/* Whether the cache holds @obj, which has passed the owner check, as a free object. */
+static __always_inline bool objpool_is_free(struct objpool_cache *cache, void *obj)
+{
+	return (objpool_is_keyless(cache) || objpool_may_have_key(cache, obj)) &&
+	       __objpool_is_free(cache, obj);
+}
+
+/* Whether @obj, whose rcu_head lies at @offset, is waiting for the end of a grace period. */
+static __always_inline bool objpool_is_retired(struct objpool_cache *cache, const void *obj,
+					       unsigned int offset)
+{
+	return objpool_may_be_retired(cache, obj, offset) &&
+	       __objpool_is_retired(cache, obj + offset);
+}
+
+/* Whether the quick tests show that @obj, which may be any address, is live on our own pages. */
+static __always_inline bool objpool_is_plainly_live(struct objpool_cache *cache, void *obj,
+						    unsigned int rcu_offset)
+{
+	return objpool_has_mark_of(cache, obj, objpool_home()) &&
+	       !objpool_may_have_key(cache, obj) && !objpool_may_be_retired(cache, obj, rcu_offset);
+}
+
+#endif /* OBJPOOL_DOUBLE_FREE_H */
