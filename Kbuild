@@ -15,7 +15,7 @@ objpool-y += $(addprefix core/calls/, shared.o relocate.o alloc.o request.o gath
 objpool-y += $(addprefix core/guarantee/, limit.o recall.o loan.o reserve.o quota.o defer.o)
 objpool-y += $(addprefix core/caching/, magazine.o depot.o)
 objpool-y += $(addprefix core/store/, store.o stock.o pile.o source.o ready.o trays.o \
-	pages.o compact.o repack.o descriptor.o slab.o empty.o)
+	pages.o refs.o compact.o repack.o descriptor.o slab.o empty.o)
 objpool-y += $(addprefix core/observe/, hooks.o debug.o)
 objpool-y += $(addprefix core/base/, account.o kick.o wait.o inject.o gate.o registry.o report.o \
 	layout.o slub.o owner.o zero.o lock.o machine.o)

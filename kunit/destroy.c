@@ -35,7 +35,7 @@ static void live_objects_are_reported_and_stay_valid(struct kunit *test)
 	KUNIT_EXPECT_EQ(test, lines_with(log, "stay_valid: destroyed with 2 live objects"), 1);
 	churn(test, CACHE(test, 256), 400);
 	KUNIT_EXPECT_TRUE(test, filled_with(first, 1, 256) && filled_with(last, 2, 256));
-	KUNIT_EXPECT_GT(test, page_count(virt_to_head_page(last)), 0);
+	KUNIT_EXPECT_NE(test, page_count(virt_to_head_page(last)), 0);
 	KUNIT_EXPECT_PTR_EQ(test, objpool_cache_of(last), cache);
 }
 

@@ -98,11 +98,13 @@ static bool alloc_site(struct objpool_cache *cache, struct site *site, int nid, 
 		return false;
 	}
 	account_page(cache, site->page, 1);
+	objpool_refs_bias(site->page);
 	return true;
 }
 
 static void free_page_of(struct objpool_cache *cache, struct page *page)
 {
+	objpool_refs_unbias(cache, page);
 	account_page(cache, page, -1);
 	__free_pages(page, compound_order(page));
 }
@@ -313,8 +315,11 @@ void objpool_own_abandon(struct objpool_cache *cache)
 	struct objpool_slab *slab;
 
 	objpool_pin(cache);
-	objpool_for_each_slab(slab, cache)
+	objpool_for_each_slab(slab, cache) {
+		/* An object that went to kfree() in place of us still counts as live. */
+		objpool_refs_mend(cache, virt_to_head_page(slab->base));
 		retire_slots(slab);
+	}
 }
 
 /* Forget the slabs that were abandoned. Their pages stay allocated. */

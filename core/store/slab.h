@@ -100,6 +100,11 @@ unsigned int objpool_slab_reset(struct objpool_slab *slab);
 bool objpool_slab_free_map(struct objpool_slab *slab, unsigned long *map);
 struct objpool_slab *objpool_next_slab(struct objpool_cache *cache, struct objpool_slab *slab);
 
+/* refs.c */
+void objpool_refs_bias(struct page *page);
+void objpool_refs_mend(struct objpool_cache *cache, struct page *page);
+void objpool_refs_unbias(struct objpool_cache *cache, struct page *page);
+
 /* repack.c */
 void objpool_repack(struct objpool_cache *cache, int nid);
 

@@ -42,6 +42,7 @@ def held_lock(way: str) -> Boot:
 # KASAN would report a deliberate bug before objpool does, and closes the inline path.
 BOOTS = [
     Boot("reports", avoids=("KASAN",)),
+    Boot("strays", avoids=("KASAN",)),
     Boot("knobs", "init_on_alloc=0", needs=("EVENT_TRACING",), avoids=("KASAN",)),
     Boot("unload"),
     Boot("heaps"),

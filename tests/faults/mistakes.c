@@ -1,7 +1,9 @@
 // SPDX-License-Identifier: GPL-2.0
 /* The bugs that callers have, one to a command. Scripts judge what objpool says of them. */
+#include <linux/delay.h>
 #include <linux/mm.h>
 #include <linux/module.h>
+#include <linux/net.h>
 
 #include "puppet.h"
 
@@ -65,6 +67,67 @@ static int wrong_cache(unsigned long n)
 	objpool_cache_get_stats(home, &stats);
 	objpool_cache_destroy(home);
 	return broken || stats.errors || stats.active ? -EUCLEAN : 0;
+}
+
+#define NEIGHBOURS	8
+
+static void dirty_free_pages(void)
+{
+	for (unsigned int order = 0; order <= PAGE_ALLOC_COSTLY_ORDER; order++) {
+		unsigned long pages[64];
+
+		for (int i = 0; i < ARRAY_SIZE(pages); i++)
+			pages[i] = __get_free_pages(GFP_KERNEL | __GFP_ZERO, order);
+		for (int i = 0; i < ARRAY_SIZE(pages); i++)
+			free_pages(pages[i], order);
+	}
+}
+
+/* Pass one object to kfree(), or if @n is 2 to kfree_rcu(). Fail if a neighbour is harmed. */
+static int stray_kfree(unsigned long n)
+{
+	size_t size = objpool_cache_size(puppet_cache);
+	struct visitor *objs[NEIGHBOURS];
+	int err = 0;
+
+	for (int i = 0; i < NEIGHBOURS; i++) {
+		objs[i] = take_object(puppet_cache);
+		if (!objs[i])
+			return -ENOMEM;
+		memset(objs[i], 0x5a, size);
+	}
+	if (n == 2) {
+		kfree_rcu(objs[0], rcu);
+		/* Its batch may lie for 5 s, and not every kernel has a barrier for that. */
+		ssleep(7);
+	} else {
+		kfree(objs[0]);
+	}
+	dirty_free_pages();
+	for (int i = 1; i < NEIGHBOURS; i++) {
+		if (memchr_inv(objs[i], 0x5a, size))
+			err = -EUCLEAN;
+		drop_object(puppet_cache, objs[i]);
+	}
+	return err;
+}
+
+static int do_reset(unsigned long n)
+{
+	objpool_cache_reset(puppet_cache);
+	return 0;
+}
+
+/* Fail if the network stack could keep any of @n objects, to send it later. */
+static int is_copied(unsigned long n)
+{
+	while (n--) {
+		void *obj = take_object(puppet_cache);
+
+		if (!puppet_hold(obj) || sendpage_ok(virt_to_page(obj)))
+			return -EUCLEAN;
+	}
+	return 0;
 }
 
 static int sleep_in_atomic(unsigned long n)
@@ -207,6 +270,9 @@ const struct command puppet_mistakes[] = {
 	{ "double-free", double_free, true },
 	{ "late-double-free", late_double_free, true },
 	{ "wrong-cache", wrong_cache, true },
+	{ "stray-kfree", stray_kfree, true },
+	{ "reset", do_reset, true },
+	{ "is-copied", is_copied, true },
 	{ "sleep-in-atomic", sleep_in_atomic, true },
 	{ "interior", interior, true },
 	{ "free-kmalloc", free_kmalloc, true },
