@@ -334,6 +334,40 @@ static void a_handle_may_be_any_value(struct kunit *test)
 	}
 }
 
+/* As mempool_alloc_pages() and mempool_free_pages(). */
+static size_t get_struct_page(void *out, gfp_t gfp, size_t n, void **objs)
+{
+	*objs = alloc_page(gfp & ~__GFP_ZERO);
+	atomic_add(!!*objs, out);
+	return !!*objs;
+}
+
+static void put_struct_pages(void *out, size_t n, void **objs)
+{
+	atomic_sub(n, out);
+	while (n--)
+		__free_page(objs[n]);
+}
+
+static void struct_pages_need_an_opaque_store(struct kunit *test)
+{
+	static const struct objpool_store plain = { get_struct_page, put_struct_pages };
+	static const struct objpool_store opaque = { get_struct_page, put_struct_pages, true };
+	atomic_t *out = scratch(test, sizeof(*out));
+	struct log_watch *log = watch_log(test);
+	struct objpool_cache *cache = CACHE(test, 64, .store = &plain, .data = out);
+
+	allow_errors(test);
+	for (int i = 0; i < 3; i++)
+		KUNIT_ASSERT_NULL(test, objpool_cache_alloc(cache, GFP_KERNEL));
+	KUNIT_EXPECT_NULL(test, objpool_cache_alloc(cache, GFP_KERNEL | __GFP_NOFAIL));
+	KUNIT_EXPECT_GT(test, lines_with(log, "must be opaque"), 0);
+	objpool_cache_destroy(disown(test, cache));
+	KUNIT_EXPECT_EQ(test, atomic_read(out), 0);
+
+	churn(test, CACHE(test, 64, .store = &opaque, .data = out), 10);
+}
+
 static struct kunit_case cases[] = {
 	KUNIT_CASE(create_needs_get_and_put),
 	KUNIT_CASE(a_reserve_that_cannot_be_filled_is_put_back),
@@ -348,6 +382,7 @@ static struct kunit_case cases[] = {
 	KUNIT_CASE(shrink_and_destroy_wait_for_put),
 	KUNIT_CASE(zeroing_is_exact),
 	KUNIT_CASE(a_handle_may_be_any_value),
+	KUNIT_CASE(struct_pages_need_an_opaque_store),
 	{}
 };
 

@@ -274,11 +274,15 @@ static bool wait_in_line(struct objpool_cache *cache, struct objpool_request *re
 	return req->got;
 }
 
-/* A heap fails at its limit, whatever the mask says. So does a dtor in the cache's destroy. */
+/*
+ * A heap fails at its limit, whatever the mask says. So does a dtor in the cache's destroy, and
+ * a cache whose store is of no use.
+ */
 static bool is_final(struct objpool_cache *cache, const struct objpool_request *req, int err)
 {
 	return !err || (err == -ENOSPC && cache->heap) || objpool_kick_is_stopped(&cache->kick) ||
-	       exceeds_limit(cache, req) || is_interrupted(req);
+	       READ_ONCE(cache->source.gives_pages) || exceeds_limit(cache, req) ||
+	       is_interrupted(req);
 }
 
 /*

@@ -118,6 +118,7 @@ static void empty_cache(struct objpool_cache *cache)
 		mutex_unlock(&cache->mutex);
 		objpool_release_now(cache);
 	} while (pages && cache->args.dtor);
+	objpool_source_put_rejected(cache);
 	objpool_recall_sync(cache->quota);
 }
 

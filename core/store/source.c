@@ -165,6 +165,74 @@ static size_t get_unfenced(struct kmem_cache *slab, int nid, gfp_t gfp, size_t n
 	return got;
 }
 
+static bool is_struct_page(const void *obj)
+{
+	unsigned long pfn;
+
+#ifdef SECTION_IN_PAGE_FLAGS
+	/* Here page_to_pfn() would trust the first word to name a section that exists. */
+	if (get_kernel_nofault(pfn, (const unsigned long *)obj) ||
+	    !valid_section(__nr_to_section((pfn >> SECTIONS_PGSHIFT) & SECTIONS_MASK)))
+		return false;
+#endif
+	pfn = page_to_pfn((const struct page *)obj);
+	return pfn_valid(pfn) && pfn_to_page(pfn) == obj;
+}
+
+/* What a store has given and we must not touch. It goes back when the cache is destroyed. */
+struct rejected {
+	struct llist_node node;
+	size_t n;
+	void *objs[];
+};
+
+static void reject(struct objpool_cache *cache, size_t n, void *const *objs, gfp_t gfp)
+{
+	struct rejected *batch = kmalloc(struct_size(batch, objs, n), gfp & ~__OBJPOOL_GFP_SLOW);
+
+	WRITE_ONCE(cache->source.gives_pages, true);
+	if (!batch)
+		return;
+	batch->n = n;
+	memcpy(batch->objs, objs, n * sizeof(*objs));
+	llist_add(&batch->node, &cache->source.rejected);
+}
+
+/*
+ * A mempool's functions may deal in struct page pointers, which are void pointers to the
+ * compiler. If we wrote a key, a link or zeroes there, we would corrupt the page allocator.
+ */
+static size_t get_from_client(struct objpool_cache *cache, gfp_t gfp, size_t n, void **objs)
+{
+	const struct objpool_source *source = &cache->source;
+
+	if (likely(!READ_ONCE(source->gives_pages))) {
+		size_t good = 0;
+
+		n = min(n, source->ops.get(cache->args.data, gfp, n, objs));
+		while (good < n && (source->ops.opaque || !is_struct_page(objs[good])))
+			good++;
+		if (likely(good == n))
+			return n;
+		reject(cache, n, objs, gfp);
+	}
+	objpool_report(&cache->log, NULL, 0,
+		       "its store gives struct page pointers, so it must be opaque");
+	return 0;
+}
+
+/* For destroy. */
+void objpool_source_put_rejected(struct objpool_cache *cache)
+{
+	struct rejected *batch, *next;
+
+	llist_for_each_entry_safe(batch, next, llist_del_all(&cache->source.rejected), node) {
+		if (!objpool_is_orphan(cache))
+			cache->source.ops.put(cache->args.data, batch->n, batch->objs);
+		kfree(batch);
+	}
+}
+
 static size_t call_get(struct objpool_cache *cache, int nid, gfp_t gfp, size_t n, void **objs)
 {
 	const struct objpool_source *source = &cache->source;
@@ -172,7 +240,7 @@ static size_t call_get(struct objpool_cache *cache, int nid, gfp_t gfp, size_t n
 	if (objpool_is_orphan(cache))
 		return 0;
 	if (source->kind == OBJPOOL_SOURCE_CLIENT)
-		return min(n, source->ops.get(cache->args.data, gfp, n, objs));
+		return get_from_client(cache, gfp, n, objs);
 
 	/* The object is cleared as it is handed out. */
 	gfp &= ~__GFP_ZERO;

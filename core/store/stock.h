@@ -3,6 +3,8 @@
 #ifndef OBJPOOL_STOCK_H
 #define OBJPOOL_STOCK_H
 
+#include <linux/llist.h>
+
 #include "../base/lock.h"
 #include "../base/slub.h"
 #include "store.h"
@@ -23,6 +25,8 @@ struct objpool_source {
 	bool late;			/* it frees its pages by RCU */
 	bool shared;			/* life.c: others call the store too, and we cannot count */
 	bool orphan;			/* life.c: the store, ctor or dtor has been unloaded */
+	bool gives_pages;		/* it should have been opaque, and is asked no more */
+	struct llist_head rejected;	/* struct page pointers that it gave as objects */
 	unsigned int slow;		/* the slow flags that all this takes */
 	struct objpool_store ops;	/* a copy, as the client's module may go */
 	struct objpool_pages pages;
@@ -91,6 +95,7 @@ bool objpool_pile_unlink(struct objpool_cache *cache, void *obj, void **next);
 const char *objpool_source_check(size_t size, const struct objpool_cache_args *args);
 void objpool_source_init(struct objpool_cache *cache, size_t size);
 size_t objpool_source_get(struct objpool_cache *cache, int nid, gfp_t gfp, size_t n, void **objs);
+void objpool_source_put_rejected(struct objpool_cache *cache);
 void objpool_source_put(struct objpool_cache *cache, size_t n, void **objs);
 int objpool_source_node_of(struct objpool_cache *cache, const void *obj);
 int objpool_source_node_of_new(struct objpool_cache *cache, const void *obj);
