@@ -904,7 +904,8 @@ void objpool_heap_destroy(struct objpool_heap *heap);
  *	@gfp says.
  *
  * Context: As objpool_cache_alloc(); for a large object, as kvmalloc().
- * Return: The object, aligned to 8 bytes; %ZERO_SIZE_PTR for size 0; or NULL.
+ * Return: The object; %ZERO_SIZE_PTR for size 0; or NULL. An object is aligned as kmalloc()
+ * would align it: to 8 bytes, and to the largest power of two that divides @size.
  */
 static __always_inline void *objpool_heap_alloc(struct objpool_heap *heap, size_t size, gfp_t gfp)
 {

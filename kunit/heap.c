@@ -56,6 +56,28 @@ static void every_size_works(struct kunit *test)
 	walk_sizes(test, make_heap(test, 0, OBJPOOL_DEBUG), 7);
 }
 
+static void objects_are_aligned_as_kmallocs(struct kunit *test)
+{
+	static const unsigned int flags[] = { 0, OBJPOOL_DEBUG, OBJPOOL_TYPESAFE_BY_RCU };
+
+	for (int f = 0; f < ARRAY_SIZE(flags); f++) {
+		struct objpool_heap *heap = make_heap(test, 0, flags[f]);
+
+		for (size_t size = 8; size <= LARGEST_CLASS; size += size < 256 ? 8 : 64) {
+			void *objs[3];
+
+			for (int i = 0; i < ARRAY_SIZE(objs); i++) {
+				objs[i] = get(test, heap, size, GFP_KERNEL);
+				KUNIT_EXPECT_EQ_MSG(test, (unsigned long)objs[i] % (size & -size), 0,
+						    "size %zu, flags %#x", size, flags[f]);
+			}
+			for (int i = 0; i < ARRAY_SIZE(objs); i++)
+				objpool_heap_free(heap, objs[i], size);
+		}
+		kunit_release_action(test, destroy_heap, heap);
+	}
+}
+
 static void size_zero_and_null(struct kunit *test)
 {
 	struct objpool_heap *heap = make_heap(test, 8, 0);
@@ -443,6 +465,7 @@ static void destroy_leaves_live_objects_valid(struct kunit *test)
 
 static struct kunit_case cases[] = {
 	KUNIT_CASE(every_size_works),
+	KUNIT_CASE(objects_are_aligned_as_kmallocs),
 	KUNIT_CASE(size_zero_and_null),
 	KUNIT_CASE(small_classes_step_by_eight),
 	KUNIT_CASE(large_objects_are_passed_on),

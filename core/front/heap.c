@@ -25,6 +25,15 @@ static unsigned int class_for(size_t size)
 	return class;
 }
 
+/*
+ * kmalloc() aligns an object to the largest power of two that divides its size. A size is either
+ * its class's, or has a smaller such divisor than that, so to align each class is enough.
+ */
+static unsigned int class_align(unsigned int class)
+{
+	return max_t(unsigned int, BIT(__ffs(class_size(class))), ARCH_KMALLOC_MINALIGN);
+}
+
 /* Have the inline path find @cache for the sizes of @class. */
 static void map_class(struct objpool_heap *heap, unsigned int class, struct objpool_cache *cache)
 {
@@ -39,13 +48,15 @@ static void map_class(struct objpool_heap *heap, unsigned int class, struct objp
 /* Return the cache of @class, or NULL. Of callers that race to make it, none waits for another. */
 static struct objpool_cache *make_class(struct objpool_heap *heap, unsigned int class, gfp_t gfp)
 {
+	const struct objpool_cache_args args = {
+		.align = class_align(class), .flags = heap->own->args.flags,
+	};
 	struct objpool_cache *cache;
 	const char *name;
 
 	if (!READ_ONCE(heap->classes[class])) {
 		name = kasprintf(gfp, "%s-%zu", heap->own->log.name, class_size(class));
-		cache = name ? objpool_build(name, class_size(class), &heap->own->args, heap, gfp) :
-			       NULL;
+		cache = name ? objpool_build(name, class_size(class), &args, heap, gfp) : NULL;
 		if (cache && !objpool_publish(cache, &heap->classes[class]))
 			objpool_bury(cache);
 	}
