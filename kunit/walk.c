@@ -134,6 +134,24 @@ static void the_visitor_may_free_its_object(struct kunit *test)
 	KUNIT_EXPECT_EQ(test, stats_of(walk->cache).active, 0);
 }
 
+static int visit_and_walk(void *obj, void *arg)
+{
+	struct walk *walk = arg;
+
+	if (!walk->visits && count_live(walk->cache) != walk->live)
+		return -EILSEQ;
+	return visit(obj, walk);
+}
+
+static void a_walk_may_contain_another(struct kunit *test)
+{
+	struct walk *walk = scatter(test, cache_of_kind(test, 512));
+
+	KUNIT_EXPECT_EQ(test, objpool_cache_for_each(walk->cache, visit_and_walk, walk), 0);
+	KUNIT_EXPECT_EQ(test, walk->visits, walk->live);
+	KUNIT_EXPECT_EQ(test, walk->strangers, 0);
+}
+
 struct pressed_walk {
 	struct kunit *test;
 	struct walk *walk;
@@ -234,6 +252,7 @@ static struct kunit_case cases[] = {
 	KUNIT_CASE(visits_empty_and_full_slabs_of_any_size),
 	KUNIT_CASE(a_non_zero_return_stops_the_walk),
 	KUNIT_CASE_PARAM(the_visitor_may_free_its_object, kind_gen_params),
+	KUNIT_CASE_PARAM(a_walk_may_contain_another, kind_gen_params),
 	KUNIT_CASE(the_shrinker_may_run_during_the_walk),
 	KUNIT_CASE_PARAM(reset_frees_everything, kind_gen_params),
 	KUNIT_CASE(a_reset_pool_is_used_again),

@@ -30,8 +30,8 @@ unsigned long objpool_walk_begin(struct objpool_cache *cache)
 void objpool_walk_end(struct objpool_cache *cache)
 {
 	mutex_lock(&cache->mutex);
-	cache->walkers--;
-	if (!objpool_reserve_top_up(cache))
+	/* An outer walk would take the objects of the reserve for live ones. */
+	if (!--cache->walkers && !objpool_reserve_top_up(cache))
 		objpool_wish(&cache->kick, OBJPOOL_WISH_GROW);
 	objpool_unpin(cache);
 	objpool_trim(cache, OBJPOOL_TRIM_SURPLUS);
