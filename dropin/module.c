@@ -17,6 +17,7 @@ static struct notifier_block module_notifier = { .notifier_call = module_event, 
 /* If slab cannot be understood, that is logged, and every call is passed on. */
 static int __init dropin_init(void)
 {
+	dropin_table_init();
 	return objpool_slub_learn() == -ENOMEM ? -ENOMEM :
 						 register_module_notifier(&module_notifier);
 }

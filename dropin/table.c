@@ -8,6 +8,17 @@ struct dropin_table dropin_table;
 static DEFINE_MUTEX(table_lock);
 static unsigned int entries;
 
+/*
+ * An empty slot has a NULL handle, and a caller's NULL would be at home in slot 0. To spare the
+ * fast paths a test, that slot is never used, and has a handle that cannot be at home there.
+ */
+#define FIRST_SLOT	1
+
+void __init dropin_table_init(void)
+{
+	dropin_table.handle[0] = ERR_PTR(-ENOENT);
+}
+
 static unsigned int next_slot(unsigned int slot)
 {
 	return (slot + 1) % DROPIN_SLOTS;
@@ -59,7 +70,7 @@ bool dropin_table_add(const struct kmem_cache *handle, struct objpool_cache *cac
 	mutex_lock(&table_lock);
 	room = entries < DROPIN_MOST_CACHES;
 	if (room) {
-		while (dropin_table.cache[slot])
+		while (slot < FIRST_SLOT || dropin_table.cache[slot])
 			slot = next_slot(slot);
 		mark_way(handle, slot, 1);
 		dropin_table.cache[slot] = cache;
@@ -97,7 +108,7 @@ struct objpool_cache *dropin_table_take(bool (*wanted)(struct objpool_cache *cac
 	struct objpool_cache *cache = NULL;
 
 	mutex_lock(&table_lock);
-	for (unsigned int slot = 0; !cache && slot < DROPIN_SLOTS; slot++)
+	for (unsigned int slot = FIRST_SLOT; !cache && slot < DROPIN_SLOTS; slot++)
 		if (dropin_table.handle[slot] && wanted(dropin_table.cache[slot]))
 			cache = empty_slot(slot);
 	mutex_unlock(&table_lock);

@@ -31,7 +31,7 @@ static __always_inline unsigned long dropin_slot_of(const struct kmem_cache *han
 	return (unsigned long)handle / 256 % DROPIN_SLOTS;
 }
 
-/* Whether @handle, which is not NULL, is in its own slot. Nearly all are that have a cache. */
+/* Whether @handle is in its own slot. Nearly all are that have a cache. */
 static __always_inline bool dropin_is_home(const struct kmem_cache *handle)
 {
 	/* A slot that is changing neither had @handle nor gets it. */
@@ -52,13 +52,14 @@ static __always_inline bool dropin_may_have(const struct kmem_cache *handle)
 
 struct objpool_cache *objpool_dropin_cache(const struct kmem_cache *handle);
 
-/* The same for a handle that is not NULL, and mostly with no call. */
+/* The same, mostly with no call. */
 static __always_inline struct objpool_cache *dropin_find(const struct kmem_cache *handle)
 {
 	return likely(dropin_is_home(handle)) ? dropin_home_cache(handle) :
 						objpool_dropin_cache(handle);
 }
 
+void dropin_table_init(void);
 bool dropin_table_add(const struct kmem_cache *handle, struct objpool_cache *cache);
 struct objpool_cache *dropin_table_remove(const struct kmem_cache *handle);
 struct objpool_cache *dropin_table_take(bool (*wanted)(struct objpool_cache *cache));

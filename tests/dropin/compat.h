@@ -50,4 +50,7 @@ static inline int send_in_place(struct socket *sock, void *data, size_t len)
 #endif
 }
 
+/* Later slabs oops on kmem_cache_free(NULL, p), as they print the cache's name in their warning. */
+#define SURVIVES_NO_CACHE	(LINUX_VERSION_CODE < KERNEL_VERSION(7, 0, 0))
+
 #endif /* OBJPOOL_DROPIN_TEST_COMPAT_H */

@@ -28,6 +28,16 @@ static __maybe_unused void an_object_of_another_cache(void)
 	expect_refused(new_item());
 }
 
+/* As lkdtm's SLAB_FREE_PAGE does. Slab warns that the page is none of its own. */
+static __maybe_unused void a_page_to_no_cache(void)
+{
+	unsigned long page = __get_free_page(GFP_KERNEL | __GFP_NOFAIL);
+
+	kmem_cache_free(launder(NULL), (void *)page);
+	EXPECT(page_count(virt_to_page((void *)page)) == 1);
+	free_page(page);
+}
+
 static void free_again(struct item *item, int way)
 {
 	if (way == 0)
@@ -69,6 +79,9 @@ static void every_double_free_is_refused(void)
 const struct test_case misuse_cases[] = {
 	CASE(every_double_free_is_refused),
 #ifdef CONFIG_SLAB_FREELIST_HARDENED
+#if SURVIVES_NO_CACHE
+	CASE(a_page_to_no_cache),
+#endif
 	CASE(an_object_of_kmallocs),
 	UNEVEN_CASE(an_object_of_another_cache),
 #endif
