@@ -168,14 +168,6 @@ struct kmem_cache *objpool_dropin_create(const char *name, unsigned int size, un
 EXPORT_SYMBOL_GPL(objpool_dropin_create);
 #endif
 
-static bool has_live_objects(struct objpool_cache *cache)
-{
-	struct objpool_stats stats;
-
-	objpool_cache_get_stats(cache, &stats);
-	return stats.allocs != stats.frees;
-}
-
 /*
  * The module's destroy goes first, and waits for whatever callbacks this kernel's
  * does, some of which may be inside our cache. Ours then finds any leak.
@@ -184,8 +176,11 @@ void objpool_dropin_destroy(struct kmem_cache *handle)
 {
 	struct objpool_cache *cache = dropin_table_remove(handle);
 
-	/* Through the header, call_rcu() is waited for on every kernel. */
-	if (cache && has_live_objects(cache))
+	/*
+	 * Through the header, call_rcu() is waited for on every kernel. The counts cannot say that
+	 * there is no need: a callback that has counted its free may still be inside the cache.
+	 */
+	if (cache)
 		rcu_barrier();
 	kmem_cache_destroy(handle);
 	if (cache)

@@ -1,11 +1,11 @@
 // SPDX-License-Identifier: GPL-2.0
 /* kfree_rcu(), and what kmem_cache_destroy() waits for. If it fails to, slab warns of a leak. */
 
+#include <linux/delay.h>
+#include <linux/sched.h>
 #include <linux/vmalloc.h>
 
 #include "test.h"
-
-#define DESTROYS	32
 
 static void readers_keep_the_object(void)
 {
@@ -102,30 +102,35 @@ static void destroy_waits_for_one_after_the_other(void)
 	destroy_with_pending(free_later);
 }
 
-static bool spans_a_grace_period(void (*destroy)(struct kmem_cache *), struct kmem_cache *cache)
+/* This stands for the end of a free, which has been counted and has yet to leave the cache. */
+static void free_and_linger(struct rcu_head *head)
 {
-	unsigned long cookie;
-
-	warm(cache);
-	cookie = get_state_synchronize_rcu();
-	destroy(cache);
-	return poll_state_synchronize_rcu(cookie);
+	free_now(head);
+	mdelay(500);
+	atomic_inc(&callbacks);
 }
 
-/* One may pass by chance, and slab itself waits for some in some kernels. */
-static __maybe_unused void destroy_does_not_wait_otherwise(void)
+static void destroy_waits_for_a_callback_that_has_freed(void)
 {
-	int ours = 0, slabs = 0;
+	cpumask_t allowed = current->cpus_mask;
+	struct item *item;
 
-	for (int i = 0; i < DESTROYS; i++) {
-		ours += spans_a_grace_period(kmem_cache_destroy,
-					     kmem_cache_create("moves", 64, 0, SLAB_PANIC, NULL));
-		slabs += spans_a_grace_period(objpool_outsider.destroy,
-					      objpool_outsider.create("theirs", 64,
-								      SLAB_NO_MERGE | SLAB_PANIC));
-	}
-	pr_info("grace periods in %d destroys: %d, and %d on slab\n", DESTROYS, ours, slabs);
-	EXPECT(ours < slabs + DESTROYS * 3 / 4);
+	if (num_online_cpus() < 2)
+		return;
+	doomed = items;
+	atomic_set(&callbacks, 0);
+	/* If the callback's CPU had a slab of the cache, slab's own destroy would wait for it. */
+	set_cpus_allowed_ptr(current, cpumask_of(0));
+	item = new_item();
+	set_cpus_allowed_ptr(current, cpumask_of(1));
+	call_rcu(&item->rcu, free_and_linger);
+	set_cpus_allowed_ptr(current, cpumask_of(0));
+	while (active())
+		usleep_range(500, 1000);
+	destroy_items();
+	EXPECT(atomic_read(&callbacks) == 2);
+	rcu_barrier();
+	set_cpus_allowed_ptr(current, &allowed);
 }
 
 const struct test_case rcu_cases[] = {
@@ -137,8 +142,6 @@ const struct test_case rcu_cases[] = {
 	CASE(destroy_waits_for_kfree_rcu),
 	CASE(destroy_waits_for_call_rcu),
 	CASE(destroy_waits_for_one_after_the_other),
-#ifndef CONFIG_KASAN	/* whose quarantine makes every destroy wait */
-	CASE(destroy_does_not_wait_otherwise),
-#endif
+	CASE(destroy_waits_for_a_callback_that_has_freed),
 	{}
 };
