@@ -185,6 +185,24 @@ static void the_stores_mask_is_added_to_the_callers(struct kunit *test)
 	KUNIT_EXPECT_EQ(test, !stats_of(cache).total, is_direct(&objpool_page_store));
 }
 
+/* Some kernels take a mask with no reclaim bit for that of a caller who may not spin. */
+static void a_mask_keeps_a_reclaim_bit(struct kunit *test)
+{
+	for (unsigned long reserve = 0; reserve < 2; reserve++) {
+		struct objpool_cache *cache;
+		struct page_watch *watch;
+
+		cache = CACHE(test, PAGE_SIZE, .store = &objpool_page_store, .reserve = reserve);
+		watch = watch_pages(test);
+		for (int i = 0; i < 8; i++) {
+			void **obj = give_later(test, cache, obj_array(test, 1), 1);
+
+			*obj = objpool_cache_alloc(cache, GFP_KERNEL & ~__GFP_KSWAPD_RECLAIM);
+			KUNIT_EXPECT_TRUE(test, call_behind(test, watch, *obj)->gfp & __GFP_RECLAIM);
+		}
+	}
+}
+
 static struct kunit_case cases[] = {
 	KUNIT_CASE(the_size_must_fit),
 	KUNIT_CASE(a_slab_ctors_state_survives),
@@ -194,6 +212,7 @@ static struct kunit_case cases[] = {
 	KUNIT_CASE(the_page_store_refuses_strangers),
 	KUNIT_CASE(pages_are_whole_and_go_back),
 	KUNIT_CASE(the_stores_mask_is_added_to_the_callers),
+	KUNIT_CASE(a_mask_keeps_a_reclaim_bit),
 	{}
 };
 

@@ -42,6 +42,17 @@ void objpool_find_homes(void);
 bool objpool_mm_begin(void);
 void objpool_mm_end(void);
 
+/*
+ * @gfp for an attempt that does not sleep. It keeps a reclaim bit if it had one, because from 6.18
+ * to 7.1 slab reads a mask with neither as that of a caller who may not even spin for a lock.
+ */
+static inline gfp_t objpool_gfp_nowait(gfp_t gfp)
+{
+	if (gfp & __GFP_DIRECT_RECLAIM)
+		gfp |= __GFP_KSWAPD_RECLAIM;
+	return gfp & ~(__GFP_DIRECT_RECLAIM | __GFP_NOFAIL);
+}
+
 /* Where @cpu gets its memory. Unlike cpu_to_mem(), on x86 too this is a node that has some. */
 static inline int objpool_home_of(int cpu)
 {

@@ -206,7 +206,7 @@ static bool help_oneself(struct objpool_cache *cache, struct waiting_request *wa
 
 	/* The grow work never calls the OOM killer, and NOFAIL may have to. */
 	if (req->promised || !(gfp & __GFP_FS))
-		gfp &= ~(__GFP_DIRECT_RECLAIM | __GFP_NOFAIL);
+		gfp = objpool_gfp_nowait(gfp);
 	if (req->n <= objpool_quota_room(cache) && !objpool_is_fixed(&cache->args) &&
 	    req->n > READ_ONCE(cache->reserve.count) + objpool_depot_nr_free(cache, nid))
 		objpool_store_grow(cache, &nid, gfp, gfp);
@@ -351,14 +351,16 @@ static __always_inline bool alloc_or_wait(struct objpool_cache *cache, struct ob
 
 	/* The reserve is there so that its users need not wait for reclaim, even in a ctor. */
 	if (req->promised) {
-		req->page_gfp &= ~__GFP_DIRECT_RECLAIM;
+		gfp_t sleeping = req->page_gfp;
+
+		req->page_gfp = objpool_gfp_nowait(sleeping);
 		req->reserve_first = cache->args.ctor;
 		err = alloc_once(cache, req);
 		req->reserve_first = false;
 		/* Reclaim cannot help at the limit, or behind other waiters. */
 		if (!err || (err == -ENOSPC && !nofail))
 			return waits ? wait_for_objects(cache, req, err) : !err;
-		req->page_gfp |= __GFP_DIRECT_RECLAIM;
+		req->page_gfp = sleeping;
 	}
 	/*
 	 * A waiter must come back from reclaim to find what was freed to the reserve.

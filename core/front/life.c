@@ -67,7 +67,7 @@ struct objpool_cache *objpool_build(const char *name, size_t size,
 	/* A task in reclaim may hold the per-CPU allocator's mutex, and wait for our caller. */
 	if (heap && ((current_gfp_context(gfp) & GFP_KERNEL) != GFP_KERNEL ||
 		     (current->flags & PF_MEMALLOC)))
-		pcpu &= ~__GFP_DIRECT_RECLAIM;
+		pcpu = objpool_gfp_nowait(pcpu);
 	if (objpool_counts_create(&cache->counts, pcpu) ||
 	    objpool_mags_create(cache, objpool_limit_mag_capacity(cache), pcpu) ||
 	    objpool_reserve_create(cache, &cache->reserve, args->reserve) ||

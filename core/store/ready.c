@@ -5,13 +5,16 @@
 
 #include "stock.h"
 
-/* Slab's bulk calls take no node, and in older kernels turn interrupts on. */
+/*
+ * Slab's bulk calls take no node, and in older kernels turn interrupts on. From 6.18 to 7.1 they
+ * warn of a mask with no reclaim bit, which a caller through the header may well have.
+ */
 size_t objpool_ready_get_slab(struct kmem_cache *slab, int nid, gfp_t gfp, size_t n, void **objs)
 {
 	bool here = nid == NUMA_NO_NODE || (nid == numa_mem_id() && !(gfp & __GFP_THISNODE));
 	size_t got = 0;
 
-	if (n > 1 && here && !irqs_disabled())
+	if (n > 1 && here && (gfp & __GFP_RECLAIM) && !irqs_disabled())
 		return kmem_cache_alloc_bulk(slab, gfp, n, objs) ? n : 0;
 	while (got < n && (objs[got] = kmem_cache_alloc_node(slab, gfp, nid)))
 		got++;

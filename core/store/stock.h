@@ -6,6 +6,7 @@
 #include <linux/llist.h>
 
 #include "../base/lock.h"
+#include "../base/machine.h"
 #include "../base/slub.h"
 #include "store.h"
 
@@ -63,7 +64,7 @@ struct objpool_pile {
 /* Objects that are worth no reclaim, no warning and no emergency. */
 static inline gfp_t objpool_gfp_mild(gfp_t gfp)
 {
-	return (gfp & ~(__GFP_DIRECT_RECLAIM | __GFP_NOFAIL)) | __GFP_NOMEMALLOC | __GFP_NOWARN;
+	return objpool_gfp_nowait(gfp) | __GFP_NOMEMALLOC | __GFP_NOWARN;
 }
 
 /* stock.c. store.h has the rules. */
