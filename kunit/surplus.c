@@ -142,6 +142,22 @@ static void light_use_does_not_pin_a_scattered_burst(struct kunit *test)
 	KUNIT_EXPECT_LE(test, stats_of(cache).pages, 8);
 }
 
+static void what_a_failure_asks_for_is_capped_and_fades(struct kunit *test)
+{
+	struct objpool_cache *cache = SOURCED(test, SIZE);
+	const size_t n = SZ_64M / SIZE;
+	unsigned long most = 0;
+
+	if (is_direct(store_of(test)))
+		kunit_skip(test, "a direct cache keeps nothing");
+	KUNIT_ASSERT_FALSE(test, objpool_cache_alloc_bulk(cache, OBJPOOL_GFP_ANY, n,
+							  obj_array(test, n)));
+	KUNIT_ASSERT_TRUE(test, eventually(stats_of(cache).pages > EMPTY_PAGES));
+	KUNIT_EXPECT_TRUE(test, eventually((most = max(most, stats_of(cache).pages),
+					    stats_of(cache).pages <= EMPTY_PAGES)));
+	KUNIT_EXPECT_LE(test, most, KEPT_PAGES);
+}
+
 static void shrink_waits_for_no_reader(struct kunit *test)
 {
 	struct objpool_cache *caches[] = {
@@ -186,6 +202,7 @@ static struct kunit_case cases[] = {
 	KUNIT_CASE_PARAM(a_first_burst_goes_back_as_it_is_freed, way_gen_params),
 	KUNIT_CASE(a_repeating_burst_stays_until_memory_is_short),
 	KUNIT_CASE_PARAM(a_repeating_burst_outlasts_the_reaper, each_source),
+	KUNIT_CASE_PARAM(what_a_failure_asks_for_is_capped_and_fades, each_source),
 	KUNIT_CASE(shrink_waits_for_no_reader),
 	{}
 };

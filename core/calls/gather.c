@@ -14,6 +14,7 @@
 #define FLOOD_OBJECTS	4096
 #define FLOOD_PAGES	(SZ_2M / PAGE_SIZE)
 #define NAP_US		50
+#define WANTED_BYTES	SZ_4M
 
 static size_t nr_missing(const struct objpool_request *req)
 {
@@ -237,6 +238,14 @@ static noinline bool gather_direct(struct objpool_cache *cache, struct objpool_r
 	return true;
 }
 
+/* The caller may never come back, so one call must not make the worker take much memory. */
+static void want_for_next_try(struct objpool_cache *cache, const struct objpool_request *req)
+{
+	size_t most = DIV_ROUND_UP(WANTED_BYTES, cache->layout.stride);
+
+	objpool_store_want(cache, req->nid, min(req->n, most));
+}
+
 /* Return whether the request has all its objects. If not, it may have some. No lock is held. */
 bool objpool_gather(struct objpool_cache *cache, struct objpool_request *req)
 {
@@ -245,13 +254,13 @@ bool objpool_gather(struct objpool_cache *cache, struct objpool_request *req)
 
 	while (nr_missing(req) && !take_rest(cache, req, false)) {
 		if (!req->may_grow)
-			objpool_store_want(cache, req->nid, req->n);
+			want_for_next_try(cache, req);
 		yield_to_rcu(cache, req);
 		if (!grow_local(cache, req) && !take_rest(cache, req, true) &&
 		    !grow_for(cache, req, node_to_grow(req), req->page_gfp)) {
 			/* A full cgroup has no kswapd, so the grow work must reclaim there. */
 			if (cache->account->memcg && !objpool_may_sleep(req))
-				objpool_store_want(cache, req->nid, req->n);
+				want_for_next_try(cache, req);
 			return false;
 		}
 		if (objpool_may_sleep(req))

@@ -141,7 +141,7 @@ void *objpool_store_relocate(struct objpool_cache *cache, const void *obj)
 	return cache->args.store ? NULL : objpool_own_relocate(cache, obj);
 }
 
-/* Have node @nid grown to @n free objects, and kept there until memory is short. */
+/* Have node @nid grown to @n free objects, and kept there until that fades or memory is short. */
 void objpool_store_want(struct objpool_cache *cache, int nid, size_t n)
 {
 	if (n > objpool_store_wanted(cache, nid))
@@ -182,15 +182,33 @@ size_t objpool_store_get(struct objpool_cache *cache, int nid, gfp_t gfp, size_t
 	return READ_ONCE(cache->inject.grow) ? 0 : objpool_source_get(cache, nid, gfp, n, objs);
 }
 
+/*
+ * What is wanted halves in each of the reaper's rounds, but not below a magazine's worth. That much
+ * stays, or a caller that comes once a minute and may not grow the cache would never succeed. While
+ * a request waits in line, nothing fades: that caller is still here.
+ */
+static unsigned long faded_want(struct objpool_cache *cache, int nid)
+{
+	unsigned long wanted = READ_ONCE(cache->nodes[nid].wanted);
+
+	if (objpool_has_waiters(&cache->waiters))
+		return wanted;
+	return max(wanted / 2, min_t(unsigned long, wanted, cache->layout.batch));
+}
+
 /* Add what is to go to @gone, until that has got about @most pages, and count those. */
 unsigned long objpool_store_trim(struct objpool_cache *cache, enum objpool_trim how,
 				 unsigned long most, struct objpool_gone *gone)
 {
 	int nid;
 
-	if (how == OBJPOOL_TRIM_ALL)
-		objpool_for_each_nid(nid)
-			WRITE_ONCE(cache->nodes[nid].wanted, 0);
+	/* This may overwrite a new wish, which its caller then makes again. */
+	objpool_for_each_nid(nid) {
+		unsigned long wanted = how == OBJPOOL_TRIM_ALL ? 0 : faded_want(cache, nid);
+
+		if (how != OBJPOOL_TRIM_SURPLUS && wanted < READ_ONCE(cache->nodes[nid].wanted))
+			WRITE_ONCE(cache->nodes[nid].wanted, wanted);
+	}
 	if (cache->args.store)
 		return objpool_stock_trim(cache, how, &gone->objects);
 	return objpool_own_trim(cache, how, most, &gone->slabs);
@@ -206,6 +224,11 @@ unsigned long objpool_store_release(struct objpool_cache *cache, struct objpool_
 
 bool objpool_store_will_trim(struct objpool_cache *cache)
 {
+	int nid;
+
+	objpool_for_each_nid(nid)
+		if (READ_ONCE(cache->nodes[nid].wanted) > faded_want(cache, nid))
+			return true;
 	if (cache->args.store)
 		return objpool_stock_will_trim(cache);
 	return objpool_own_will_trim(cache);
