@@ -314,7 +314,46 @@ static void a_first_limit_is_exact_though_calls_are_under_way(struct kunit *test
 	}
 }
 
+struct taker {
+	struct objpool_cache *cache;
+	void **objs;
+	unsigned long refused;
+};
+
+static void take_and_give_back(void *arg)
+{
+	struct taker *taker = arg;
+
+	for (size_t n = 1; !kthread_should_stop(); n = (n * 7 + 1) % MOST, cond_resched()) {
+		if (objpool_cache_alloc_bulk(taker->cache, OBJPOOL_GFP_ANY, n, taker->objs))
+			give(taker->cache, taker->objs, n);
+		else
+			taker->refused++;
+	}
+}
+
+/* It is copied in steps, between which objects come and go. */
+static void a_large_reserve_changes_while_it_is_used(struct kunit *test)
+{
+	const unsigned long n = 20000;
+	struct taker *taker = scratch(test, sizeof(*taker));
+	struct job *job;
+
+	taker->cache = CACHE(test, 8, .reserve = n, .limit = n);
+	taker->objs = obj_array(test, n);
+	job = job_start(test, 1, take_and_give_back, taker);
+	for (int i = 1; i <= 6; i++)
+		SET_RESERVE(test, taker->cache, n - i % 2 * 100);
+	job_stop(test, job);
+
+	KUNIT_EXPECT_EQ(test, taker->refused, 0);
+	objpool_cache_fail_grow(taker->cache, true);
+	KUNIT_ASSERT_EQ(test, take_up_to(taker->cache, GFP_TRY, taker->objs, n), n);
+	expect_disjoint(test, taker->objs, n, 8);
+}
+
 static struct kunit_case cases[] = {
+	KUNIT_CASE(a_large_reserve_changes_while_it_is_used),
 	KUNIT_CASE_PARAM(bad_values_change_nothing, each_source),
 	KUNIT_CASE_PARAM(a_first_limit_counts_what_is_live, each_source),
 	KUNIT_CASE_PARAM(a_limit_can_rise_fall_and_go, each_source),

@@ -100,6 +100,7 @@ static inline bool objpool_has_deferred(const struct objpool_deferred *deferred)
 struct objpool_reserve {
 	void **objs;
 	unsigned long count;
+	unsigned long copied;		/* the first so many are in the array that replaces this */
 };
 
 /* limit.c */
@@ -150,6 +151,9 @@ size_t objpool_reserve_take(struct objpool_cache *cache, size_t n, void **objs);
 bool objpool_reserve_put(struct objpool_cache *cache, void *obj);
 bool objpool_reserve_has_newest(struct objpool_cache *cache, const void *obj);
 bool objpool_reserve_top_up(struct objpool_cache *cache);
+bool objpool_reserve_copy_some(struct objpool_cache *cache, struct objpool_reserve *new,
+			       unsigned long size);
+void objpool_reserve_copy_abort(struct objpool_cache *cache);
 void objpool_reserve_replace(struct objpool_cache *cache, struct objpool_reserve *new,
 			     unsigned long size);
 void objpool_reserve_compact(struct objpool_cache *cache);

@@ -7,6 +7,7 @@
 #include "../cache.h"
 
 #define CATCH_UP	16
+#define COPY_STEP	1024UL		/* pointers, in one hold of the lock */
 
 /* Make an empty array for @n of the cache's objects. */
 int objpool_reserve_create(struct objpool_cache *cache, struct objpool_reserve *reserve,
@@ -83,6 +84,7 @@ size_t objpool_reserve_take(struct objpool_cache *cache, size_t n, void **objs)
 	if (!n)
 		return 0;
 	WRITE_ONCE(reserve->count, reserve->count - n);
+	reserve->copied = min(reserve->copied, reserve->count);
 	memcpy(objs, reserve->objs + reserve->count, n * sizeof(*objs));
 	update_short(cache);
 	/*
@@ -203,22 +205,43 @@ bool objpool_reserve_top_up(struct objpool_cache *cache)
 }
 
 /*
- * Have @new, an array for @size objects, be the reserve, with as many of the old one's
- * objects as it has room for. @new becomes the old array, with the rest.
+ * Copy a few of the reserve's objects to @new, an array for @size, behind those that it has. Return
+ * whether all are there that it has room for. The lock may be dropped between two calls, but not
+ * the cache's mutex. The reserve is a stack, so only a take can spoil copies, and it says how many.
  */
+bool objpool_reserve_copy_some(struct objpool_cache *cache, struct objpool_reserve *new,
+			       unsigned long size)
+{
+	struct objpool_reserve *reserve = &cache->reserve;
+	unsigned long all = min(reserve->count, size - new->count);
+	unsigned long n = min(all - reserve->copied, COPY_STEP);
+
+	lockdep_assert_held(&cache->mutex);
+	objpool_assert_held(&cache->quota->lock);
+	if (n)
+		memcpy(new->objs + new->count + reserve->copied, reserve->objs + reserve->copied,
+		       n * sizeof(*new->objs));
+	reserve->copied += n;
+	return reserve->copied == all;
+}
+
+void objpool_reserve_copy_abort(struct objpool_cache *cache)
+{
+	objpool_assert_held(&cache->quota->lock);
+	cache->reserve.copied = 0;
+}
+
+/* Once the copying is over, have @new be the reserve. @new becomes the old one, to be spilled. */
 void objpool_reserve_replace(struct objpool_cache *cache, struct objpool_reserve *new,
 			     unsigned long size)
 {
 	struct objpool_reserve *reserve = &cache->reserve, old = *reserve;
-	unsigned long n = min(old.count, size - new->count);
 
 	objpool_assert_held(&cache->quota->lock);
 	reserve->objs = new->objs;
-	WRITE_ONCE(reserve->count, new->count);
+	reserve->copied = 0;
+	WRITE_ONCE(reserve->count, new->count + old.copied);
 	WRITE_ONCE(cache->args.reserve, size);
-	old.count -= n;
-	if (n)
-		reserve_push(cache, n, old.objs + old.count);
 	update_short(cache);
 	*new = old;
 }
@@ -246,7 +269,10 @@ void objpool_reserve_compact(struct objpool_cache *cache)
 	}
 }
 
-/* Put the objects of @reserve back in the store. If it is the cache's own, that has no users. */
+/*
+ * Put the objects of @reserve back in the store, but for those that were copied to another. If it
+ * is the cache's own, that has no users.
+ */
 void objpool_reserve_spill(struct objpool_cache *cache, struct objpool_reserve *reserve)
 {
 	unsigned long flags;
@@ -255,7 +281,7 @@ void objpool_reserve_spill(struct objpool_cache *cache, struct objpool_reserve *
 	lockdep_assert_held(&cache->mutex);
 	do {
 		flags = objpool_lock(&cache->quota->lock);
-		n = min_t(size_t, reserve->count, cache->layout.batch);
+		n = min_t(size_t, reserve->count - reserve->copied, cache->layout.batch);
 		WRITE_ONCE(reserve->count, reserve->count - n);
 		objpool_store_put(cache, n, reserve->objs + reserve->count);
 		update_short(cache);

@@ -85,12 +85,22 @@ static void open_books(struct objpool_cache *cache)
 /* Make the change, or return false if the stash is too small after all. */
 static bool commit_change(struct objpool_cache *cache, struct change *change)
 {
+	struct objpool_reserve *stash = &cache->resize.stash;
+	bool replaces = change->reserve != cache->args.reserve;
 	unsigned long flags = objpool_lock(&cache->quota->lock);
 
+	/* A reserve may be huge, so it is copied in steps, with interrupts let in between. */
+	while (replaces && !objpool_reserve_copy_some(cache, stash, change->reserve)) {
+		objpool_unlock(&cache->quota->lock, flags);
+		cond_resched();
+		flags = objpool_lock(&cache->quota->lock);
+	}
 	count_missing(cache, change);
-	if (!change->missing) {
-		if (change->reserve != cache->args.reserve)
-			objpool_reserve_replace(cache, &cache->resize.stash, change->reserve);
+	if (change->missing) {
+		objpool_reserve_copy_abort(cache);
+	} else {
+		if (replaces)
+			objpool_reserve_replace(cache, stash, change->reserve);
 		objpool_limit_change(cache, change->limit);
 		/* Pairs with objpool_alloc_or_wait(). */
 		smp_store_release(&cache->resize.changes, cache->resize.changes + 1 ?: 1);
