@@ -20,10 +20,8 @@ static int module_event(struct notifier_block *block, unsigned long state, void 
 	}
 	up_read(&objpool_caches_lock);
 
-	if (called) {
-		flush_workqueue(objpool_ctor_wq);
+	if (called)
 		objpool_release_flush();
-	}
 	return NOTIFY_DONE;
 }
 

@@ -62,7 +62,7 @@ struct objpool_heap;
  *	or in a worker; never in NMI or under a lock of objpool's. For a cache with
  *	a reserve the mask is softened, as mempool's is.
  * @put: takes @n objects back. It runs in process context, later than the free
- *	and never from reclaim. It may sleep, but shares a thread with all dtors.
+ *	and never from reclaim or a shrinker. It may sleep, which holds up no other cache.
  * @opaque: the objects are handles, which may be any values but NULL. They are
  *	never read, written or zeroed, so asking for zeroes is a counted error. Other
  *	objects must be aligned to a word, and lose their contents when freed.
@@ -115,11 +115,11 @@ extern const struct objpool_store objpool_page_store;
  *	survives free and reuse. It gets that caller's gfp, with %__GFP_NORETRY if
  *	the caller can wait for the reserve instead.
  * @dtor: runs once before the slot's page is given back: in process context,
- *	never from reclaim, and under %OBJPOOL_TYPESAFE_BY_RCU after a grace
+ *	never from reclaim or a shrinker, and under %OBJPOOL_TYPESAFE_BY_RCU after a grace
  *	period. Without a @ctor, slots start as zeroes and keep their contents as
  *	constructed ones do. It may use its own cache, which during destroy has
- *	no object to give, unless that is ever reset or walked. One thread runs the
- *	dtors of all caches, so it should not sleep for long.
+ *	no object to give, unless that is ever reset or walked. It may sleep, which
+ *	holds up no other cache.
  * @data: passed to @ctor, @dtor and @store
  * @store: where the objects come from: ``&objpool_slab_store``,
  *	``&objpool_page_store`` or the caller's own. NULL is objpool's own pages. A store
@@ -692,8 +692,12 @@ do {									\
  * Each CPU that has used the cache in the last seconds gets an IPI. The pages of a
  * %OBJPOOL_TYPESAFE_BY_RCU cache leave it at once, and are free a grace period later.
  *
- * Context: Process context; sleeps. It waits for a grace period only for pending RCU
- * frees, or to run the dtor of a %OBJPOOL_TYPESAFE_BY_RCU cache.
+ * A worker runs the dtor, or a store's put. The call waits for that unless it comes from
+ * reclaim. If the dtor blocks for a second, as on a lock that the caller holds, the call
+ * returns and the worker finishes later; so do further calls in the next minute.
+ *
+ * Context: Process context, a shrinker included; sleeps. It waits for a grace period only
+ * for pending RCU frees, or for the dtor of a %OBJPOOL_TYPESAFE_BY_RCU cache.
  * Return: The number of pages given back.
  */
 unsigned long objpool_cache_shrink(struct objpool_cache *cache);

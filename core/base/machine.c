@@ -7,10 +7,10 @@
 
 #include "machine.h"
 
-struct workqueue_struct *objpool_free_wq, *objpool_grow_wq, *objpool_ctor_wq;
+struct workqueue_struct *objpool_free_wq, *objpool_grow_wq, *objpool_client_wq;
 DEFINE_PER_CPU(unsigned long, objpool_idle_bytes);
 DEFINE_PER_CPU(unsigned long, objpool_pages_released);
-bool objpool_pages_are_late;
+atomic64_t objpool_late_bytes;
 int objpool_homes[MAX_NUMNODES] __read_mostly;
 
 static DEFINE_PER_CPU(struct task_struct *, mm_caller);
@@ -20,14 +20,14 @@ int __init objpool_queues_create(void)
 {
 	objpool_free_wq = alloc_workqueue("objpool_free", WQ_UNBOUND | WQ_MEM_RECLAIM, 0);
 	objpool_grow_wq = alloc_workqueue("objpool_grow", WQ_UNBOUND | WQ_MEM_RECLAIM, 0);
-	objpool_ctor_wq = alloc_workqueue("objpool_ctor", WQ_UNBOUND, 0);
-	return objpool_free_wq && objpool_grow_wq && objpool_ctor_wq ? 0 : -ENOMEM;
+	objpool_client_wq = alloc_workqueue("objpool_client", WQ_UNBOUND, 0);
+	return objpool_free_wq && objpool_grow_wq && objpool_client_wq ? 0 : -ENOMEM;
 }
 
 void objpool_queues_destroy(void)
 {
-	if (objpool_ctor_wq)
-		destroy_workqueue(objpool_ctor_wq);
+	if (objpool_client_wq)
+		destroy_workqueue(objpool_client_wq);
 	if (objpool_grow_wq)
 		destroy_workqueue(objpool_grow_wq);
 	if (objpool_free_wq)

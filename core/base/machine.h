@@ -13,9 +13,9 @@
 
 /*
  * Work that frees memory must not queue behind work that waits for some, and
- * reclaim must not depend on a ctor, which may wait for any other work.
+ * reclaim must not depend on a client's code, which may wait for any other work.
  */
-extern struct workqueue_struct *objpool_free_wq, *objpool_grow_wq, *objpool_ctor_wq;
+extern struct workqueue_struct *objpool_free_wq, *objpool_grow_wq, *objpool_client_wq;
 
 /* These mean something only when summed over the CPUs. */
 DECLARE_PER_CPU(unsigned long, objpool_idle_bytes);	/* in empty slabs and in depots */
@@ -30,8 +30,8 @@ static inline void objpool_credit_reclaim(unsigned long pages)
 	kcsan_enable_current();
 }
 
-/* A store that frees its pages by RCU has had objects back, and nobody has waited for that. */
-extern bool objpool_pages_are_late;
+/* What stores that free their pages by RCU have had back, since anybody last waited for that. */
+extern atomic64_t objpool_late_bytes;
 
 extern int objpool_homes[MAX_NUMNODES];
 

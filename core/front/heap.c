@@ -90,7 +90,7 @@ static void heap_work(struct work_struct *work)
 
 static void handle_kick(struct objpool_kick *kick)
 {
-	queue_work(objpool_ctor_wq, &container_of(kick, struct objpool_heap, kick)->work);
+	queue_work(objpool_client_wq, &container_of(kick, struct objpool_heap, kick)->work);
 }
 
 /*

@@ -61,7 +61,6 @@ struct objpool_cache *objpool_build(const char *name, size_t size,
 	objpool_quota_init(&cache->own_quota, args->limit);
 	objpool_quota_share(cache, shares ? &heap->bytes : &cache->own_quota, shares ? size : 1);
 	objpool_recall_init(&cache->own_quota);
-	objpool_doomed_init(cache);
 	objpool_workers_init(cache);
 
 	/* A task in reclaim may hold the per-CPU allocator's mutex, and wait for our caller. */

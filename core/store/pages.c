@@ -174,8 +174,10 @@ static noinline void retire_slots(struct objpool_slab *slab)
 
 	for_each_set_bit(slot, map, slab->slots) {
 		objpool_hook_retire_slot(slab, objpool_object(slab, slot));
-		if (args->dtor && !objpool_is_orphan(slab->cache))
+		if (args->dtor && !objpool_is_orphan(slab->cache)) {
 			args->dtor(objpool_object(slab, slot), args->data);
+			objpool_note_return(&slab->cache->source);
+		}
 	}
 }
 

@@ -283,8 +283,10 @@ void objpool_source_put(struct objpool_cache *cache, size_t n, void **objs)
 		write_keys(cache, n, objs, 0);
 		cache->source.ops.put(data_of(cache), n, objs);
 	}
-	if (objpool_ends_late(cache) && !READ_ONCE(objpool_pages_are_late))
-		WRITE_ONCE(objpool_pages_are_late, true);
+	if (objpool_ends_late(cache))
+		atomic64_add(n * cache->layout.stride, &objpool_late_bytes);
+	else if (objpool_has_client_store(cache))
+		objpool_note_return(&cache->source);
 	atomic_long_sub(n, &cache->source.total);
 	if (cache->source.in_trays)
 		objpool_trays_remove(&cache->trays, n);

@@ -32,7 +32,14 @@ struct objpool_source {
 	struct objpool_store ops;	/* a copy, as the client's module may go */
 	struct objpool_pages pages;
 	atomic_long_t total;		/* objects that we got, and have not put */
+	unsigned int returns;		/* of the client's dtor or put, which shows that it moves */
 };
+
+/* One task at a time runs those. */
+static inline void objpool_note_return(struct objpool_source *source)
+{
+	WRITE_ONCE(source->returns, source->returns + 1);
+}
 
 /* Arrays with a place for every object that the cache has got. */
 struct objpool_trays {

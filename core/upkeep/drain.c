@@ -86,11 +86,14 @@ unsigned long objpool_cache_shrink(struct objpool_cache *cache)
 	pages = objpool_trim(cache, OBJPOOL_TRIM_ALL);
 	objpool_store_tidy(cache);
 	mutex_unlock(&cache->mutex);
-
-	/* The caller may be its own shrinker, where a dtor must not run. */
-	if (objpool_ends_in_client(cache) && !(current->flags & PF_MEMALLOC))
-		objpool_release_now(cache);
 	objpool_kick(&cache->kick);
+
+	/*
+	 * The caller may be the client's shrinker, so no dtor ever runs here. Reclaim does not even
+	 * wait for them: our own shrinker does that, as long as is worthwhile.
+	 */
+	if (objpool_ends_in_client(cache) && !(current->flags & PF_MEMALLOC))
+		objpool_release_await(cache, true);
 	return pages;
 }
 EXPORT_SYMBOL_GPL(objpool_cache_shrink);

@@ -175,6 +175,10 @@ static int oom_event(struct notifier_block *block, unsigned long unused, void *f
 /* Last, so that it sees what the others have freed. */
 static struct notifier_block oom_notifier = { .notifier_call = oom_event, .priority = INT_MIN };
 
+/*
+ * This cannot help a block that has a page of ours to go offline, since the kernel gives up on
+ * such a block before it tells anyone. As slab's does, it makes room for the pages that will move.
+ */
 static void give_all_back(void)
 {
 	struct objpool_cache *cache;
@@ -183,11 +187,6 @@ static void give_all_back(void)
 	objpool_for_each_cache(cache)
 		objpool_squeeze(cache, true);
 	up_read(&objpool_caches_lock);
-	for (long left = objpool_doomed_pages(), done; left > 0; left -= done) {
-		done = objpool_release_wait();
-		if (!done)
-			break;
-	}
 }
 
 static int memory_event(struct notifier_block *block, unsigned long action, void *unused)

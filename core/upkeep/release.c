@@ -2,38 +2,63 @@
 /*
  * Giving empty slabs back to the page allocator, and objects to their store.
  *
- * Whatever needs a client's code or a grace period goes through a thread, and so does
- * the surplus of a free that could not call the kernel's allocators. It is no workqueue
- * since it must run when memory has run out, and a dtor may flush ordinary work,
- * which the work of a WQ_MEM_RECLAIM queue must not.
+ * What needs a grace period or a client's code is "doomed": it leaves the cache at once, and is
+ * released in the background. So is a surplus that a free could not give back itself.
+ *
+ * A dtor or a put may be slow, or block, and must hold up no other cache. So each cache that has
+ * one releases from a work item of its own. That cannot be on a WQ_MEM_RECLAIM queue, because a
+ * dtor may flush ordinary work. But when memory has run out, an ordinary queue may get no worker.
+ * So a thread of ours stands in for any such work that has not started after a moment. A second
+ * thread serves the other caches, and so never runs a client's code.
  */
 
+#include <linux/delay.h>
 #include <linux/rcupdate.h>
 #include <linux/swap.h>
 
 #include "../cache.h"
 
-#define PATIENCE	HZ
 #define TURN_PAGES	(SZ_16M / PAGE_SIZE)
+#define STAND_IN_DELAY	DIV_ROUND_UP(HZ, 100)
 
-/* A dtor or a client's put may block, and must not hold up the caches that have none. */
-enum { PLAIN, DTOR, NR_LANES };
+/* How long reclaim may wait for each doomed page, and for all of them. */
+#define WAIT_PER_PAGE	(50 * NSEC_PER_USEC)
+#define LONGEST_WAIT	(100 * NSEC_PER_MSEC)
+#define POLL_US		250
 
-static struct lane {
-	struct kthread_worker *thread;
-	atomic_long_t in, out;		/* pages that have ever been doomed, and released */
-	long stuck_at;			/* @out, when reclaim last waited in vain */
-} lanes[NR_LANES] = { [PLAIN].stuck_at = -1, [DTOR].stuck_at = -1 };
+/* A client's code that does not return within PATIENCE is not waited for during the next GRUDGE. */
+#define PATIENCE	HZ
+#define GRUDGE		(60 * HZ)
 
-static struct lane *lane_of(const struct objpool_cache *cache)
-{
-	return &lanes[objpool_ends_in_client(cache) ? DTOR : PLAIN];
-}
+static struct kthread_worker *plain_thread, *dtor_thread;
+static atomic_long_t pages_doomed, pages_released;	/* ever, of all caches */
+static atomic64_t wait_deadline;			/* of reclaim, in ns */
 
 void objpool_release_soon(struct objpool_cache *cache)
 {
-	if (!objpool_kick_is_stopped(&cache->kick))
-		kthread_queue_work(lane_of(cache)->thread, &cache->doomed.work);
+	struct objpool_doomed *doomed = &cache->doomed;
+
+	if (objpool_kick_is_stopped(&cache->kick))
+		return;
+	if (objpool_ends_in_client(cache)) {
+		queue_work(objpool_client_wq, &doomed->work);
+		kthread_queue_delayed_work(dtor_thread, &doomed->thread_work, STAND_IN_DELAY);
+	} else {
+		kthread_queue_delayed_work(plain_thread, &doomed->thread_work, 0);
+	}
+}
+
+/*
+ * Reclaim should wait for pages that are about to be free, or it would go on to empty a client's
+ * cache. But it must not run at the pace of a slow dtor. So each page buys a fixed wait when it
+ * is doomed, however long it then takes. Of two updates at once one may be lost, which only
+ * shortens a wait.
+ */
+static void extend_wait(u64 pages)
+{
+	u64 now = ktime_get_ns(), end = max_t(u64, atomic64_read(&wait_deadline), now);
+
+	atomic64_set(&wait_deadline, min(end + pages * WAIT_PER_PAGE, now + LONGEST_WAIT));
 }
 
 static unsigned long doom_slabs(struct objpool_cache *cache, enum objpool_trim how)
@@ -42,14 +67,16 @@ static unsigned long doom_slabs(struct objpool_cache *cache, enum objpool_trim h
 	unsigned long most = how == OBJPOOL_TRIM_SURPLUS ? TURN_PAGES : ULONG_MAX, pages;
 
 	/* Until we know how many, whoever is short of memory must see that some are to come. */
-	atomic_long_add(SWAP_CLUSTER_MAX, &lane_of(cache)->in);
+	atomic_long_add(SWAP_CLUSTER_MAX, &pages_doomed);
 	pages = objpool_store_trim(cache, how, most, &cache->doomed.gone);
-	atomic_long_add(pages - SWAP_CLUSTER_MAX, &lane_of(cache)->in);
-	if (!pages)
-		return 0;
-	if (cache->args.flags & OBJPOOL_TYPESAFE_BY_RCU)
-		cache->doomed.rcu_cookie = start_poll_synchronize_rcu();
-	objpool_release_soon(cache);
+	atomic_long_add(pages - SWAP_CLUSTER_MAX, &pages_doomed);
+	if (pages) {
+		extend_wait(pages);
+		if (cache->args.flags & OBJPOOL_TYPESAFE_BY_RCU)
+			cache->doomed.rcu_cookie = start_poll_synchronize_rcu();
+	}
+	if (objpool_any_gone(&cache->doomed.gone))
+		objpool_release_soon(cache);
 	return pages;
 }
 
@@ -72,55 +99,118 @@ unsigned long objpool_trim(struct objpool_cache *cache, enum objpool_trim how)
 	return pages;
 }
 
-static void release_doomed(struct objpool_cache *cache)
+/*
+ * Release what is doomed, as one batch, and return whether more is. If another task is at that,
+ * leave all to it: its last step, under the mutex, sees whatever has come meanwhile.
+ *
+ * New surplus is doomed last, and waits for the next batch. So all caches share a
+ * grace period, and one that refills can reuse its slabs while the dtors run.
+ */
+static bool release_batch(struct objpool_cache *cache)
 {
-	unsigned long cookie;
+	struct objpool_doomed *doomed = &cache->doomed;
 	struct objpool_gone gone = OBJPOOL_GONE_INIT(gone);
+	unsigned long cookie;
+	bool more;
 
 	mutex_lock(&cache->mutex);
-	list_splice_init(&cache->doomed.gone.slabs, &gone.slabs);
-	swap(cache->doomed.gone.objects, gone.objects);
-	cookie = cache->doomed.rcu_cookie;
+	if (doomed->releaser) {
+		mutex_unlock(&cache->mutex);
+		return false;
+	}
+	doomed->releaser = current;
+	list_splice_init(&doomed->gone.slabs, &gone.slabs);
+	swap(doomed->gone.objects, gone.objects);
+	cookie = doomed->rcu_cookie;
 	mutex_unlock(&cache->mutex);
 
 	if ((cache->args.flags & OBJPOOL_TYPESAFE_BY_RCU) && objpool_any_gone(&gone))
 		cond_synchronize_rcu(cookie);
 	for (; objpool_any_gone(&gone); cond_resched())
-		atomic_long_add(objpool_store_release(cache, &gone), &lane_of(cache)->out);
+		atomic_long_add(objpool_store_release(cache, &gone), &pages_released);
+
+	mutex_lock(&cache->mutex);
+	doomed->releaser = NULL;
+	WRITE_ONCE(doomed->batches, doomed->batches + 1);
+	objpool_wish_taken(&cache->kick, OBJPOOL_WISH_SHED);
+	objpool_trim(cache, OBJPOOL_TRIM_SURPLUS);
+	more = objpool_any_gone(&doomed->gone);
+	mutex_unlock(&cache->mutex);
+	wake_up_all(&doomed->batch_done);
+	objpool_kick(&cache->kick);
+	return more;
+}
+
+static void release_in_worker(struct work_struct *work)
+{
+	release_batch(container_of(work, struct objpool_cache, doomed.work));
+}
+
+static void release_in_thread(struct kthread_work *work)
+{
+	struct objpool_cache *cache;
+
+	cache = container_of(work, struct objpool_cache, doomed.thread_work.work);
+	if (!objpool_ends_in_client(cache) || work_pending(&cache->doomed.work))
+		release_batch(cache);
+}
+
+/* For destroy, once the kick has been stopped: release all that is doomed, here. */
+void objpool_release_now(struct objpool_cache *cache)
+{
+	cancel_work_sync(&cache->doomed.work);
+	kthread_cancel_delayed_work_sync(&cache->doomed.thread_work);
+	while (release_batch(cache))
+		;
 }
 
 /*
- * New surplus is doomed last, and waits for the next turn. So all caches share a
- * grace period, and one that refills can reuse its slabs while the dtors run.
+ * Wait for what the cache has doomed so far: for a second, or if @to_the_end, for as long as the
+ * client's dtor or put keeps returning.
+ *
+ * That code may need a lock that our caller holds. A shrinker often does, and when drop_caches
+ * calls one, nothing tells it from any other task. So the wait must be able to end in vain, and
+ * must then not be repeated for each of the scans that follow.
  */
-static void release_work(struct kthread_work *work)
+void objpool_release_await(struct objpool_cache *cache, bool to_the_end)
 {
-	struct objpool_cache *cache = container_of(work, struct objpool_cache, doomed.work);
+	struct objpool_doomed *doomed = &cache->doomed;
+	unsigned int last, returns;
+	unsigned long cookie;
+	bool waits;
 
-	release_doomed(cache);
-	objpool_wish_taken(&cache->kick, OBJPOOL_WISH_SHED);
 	mutex_lock(&cache->mutex);
-	objpool_trim(cache, OBJPOOL_TRIM_SURPLUS);
-	mutex_unlock(&cache->mutex);
-	objpool_kick(&cache->kick);
-}
-
-/* Release the cache's doomed slabs here. This waits for no other cache's dtor. */
-void objpool_release_now(struct objpool_cache *cache)
-{
-	struct kthread_worker *thread = lane_of(cache)->thread;
-
+	last = doomed->batches + !!doomed->releaser + objpool_any_gone(&doomed->gone);
 	/* A dtor may shrink its own cache. */
-	if (current != thread->task || thread->current_work != &cache->doomed.work)
-		kthread_cancel_work_sync(&cache->doomed.work);
-	objpool_wish_taken(&cache->kick, OBJPOOL_WISH_SHED);
-	release_doomed(cache);
+	waits = last != doomed->batches && doomed->releaser != current &&
+		time_after_eq64(get_jiffies_64(), doomed->no_wait_until);
+	cookie = doomed->rcu_cookie;
+	mutex_unlock(&cache->mutex);
+	if (!waits)
+		return;
+
+	if (to_the_end && (cache->args.flags & OBJPOOL_TYPESAFE_BY_RCU))
+		cond_synchronize_rcu(cookie);
+	do {
+		returns = READ_ONCE(cache->source.returns);
+		wait_event_timeout(doomed->batch_done, (int)(READ_ONCE(doomed->batches) - last) >= 0,
+				   PATIENCE);
+		/* The mutex also lets our caller see all that the dtors have done. */
+		mutex_lock(&cache->mutex);
+		waits = (int)(doomed->batches - last) < 0;
+		if (waits && returns == READ_ONCE(cache->source.returns)) {
+			doomed->no_wait_until = get_jiffies_64() + GRUDGE;
+			waits = false;
+		}
+		mutex_unlock(&cache->mutex);
+	} while (waits && to_the_end);
 }
 
-/* Wait for the dtors that the thread is running. */
+/* Wait for the clients' code that is running in the background. */
 void objpool_release_flush(void)
 {
-	kthread_flush_worker(lanes[DTOR].thread);
+	flush_workqueue(objpool_client_wq);
+	kthread_flush_worker(dtor_thread);
 }
 
 /*
@@ -131,74 +221,55 @@ void objpool_release_flush(void)
 
 static void await_late_pages(struct kthread_work *work)
 {
-	WRITE_ONCE(objpool_pages_are_late, false);
 	rcu_barrier();
 	this_cpu_add(objpool_pages_released, LATE_PAGES);
-	atomic_long_add(LATE_PAGES, &lanes[PLAIN].out);
+	atomic_long_add(LATE_PAGES, &pages_released);
 }
 
 /* For whoever is about to wait for doomed pages. */
 void objpool_release_hasten(void)
 {
 	static DEFINE_KTHREAD_WORK(work, await_late_pages);
+	u64 bytes = atomic64_xchg(&objpool_late_bytes, 0);
 
-	if (!READ_ONCE(objpool_pages_are_late))
+	if (!bytes)
 		return;
-	atomic_long_add(LATE_PAGES, &lanes[PLAIN].in);
-	if (!kthread_queue_work(lanes[PLAIN].thread, &work))
-		atomic_long_sub(LATE_PAGES, &lanes[PLAIN].in);
-}
-
-static unsigned long pages_in(struct lane *lane)
-{
-	return max(atomic_long_read(&lane->in) - atomic_long_read(&lane->out), 0L);
+	extend_wait(bytes >> PAGE_SHIFT);
+	atomic_long_add(LATE_PAGES, &pages_doomed);
+	if (!kthread_queue_work(plain_thread, &work))
+		atomic_long_sub(LATE_PAGES, &pages_doomed);
 }
 
 unsigned long objpool_doomed_pages(void)
 {
-	return pages_in(&lanes[PLAIN]) + pages_in(&lanes[DTOR]) +
-	       (READ_ONCE(objpool_pages_are_late) ? LATE_PAGES : 0);
+	return max(atomic_long_read(&pages_doomed) - atomic_long_read(&pages_released), 0L) +
+	       (atomic64_read(&objpool_late_bytes) ? LATE_PAGES : 0);
 }
 
-static bool is_worth_a_wait(struct lane *lane)
-{
-	return pages_in(lane) && current != lane->thread->task &&
-	       atomic_long_read(&lane->out) != READ_ONCE(lane->stuck_at);
-}
-
-static long pages_out(void)
-{
-	return atomic_long_read(&lanes[PLAIN].out) + atomic_long_read(&lanes[DTOR].out);
-}
-
-/*
- * For reclaim: give the threads a moment, and return the pages that they released.
- * A dtor may be waiting for a lock that the caller holds. So after one wait in
- * vain, nobody waits for that thread again until it has moved.
- */
+/* For reclaim: wait for a few doomed pages, as extend_wait() allows, and return how many came. */
 unsigned long objpool_release_wait(void)
 {
-	unsigned long end = jiffies + PATIENCE;
-	long start = pages_out();
+	long start = atomic_long_read(&pages_released), released = start;
+	u64 end;
 
 	objpool_release_hasten();
-	while (pages_out() - start < SWAP_CLUSTER_MAX &&
-	       (is_worth_a_wait(&lanes[PLAIN]) || is_worth_a_wait(&lanes[DTOR]))) {
-		if (time_after(jiffies, end)) {
-			for (struct lane *lane = lanes; lane < lanes + NR_LANES; lane++)
-				if (pages_in(lane))
-					WRITE_ONCE(lane->stuck_at, atomic_long_read(&lane->out));
-			break;
-		}
-		schedule_timeout_uninterruptible(1);
+	end = atomic64_read(&wait_deadline);
+	while (released - start < SWAP_CLUSTER_MAX &&
+	       atomic_long_read(&pages_doomed) - released > 0 && ktime_get_ns() < end) {
+		usleep_range(POLL_US, 2 * POLL_US);
+		released = atomic_long_read(&pages_released);
 	}
-	return pages_out() - start;
+	return released - start;
 }
 
 void objpool_doomed_init(struct objpool_cache *cache)
 {
-	INIT_LIST_HEAD(&cache->doomed.gone.slabs);
-	kthread_init_work(&cache->doomed.work, release_work);
+	struct objpool_doomed *doomed = &cache->doomed;
+
+	INIT_LIST_HEAD(&doomed->gone.slabs);
+	init_waitqueue_head(&doomed->batch_done);
+	INIT_WORK(&doomed->work, release_in_worker);
+	kthread_init_delayed_work(&doomed->thread_work, release_in_thread);
 }
 
 static struct kthread_worker * __init run_thread(const char *name)
@@ -215,14 +286,15 @@ static struct kthread_worker * __init run_thread(const char *name)
 /* After a failure too, or without this, call objpool_release_exit(). */
 int __init objpool_release_init(void)
 {
-	lanes[PLAIN].thread = run_thread("objpool_release");
-	lanes[DTOR].thread = run_thread("objpool_dtor");
-	return lanes[PLAIN].thread && lanes[DTOR].thread ? 0 : -ENOMEM;
+	plain_thread = run_thread("objpool_release");
+	dtor_thread = run_thread("objpool_dtor");
+	return plain_thread && dtor_thread ? 0 : -ENOMEM;
 }
 
 void objpool_release_exit(void)
 {
-	for (struct lane *lane = lanes; lane < lanes + NR_LANES; lane++)
-		if (lane->thread)
-			kthread_destroy_worker(lane->thread);
+	if (dtor_thread)
+		kthread_destroy_worker(dtor_thread);
+	if (plain_thread)
+		kthread_destroy_worker(plain_thread);
 }

@@ -5,6 +5,7 @@
 
 #include <linux/kthread.h>
 #include <linux/mutex.h>
+#include <linux/wait.h>
 #include <linux/workqueue.h>
 
 #include "../guarantee/guarantee.h"
@@ -28,15 +29,22 @@ struct objpool_reaper {
 
 struct objpool_workers {
 	struct delayed_work grow;
-	struct lock_class_key key;	/* of @grow, if that runs a ctor */
+	struct lock_class_key key;	/* of the works that run the client's code */
 	unsigned int chased;		/* runs of the handler in a row that left frees deferred */
 };
 
 /* What has left the cache, and awaits a client's code or a grace period. */
 struct objpool_doomed {
-	struct objpool_gone gone;	/* under the cache's mutex */
+	/* Under the cache's mutex */
+	struct objpool_gone gone;
 	unsigned long rcu_cookie;	/* of the newest */
-	struct kthread_work work;
+	struct task_struct *releaser;	/* has taken a batch from @gone, and is releasing it */
+	unsigned int batches;		/* released so far */
+
+	wait_queue_head_t batch_done;
+	u64 no_wait_until;		/* in jiffies; a wait for the client's code has been in vain */
+	struct work_struct work;	/* if there is such code */
+	struct kthread_delayed_work thread_work;
 };
 
 struct objpool_rcu {
@@ -83,6 +91,7 @@ void objpool_doomed_init(struct objpool_cache *cache);
 unsigned long objpool_trim(struct objpool_cache *cache, enum objpool_trim how);
 void objpool_release_soon(struct objpool_cache *cache);
 void objpool_release_now(struct objpool_cache *cache);
+void objpool_release_await(struct objpool_cache *cache, bool to_the_end);
 void objpool_release_flush(void);
 unsigned long objpool_doomed_pages(void);
 void objpool_release_hasten(void);

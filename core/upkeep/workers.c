@@ -15,7 +15,7 @@
 /* If the work is waiting to retry, it goes on waiting. */
 static void grow_after(struct objpool_cache *cache, unsigned long delay)
 {
-	queue_delayed_work(objpool_grows_in_client(cache) ? objpool_ctor_wq : objpool_grow_wq,
+	queue_delayed_work(objpool_grows_in_client(cache) ? objpool_client_wq : objpool_grow_wq,
 			   &cache->workers.grow, delay);
 }
 
@@ -146,6 +146,11 @@ void objpool_workers_adapt(struct objpool_cache *cache)
 	objpool_kick_ignore(&cache->kick, OBJPOOL_WISH_REAP, objpool_has_no_surplus(cache));
 }
 
+static bool runs_client_code(const struct objpool_cache *cache)
+{
+	return objpool_grows_in_client(cache) || objpool_ends_in_client(cache);
+}
+
 void objpool_workers_init(struct objpool_cache *cache)
 {
 	struct objpool_workers *workers = &cache->workers;
@@ -153,12 +158,14 @@ void objpool_workers_init(struct objpool_cache *cache)
 	objpool_kick_init(&cache->kick, handle_kick);
 	objpool_workers_adapt(cache);
 	INIT_DELAYED_WORK(&workers->grow, grow_work);
+	objpool_doomed_init(cache);
 
 #ifdef CONFIG_LOCKDEP
-	/* The locks that one client's ctor takes say nothing about another cache's destroy. */
-	if (objpool_grows_in_client(cache)) {
+	/* The locks that one client's code takes say nothing about another cache's destroy. */
+	if (runs_client_code(cache)) {
 		lockdep_register_key(&workers->key);
-		lockdep_init_map(&workers->grow.work.lockdep_map, "objpool ctor", &workers->key, 0);
+		lockdep_init_map(&workers->grow.work.lockdep_map, "objpool work", &workers->key, 0);
+		lockdep_init_map(&cache->doomed.work.lockdep_map, "objpool work", &workers->key, 0);
 	}
 #endif
 }
@@ -177,6 +184,6 @@ void objpool_workers_stop(struct objpool_cache *cache)
 
 void objpool_workers_destroy(struct objpool_cache *cache)
 {
-	if (objpool_grows_in_client(cache))
+	if (runs_client_code(cache))
 		lockdep_unregister_key(&cache->workers.key);
 }

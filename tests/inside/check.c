@@ -150,7 +150,10 @@ static const char *check_stored(struct objpool_cache *cache)
 	objpool_rcu_flush(cache);
 	do {
 		flush_work(&cache->workers.grow.work);
-		kthread_flush_work(&cache->doomed.work);
+		if (objpool_ends_in_client(cache))
+			objpool_release_await(cache, true);
+		else
+			kthread_flush_work(&cache->doomed.thread_work.work);
 		mutex_lock(&cache->mutex);
 		broken = check_stock(cache);
 		mutex_unlock(&cache->mutex);
