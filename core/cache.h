@@ -64,6 +64,7 @@ struct objpool_cache {
 	struct objpool_waiters waiters;		/* wait.c */
 
 	struct objpool_counts counts ____cacheline_aligned_in_smp;	/* count.h */
+	atomic_t sheds_owed;			/* store.c: by frees with interrupts off */
 	struct objpool_trays trays;		/* trays.c */
 	struct objpool_inject inject;		/* inject.c */
 	struct objpool_account own_account;	/* account.c */

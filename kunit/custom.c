@@ -191,6 +191,9 @@ static void get_cannot_outrun_put(struct kunit *test)
 	for (int i = 0; i < 1000; i++)
 		objpool_cache_free(cache, objpool_cache_alloc(cache, GFP_NOWAIT | __GFP_ACCOUNT));
 	KUNIT_EXPECT_LE(test, nr_out(spy), SZ_32M / SZ_64K);
+	KUNIT_EXPECT_EQ(test, stats_of(cache).failures, 0);
+	/* But what is on its way back is not known to be in any other zone. */
+	KUNIT_EXPECT_NULL(test, objpool_cache_alloc(cache, GFP_NOWAIT | __GFP_DMA32));
 	complete_all(&spy->put_open);
 	KUNIT_EXPECT_TRUE(test, eventually(!nr_out(spy)));
 }

@@ -60,15 +60,20 @@ void objpool_find_homes(void)
 }
 
 /*
- * Wherever an interrupt could come and call the kernel's allocators, so can we.
- * On PREEMPT_RT their locks sleep, and a spinlock that is held shows as an RCU
- * read section. Lockdep can hold other kernels to that rule.
+ * Wherever an interrupt could come and call the kernel's allocators, so can we. On PREEMPT_RT
+ * their locks sleep, and a spinlock that is held shows as an RCU read section.
  */
-static bool mm_is_callable(void)
+static bool mm_is_callable(bool in_irq_work)
 {
-	if (IS_ENABLED(CONFIG_PREEMPT_RT) || IS_ENABLED(CONFIG_PROVE_RAW_LOCK_NESTING))
+	if (!OBJPOOL_MM_IN_IRQ)
 		return preemptible() && !rcu_preempt_depth();
-	return !irqs_disabled() && !in_nmi();
+	return in_irq_work || (!irqs_disabled() && !in_nmi());
+}
+
+/* Whether a tracer has called us from within the allocators, which we had called ourselves. */
+bool objpool_mm_is_nested(void)
+{
+	return this_cpu_read(mm_caller) == current;
 }
 
 /*
@@ -76,9 +81,9 @@ static bool mm_is_callable(void)
  * allocators, without sleeping, until objpool_mm_end(). A tracer of those that
  * calls us in turn is told no, which ends the recursion.
  */
-bool objpool_mm_begin(void)
+bool objpool_mm_begin(bool in_irq_work)
 {
-	if (!mm_is_callable() || this_cpu_read(mm_caller) == current)
+	if (!mm_is_callable(in_irq_work) || objpool_mm_is_nested())
 		return false;
 	migrate_disable();
 	this_cpu_write(mm_caller, current);

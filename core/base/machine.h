@@ -33,13 +33,18 @@ static inline void objpool_credit_reclaim(unsigned long pages)
 /* What stores that free their pages by RCU have had back, since anybody last waited for that. */
 extern atomic64_t objpool_late_bytes;
 
+/* Whether a hard interrupt may call the allocators. Lockdep can apply PREEMPT_RT's rule elsewhere. */
+#define OBJPOOL_MM_IN_IRQ \
+	(!IS_ENABLED(CONFIG_PREEMPT_RT) && !IS_ENABLED(CONFIG_PROVE_RAW_LOCK_NESTING))
+
 extern int objpool_homes[MAX_NUMNODES];
 
 int objpool_queues_create(void);
 void objpool_queues_destroy(void);
 unsigned long objpool_sum(unsigned long __percpu *figure);
 void objpool_find_homes(void);
-bool objpool_mm_begin(void);
+bool objpool_mm_is_nested(void);
+bool objpool_mm_begin(bool in_irq_work);
 void objpool_mm_end(void);
 
 /*

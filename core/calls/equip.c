@@ -45,7 +45,7 @@ void objpool_equip_here(struct objpool_cache *cache)
 	int cpu = raw_smp_processor_id();
 	bool done = false;
 
-	if (objpool_mm_begin()) {
+	if (objpool_mm_begin(false)) {
 		done = equip_cpu(cache, cpu, GFP_NOWAIT | __GFP_NOMEMALLOC | __GFP_NOWARN);
 		objpool_mm_end();
 	}

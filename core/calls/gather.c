@@ -211,29 +211,38 @@ static int node_to_grow(const struct objpool_request *req)
 }
 
 /*
- * Freed objects may be waiting for a thread to take them to the store, and new ones
- * must not outrun that. A caller that may sleep is slowed, and at last others fail.
+ * Get some objects from a direct cache's store. Freed ones may be waiting for a worker to take
+ * them there, and the new ones must not outrun that, even if a real-time caller starves it.
  */
-static bool keep_pace(struct objpool_cache *cache, const struct objpool_request *req)
+static bool get_direct(struct objpool_cache *cache, struct objpool_request *req)
 {
+	size_t n = min_t(size_t, nr_missing(req), OBJPOOL_SOURCE_BATCH);
 	struct objpool_usage backlog;
 	unsigned long floods;
 
+	if (!objpool_has_client_store(cache)) {
+		objpool_stock_send_back(cache, n);
+		return get_straight(cache, req, node_to_grow(req), req->page_gfp);
+	}
+
+	/* Only the worker may call a client's put. So a caller is slowed, if it may sleep. */
 	objpool_store_usage(cache, OBJPOOL_SCARCE, &backlog);
-	floods = max(backlog.total / FLOOD_OBJECTS, backlog.pages / FLOOD_PAGES);
-	if (likely(!floods) || req->entitled)
-		return true;
-	if (!objpool_may_sleep(req))
-		return floods < 8;
-	schedule_timeout_uninterruptible(1);
-	return true;
+	floods = req->entitled ? 0 : max(backlog.total / FLOOD_OBJECTS, backlog.pages / FLOOD_PAGES);
+	if (floods && objpool_may_sleep(req)) {
+		schedule_timeout_uninterruptible(1);
+	} else if (floods >= 8) {
+		/* An object that is still charged to its last owner is better than a failure. */
+		n = objpool_stock_reuse(cache, req->gfp, n, req->objs + req->got);
+		req->got += n;
+		return n;
+	}
+	return get_straight(cache, req, node_to_grow(req), req->page_gfp);
 }
 
 static noinline bool gather_direct(struct objpool_cache *cache, struct objpool_request *req)
 {
 	while (nr_missing(req))
-		if (!req->may_grow || !keep_pace(cache, req) ||
-		    !get_straight(cache, req, node_to_grow(req), req->page_gfp))
+		if (!req->may_grow || !get_direct(cache, req))
 			return false;
 	return true;
 }

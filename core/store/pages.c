@@ -224,34 +224,17 @@ static void shed_slab(struct objpool_cache *cache, struct objpool_slab *slab)
 		objpool_wish(&cache->kick, OBJPOOL_WISH_REAP);
 }
 
-static noinline bool shed_surplus(struct objpool_cache *cache, int nid)
+/* Give back a little of what node @nid may not keep. */
+void objpool_own_shed(struct objpool_cache *cache, int nid)
 {
 	struct objpool_node *node = &cache->nodes[nid].slabs;
-	struct objpool_slab *slab;
 
-	if (!objpool_can_spare(cache, nid))
-		return false;
-	if (objpool_ends_slowly(cache) || !objpool_mm_begin()) {
-		objpool_wish(&cache->kick, OBJPOOL_WISH_SHED);
-		return objpool_kick_is_due(&cache->kick);
-	}
 	for (int i = 0; i < OBJPOOL_SHED_SLABS && objpool_is_over_allowance(node, nid); i++) {
-		slab = objpool_slab_withdraw(cache, nid, OBJPOOL_TRIM_SURPLUS);
+		struct objpool_slab *slab = objpool_slab_withdraw(cache, nid, OBJPOOL_TRIM_SURPLUS);
+
 		if (slab)
 			shed_slab(cache, slab);
 	}
-	objpool_mm_end();
-	return true;
-}
-
-/*
- * For a free: give back a little of what node @nid may not keep, or have that done.
- * Return whether that has used up what the call can afford.
- */
-bool objpool_own_shed(struct objpool_cache *cache, int nid)
-{
-	return unlikely(objpool_is_over_allowance(&cache->nodes[nid].slabs, nid)) &&
-	       shed_surplus(cache, nid);
 }
 
 /* Move empty slabs to @gone, until it has got @most pages, and count those. */

@@ -65,7 +65,7 @@ struct objpool_node {
 /* pages.c. store.h has the rules of these, and of the first few of slab.c. */
 void objpool_own_init(struct objpool_cache *cache);
 size_t objpool_own_grow(struct objpool_cache *cache, int *nid, gfp_t page_gfp, gfp_t ctor_gfp);
-bool objpool_own_shed(struct objpool_cache *cache, int nid);
+void objpool_own_shed(struct objpool_cache *cache, int nid);
 unsigned long objpool_own_nr_free(struct objpool_cache *cache, int nid);
 bool objpool_own_is_sparse(struct objpool_cache *cache, int nid);
 void objpool_own_usage(struct objpool_cache *cache, int nid, struct objpool_usage *usage);

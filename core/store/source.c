@@ -209,6 +209,8 @@ static size_t get_from_client(struct objpool_cache *cache, gfp_t gfp, size_t n, 
 	if (likely(!READ_ONCE(source->gives_pages))) {
 		size_t good = 0;
 
+		if (!test_bit(objpool_zone_bits(gfp), &source->zones))
+			set_bit(objpool_zone_bits(gfp), &cache->source.zones);
 		n = min(n, source->ops.get(cache->args.data, gfp, n, objs));
 		while (good < n && (source->ops.opaque || !is_struct_page(objs[good])))
 			good++;

@@ -171,28 +171,38 @@ size_t objpool_stock_put_some(struct objpool_cache *cache, size_t n, void *const
 	return objpool_stock_put(cache, some, objs + n - some);
 }
 
-static noinline void shed_surplus(struct objpool_cache *cache, int nid, unsigned long surplus)
+bool objpool_stock_has_surplus(struct objpool_cache *cache, int nid)
 {
-	void *objs[SHED];
-	size_t n;
-
-	if (objpool_ends_slowly(cache) || !objpool_mm_begin()) {
-		objpool_wish(&cache->kick, OBJPOOL_WISH_SHED);
-		return;
-	}
-	n = take_from_pile(cache, nid, min_t(unsigned long, surplus, SHED), objs, true);
-	if (n)
-		objpool_source_put(cache, n, objs);
-	objpool_mm_end();
+	return READ_ONCE(pile_of(cache, nid)->count) && nr_surplus(cache, nid);
 }
 
-/* For a free: give back a little of what node @nid may not keep, or have that done. */
+/* Give back a little of what node @nid may not keep. A client's put may not be called so. */
 void objpool_stock_shed(struct objpool_cache *cache, int nid)
 {
-	unsigned long surplus = READ_ONCE(pile_of(cache, nid)->count) ? nr_surplus(cache, nid) : 0;
+	void *objs[SHED];
+	size_t n = min_t(unsigned long, nr_surplus(cache, nid), SHED);
 
-	if (unlikely(surplus))
-		shed_surplus(cache, nid, surplus);
+	n = take_from_pile(cache, nid, n, objs, true);
+	if (n)
+		objpool_source_put(cache, n, objs);
+}
+
+/*
+ * Give the store up to @n of the objects that are on their way back to it. For an allocation that
+ * is about to call a ready-made store, and so is in a context where that can be done.
+ */
+void objpool_stock_send_back(struct objpool_cache *cache, long n)
+{
+	for (; n > 0 && objpool_stock_has_surplus(cache, OBJPOOL_SCARCE); n -= SHED)
+		objpool_stock_shed(cache, OBJPOOL_SCARCE);
+}
+
+/* Take up to @n objects that were to go back to a client's store, if they are in @gfp's zone. */
+size_t objpool_stock_reuse(struct objpool_cache *cache, gfp_t gfp, size_t n, void **objs)
+{
+	if (READ_ONCE(cache->source.zones) != BIT(objpool_zone_bits(gfp)))
+		return 0;
+	return take_from_pile(cache, OBJPOOL_SCARCE, n, objs, false);
 }
 
 /* Growths in a row double in size, but do not ask a store for more than the limit. */
@@ -273,8 +283,7 @@ size_t objpool_stock_fetch(struct objpool_cache *cache, int *nid, gfp_t gfp, voi
 		aside += got - kept;
 	} while (unlikely(got && !kept));
 
-	for (; unlikely(aside > 0); aside -= SHED)
-		objpool_stock_shed(cache, OBJPOOL_SCARCE);
+	objpool_stock_send_back(cache, aside);
 	if (kept)
 		note_missed(cache, pile_of(cache, *nid), kept);
 	return kept;

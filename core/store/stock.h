@@ -32,6 +32,7 @@ struct objpool_source {
 	struct objpool_store ops;	/* a copy, as the client's module may go */
 	struct objpool_pages pages;
 	atomic_long_t total;		/* objects that we got, and have not put */
+	unsigned long zones;		/* a bit for each objpool_zone_bits() that get has seen */
 	unsigned int returns;		/* of the client's dtor or put, which shows that it moves */
 };
 
@@ -68,6 +69,12 @@ struct objpool_pile {
 	unsigned int batch;		/* that the last growth asked for */
 };
 
+/* The bits of @gfp that choose a zone, as a number below 16. */
+static inline unsigned int objpool_zone_bits(gfp_t gfp)
+{
+	return (__force unsigned int)(gfp & GFP_ZONEMASK);
+}
+
 /* Objects that are worth no reclaim, no warning and no emergency. */
 static inline gfp_t objpool_gfp_mild(gfp_t gfp)
 {
@@ -82,7 +89,10 @@ size_t objpool_stock_put_some(struct objpool_cache *cache, size_t n, void *const
 size_t objpool_stock_fetch(struct objpool_cache *cache, int *nid, gfp_t gfp, void **objs);
 size_t objpool_stock_grow(struct objpool_cache *cache, int *nid, gfp_t gfp);
 void objpool_stock_unfetch(struct objpool_cache *cache, int nid, size_t n, void *const *objs);
+bool objpool_stock_has_surplus(struct objpool_cache *cache, int nid);
 void objpool_stock_shed(struct objpool_cache *cache, int nid);
+void objpool_stock_send_back(struct objpool_cache *cache, long n);
+size_t objpool_stock_reuse(struct objpool_cache *cache, gfp_t gfp, size_t n, void **objs);
 unsigned long objpool_stock_nr_free(struct objpool_cache *cache, int nid);
 bool objpool_stock_is_sparse(struct objpool_cache *cache, int nid);
 void objpool_stock_usage(struct objpool_cache *cache, int nid, struct objpool_usage *usage);

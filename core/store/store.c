@@ -63,13 +63,78 @@ size_t objpool_store_put_some(struct objpool_cache *cache, size_t n, void *const
 	return objpool_own_put_some(cache, n, objs);
 }
 
-/* Return whether that has used up what a free can afford. A stock always leaves enough. */
+static __always_inline bool has_surplus(struct objpool_cache *cache, int nid)
+{
+	if (cache->args.store)
+		return objpool_stock_has_surplus(cache, nid);
+	return objpool_is_over_allowance(&cache->nodes[nid].slabs, nid) &&
+	       objpool_can_spare(cache, nid);
+}
+
+static void shed_some(struct objpool_cache *cache, int nid)
+{
+	if (cache->args.store)
+		objpool_stock_shed(cache, nid);
+	else
+		objpool_own_shed(cache, nid);
+}
+
+static void wish_for_release(struct objpool_cache *cache)
+{
+	/* The worker looks for a surplus without a lock. Pairs with objpool_wish_taken(). */
+	smp_mb();
+	objpool_wish(&cache->kick, OBJPOOL_WISH_SHED);
+}
+
+static noinline bool shed_surplus(struct objpool_cache *cache, int nid)
+{
+	if (objpool_ends_slowly(cache)) {
+		wish_for_release(cache);
+	} else if (objpool_mm_begin(false)) {
+		shed_some(cache, nid);
+		objpool_mm_end();
+		return true;
+	} else if (OBJPOOL_MM_IN_IRQ && !objpool_mm_is_nested()) {
+		/*
+		 * Interrupts are off, so the caller may hold any of the allocators' locks. A thread
+		 * would not do, as a real-time caller can starve it. The irq_work runs as soon as
+		 * interrupts are on again.
+		 */
+		if (atomic_inc_return(&cache->sheds_owed) == 1)
+			objpool_kick_note(&cache->kick);
+	} else {
+		wish_for_release(cache);
+	}
+	return objpool_kick_is_due(&cache->kick);
+}
+
+/*
+ * For a free: give back a little of what node @nid may not keep, or have that done.
+ * Return whether that has used up what the call can afford. A stock always leaves enough.
+ */
 bool objpool_store_shed(struct objpool_cache *cache, int nid)
 {
-	if (!cache->args.store)
-		return objpool_own_shed(cache, nid);
-	objpool_stock_shed(cache, nid);
-	return false;
+	return unlikely(has_surplus(cache, nid)) && shed_surplus(cache, nid) && !cache->args.store;
+}
+
+/*
+ * For the kick's handler: do what frees with interrupts off could not. It does no more than they
+ * would have done, so its time is in proportion to theirs. Any further surplus is the thread's.
+ */
+void objpool_store_shed_owed(struct objpool_cache *cache, bool in_irq_work)
+{
+	int owed = atomic_xchg(&cache->sheds_owed, 0), nid;
+	bool callable = objpool_mm_begin(in_irq_work), more = false;
+
+	objpool_for_each_nid_and_scarce(nid) {
+		for (; callable && owed && has_surplus(cache, nid); owed--)
+			shed_some(cache, nid);
+		more |= has_surplus(cache, nid);
+	}
+	if (callable)
+		objpool_mm_end();
+	if (more)
+		wish_for_release(cache);
 }
 
 unsigned long objpool_store_nr_free(struct objpool_cache *cache, int nid)

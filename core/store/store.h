@@ -57,6 +57,7 @@ size_t objpool_store_take(struct objpool_cache *cache, int nid, size_t n, void *
 size_t objpool_store_put(struct objpool_cache *cache, size_t n, void *const *objs);
 size_t objpool_store_put_some(struct objpool_cache *cache, size_t n, void *const *objs);
 bool objpool_store_shed(struct objpool_cache *cache, int nid);
+void objpool_store_shed_owed(struct objpool_cache *cache, bool in_irq_work);
 unsigned long objpool_store_nr_free(struct objpool_cache *cache, int nid);
 int objpool_store_node_of(struct objpool_cache *cache, const void *obj);
 bool objpool_store_link(struct objpool_cache *cache, void *obj, void *next);

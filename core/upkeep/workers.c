@@ -44,6 +44,9 @@ static void handle_kick(struct objpool_kick *kick)
 	struct objpool_cache *cache = container_of(kick, struct objpool_cache, kick);
 	unsigned long retry = finish_calls(cache);
 
+	/* A call runs the handler itself only with interrupts on. */
+	if (atomic_read(&cache->sheds_owed))
+		objpool_store_shed_owed(cache, irqs_disabled());
 	if (objpool_is_wished(kick, OBJPOOL_WISH_GROW) ||
 	    objpool_is_wished(kick, OBJPOOL_WISH_EQUIP))
 		grow_after(cache, 0);
