@@ -85,6 +85,16 @@ static inline void objpool_shrinker_stop(struct shrinker *shrinker)
 #define objpool_assign_str(field, source)	__assign_str(field)
 #endif
 
+/* The head of a function that list_lru_walk_one() can call. */
+#if LINUX_VERSION_CODE < KERNEL_VERSION(6, 13, 0)
+#define OBJPOOL_LRU_CALLBACK(name, item, arg) \
+	enum lru_status name(struct list_head *item, struct list_lru_one *list, spinlock_t *lock, \
+			     void *arg)
+#else
+#define OBJPOOL_LRU_CALLBACK(name, item, arg) \
+	enum lru_status name(struct list_head *item, struct list_lru_one *list, void *arg)
+#endif
+
 /* The word of a slab's head page that has its cache. slub.c checks this. */
 #define OBJPOOL_SLUB_OWNER_WORD	(LINUX_VERSION_CODE < KERNEL_VERSION(6, 2, 0) ? 3 : 1)
 

@@ -1,7 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
- * An account keeps its cgroup from being freed, and not from being removed. After that
- * the kernel charges the parent, and has already moved the old charges there.
+ * An account holds an obj_cgroup, as a charged slab object does. When its memory cgroup is
+ * removed, that comes to point to the parent, which takes over the charges. A reference to the
+ * memory cgroup itself would keep it dying for as long as the cache lives.
  */
 
 #include <linux/memcontrol.h>
@@ -9,44 +10,81 @@
 #include "account.h"
 #include "lock.h"
 
-/* For the calling task's cgroup. The root one is never charged. */
-void objpool_account_open(struct objpool_account *account)
-{
-	struct mem_cgroup *memcg = get_mem_cgroup_from_mm(NULL);
+#ifdef CONFIG_MEMCG
 
+/* For the calling task's cgroup. The root one is never charged. */
+int objpool_account_open(struct objpool_account *account)
+{
+	/* No export gives a module its obj_cgroup, but a charged page points to it. */
+	struct page *page = alloc_page(GFP_KERNEL_ACCOUNT | __GFP_RETRY_MAYFAIL | __GFP_HIGH |
+				       __GFP_NOWARN);
+
+	if (!page)
+		return -ENOMEM;
 	account->quiet = true;
-	if (memcg && parent_mem_cgroup(memcg))
-		account->memcg = memcg;
-	else
-		mem_cgroup_put(memcg);
+	if (page->memcg_data & MEMCG_DATA_KMEM) {
+		account->objcg = (struct obj_cgroup *)(page->memcg_data & ~MEMCG_DATA_KMEM);
+		obj_cgroup_get(account->objcg);
+	}
+	__free_page(page);
+	return 0;
 }
 
 /* Also without objpool_account_open(). */
 void objpool_account_close(struct objpool_account *account)
 {
-	mem_cgroup_put(account->memcg);
+	if (account->objcg)
+		obj_cgroup_put(account->objcg);
 }
 
-/* Whether the account's memory counts towards @memcg, which for the root one it does not. */
-bool objpool_account_is_under(const struct objpool_account *account, const struct mem_cgroup *memcg)
+/* The cgroup that pays now, with a reference. One that cannot be got is handing over. */
+struct mem_cgroup *objpool_account_get_memcg(const struct objpool_account *account)
 {
-	for (struct mem_cgroup *at = account->memcg; at; at = parent_mem_cgroup(at))
-		if (at == memcg)
-			return parent_mem_cgroup(at);
-	return false;
+	struct mem_cgroup *memcg;
+
+	rcu_read_lock();
+	do
+		memcg = obj_cgroup_memcg(account->objcg);
+	while (!css_tryget(&memcg->css));
+	rcu_read_unlock();
+	return memcg;
 }
 
 /* Whether its cgroup, or one above that, has no room for another slab. */
 bool objpool_account_is_full(const struct objpool_account *account)
 {
-#ifdef CONFIG_MEMCG
-	for (struct mem_cgroup *at = account->memcg; at; at = parent_mem_cgroup(at))
-		if (page_counter_read(&at->memory) + BIT(PAGE_ALLOC_COSTLY_ORDER) >
-		    READ_ONCE(at->memory.max))
-			return true;
-#endif
+	struct mem_cgroup *memcg = objpool_account_get_memcg(account), *at = memcg;
+
+	while (at && page_counter_read(&at->memory) + BIT(PAGE_ALLOC_COSTLY_ORDER) <=
+		     READ_ONCE(at->memory.max))
+		at = parent_mem_cgroup(at);
+	mem_cgroup_put(memcg);
+	return at;
+}
+
+#else
+
+int objpool_account_open(struct objpool_account *account)
+{
+	account->quiet = true;
+	return 0;
+}
+
+void objpool_account_close(struct objpool_account *account)
+{
+}
+
+struct mem_cgroup *objpool_account_get_memcg(const struct objpool_account *account)
+{
+	return NULL;
+}
+
+bool objpool_account_is_full(const struct objpool_account *account)
+{
 	return false;
 }
+
+#endif
 
 /* A caller has asked for a charge. That is no error, but its memory escapes its cgroup. */
 void objpool_account_warn(struct objpool_account *account, const struct objpool_log *log)

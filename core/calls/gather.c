@@ -268,7 +268,7 @@ bool objpool_gather(struct objpool_cache *cache, struct objpool_request *req)
 		if (!grow_local(cache, req) && !take_rest(cache, req, true) &&
 		    !grow_for(cache, req, node_to_grow(req), req->page_gfp)) {
 			/* A full cgroup has no kswapd, so the grow work must reclaim there. */
-			if (cache->account->memcg && !objpool_may_sleep(req))
+			if (cache->account->objcg && !objpool_may_sleep(req))
 				want_for_next_try(cache, req);
 			return false;
 		}

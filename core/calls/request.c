@@ -292,7 +292,7 @@ static bool is_final(struct objpool_cache *cache, const struct objpool_request *
 static bool wait_for_objects(struct objpool_cache *cache, struct objpool_request *req, int err)
 {
 	/* NOFAIL may exceed a cgroup's limit, or a task that is killed there could not end. */
-	if (err == -ENOMEM && cache->account->memcg && (req->gfp & __GFP_NOFAIL) &&
+	if (err == -ENOMEM && cache->account->objcg && (req->gfp & __GFP_NOFAIL) &&
 	    !req->interruptible)
 		req->page_gfp |= __GFP_HIGH;
 
@@ -319,7 +319,6 @@ static void choose_masks(struct objpool_cache *cache, struct objpool_request *re
 {
 	req->ctor_gfp = req->gfp;
 	req->page_gfp = req->gfp & (cache->args.store ? ~__GFP_NOFAIL : GFP_PASSED_ON);
-	req->page_gfp = objpool_account_mask(cache->account, req->page_gfp);
 	/* Like a mempool, a cache that has a reserve of its own leaves the machine's alone. */
 	if (READ_ONCE(cache->args.reserve))
 		req->page_gfp |= __GFP_NOMEMALLOC | __GFP_NOWARN;

@@ -121,7 +121,7 @@ static int info_show(struct seq_file *m, void *unused)
 		   args->flags & OBJPOOL_RECLAIMABLE ? " reclaimable" : "",
 		   args->flags & OBJPOOL_TYPESAFE_BY_RCU ? " typesafe" : "",
 		   args->flags & OBJPOOL_DEBUG ? " debug" : "",
-		   cache->account->memcg ? " charged" : "",
+		   cache->account->objcg ? " charged" : "",
 		   objpool_skips_retired(args) ? " skips-retired" : "",
 		   zeroing ? " zeroing" : "");
 	seq_printf(m, "reserve   %lu of %lu at hand\n",

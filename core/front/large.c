@@ -71,7 +71,7 @@ size_t objpool_large_size(struct objpool_heap *heap, void *obj)
 static void *kvmalloc_for(const struct objpool_account *account, size_t size, gfp_t gfp)
 {
 	struct mem_cgroup *memcg = objpool_account_begin(account, &gfp);
-	void *obj = kvmalloc(size, objpool_account_mask(account, gfp));
+	void *obj = kvmalloc(size, gfp);
 
 	objpool_account_end(account, memcg);
 	return obj;

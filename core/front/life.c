@@ -141,9 +141,8 @@ struct objpool_cache *objpool_create(const char *name, size_t size,
 	own_name = fault ? NULL : kstrdup(name, gfp);
 	if (own_name)
 		cache = objpool_build(own_name, size, &copy, heap, gfp);
-	if (cache && (copy.flags & OBJPOOL_ACCOUNT))
-		objpool_account_open(cache->account);
-	if (cache && (!objpool_fill_reserve(cache, OBJPOOL_GFP_RESERVE) ||
+	if (cache && (((copy.flags & OBJPOOL_ACCOUNT) && objpool_account_open(cache->account)) ||
+		      !objpool_fill_reserve(cache, OBJPOOL_GFP_RESERVE) ||
 		      objpool_cgroup_watch(cache))) {
 		empty_cache(cache);
 		objpool_bury(cache);

@@ -62,7 +62,7 @@ sleep 1000 &
 bystander=$!
 check "an allocation that may fail does so at memory.max" not pull alloc 12500
 check "... and not before" [ "$(column bills pages)" -gt $((22 << 8)) ]
-check "... as does one in an interrupt" not pull alloc-in-irq 100
+check "... but GFP_ATOMIC exceeds it, as on slab" pull alloc-in-irq 100
 check "... with no kill" killed tight 0
 say "expect reports"
 check "one that insists fails too" not pull insist 2048
@@ -84,14 +84,13 @@ mkdir $groups/family/child
 within family/child cache bills size=2048 flags=$ACCOUNT
 pull alloc 1024
 check "a cgroup can be removed while its cache lives" rmdir $groups/family/child
+check "... and does not stay dying" soon grep -qx "nr_dying_descendants 0" $groups/family/cgroup.stat
 pull alloc 1024
 check "... then its parent pays" pays family 4
 pull free
 echo 1M >$groups/family/memory.max
 check "... and can reclaim" is_charged family 0
 pull destroy
-check "... and destroy lets the cgroup go" \
-	soon grep -qx "nr_dying_descendants 0" $groups/family/cgroup.stat
 
 within maker cache bills flags=$ACCOUNT
 within maker pull heap-create
