@@ -671,7 +671,8 @@ void objpool_cache_free_bulk(struct objpool_cache *cache, size_t n, void **objs)
  * @field: the name of a &struct rcu_head in @obj, which is overwritten, even if
  *	the store is opaque
  *
- * Needs no memory and never fails. A large backlog expedites the grace period.
+ * Needs no memory and never fails. A large backlog expedites the grace period, which
+ * on a machine with isolated CPUs is done only when memory is short.
  * Destroy, shrink, reset and for_each wait for these frees; rcu_barrier() does not.
  * Shrink may miss the few that a concurrent call is completing.
  *

@@ -9,6 +9,7 @@
  */
 
 #include <linux/prefetch.h>
+#include <linux/sched/isolation.h>
 
 #include "../calls/double_free.h"
 
@@ -235,6 +236,13 @@ static noinline void stem_flood(struct objpool_cache *cache, struct objpool_rcu_
 {
 	unsigned long now = jiffies;
 
+	/*
+	 * An expedited grace period sends an IPI to each busy CPU. So where some are isolated, the
+	 * backlog may grow as kfree_rcu()'s does, until it is a good part of the memory that is left.
+	 */
+	if ((housekeeping_enabled(HK_TYPE_DOMAIN) || housekeeping_enabled(HK_TYPE_TICK)) &&
+	    objpool_pages_of(&cache->layout, queue_length(queue)) < si_mem_available() / 4)
+		return;
 	objpool_wish(&cache->kick, OBJPOOL_WISH_HURRY);
 	if (now - READ_ONCE(cache->rcu.advanced) < HZ) {
 		WRITE_ONCE(cache->rcu.awaited, READ_ONCE(queue->cookie));
