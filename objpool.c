@@ -40,6 +40,7 @@ static int __init objpool_module_init(void)
 		return err;
 	}
 	objpool_closed_seats_init();
+	objpool_destroy_prime_lockdep();
 	register_module_notifier(&module_notifier);
 	objpool_debugfs_init();
 	return 0;

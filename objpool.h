@@ -542,8 +542,9 @@ __objpool_cache_create_aligned(const char *name, size_t size, unsigned int align
  * free. The cache then keeps its row, marked as dead, and a late free to it is
  * harmless. To drop objects on purpose, call objpool_cache_reset() first.
  *
- * Context: Process context; sleeps. It waits for the cache's workers, so the
- * caller must hold no lock that the ctor or the dtor takes.
+ * Context: Process context; sleeps. It waits for the cache's workers, which may be in
+ * reclaim. So the caller must not be a shrinker, and must hold no lock that a shrinker, the
+ * ctor or the dtor takes. Lockdep reports such a call the first time that it is made.
  */
 void objpool_cache_destroy(struct objpool_cache *cache);
 
@@ -897,7 +898,7 @@ static inline struct objpool_heap *objpool_heap_create(const char *name,
  * objpool_heap_destroy() - free a heap
  * @heap: the heap, or NULL. Live objects are logged and stay valid.
  *
- * Context: Process context; sleeps.
+ * Context: As objpool_cache_destroy().
  */
 void objpool_heap_destroy(struct objpool_heap *heap);
 

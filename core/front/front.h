@@ -42,6 +42,8 @@ struct objpool_cache *objpool_create(const char *name, size_t size,
 				     const struct objpool_cache_args *args,
 				     struct objpool_heap *heap, const void *maker);
 bool objpool_publish(struct objpool_cache *cache, struct objpool_cache **place);
+void objpool_destroy_prime_lockdep(void);
+void objpool_might_destroy(void);
 bool objpool_end(struct objpool_cache *cache, bool keep);
 void objpool_bury(struct objpool_cache *cache);
 void objpool_adopt(struct objpool_cache *cache, struct module *mod);

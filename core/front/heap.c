@@ -235,6 +235,7 @@ void objpool_heap_destroy(struct objpool_heap *heap)
 
 	if (!heap)
 		return;
+	objpool_might_destroy();
 	if (objpool_is_dead(heap->own)) {
 		objpool_report(&heap->own->log, NULL, _RET_IP_, "destroyed twice");
 		return;

@@ -11,6 +11,29 @@ static bool debug;
 module_param(debug, bool, 0644);
 MODULE_PARM_DESC(debug, "Give OBJPOOL_DEBUG to every cache without a store that is made from now on");
 
+#ifdef CONFIG_LOCKDEP
+static struct lockdep_map destroy_map = STATIC_LOCKDEP_MAP_INIT("objpool destroy", &destroy_map);
+#endif
+
+/*
+ * A destroy waits for the cache's grow work, which may be in reclaim. So it must not be called
+ * from reclaim, or under a lock that reclaim takes. might_alloc() would not say so, as it passes
+ * over a task that is in reclaim already. Instead we tell lockdep of the dependency once, here.
+ */
+void __init objpool_destroy_prime_lockdep(void)
+{
+	lock_map_acquire(&destroy_map);
+	might_alloc(GFP_KERNEL);
+	lock_map_release(&destroy_map);
+}
+
+void objpool_might_destroy(void)
+{
+	might_sleep();
+	lock_map_acquire(&destroy_map);
+	lock_map_release(&destroy_map);
+}
+
 /* Free a cache that is not on the list. The pages of a dead one stay allocated. */
 void objpool_bury(struct objpool_cache *cache)
 {
@@ -252,9 +275,12 @@ bool objpool_end(struct objpool_cache *cache, bool keep)
 
 void objpool_cache_destroy(struct objpool_cache *cache)
 {
-	if (cache && objpool_is_dead(cache))
+	if (!cache)
+		return;
+	objpool_might_destroy();
+	if (objpool_is_dead(cache))
 		objpool_report(&cache->log, NULL, _RET_IP_, "destroyed twice");
-	else if (cache)
+	else
 		objpool_end(cache, false);
 }
 EXPORT_SYMBOL_GPL(objpool_cache_destroy);

@@ -54,6 +54,7 @@ BOOTS = [
     Boot("emergency", avoids=("KASAN",), memory=128),
     Boot("atomic", needs=("DEBUG_ATOMIC_SLEEP",)),
     *map(held_lock, ("single", "bulk", "heap", "reset")),
+    Boot("reclaimer", needs=("LOCKDEP",), avoids=("KASAN",)),
     zeroing(0, 0),
     zeroing(1, 0),
     zeroing(0, 1),

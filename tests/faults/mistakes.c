@@ -130,6 +130,20 @@ static int is_copied(unsigned long n)
 	return 0;
 }
 
+/* In the state in which reclaim calls a shrinker. */
+static int destroy_in_reclaim(unsigned long n)
+{
+	unsigned int flags;
+
+	fs_reclaim_acquire(GFP_KERNEL);
+	flags = memalloc_noreclaim_save();
+	objpool_cache_destroy(puppet_cache);
+	memalloc_noreclaim_restore(flags);
+	fs_reclaim_release(GFP_KERNEL);
+	puppet_cache = NULL;
+	return 0;
+}
+
 static int sleep_in_atomic(unsigned long n)
 {
 	void *obj;
@@ -273,6 +287,7 @@ const struct command puppet_mistakes[] = {
 	{ "stray-kfree", stray_kfree, true },
 	{ "reset", do_reset, true },
 	{ "is-copied", is_copied, true },
+	{ "destroy-in-reclaim", destroy_in_reclaim, true },
 	{ "sleep-in-atomic", sleep_in_atomic, true },
 	{ "interior", interior, true },
 	{ "free-kmalloc", free_kmalloc, true },
