@@ -158,6 +158,15 @@ void __objpool_heap_free(struct objpool_heap *heap, void *obj, size_t size)
 
 	if (unlikely(obj == ZERO_SIZE_PTR))
 		return;
+	if (unlikely(cache == heap->own)) {
+		/*
+		 * Another CPU may have made the class, and passed @obj to the caller. The load of
+		 * the map does not depend on @obj, so it needs this to see the class. Pairs with
+		 * the release by which the object was passed.
+		 */
+		smp_rmb();
+		cache = cache_for(heap, size);
+	}
 	if (unlikely(known && known != size))
 		objpool_report(&cache->log, NULL, _RET_IP_,
 			       "wrong size in the free of %p: %zu, but allocated with %zu",
