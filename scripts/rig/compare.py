@@ -47,7 +47,11 @@ BOOTS = [
          cmdline="movablecore=640M"),
     Boot("cpus", ("unused",), cpus=64, memory=1024, cmdline="maxcpus=2 init_on_alloc=0",
          icount=None, rest=1),
-    Boot("cost", ("free", "waiters", "crowd"), cpus=1, memory=512, cx16=True),
+    Boot("cost", ("free", "waiters", "reserve", "crowd"), cpus=1, memory=512, cx16=True),
+    Boot("neighbours", ("slow", "blocked", "realtime", "full"), cpus=1, memory=288,
+         cmdline="init_on_alloc=0"),
+    Boot("cgroups", ("tenants",), cpus=1, memory=1024, cmdline="init_on_alloc=0"),
+    Boot("isolation", ("isolated",), memory=512, cmdline="isolcpus=1", icount=None, rest=1),
 ]
 
 

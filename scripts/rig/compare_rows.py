@@ -30,6 +30,7 @@ class Unit(NamedTuple):
 COUNT = Unit()
 PERCENT = Unit("%")
 MILLIONS = Unit("M", 10**6, 1)
+IN_MS = Unit(" ms")
 NS_AS_MS = Unit(" ms", 10**6, 3)
 BYTES_AS_KIB = Unit(" KiB", KIB, 1)
 IN_KIB = Unit(" KiB")
@@ -199,6 +200,33 @@ LOADS: dict[str, list[Row]] = {
     "waiters": [
         Row("1,000 waiters on one reserve (mempool): instructions", "waiters", MILLIONS,
             at_most_slab(1), min, dropin=False)],
+    # The kernel's own vmalloc() and vfree() of an array that large take about 330,000.
+    "reserve": [
+        Row("Resize a reserve of 10^7 (mempool: 500,000): instructions with interrupts off",
+            "reserve", COUNT, at_most(500_000, "at most 500,000"), dropin=False)],
+    "slow": [
+        Row("64 MiB are freed whose {} sleeps 1 ms: stream 600 MiB through reclaim",
+            f"slow-{kind}", IN_MS, at_most_slab(2), dropin=False) for kind in ("dtor", "put")],
+    "blocked": [
+        Row("One dtor blocks, another cache frees 146 MiB, a process needs 120: kills", "blocked",
+            COUNT, NONE, dropin=False)],
+    "realtime": [
+        Row("SCHED_FIFO frees with interrupts off to a direct cache: GFP_ATOMIC failures",
+            "realtime-direct", COUNT, NONE, dropin=False),
+        Row("... over a client's store", "realtime-put", COUNT, NONE, dropin=False),
+        *(Row("... frees 140 MiB, {} at a time, and asks the page allocator for them",
+              f"realtime-burst-{section}", KIB_AS_MIB, at_least_slab(0.9))
+          for section in (1, 10000))],
+    "full": [
+        Row("GFP_ATOMIC grows a charged cache in a cgroup full of clean pages: failures", "full",
+            COUNT, at_most_slab(1), dropin=False)],
+    "tenants": [
+        Row("A charged cache in each of 4,000 cgroups", "tenants", KIB_AS_MIB, at_most_slab(1.5),
+            dropin=False),
+        Row("... cgroups that stay dying when they are removed", "tenants-dying", COUNT,
+            at_most_slab(1), dropin=False)],
+    "isolated": [
+        Row("100,000 RCU frees: IPIs to an isolated CPU", "isolated", COUNT, NONE)],
     "meminfo": [
         Row("32 MiB of objects in /proc/meminfo: {}", f"meminfo-{line}", KIB_AS_MIB, AS_SLAB)
         for line in ("Slab", "SUnreclaim", "SReclaimable")],

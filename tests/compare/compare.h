@@ -23,9 +23,17 @@ enum trait {
 	TRAIT_DRY		= BIT(6),	/* it gets no more than it starts with */
 	TRAIT_HEAP		= BIT(7),	/* kmalloc() */
 	TRAIT_SKIPPING		= BIT(8),	/* a low limit, which skips retired objects */
+	TRAIT_SLEEPY		= BIT(9),	/* the dtor or put sleeps 1 ms for each object */
+	TRAIT_BLOCKED		= BIT(10),	/* ... or waits for dtors_unblocked */
+	TRAIT_PUT		= BIT(11),	/* over a client's store; slab is plain */
+	TRAIT_CHARGED		= BIT(12),	/* to its maker's cgroup: SLAB_ACCOUNT */
+	TRAIT_DIRECT		= BIT(13),	/* that too, and ours is over the slab store */
 };
 
 #define FIXED_OBJECTS	16
+
+/* GFP_ATOMIC when kswapd comes too late. Whether it does would otherwise be a race. */
+#define GFP_AT_ONCE	(GFP_ATOMIC & ~__GFP_KSWAPD_RECLAIM)
 
 /* The start of an object that is freed by RCU. */
 struct retiree {
@@ -34,7 +42,7 @@ struct retiree {
 
 struct pool;
 
-/* Only caches have the last two. */
+/* Only caches can free by RCU and shrink, and only ours and mempools have a reserve. */
 struct pool_ops {
 	bool (*create)(struct pool *pool, const char *name);
 	void (*destroy)(struct pool *pool);
@@ -42,6 +50,7 @@ struct pool_ops {
 	void (*free)(struct pool *pool, void *obj);
 	void (*free_rcu)(struct pool *pool, struct retiree *obj);
 	void (*shrink)(struct pool *pool);
+	int (*set_reserve)(struct pool *pool, unsigned long n);
 };
 
 /* It stays where it was when it was made. */
@@ -70,10 +79,12 @@ struct load {
 };
 
 extern const struct load held_loads[], scarce_loads[], flood_loads[], weight_loads[],
-			 crowd_loads[], cost_loads[];
+			 crowd_loads[], cost_loads[], neighbour_loads[];
+extern struct completion dtors_unblocked;
 
 void held_end(void);
 void crowd_end(void);
+void neighbour_end(void);
 
 /* main.c */
 int pool_create(struct pool *pool);

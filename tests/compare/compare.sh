@@ -261,6 +261,98 @@ load_waiters() {
 	done
 }
 
+load_slow() {
+	for kind in dtor put; do
+		run hold $kind,sleepy 1024 65536
+		run release
+		run clock
+		before=$first
+		victim ./process stream 600
+		run clock
+		[ $killed = 1 ] || figure slow-$kind $((first - before))
+		run destroy
+	done
+}
+
+load_blocked() {
+	run block dtor,blocked 1024 1024
+	run hold dtor 1000 $((146 * 1024))
+	run release
+	needs_mib 120
+	figure blocked $killed
+	run unblock
+	run destroy
+}
+
+load_realtime() {
+	for kind in direct put; do
+		run realtime-churn $kind 256 300000
+		figure realtime-$kind "$first"
+	done
+	for section in 1 10000; do
+		run realtime-burst plain 1024 $section
+		figure realtime-burst-$section "$first"
+	done
+}
+
+groups=/sys/fs/cgroup
+
+# make_groups NAME...: cgroups that count memory
+make_groups() {
+	[ -e $groups/cgroup.procs ] || mount -t cgroup2 none $groups
+	echo +memory >$groups/cgroup.subtree_control
+	(cd $groups && mkdir "$@")
+}
+
+load_full() {
+	make_groups full
+	echo 32M >$groups/full/memory.max
+	echo 0 >$groups/full/cgroup.procs
+	./process stream 64 "echo $side grow-atomically charged 1024 8192 >$control"
+	read -r first _ <$control
+	figure full "$first"
+	echo 0 >$groups/cgroup.procs
+	rmdir $groups/full
+}
+
+load_tenants() {
+	names=$(seq 4000)
+	run weigh-machine
+	before=$first
+	# shellcheck disable=SC2086 # many words
+	make_groups $names
+	for name in $names; do
+		echo 0 >"$groups/$name/cgroup.procs"
+		run gather charged 64 1
+	done
+	echo 0 >$groups/cgroup.procs
+	run weigh-machine
+	figure tenants $((first - before))
+
+	# shellcheck disable=SC2086 # many words
+	(cd $groups && rmdir $names)
+	sleep "$REST"
+	figure tenants-dying "$(field $groups/cgroup.stat nr_dying_descendants)"
+	run disperse
+}
+
+load_reserve() {
+	run resize-reserve fixed 8 10000000
+	figure reserve "$first"
+}
+
+# Only a CPU that is busy gets the IPI of an expedited grace period.
+load_isolated() {
+	taskset 2 sh -c 'while :; do :; done' &
+	run hold plain 256 1
+	sleep 1
+	before=$(awk '$1 == "CAL:" { print $3 }' /proc/interrupts)
+	run retire plain 256 100000
+	figure isolated $(($(awk '$1 == "CAL:" { print $3 }' /proc/interrupts) - before))
+	kill $!
+	run destroy
+}
+
 for task in /proc/[0-9]*; do
 	echo -1000 2>/dev/null >"$task/oom_score_adj" || true
 done

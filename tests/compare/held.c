@@ -115,6 +115,20 @@ static int scatter(struct job *job)
 	return err;
 }
 
+/* Allocate an object and free it by RCU, N times. */
+static int retire(struct job *job)
+{
+	for (unsigned long i = 0; pool.ops && i < job->n; i++) {
+		struct retiree *obj = pool_alloc(&pool, GFP_KERNEL);
+
+		if (!obj)
+			return -ENOMEM;
+		pool.ops->free_rcu(&pool, obj);
+		cond_resched();
+	}
+	return pool.ops ? 0 : -ENODEV;
+}
+
 /* From now on reclaim may free the objects, through a shrinker such as any client would have. */
 static int offer(struct job *job)
 {
@@ -161,6 +175,7 @@ const struct load held_loads[] = {
 	{ "hold", hold },
 	{ "fill", fill },
 	{ "scatter", scatter },
+	{ "retire", retire },
 	{ "offer", offer },
 	{ "release", release },
 	{ "destroy", destroy },

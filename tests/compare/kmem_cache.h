@@ -23,6 +23,8 @@ static struct kmem_cache *new_cache(const struct pool *pool, const char *name)
 		flags |= SLAB_TYPESAFE_BY_RCU;
 	if (pool->traits & TRAIT_RECLAIMABLE)
 		flags |= SLAB_RECLAIM_ACCOUNT;
+	if (pool->traits & (TRAIT_CHARGED | TRAIT_DIRECT))
+		flags |= SLAB_ACCOUNT;
 	return kmem_cache_create(name, pool->size, 0, flags,
 				 pool->traits & TRAIT_DTOR ? construct : NULL);
 }

@@ -25,7 +25,7 @@ static int parse_traits(char *words, unsigned int *traits)
 	/* After the first, in the order of enum trait. */
 	static const char *const names[] = {
 		"plain", "dtor", "typesafe", "reclaimable", "limit", "fixed", "private", "dry",
-		"heap", "skipping",
+		"heap", "skipping", "sleepy", "blocked", "put", "charged", "direct",
 	};
 
 	while (words) {
@@ -42,6 +42,7 @@ static const struct load *find_load(const char *name)
 {
 	static const struct load *const tables[] = {
 		held_loads, scarce_loads, flood_loads, weight_loads, crowd_loads, cost_loads,
+		neighbour_loads,
 	};
 
 	for (int i = 0; i < ARRAY_SIZE(tables); i++)
@@ -92,6 +93,7 @@ static void __exit compare_exit(void)
 	hog_release();
 	held_end();
 	crowd_end();
+	neighbour_end();
 }
 module_exit(compare_exit);
 

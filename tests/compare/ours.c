@@ -1,8 +1,11 @@
 // SPDX-License-Identifier: GPL-2.0
 /* objpool's side. */
 
+#include <linux/delay.h>
+
 #include "objpool.h"
 #include "compare.h"
+#include "compat.h"
 
 #define FAR_LIMIT	10000000
 #define LOW_LIMIT	10000
@@ -15,13 +18,48 @@ static int construct(void *obj, void *data, gfp_t gfp)
 
 static void destruct(void *obj, void *data)
 {
+	struct pool *pool = data;
+
+	if (pool->traits & TRAIT_SLEEPY)
+		usleep_range(1000, 1100);
+	if (pool->traits & TRAIT_BLOCKED)
+		wait_for_completion_state(&dtors_unblocked, TASK_IDLE);
 	*(long *)obj = -1;
 }
 
+static size_t get_one(void *data, gfp_t gfp, size_t n, void **objs)
+{
+	struct pool *pool = data;
+
+	*objs = kmalloc(pool->size, gfp);
+	return !!*objs;
+}
+
+static void put_each(void *pool, size_t n, void **objs)
+{
+	while (n--) {
+		destruct(objs[n], pool);
+		kfree(objs[n]);
+	}
+}
+
+static const struct objpool_store client_store = { get_one, put_each };
+
 static bool cache_create(struct pool *pool, const char *name)
 {
-	struct objpool_cache_args args = {};
+	struct objpool_cache_args args = { .data = pool };
 
+	pool->backing = NULL;
+	if (pool->traits & TRAIT_DIRECT) {
+		pool->backing = kmem_cache_create(name, pool->size, 0, SLAB_ACCOUNT | SLAB_NO_MERGE,
+						  NULL);
+		args.store = &objpool_slab_store;
+		args.data = pool->backing;
+	}
+	if (pool->traits & TRAIT_PUT)
+		args.store = &client_store;
+	if (pool->traits & TRAIT_CHARGED)
+		args.flags |= OBJPOOL_ACCOUNT;
 	if (pool->traits & TRAIT_DTOR) {
 		args.ctor = construct;
 		args.dtor = destruct;
@@ -41,12 +79,15 @@ static bool cache_create(struct pool *pool, const char *name)
 		args.limit = FIXED_OBJECTS;
 	}
 	pool->handle = objpool_cache_create(name, pool->size, &args);
+	if (!pool->handle)
+		kmem_cache_destroy(pool->backing);
 	return pool->handle;
 }
 
 static void cache_destroy(struct pool *pool)
 {
 	objpool_cache_destroy(pool->handle);
+	kmem_cache_destroy(pool->backing);
 }
 
 static void *cache_alloc(struct pool *pool, gfp_t gfp)
@@ -69,8 +110,15 @@ static void cache_shrink(struct pool *pool)
 	objpool_cache_shrink(pool->handle);
 }
 
+static int cache_set_reserve(struct pool *pool, unsigned long n)
+{
+	return objpool_cache_set_limit(pool->handle, 0) ?:
+	       objpool_cache_set_reserve(pool->handle, n);
+}
+
 static const struct pool_ops cache_ops = {
 	cache_create, cache_destroy, cache_alloc, cache_free, cache_free_rcu, cache_shrink,
+	cache_set_reserve,
 };
 
 static bool heap_create(struct pool *pool, const char *name)

@@ -3,7 +3,8 @@
  * What the guest's script needs of a process, and busybox cannot do.
  *
  *   process bind NODE COMMAND...	run the command with its memory bound to a node
- *   process stream MIB			pass so much through memory that reclaim may drop
+ *   process stream MIB [SCRIPT]		pass so much through memory that reclaim may drop,
+ *					and run the script while the rest is still there
  */
 #include <linux/mempolicy.h>
 #include <stdio.h>
@@ -49,10 +50,10 @@ int main(int argc, char **argv)
 
 	if (argc > 3 && !strcmp(argv[1], "bind")) {
 		err = bind_to(strtoul(argv[2], NULL, 10), argv + 3);
-	} else if (argc == 3 && !strcmp(argv[1], "stream")) {
-		err = stream(strtoul(argv[2], NULL, 10));
+	} else if (argc > 2 && !strcmp(argv[1], "stream")) {
+		err = stream(strtoul(argv[2], NULL, 10)) || (argc > 3 && system(argv[3]));
 	} else {
-		fputs("usage: process bind NODE COMMAND... | stream MIB\n", stderr);
+		fputs("usage: process bind NODE COMMAND... | stream MIB [SCRIPT]\n", stderr);
 		return 2;
 	}
 	if (err)

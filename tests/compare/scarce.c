@@ -9,9 +9,6 @@
 
 #define BURST_BYTES	(100 * SZ_1M)
 
-/* GFP_ATOMIC when kswapd comes too late. Whether it does would otherwise be a race. */
-#define GFP_AT_ONCE	(GFP_ATOMIC & ~__GFP_KSWAPD_RECLAIM)
-
 /* An allocation that has not returned after this long is waiting for the hog. */
 #define STALL_TIME	(10 * HZ)
 

@@ -5,6 +5,9 @@
 
 #include "kmem_cache.h"
 
+/* Near enough to the most that kmalloc() allows, and 10^7 leaves nearly as much. */
+#define MEMPOOL_MOST	500001
+
 static void *alloc_until_made(gfp_t gfp, void *data)
 {
 	struct pool *pool = data;
@@ -46,7 +49,15 @@ static void fixed_free(struct pool *pool, void *obj)
 	mempool_free(obj, pool->handle);
 }
 
-static const struct pool_ops fixed_ops = { fixed_create, fixed_destroy, fixed_alloc, fixed_free };
+/* A mempool refuses a reserve of 10^7, since its array comes from kmalloc(). */
+static int fixed_set_reserve(struct pool *pool, unsigned long n)
+{
+	return mempool_resize(pool->handle, n % MEMPOOL_MOST);
+}
+
+static const struct pool_ops fixed_ops = {
+	fixed_create, fixed_destroy, fixed_alloc, fixed_free, .set_reserve = fixed_set_reserve,
+};
 
 static bool heap_create(struct pool *pool, const char *name)
 {
