@@ -2,6 +2,8 @@
 /* What all caches share. */
 
 #include <linux/hardirq.h>
+#include <linux/mm.h>
+#include <linux/mutex.h>
 #include <linux/rcupdate.h>
 #include <linux/sched.h>
 
@@ -12,6 +14,8 @@ DEFINE_PER_CPU(unsigned long, objpool_idle_bytes);
 DEFINE_PER_CPU(unsigned long, objpool_pages_released);
 atomic64_t objpool_late_bytes;
 int objpool_homes[MAX_NUMNODES] __read_mostly;
+void *objpool_linear_end __read_mostly;
+EXPORT_SYMBOL_GPL(objpool_linear_end);
 
 static DEFINE_PER_CPU(struct task_struct *, mm_caller);
 
@@ -57,6 +61,24 @@ void objpool_find_homes(void)
 				home = other;
 		WRITE_ONCE(objpool_homes[nid], home);
 	}
+}
+
+/* Not every architecture raises high_memory for memory that is added, but its node spans it. */
+void objpool_find_linear_end(void)
+{
+	static DEFINE_MUTEX(lock);
+	void *end;
+	int nid;
+
+	mutex_lock(&lock);
+	end = max(objpool_linear_end, high_memory);
+	if (IS_ENABLED(CONFIG_MEMORY_HOTPLUG) && !IS_ENABLED(CONFIG_HIGHMEM)) {
+		for_each_online_node(nid)
+			if (node_spanned_pages(nid))
+				end = max(end, __va(PFN_PHYS(node_end_pfn(nid)) - 1) + 1);
+	}
+	WRITE_ONCE(objpool_linear_end, end);
+	mutex_unlock(&lock);
 }
 
 /*

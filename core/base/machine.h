@@ -38,11 +38,13 @@ extern atomic64_t objpool_late_bytes;
 	(!IS_ENABLED(CONFIG_PREEMPT_RT) && !IS_ENABLED(CONFIG_PROVE_RAW_LOCK_NESTING))
 
 extern int objpool_homes[MAX_NUMNODES];
+extern void *objpool_linear_end;
 
 int objpool_queues_create(void);
 void objpool_queues_destroy(void);
 unsigned long objpool_sum(unsigned long __percpu *figure);
 void objpool_find_homes(void);
+void objpool_find_linear_end(void);
 bool objpool_mm_is_nested(void);
 bool objpool_mm_begin(bool in_irq_work);
 void objpool_mm_end(void);

@@ -11,6 +11,7 @@
 
 #include "../../objpool.h"
 #include "../compat.h"
+#include "machine.h"
 
 /* For a cache that must not share its handle. Kernels without the flag merge none of these. */
 #ifdef SLAB_NO_MERGE
@@ -60,7 +61,8 @@ static inline int *objpool_slub_users(struct kmem_cache *slab)
 static __always_inline bool objpool_is_linear(const void *addr)
 {
 	addr = kasan_reset_tag(addr);
-	return addr >= (void *)PAGE_OFFSET && addr < high_memory;
+	/* The end only rises, and does so before there is any object above the old one. */
+	return addr >= (void *)PAGE_OFFSET && addr < data_race(objpool_linear_end);
 }
 
 /* virt_to_page() for an address of the linear map, in half the instructions. */

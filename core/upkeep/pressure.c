@@ -193,6 +193,8 @@ static int memory_event(struct notifier_block *block, unsigned long action, void
 {
 	if (action == MEM_GOING_OFFLINE)
 		give_all_back();
+	else if (action == MEM_GOING_ONLINE)
+		objpool_find_linear_end();
 	else if (action == MEM_ONLINE || action == MEM_OFFLINE)
 		objpool_find_homes();
 	return NOTIFY_OK;
@@ -248,6 +250,7 @@ int __init objpool_pressure_init(void)
 	register_oom_notifier(&oom_notifier);
 	register_memory_notifier(&memory_notifier);
 	objpool_find_homes();
+	objpool_find_linear_end();
 	return 0;
 }
 

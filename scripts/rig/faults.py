@@ -23,6 +23,9 @@ class Boot:
         # KMSAN takes most of the memory, and would report the other boots' deliberate bugs.
         if kernel.has("KMSAN") and "KMSAN" not in self.needs:
             return False
+        # An emulated arm64 is slow, and so runs only what no other can show.
+        if kernel.has("ARM64") and "ARM64" not in self.needs:
+            return False
         if self.disk and not (kernel.modules and kernel.arch == "amd64"):
             return False
         return (all(map(kernel.has, ("DEBUG_FS", *self.needs)))
@@ -51,6 +54,7 @@ BOOTS = [
     Boot("waits", needs=("SUSPEND", "PM_DEBUG")),
     Boot("disk", disk=True),
     Boot("disk", "swiotlb=force", disk=True, label="bounced"),
+    Boot("added", "mem=512M", needs=("ARM64", "MEMORY_HOTPLUG"), memory=1024),
     Boot("emergency", avoids=("KASAN",), memory=128),
     Boot("atomic", needs=("DEBUG_ATOMIC_SLEEP",)),
     *map(held_lock, ("single", "bulk", "heap", "reset")),

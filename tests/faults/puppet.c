@@ -233,7 +233,7 @@ static int do_set(const char *line, const struct kernel_param *kp)
 {
 	static const struct command *const tables[] = {
 		basics, puppet_mistakes, puppet_probes, puppet_heaps, puppet_famine,
-		puppet_sanitized, puppet_callers, puppet_disk,
+		puppet_sanitized, puppet_callers, puppet_disk, puppet_hotplug,
 	};
 	const struct command *command;
 	unsigned long n = 1;

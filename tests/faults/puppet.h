@@ -13,7 +13,7 @@ struct command {
 
 /* Each table ends with an empty entry. */
 extern const struct command puppet_mistakes[], puppet_probes[], puppet_heaps[], puppet_famine[],
-	puppet_sanitized[], puppet_callers[], puppet_disk[];
+	puppet_sanitized[], puppet_callers[], puppet_disk[], puppet_hotplug[];
 
 /* The cache that commands act on. */
 extern struct objpool_cache *puppet_cache;
