@@ -30,6 +30,8 @@ static void unbuild(void *obj, void *data)
 		torture_fail("%s: dtor ran in an interrupt or in reclaim", pool->kind->name);
 	if (item->built != built_mark(item))
 		torture_fail("%s: dtor got an object that is not constructed", pool->kind->name);
+	if (pool->kind->slow)
+		usleep_range(500, 1000);
 	WRITE_ONCE(item->built, 0);
 	atomic_long_dec(&pool->slots_built);
 }
@@ -56,6 +58,7 @@ static const struct kind kinds[] = {
 	{ "fixed-wide",	   40,	512, { .reserve = 400, .limit = 400 } },
 	{ "bounded",	 1024,	 64, { .reserve = 24, .limit = 56 } },
 	{ "ctor",	  160,	512, { BUILT } },
+	{ "slow-dtor",	 2000,	128, { BUILT }, .slow = true },
 	{ "typesafe",	  700,	 64, { .flags = OBJPOOL_TYPESAFE_BY_RCU, BUILT } },
 	{ "rcu",	   80,	256, .rcu = true },
 	{ "rcu-debug",	   48,	 64, { .flags = OBJPOOL_DEBUG }, .rcu = true },

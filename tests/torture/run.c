@@ -25,7 +25,7 @@ MODULE_PARM_DESC(irqs, "... and this many softirqs, hard IRQs and NMIs have take
 
 static unsigned long rounds = 3;
 module_param(rounds, ulong, 0444);
-MODULE_PARM_DESC(rounds, "... and each disturbance has happened this many times");
+MODULE_PARM_DESC(rounds, "... and each disturbance and callback has come this many times");
 
 static struct task_struct *conductor;
 static atomic_t failures;
@@ -91,7 +91,9 @@ static bool enough(void)
 	struct progress p;
 
 	actors_progress(&p);
+	callbacks_progress(&p);
 	return p.ops >= ops && chaos_rounds() >= rounds &&
+	       min(p.turns[IN_RECLAIM], p.turns[IN_CALLBACK]) >= rounds &&
 	       p.turns[IN_SOFTIRQ] + p.turns[IN_HARDIRQ] + p.turns[IN_NMI] >= irqs;
 }
 
@@ -100,8 +102,11 @@ static void print_progress(void)
 	struct progress p;
 
 	actors_progress(&p);
+	callbacks_progress(&p);
 	pr_info("%llu operations, %llu softirqs, %llu hard IRQs, %llu NMIs, %llu collisions\n",
 		p.ops, p.turns[IN_SOFTIRQ], p.turns[IN_HARDIRQ], p.turns[IN_NMI], p.collisions);
+	pr_info("%llu visits by a shrinker, %llu by an RCU callback\n", p.turns[IN_RECLAIM],
+		p.turns[IN_CALLBACK]);
 	chaos_print();
 }
 
@@ -125,7 +130,7 @@ static int conduct(void *unused)
 
 	hog_start();
 	/* Each stop function copes with a start that failed, or never came. */
-	err = pools_start() ?: actors_start() ?: chaos_start();
+	err = pools_start() ?: actors_start() ?: callbacks_start() ?: chaos_start();
 	if (err)
 		torture_fail("cannot start: error %d", err);
 	watch();
@@ -134,6 +139,7 @@ static int conduct(void *unused)
 	hog_retire();
 	chaos_stop();
 	hog_stop();
+	callbacks_stop();
 	pools_close();
 	actors_stop();
 	pools_stop();

@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0 */
 /*
- * The torture test. Actors (actors.c) in every context visit pools (pools.c)
- * and move objects in and out of them (moves.c), while disturbances (chaos.c)
+ * The torture test. Actors (actors.c, callbacks.c) in every context visit pools
+ * (pools.c) and move objects in and out of them (moves.c), while disturbances (chaos.c)
  * change the ground under both. run.c decides when there has been enough.
  */
 #ifndef OBJPOOL_TORTURE_H
@@ -22,9 +22,9 @@
  */
 #define PATIENCE	((IS_ENABLED(CONFIG_KASAN) ? 180 : 20) * HZ)
 
-enum context { IN_TASK, IN_SOFTIRQ, IN_HARDIRQ, IN_NMI, CONTEXTS };
+enum context { IN_TASK, IN_SOFTIRQ, IN_HARDIRQ, IN_NMI, IN_RECLAIM, IN_CALLBACK, CONTEXTS };
 
-/* A thread, or one CPU's interrupts of one kind. It never interrupts itself. */
+/* A thread, a callback, or one CPU's interrupts of one kind. It never interrupts itself. */
 struct actor {
 	struct rnd_state rnd;
 	enum context context;
@@ -54,6 +54,7 @@ struct kind {
 	bool fed;			/* its growth is never made to fail */
 	bool charged;			/* its kmem_cache has SLAB_ACCOUNT, so it is direct */
 	bool turns;			/* a rare call has __GFP_ACCOUNT, and makes it direct */
+	bool slow;			/* its dtor sleeps */
 	bool elastic;			/* its limit and reserve change */
 };
 
@@ -158,6 +159,11 @@ struct progress {
 int actors_start(void);
 void actors_stop(void);
 void actors_progress(struct progress *progress);
+
+/* callbacks.c */
+int callbacks_start(void);
+void callbacks_stop(void);
+void callbacks_progress(struct progress *progress);
 
 /* chaos.c */
 int chaos_start(void);
