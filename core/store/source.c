@@ -165,6 +165,25 @@ static size_t get_unfenced(struct kmem_cache *slab, int nid, gfp_t gfp, size_t n
 	return got;
 }
 
+/*
+ * While allocations are profiled, slab notes who has each object, and only its own calls keep that
+ * true. Profiling can be turned on at any time, and not every kernel tells modules whether it is.
+ * But the notes hang where a slab's charges do, and a plain kmalloc() slab is never charged.
+ */
+static void notice_profiling(struct objpool_cache *cache, const void *obj)
+{
+	void *probe;
+
+	if (objpool_is_direct(cache) || !objpool_slub_charges(objpool_slub_folio(obj)))
+		return;
+	probe = kmalloc(1, GFP_NOWAIT | __GFP_NOWARN);
+	if (probe && !is_kfence_address(probe) && objpool_slub_charges(objpool_slub_folio(probe))) {
+		pr_info_once("memory allocation profiling is on, so calls are passed on to slab\n");
+		objpool_set_slow(&cache->gate, OBJPOOL_SLOW_DIRECT, true);
+	}
+	kfree(probe);
+}
+
 static bool is_struct_page(const void *obj)
 {
 	unsigned long pfn;
@@ -250,7 +269,11 @@ static size_t call_get(struct objpool_cache *cache, int nid, gfp_t gfp, size_t n
 		return objpool_ready_get_pages(&source->pages, nid, gfp, n, objs);
 	if (source->in_trays)
 		return objpool_ready_get_slab(cache->args.data, nid, gfp, n, objs);
-	return get_unfenced(cache->args.data, nid, gfp, n, objs);
+
+	n = get_unfenced(cache->args.data, nid, gfp, n, objs);
+	if (IS_ENABLED(CONFIG_MEM_ALLOC_PROFILING) && n)
+		notice_profiling(cache, objs[0]);
+	return n;
 }
 
 static void write_keys(struct objpool_cache *cache, size_t n, void *const *objs, u64 value)

@@ -22,15 +22,16 @@ class Boot(NamedTuple):
 
 
 BOOTS = [
-    Boot("plain", "init_on_alloc=0",
-         "calls rcu crossing famine table knobs meminfo hotplug debug leaving"),
+    # Unless it is named at boot, profiling cannot be turned on later.
+    Boot("plain", "init_on_alloc=0 sysctl.vm.mem_profiling=0",
+         "calls rcu crossing famine table knobs meminfo hotplug debug leaving profiling"),
     Boot("zeroing", "init_on_alloc=1", "calls charges stress mistakes"),
     Boot("wiping", "init_on_alloc=0 init_on_free=1", "calls"),
     Boot("checked", "slub_debug=FZPU,item*,moves*,stays*,mine*,failing*", "calls knobs"),
 ]
 # Such a kernel is slow to boot, and zeroing is slab's there.
 CHECKER_BOOT = Boot("all", "", "calls rcu crossing famine table knobs meminfo hotplug debug "
-                    "leaving charges stress mistakes")
+                    "leaving profiling charges stress mistakes")
 
 
 def refusal(major: int, minor: int) -> str:

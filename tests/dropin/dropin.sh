@@ -188,6 +188,30 @@ part_meminfo() {
 	run destroy
 }
 
+# profiled PATTERN: the live allocations that /proc/allocinfo lays to such call sites
+profiled() {
+	awk -v site="$1" '$0 ~ site { calls += $2 } END { print calls + 0 }' /proc/allocinfo
+}
+
+part_profiling() {
+	[ -e /proc/allocinfo ] || return 0
+	run make early
+	run take plain 10
+	run release
+	echo 1 >/proc/sys/vm/mem_profiling
+	for made in before after; do
+		run take plain 2000
+		check "a cache made $made profiling began: /proc/allocinfo names its caller" \
+			[ "$(profiled func:take_one)" -ge 1800 ]
+		run release
+		check "... until the objects are freed" [ "$(profiled func:take_one)" = 0 ]
+		run destroy
+		[ $made = after ] || run make late
+	done
+	check "one line says so" logged 1 "^objpool: .*profiling is on"
+	echo 0 >/proc/sys/vm/mem_profiling
+}
+
 part_stress() {
 	run start-stress
 	for file in $(hotpluggable_cpus) ""; do
