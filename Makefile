@@ -17,7 +17,7 @@ RIG_TARGETS := demo test shell
 RIG_TARGETS += bench bench-docs compare
 RIG_TARGETS += clients bench-clients test-dropin
 RIG_TARGETS += deb docs lint test-install test-samples test-top
-RIG_TARGETS += test-all test-faults torture
+RIG_TARGETS += test-all test-faults test-ordering torture
 
 .PHONY: modules install uninstall clean help $(RIG_TARGETS)
 
@@ -72,6 +72,7 @@ make test-dropin   test every form of slab's interface through the header; ONLY=
 make torture       race tasks, interrupts and NMIs on every kind of cache; SEED=, how long with
                    OPS=, IRQS= and ROUNDS=, MODE=parallel or icount, CMDLINE= for the kernel
 make test-faults   check reports, sanitizers, knobs, failing allocations and scale; ONLY=name
+make test-ordering run the litmus tests of barriers under the kernel's memory model
 make test-all      run every test on every kernel (hours), going on where it stopped;
                    KERNEL=name,name picks some of the parts
 make test-samples  load each sample, and check its result

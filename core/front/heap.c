@@ -162,7 +162,7 @@ void __objpool_heap_free(struct objpool_heap *heap, void *obj, size_t size)
 		/*
 		 * Another CPU may have made the class, and passed @obj to the caller. The load of
 		 * the map does not depend on @obj, so it needs this to see the class. Pairs with
-		 * the release by which the object was passed.
+		 * the release by which the object was passed. See heap-map.litmus.
 		 */
 		smp_rmb();
 		cache = cache_for(heap, size);

@@ -195,7 +195,7 @@ bool objpool_loan_has_newest(struct objpool_cache *cache, const void *obj)
 	/*
 	 * Another CPU may have recalled the loan, allocated @obj and passed it to the caller. The
 	 * load of the top does not depend on @obj, so it needs this to see that recall. Pairs with
-	 * the release by which the object was passed.
+	 * the release by which the object was passed. See loan-top.litmus.
 	 */
 	smp_rmb();
 	/* An interrupt may change the entry, but to @obj only by freeing that twice. */

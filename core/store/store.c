@@ -81,7 +81,10 @@ static void shed_some(struct objpool_cache *cache, int nid)
 
 static void wish_for_release(struct objpool_cache *cache)
 {
-	/* The worker looks for a surplus without a lock. Pairs with objpool_wish_taken(). */
+	/*
+	 * The worker looks for a surplus without a lock. Pairs with objpool_wish_taken().
+	 * See shed-wish.litmus.
+	 */
 	smp_mb();
 	objpool_wish(&cache->kick, OBJPOOL_WISH_SHED);
 }

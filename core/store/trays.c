@@ -148,8 +148,12 @@ bool objpool_trays_park(struct objpool_trays *trays, void *obj)
 {
 	struct objpool_tray *tray = READ_ONCE(trays->parking);
 
-	/* Fully ordered, so that we see the place that was made before @obj was handed out. */
-	atomic_long_inc_return(&trays->parked);
+	/*
+	 * Another CPU may have made the place for @obj, and passed @obj to the caller. Pairs with
+	 * the release by which the object was passed. See tray-places.litmus.
+	 */
+	smp_rmb();
+	atomic_long_inc(&trays->parked);
 	while (!tray || !atomic_add_unless(&tray->claims, 1, PLACES)) {
 		if (atomic_long_read(&trays->parked) > READ_ONCE(trays->places)) {
 			atomic_long_dec(&trays->parked);

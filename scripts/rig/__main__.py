@@ -7,7 +7,7 @@ import sys
 from collections.abc import Callable
 
 from . import (apidoc, bench, bench_docs, client_bench, clients, compare, dropin, everything,
-               faults, host, install, lint, package, samples, suites, top, torture)
+               faults, host, install, lint, ordering, package, samples, suites, top, torture)
 from .verdict import Tally
 
 COMMANDS: dict[str, Callable[[], None]] = {
@@ -30,6 +30,7 @@ TESTS: dict[str, Callable[[Tally], None]] = {
     "test-dropin": dropin.test_forms,
     "test-faults": faults.test,
     "test-install": install.test,
+    "test-ordering": ordering.test,
     "test-samples": samples.test,
     "test-top": top.test,
     "torture": torture.torture,
