@@ -341,7 +341,7 @@ static __always_inline bool __objpool_set_key(const struct objpool_key *key, voi
 
 	if (unlikely((u16)*(u64 *)(obj + offset) == (u16)secret))
 		return false;
-	/* Or gcc spends an instruction on the address, which both accesses can work out for free. */
+	/* Or gcc spends an instruction on the address, which both accesses can form for free. */
 	OPTIMIZER_HIDE_VAR(offset);
 	*(u64 *)(obj + offset) = secret;
 	return true;

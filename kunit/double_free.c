@@ -203,10 +203,11 @@ static void a_first_free_is_never_refused(struct kunit *test)
 	objpool_cache_free(cache, obj);
 	key = first_word(obj);
 	for (int bit = 0; bit < 64; bit++) {
-		for (int way = 0; way < 4; way++) {
+		u64 words[] = { key ^ BIT_ULL(bit), BIT_ULL(bit) - 1, (unsigned long)cache + bit };
+
+		for (int way = 0; way <= ARRAY_SIZE(words); way++) {
 			obj = take_one(test, cache);
-			*obj = (u64[]){ key ^ BIT_ULL(bit), BIT_ULL(bit) - 1,
-					(unsigned long)cache + bit, (unsigned long)obj }[way];
+			*obj = way < ARRAY_SIZE(words) ? words[way] : (unsigned long)obj;
 			objpool_cache_free(cache, obj);
 		}
 	}

@@ -68,8 +68,8 @@ static void objects_are_aligned_as_kmallocs(struct kunit *test)
 
 			for (int i = 0; i < ARRAY_SIZE(objs); i++) {
 				objs[i] = get(test, heap, size, GFP_KERNEL);
-				KUNIT_EXPECT_EQ_MSG(test, (unsigned long)objs[i] % (size & -size), 0,
-						    "size %zu, flags %#x", size, flags[f]);
+				KUNIT_EXPECT_EQ_MSG(test, (unsigned long)objs[i] % (size & -size),
+						    0, "size %zu, flags %#x", size, flags[f]);
 			}
 			for (int i = 0; i < ARRAY_SIZE(objs); i++)
 				objpool_heap_free(heap, objs[i], size);

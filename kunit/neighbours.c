@@ -13,7 +13,7 @@
 struct client {
 	struct books books;		/* first, for books_get() */
 	struct objpool_cache *cache;
-	struct mutex lock;
+	struct mutex lock;		/* that the dtor or put takes */
 	struct task_struct *scanner;	/* is inside the client's shrinker */
 	atomic_t entered, ended, in_shrinker;
 };

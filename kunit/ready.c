@@ -198,7 +198,8 @@ static void a_mask_keeps_a_reclaim_bit(struct kunit *test)
 			void **obj = give_later(test, cache, obj_array(test, 1), 1);
 
 			*obj = objpool_cache_alloc(cache, GFP_KERNEL & ~__GFP_KSWAPD_RECLAIM);
-			KUNIT_EXPECT_TRUE(test, call_behind(test, watch, *obj)->gfp & __GFP_RECLAIM);
+			KUNIT_EXPECT_TRUE(test,
+					  call_behind(test, watch, *obj)->gfp & __GFP_RECLAIM);
 		}
 	}
 }

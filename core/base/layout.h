@@ -29,7 +29,7 @@ struct objpool_layout {
 	unsigned int order;		/* of a slab, unless memory is too broken up for it */
 	unsigned int min_order;		/* of a slab then */
 	unsigned int slots;		/* in a slab of @order */
-	bool lone;			/* an object fills its slab, so the descriptor has its link */
+	bool lone;			/* an object fills its slab; the descriptor has its link */
 	unsigned int batch;		/* the most objects that move under one hold of a lock */
 };
 

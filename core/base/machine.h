@@ -33,7 +33,7 @@ static inline void objpool_credit_reclaim(unsigned long pages)
 /* What stores that free their pages by RCU have had back, since anybody last waited for that. */
 extern atomic64_t objpool_late_bytes;
 
-/* Whether a hard interrupt may call the allocators. Lockdep can apply PREEMPT_RT's rule elsewhere. */
+/* Whether a hard interrupt may call the allocators. Lockdep may hold any kernel to RT's rule. */
 #define OBJPOOL_MM_IN_IRQ \
 	(!IS_ENABLED(CONFIG_PREEMPT_RT) && !IS_ENABLED(CONFIG_PROVE_RAW_LOCK_NESTING))
 

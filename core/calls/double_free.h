@@ -33,7 +33,7 @@ static inline u64 *objpool_key_word(struct objpool_cache *cache, void *obj)
 {
 	if (!objpool_is_keyless(cache))
 		return obj + cache->front.key.offset;
-	return cache->layout.lone ? objpool_own_key_word(cache, obj) : NULL;
+	return cache->layout.lone ? objpool_store_key_word(cache, obj) : NULL;
 }
 
 static inline void objpool_set_key(struct objpool_cache *cache, void *obj)

@@ -38,7 +38,7 @@ static __always_inline int check_free(struct objpool_cache *cache, void *obj, si
 		if (unlikely(nid == NUMA_NO_NODE))
 			return nid;
 		/* An empty slab's objects may lack their keys. Its mark then leads here. */
-		unused = own && objpool_own_is_unused(cache, obj);
+		unused = own && objpool_store_is_unused(cache, obj);
 	}
 	if (likely(!unused && !objpool_is_free(cache, obj) && !is_retired(cache, obj)))
 		return nid;
@@ -46,7 +46,7 @@ static __always_inline int check_free(struct objpool_cache *cache, void *obj, si
 	return NUMA_NO_NODE;
 }
 
-/* Return the node of @obj if that is a live object of the cache's, or NUMA_NO_NODE after a report. */
+/* Return the node of @obj if it is a live object of the cache's, or report it: NUMA_NO_NODE. */
 int objpool_check_free(struct objpool_cache *cache, void *obj, size_t size, unsigned long ip)
 {
 	return check_free(cache, obj, size, ip);

@@ -221,18 +221,20 @@ static bool get_direct(struct objpool_cache *cache, struct objpool_request *req)
 	unsigned long floods;
 
 	if (!objpool_has_client_store(cache)) {
-		objpool_stock_send_back(cache, n);
+		objpool_store_send_back(cache, n);
 		return get_straight(cache, req, node_to_grow(req), req->page_gfp);
 	}
 
 	/* Only the worker may call a client's put. So a caller is slowed, if it may sleep. */
 	objpool_store_usage(cache, OBJPOOL_SCARCE, &backlog);
-	floods = req->entitled ? 0 : max(backlog.total / FLOOD_OBJECTS, backlog.pages / FLOOD_PAGES);
+	floods = max(backlog.total / FLOOD_OBJECTS, backlog.pages / FLOOD_PAGES);
+	if (req->entitled)
+		floods = 0;
 	if (floods && objpool_may_sleep(req)) {
 		schedule_timeout_uninterruptible(1);
 	} else if (floods >= 8) {
 		/* An object that is still charged to its last owner is better than a failure. */
-		n = objpool_stock_reuse(cache, req->gfp, n, req->objs + req->got);
+		n = objpool_store_reuse(cache, req->gfp, n, req->objs + req->got);
 		req->got += n;
 		return n;
 	}

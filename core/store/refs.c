@@ -17,7 +17,7 @@
 
 #include "../cache.h"
 
-#define BIAS	(1 << 30)
+#define BIAS	((int)BIT(30))
 
 void objpool_refs_bias(struct page *page)
 {

@@ -411,7 +411,7 @@ int objpool_own_node_of(struct objpool_cache *cache, const void *obj)
 }
 
 /* Whether @obj lies in a slab of the cache's that is empty, so that it cannot be live. */
-bool objpool_own_is_unused(struct objpool_cache *cache, const void *obj)
+bool objpool_store_is_unused(struct objpool_cache *cache, const void *obj)
 {
 	struct objpool_slab *slab;
 	bool unused;
@@ -427,7 +427,7 @@ bool objpool_own_is_unused(struct objpool_cache *cache, const void *obj)
  * The word for the link and the key of an object that is out, or NULL if @obj is no such object.
  * A descriptor that has the word never moves.
  */
-u64 *objpool_own_key_word(struct objpool_cache *cache, void *obj)
+u64 *objpool_store_key_word(struct objpool_cache *cache, void *obj)
 {
 	struct objpool_slab *slab;
 	u64 *word = NULL;
@@ -443,7 +443,7 @@ u64 *objpool_own_key_word(struct objpool_cache *cache, void *obj)
 /* Have a free object point to @next, for a list of the caller's. False if it is not out. */
 bool objpool_own_link(struct objpool_cache *cache, void *obj, void *next)
 {
-	u64 *link = objpool_own_key_word(cache, obj);
+	u64 *link = objpool_store_key_word(cache, obj);
 
 	if (likely(link))
 		encode_link(link, cache->keys.pointer, (unsigned long)next);
@@ -452,7 +452,7 @@ bool objpool_own_link(struct objpool_cache *cache, void *obj, void *next)
 
 bool objpool_own_unlink(struct objpool_cache *cache, void *obj, void **next)
 {
-	u64 *link = objpool_own_key_word(cache, obj);
+	u64 *link = objpool_store_key_word(cache, obj);
 
 	if (unlikely(!link))
 		return false;

@@ -90,8 +90,6 @@ size_t objpool_own_put_some(struct objpool_cache *cache, size_t n, void *const *
 int objpool_own_node_of(struct objpool_cache *cache, const void *obj);
 bool objpool_own_link(struct objpool_cache *cache, void *obj, void *next);
 bool objpool_own_unlink(struct objpool_cache *cache, void *obj, void **next);
-bool objpool_own_is_unused(struct objpool_cache *cache, const void *obj);
-u64 *objpool_own_key_word(struct objpool_cache *cache, void *obj);
 void objpool_node_init(struct objpool_node *node);
 void objpool_slab_init(struct objpool_slab *slab, struct objpool_cache *cache, struct page *page,
 		       unsigned int slots);

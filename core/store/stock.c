@@ -191,14 +191,14 @@ void objpool_stock_shed(struct objpool_cache *cache, int nid)
  * Give the store up to @n of the objects that are on their way back to it. For an allocation that
  * is about to call a ready-made store, and so is in a context where that can be done.
  */
-void objpool_stock_send_back(struct objpool_cache *cache, long n)
+void objpool_store_send_back(struct objpool_cache *cache, long n)
 {
 	for (; n > 0 && objpool_stock_has_surplus(cache, OBJPOOL_SCARCE); n -= SHED)
 		objpool_stock_shed(cache, OBJPOOL_SCARCE);
 }
 
 /* Take up to @n objects that were to go back to a client's store, if they are in @gfp's zone. */
-size_t objpool_stock_reuse(struct objpool_cache *cache, gfp_t gfp, size_t n, void **objs)
+size_t objpool_store_reuse(struct objpool_cache *cache, gfp_t gfp, size_t n, void **objs)
 {
 	if (READ_ONCE(cache->source.zones) != BIT(objpool_zone_bits(gfp)))
 		return 0;
@@ -283,7 +283,7 @@ size_t objpool_stock_fetch(struct objpool_cache *cache, int *nid, gfp_t gfp, voi
 		aside += got - kept;
 	} while (unlikely(got && !kept));
 
-	objpool_stock_send_back(cache, aside);
+	objpool_store_send_back(cache, aside);
 	if (kept)
 		note_missed(cache, pile_of(cache, *nid), kept);
 	return kept;

@@ -91,8 +91,6 @@ size_t objpool_stock_grow(struct objpool_cache *cache, int *nid, gfp_t gfp);
 void objpool_stock_unfetch(struct objpool_cache *cache, int nid, size_t n, void *const *objs);
 bool objpool_stock_has_surplus(struct objpool_cache *cache, int nid);
 void objpool_stock_shed(struct objpool_cache *cache, int nid);
-void objpool_stock_send_back(struct objpool_cache *cache, long n);
-size_t objpool_stock_reuse(struct objpool_cache *cache, gfp_t gfp, size_t n, void **objs);
 unsigned long objpool_stock_nr_free(struct objpool_cache *cache, int nid);
 bool objpool_stock_is_sparse(struct objpool_cache *cache, int nid);
 void objpool_stock_usage(struct objpool_cache *cache, int nid, struct objpool_usage *usage);

@@ -69,6 +69,14 @@ void objpool_store_usage(struct objpool_cache *cache, int nid, struct objpool_us
 void objpool_store_want(struct objpool_cache *cache, int nid, size_t n);
 unsigned long objpool_store_wanted(struct objpool_cache *cache, int nid);
 
+/* For the check for a double free, on our own pages only. */
+bool objpool_store_is_unused(struct objpool_cache *cache, const void *obj);
+u64 *objpool_store_key_word(struct objpool_cache *cache, void *obj);
+
+/* For a direct cache, whose freed objects may be waiting to go back to its store. */
+void objpool_store_send_back(struct objpool_cache *cache, long n);
+size_t objpool_store_reuse(struct objpool_cache *cache, gfp_t gfp, size_t n, void **objs);
+
 /* Compaction, which a stock does not have. An intruder may not relocate. */
 unsigned long objpool_store_compactable(struct objpool_cache *cache);
 int objpool_store_may_move(struct objpool_cache *cache, const void *obj);

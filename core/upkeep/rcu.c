@@ -238,7 +238,7 @@ static noinline void stem_flood(struct objpool_cache *cache, struct objpool_rcu_
 
 	/*
 	 * An expedited grace period sends an IPI to each busy CPU. So where some are isolated, the
-	 * backlog may grow as kfree_rcu()'s does, until it is a good part of the memory that is left.
+	 * backlog may grow as kfree_rcu()'s does, until it is a good part of the memory left.
 	 */
 	if ((housekeeping_enabled(HK_TYPE_DOMAIN) || housekeeping_enabled(HK_TYPE_TICK)) &&
 	    objpool_pages_of(&cache->layout, queue_length(queue)) < si_mem_available() / 4)

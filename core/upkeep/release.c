@@ -193,8 +193,8 @@ void objpool_release_await(struct objpool_cache *cache, bool to_the_end)
 		cond_synchronize_rcu(cookie);
 	do {
 		returns = READ_ONCE(cache->source.returns);
-		wait_event_timeout(doomed->batch_done, (int)(READ_ONCE(doomed->batches) - last) >= 0,
-				   PATIENCE);
+		wait_event_timeout(doomed->batch_done,
+				   (int)(READ_ONCE(doomed->batches) - last) >= 0, PATIENCE);
 		/* The mutex also lets our caller see all that the dtors have done. */
 		mutex_lock(&cache->mutex);
 		waits = (int)(doomed->batches - last) < 0;

@@ -42,7 +42,7 @@ struct objpool_doomed {
 	unsigned int batches;		/* released so far */
 
 	wait_queue_head_t batch_done;
-	u64 no_wait_until;		/* in jiffies; a wait for the client's code has been in vain */
+	u64 no_wait_until;		/* in jiffies; a wait for the client has been in vain */
 	struct work_struct work;	/* if there is such code */
 	struct kthread_delayed_work thread_work;
 };

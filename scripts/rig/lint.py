@@ -28,6 +28,8 @@ CHECKPATCH_EXCUSES = (
     r"MACRO_ARG_REUSE",
     # These arguments are names of members, not expressions.
     r"MACRO_ARG_PRECEDENCE: .*'(field|counter)'",
+    # And these are names of a callback's parameters.
+    r"^core/compat\.h:.*MACRO_ARG_PRECEDENCE: .*'(item|arg)'",
     # Trace events have a layout of their own throughout the kernel.
     r"^core/observe/trace\.h:.*(PARENTHESIS_ALIGNMENT|OPEN_ENDED_LINE)",
     # It takes "type *obj" in DEFINE_OBJPOOL_TYPE() for a product.
