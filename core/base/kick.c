@@ -8,6 +8,7 @@
 
 #include <linux/cpumask.h>
 #include <linux/hardirq.h>
+#include <linux/rcupdate.h>
 #include <linux/smp.h>
 
 #include "kick.h"
@@ -20,6 +21,18 @@ static void run_handler(struct irq_work *work)
 
 	if (!objpool_kick_is_stopped(kick))
 		kick->handler(kick);
+	atomic_dec_return(&kick->runs);
+}
+
+/* An irq_work that has begun can be queued again, and then runs on both CPUs. Note if it may. */
+static void queue_handler(struct objpool_kick *kick)
+{
+	bool running = atomic_inc_return(&kick->runs) > 1 || irq_work_is_busy(&kick->irq_work);
+
+	if (!irq_work_queue(&kick->irq_work))
+		atomic_dec(&kick->runs);
+	else if (running)
+		set_bit(OBJPOOL_KICK_OVERLAPPED, &kick->state);
 }
 
 void objpool_kick_init(struct objpool_kick *kick, void (*handler)(struct objpool_kick *kick))
@@ -36,6 +49,9 @@ void objpool_kick_stop(struct objpool_kick *kick)
 	/* Pairs with the barrier that irq_work has before it calls the handler. */
 	smp_mb__after_atomic();
 	irq_work_sync(&kick->irq_work);
+	/* Of two runs at once, that waits only for the first to end. Both have interrupts off. */
+	if (test_and_clear_bit(OBJPOOL_KICK_OVERLAPPED, &kick->state))
+		synchronize_rcu();
 }
 
 /* There is something for the handler to do. */
@@ -60,7 +76,7 @@ void objpool_kick_raise(struct objpool_kick *kick)
 	if (!test_and_clear_bit(OBJPOOL_KICK_DUE, &kick->state) || objpool_kick_is_stopped(kick))
 		return;
 	if (irqs_disabled() || in_nmi())
-		irq_work_queue(&kick->irq_work);
+		queue_handler(kick);
 	else
 		kick->handler(kick);
 }

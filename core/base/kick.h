@@ -23,6 +23,7 @@ enum objpool_wish {
 	/* The other bits of the state */
 	OBJPOOL_KICK_DUE = OBJPOOL_NR_WISHES,
 	OBJPOOL_KICK_STOPPED,
+	OBJPOOL_KICK_OVERLAPPED,	/* the irq_work may have run on two CPUs at once */
 };
 
 struct objpool_kick {
@@ -30,6 +31,7 @@ struct objpool_kick {
 	unsigned long ignored;		/* wishes */
 	void (*handler)(struct objpool_kick *kick);
 	struct irq_work irq_work;
+	atomic_t runs;			/* of the irq_work: about to be queued, or not over */
 };
 
 /* The reaper's next round is still to begin, so it will see a wish without a kick. */
