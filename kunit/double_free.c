@@ -189,6 +189,23 @@ static void either_free_may_be_by_rcu(struct kunit *test)
 	}
 }
 
+static void a_copy_of_a_retired_object_is_live(struct kunit *test)
+{
+	struct objpool_cache *cache = holding_cache(test, sizeof(struct item));
+
+	for (int by_rcu = 0; by_rcu < 2; by_rcu++) {
+		void **olds = take(test, cache, COUNT), **news = take(test, cache, COUNT);
+
+		rcu_read_lock();
+		free_all(cache, olds, true);
+		for (int i = 0; i < COUNT; i++)
+			memcpy(news[i], olds[i], sizeof(struct item));
+		free_all(cache, news, by_rcu);
+		rcu_read_unlock();
+	}
+	KUNIT_EXPECT_EQ(test, stats_of(cache).errors, 0);
+}
+
 static __no_kasan_or_inline u64 first_word(const u64 *obj)
 {
 	return *obj;
@@ -259,6 +276,7 @@ static void the_key_reaches_no_caller_and_no_store(struct kunit *test)
 static struct kunit_case cases[] = {
 	KUNIT_CASE_PARAM(wherever_the_object_is, each_kind),
 	KUNIT_CASE(an_object_that_fills_its_slab),
+	KUNIT_CASE_PARAM(a_copy_of_a_retired_object_is_live, each_kind),
 	KUNIT_CASE(a_slab_object_that_keeps_its_contents),
 	KUNIT_CASE_PARAM(deep_in_the_reserve, each_source),
 	KUNIT_CASE_PARAM(among_deferred_frees, each_kind),

@@ -27,8 +27,10 @@ static bool is_link(struct objpool_cache *cache, const u64 *word)
 	/* On our own pages, only deferred frees are linked by pointers. */
 	if (own && !objpool_has_deferred(&cache->deferred))
 		return false;
-	next = decode_pointer(word, cache->keys.pointer);
-	if (!IS_ALIGNED((unsigned long)next, sizeof(long)) || !virt_addr_valid(next) ||
+	raw = decode_link(word, cache->keys.pointer);
+	next = (void *)(unsigned long)raw;
+	if (raw != (unsigned long)next ||
+	    !IS_ALIGNED((unsigned long)next, sizeof(long)) || !virt_addr_valid(next) ||
 	    objpool_store_node_of(cache, next) == NUMA_NO_NODE)
 		return false;
 	/* A true link leads to another free object. */
@@ -61,12 +63,23 @@ bool __objpool_is_free(struct objpool_cache *cache, void *obj)
 	return load_word(word) == cache->front.key.secret || is_link(cache, word);
 }
 
-/* The 32 bits that have matched could do so by chance. The other word must decode to a head too. */
+/* The 32 bits that have matched could do so by chance. The other word must lead to a head too. */
 bool __objpool_is_retired(struct objpool_cache *cache, const struct objpool_retired *head)
 {
-	void *next = (void *)(READ_ONCE_NOCHECK(head->next) ^ cache->keys.retired);
+	unsigned long secret = cache->keys.retired, place;
+	const struct objpool_retired *next;
 
-	return !next || virt_addr_valid(next) || is_vmalloc_addr(next);
+	next = (void *)(READ_ONCE_NOCHECK(head->next) ^ objpool_retired_mask(head, secret));
+	if (!next)
+		return true;
+	if (!IS_ALIGNED((unsigned long)next, sizeof(long)))
+		return false;
+	/* Only a client's store has objects there, and it may be a device's memory. */
+	if (!virt_addr_valid(next))
+		return objpool_has_client_store(cache) && is_vmalloc_addr(next);
+	/* A batch is completed from its newest head on, so the next one is still retired too. */
+	return !get_kernel_nofault(place, &next->place) &&
+	       (u32)(place ^ objpool_retired_mask(next, secret)) < cache->layout.size;
 }
 
 /*

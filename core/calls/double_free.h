@@ -10,7 +10,8 @@
 
 /*
  * What an object's rcu_head holds until its grace period is over. Both words are mixed with a
- * secret, by which a second free knows the object.
+ * secret, by which a second free knows the object. They are mixed with the head's address too,
+ * because a reader may copy a retired object into a live one.
  */
 struct objpool_retired {
 	unsigned long next;	/* the head that was queued before this one, or NULL */
@@ -18,6 +19,12 @@ struct objpool_retired {
 };
 
 static_assert(sizeof(struct objpool_retired) <= sizeof(struct rcu_head));
+
+static __always_inline unsigned long objpool_retired_mask(const struct objpool_retired *head,
+							  unsigned long secret)
+{
+	return secret ^ (unsigned long)head;
+}
 
 bool __objpool_is_free(struct objpool_cache *cache, void *obj);
 bool __objpool_is_retired(struct objpool_cache *cache, const struct objpool_retired *head);
@@ -72,9 +79,10 @@ static __always_inline bool objpool_may_be_retired(struct objpool_cache *cache, 
 						   unsigned int offset)
 {
 	const struct objpool_retired *head = obj + offset;
+	unsigned long mask = objpool_retired_mask(head, cache->keys.retired);
 
 	kmsan_unpoison_memory(head, sizeof(*head));
-	return unlikely((u32)(READ_ONCE_NOCHECK(head->place) ^ cache->keys.retired) == offset);
+	return unlikely((u32)(READ_ONCE_NOCHECK(head->place) ^ mask) == offset);
 }
 
 /* Whether the cache holds @obj, which has passed the owner check, as a free object. */

@@ -53,7 +53,7 @@ static unsigned int count_added(struct objpool_rcu_queue *queue)
 
 static struct objpool_retired *next_of(const struct objpool_retired *head, unsigned long secret)
 {
-	return (struct objpool_retired *)(head->next ^ secret);
+	return (struct objpool_retired *)(head->next ^ objpool_retired_mask(head, secret));
 }
 
 /* Return whether @head is the first of its batch. This is a full barrier. */
@@ -63,7 +63,7 @@ static bool add_to_open(struct objpool_rcu_queue *queue, struct objpool_retired 
 	struct objpool_retired *first = READ_ONCE(queue->open);
 
 	do {
-		head->next = (unsigned long)first ^ secret;
+		head->next = (unsigned long)first ^ objpool_retired_mask(head, secret);
 	} while (!try_cmpxchg(&queue->open, &first, head));
 	return !first;
 }
@@ -144,7 +144,7 @@ static size_t free_ready(struct objpool_cache *cache, struct objpool_rcu_queue *
 		long hint = (s64)(u64)head->place >> HINT_SHIFT;
 
 		prefetchw((void *)head + hint * (1 << HINT_UNIT));
-		objs[n++] = (void *)head - (u32)(head->place ^ secret);
+		objs[n++] = (void *)head - (u32)(head->place ^ objpool_retired_mask(head, secret));
 		next = next_of(head, secret);
 		/* The next owner must not see the secret, nor have its free refused for it. */
 		*head = (struct objpool_retired){};
@@ -274,7 +274,7 @@ void __objpool_cache_free_rcu(struct objpool_cache *cache, void *obj, struct rcu
 		objpool_quota_retire(cache);
 		objpool_kick(&cache->kick);
 	}
-	retired->place = offset ^ (u32)secret;
+	retired->place = offset ^ (u32)objpool_retired_mask(retired, secret);
 	queue = get_cpu_ptr(cache->rcu.queues);
 	has_turn = count_added(queue) % STEP == 0;
 	/* This is a full barrier, so the worker sees the object or we see its wish taken. */
