@@ -60,12 +60,15 @@ static unsigned long squeeze_gently(struct objpool_cache *cache)
 	return objpool_squeeze(cache, false);
 }
 
-/* Short of a kill, the magazines are worth their IPIs, and the doomed pages a longer wait. */
+/*
+ * Short of a kill, the magazines are worth their IPIs, and the doomed pages a longer wait. But
+ * kswapd works for the whole machine, and no kill in the cgroup follows from its failure.
+ */
 static unsigned long squeeze_hard(struct objpool_cache *cache)
 {
 	unsigned long pages;
 
-	if (!objpool_account_is_full(cache->account))
+	if (current_is_kswapd() || !objpool_account_is_full(cache->account))
 		return 0;
 	pages = objpool_squeeze(cache, true);
 	objpool_release_await(cache, false);
@@ -75,10 +78,14 @@ static unsigned long squeeze_hard(struct objpool_cache *cache)
 static OBJPOOL_LRU_CALLBACK(count_watched, item, sum)
 {
 	struct objpool_cache *cache = list_entry(item, struct objpool_watch, list)->cache;
+	unsigned long *pages = sum;
 
-	/* One page stands for the magazines and the doomed, and is scanned only as a last resort. */
-	*(unsigned long *)sum += sum_over(cache, spare_pages) +
-				 objpool_account_is_full(cache->account);
+	*pages += sum_over(cache, spare_pages);
+	/*
+	 * One page stands for the magazines and the doomed slabs of all the cgroup's caches.
+	 * Reclaim scans so few only as its last resort, so it does not wait for a dtor before that.
+	 */
+	*pages = *pages ?: objpool_account_is_full(cache->account);
 	return LRU_SKIP;
 }
 

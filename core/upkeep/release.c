@@ -41,7 +41,8 @@ void objpool_release_soon(struct objpool_cache *cache)
 	if (objpool_kick_is_stopped(&cache->kick))
 		return;
 	if (objpool_ends_in_client(cache)) {
-		queue_work(objpool_client_wq, &doomed->work);
+		if (queue_work(objpool_client_wq, &doomed->work))
+			WRITE_ONCE(doomed->queued_at, jiffies);
 		kthread_queue_delayed_work(dtor_thread, &doomed->thread_work, STAND_IN_DELAY);
 	} else {
 		kthread_queue_delayed_work(plain_thread, &doomed->thread_work, 0);
@@ -151,8 +152,16 @@ static void release_in_thread(struct kthread_work *work)
 	struct objpool_cache *cache;
 
 	cache = container_of(work, struct objpool_cache, doomed.thread_work.work);
-	if (!objpool_ends_in_client(cache) || work_pending(&cache->doomed.work))
-		release_batch(cache);
+	if (objpool_ends_in_client(cache)) {
+		if (!work_pending(&cache->doomed.work))
+			return;
+		/* The timer may be from an earlier time that the work was queued. */
+		if (time_before(jiffies, READ_ONCE(cache->doomed.queued_at) + STAND_IN_DELAY)) {
+			objpool_release_soon(cache);
+			return;
+		}
+	}
+	release_batch(cache);
 }
 
 /* For destroy, once the kick has been stopped: release all that is doomed, here. */

@@ -44,6 +44,7 @@ struct objpool_doomed {
 	wait_queue_head_t batch_done;
 	u64 no_wait_until;		/* in jiffies; a wait for the client has been in vain */
 	struct work_struct work;	/* if there is such code */
+	unsigned long queued_at;	/* when @work was queued last, in jiffies */
 	struct kthread_delayed_work thread_work;
 };
 
