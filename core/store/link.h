@@ -18,7 +18,8 @@
 /* Keys and links lie in memory that KASAN has been told is free. */
 static __no_kasan_or_inline __maybe_unused u64 load_word(const u64 *word)
 {
-	return *word;
+	/* gcc may move a plain load into the caller, where KASAN would check it after all. */
+	return IS_ENABLED(CONFIG_KASAN) ? __READ_ONCE(*word) : *word;
 }
 
 static __no_kasan_or_inline __maybe_unused void store_word(u64 *word, u64 raw)
