@@ -79,7 +79,7 @@ struct objpool_cache {
 	struct objpool_resize resize;		/* resize.c */
 	struct objpool_reaper reaper;		/* reaper.c */
 	struct objpool_workers workers;		/* workers.c */
-	struct objpool_doomed doomed;		/* release.c */
+	struct objpool_doomed *doomed;		/* release.c */
 	struct objpool_rcu rcu;			/* rcu.c */
 	struct objpool_watch *watch;		/* cgroup.c */
 	struct dentry *dir;			/* debugfs.c */

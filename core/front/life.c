@@ -84,13 +84,12 @@ struct objpool_cache *objpool_build(const char *name, size_t size,
 	objpool_quota_init(&cache->own_quota, args->limit);
 	objpool_quota_share(cache, shares ? &heap->bytes : &cache->own_quota, shares ? size : 1);
 	objpool_recall_init(&cache->own_quota);
-	objpool_workers_init(cache);
 
 	/* A task in reclaim may hold the per-CPU allocator's mutex, and wait for our caller. */
 	if (heap && ((current_gfp_context(gfp) & GFP_KERNEL) != GFP_KERNEL ||
 		     (current->flags & PF_MEMALLOC)))
 		pcpu = objpool_gfp_nowait(pcpu);
-	if (objpool_counts_create(&cache->counts, pcpu) ||
+	if (objpool_workers_create(cache, gfp) || objpool_counts_create(&cache->counts, pcpu) ||
 	    objpool_mags_create(cache, objpool_limit_mag_capacity(cache), pcpu) ||
 	    objpool_reserve_create(cache, &cache->reserve, args->reserve) ||
 	    (args->limit && objpool_recall_create(&cache->own_quota)) ||

@@ -36,7 +36,7 @@ static atomic64_t wait_deadline;			/* of reclaim, in ns */
 
 void objpool_release_soon(struct objpool_cache *cache)
 {
-	struct objpool_doomed *doomed = &cache->doomed;
+	struct objpool_doomed *doomed = cache->doomed;
 
 	if (objpool_kick_is_stopped(&cache->kick))
 		return;
@@ -69,14 +69,14 @@ static unsigned long doom_slabs(struct objpool_cache *cache, enum objpool_trim h
 
 	/* Until we know how many, whoever is short of memory must see that some are to come. */
 	atomic_long_add(SWAP_CLUSTER_MAX, &pages_doomed);
-	pages = objpool_store_trim(cache, how, most, &cache->doomed.gone);
+	pages = objpool_store_trim(cache, how, most, &cache->doomed->gone);
 	atomic_long_add(pages - SWAP_CLUSTER_MAX, &pages_doomed);
 	if (pages) {
 		extend_wait(pages);
 		if (cache->args.flags & OBJPOOL_TYPESAFE_BY_RCU)
-			cache->doomed.rcu_cookie = start_poll_synchronize_rcu();
+			cache->doomed->rcu_cookie = start_poll_synchronize_rcu();
 	}
-	if (objpool_any_gone(&cache->doomed.gone))
+	if (objpool_any_gone(&cache->doomed->gone))
 		objpool_release_soon(cache);
 	return pages;
 }
@@ -109,7 +109,7 @@ unsigned long objpool_trim(struct objpool_cache *cache, enum objpool_trim how)
  */
 static bool release_batch(struct objpool_cache *cache)
 {
-	struct objpool_doomed *doomed = &cache->doomed;
+	struct objpool_doomed *doomed = cache->doomed;
 	struct objpool_gone gone = OBJPOOL_GONE_INIT(gone);
 	unsigned long cookie;
 	bool more;
@@ -144,19 +144,19 @@ static bool release_batch(struct objpool_cache *cache)
 
 static void release_in_worker(struct work_struct *work)
 {
-	release_batch(container_of(work, struct objpool_cache, doomed.work));
+	release_batch(container_of(work, struct objpool_doomed, work)->cache);
 }
 
 static void release_in_thread(struct kthread_work *work)
 {
-	struct objpool_cache *cache;
+	struct objpool_doomed *doomed = container_of(work, struct objpool_doomed, thread_work.work);
+	struct objpool_cache *cache = doomed->cache;
 
-	cache = container_of(work, struct objpool_cache, doomed.thread_work.work);
 	if (objpool_ends_in_client(cache)) {
-		if (!work_pending(&cache->doomed.work))
+		if (!work_pending(&doomed->work))
 			return;
 		/* The timer may be from an earlier time that the work was queued. */
-		if (time_before(jiffies, READ_ONCE(cache->doomed.queued_at) + STAND_IN_DELAY)) {
+		if (time_before(jiffies, READ_ONCE(doomed->queued_at) + STAND_IN_DELAY)) {
 			objpool_release_soon(cache);
 			return;
 		}
@@ -167,8 +167,8 @@ static void release_in_thread(struct kthread_work *work)
 /* For destroy, once the kick has been stopped: release all that is doomed, here. */
 void objpool_release_now(struct objpool_cache *cache)
 {
-	cancel_work_sync(&cache->doomed.work);
-	kthread_cancel_delayed_work_sync(&cache->doomed.thread_work);
+	cancel_work_sync(&cache->doomed->work);
+	kthread_cancel_delayed_work_sync(&cache->doomed->thread_work);
 	while (release_batch(cache))
 		;
 }
@@ -183,7 +183,7 @@ void objpool_release_now(struct objpool_cache *cache)
  */
 void objpool_release_await(struct objpool_cache *cache, bool to_the_end)
 {
-	struct objpool_doomed *doomed = &cache->doomed;
+	struct objpool_doomed *doomed = cache->doomed;
 	unsigned int last, returns;
 	unsigned long cookie;
 	bool waits;
@@ -271,14 +271,25 @@ unsigned long objpool_release_wait(void)
 	return released - start;
 }
 
-void objpool_doomed_init(struct objpool_cache *cache)
+/* This is not part of the cache, which kmalloc() would then round up from 2 KiB to 4. */
+int objpool_doomed_create(struct objpool_cache *cache, gfp_t gfp)
 {
-	struct objpool_doomed *doomed = &cache->doomed;
+	struct objpool_doomed *doomed = kzalloc(sizeof(*doomed), gfp);
 
+	if (!doomed)
+		return -ENOMEM;
+	doomed->cache = cache;
 	INIT_LIST_HEAD(&doomed->gone.slabs);
 	init_waitqueue_head(&doomed->batch_done);
 	INIT_WORK(&doomed->work, release_in_worker);
 	kthread_init_delayed_work(&doomed->thread_work, release_in_thread);
+	cache->doomed = doomed;
+	return 0;
+}
+
+void objpool_doomed_destroy(struct objpool_cache *cache)
+{
+	kfree(cache->doomed);
 }
 
 static struct kthread_worker * __init run_thread(const char *name)

@@ -35,6 +35,8 @@ struct objpool_workers {
 
 /* What has left the cache, and awaits a client's code or a grace period. */
 struct objpool_doomed {
+	struct objpool_cache *cache;
+
 	/* Under the cache's mutex */
 	struct objpool_gone gone;
 	unsigned long rcu_cookie;	/* of the newest */
@@ -69,7 +71,7 @@ void objpool_pressure_exit(void);
 unsigned long objpool_squeeze(struct objpool_cache *cache, bool hard);
 
 /* workers.c */
-void objpool_workers_init(struct objpool_cache *cache);
+int objpool_workers_create(struct objpool_cache *cache, gfp_t gfp);
 void objpool_workers_adapt(struct objpool_cache *cache);
 void objpool_workers_stop(struct objpool_cache *cache);
 void objpool_workers_destroy(struct objpool_cache *cache);
@@ -88,7 +90,8 @@ void objpool_drain_in_use(struct objpool_cache *cache);
 /* release.c */
 int objpool_release_init(void);
 void objpool_release_exit(void);
-void objpool_doomed_init(struct objpool_cache *cache);
+int objpool_doomed_create(struct objpool_cache *cache, gfp_t gfp);
+void objpool_doomed_destroy(struct objpool_cache *cache);
 unsigned long objpool_trim(struct objpool_cache *cache, enum objpool_trim how);
 void objpool_release_soon(struct objpool_cache *cache);
 void objpool_release_now(struct objpool_cache *cache);

@@ -154,23 +154,27 @@ static bool runs_client_code(const struct objpool_cache *cache)
 	return objpool_grows_in_client(cache) || objpool_ends_in_client(cache);
 }
 
-void objpool_workers_init(struct objpool_cache *cache)
+/* After a failure too, call objpool_workers_destroy(). */
+int objpool_workers_create(struct objpool_cache *cache, gfp_t gfp)
 {
 	struct objpool_workers *workers = &cache->workers;
 
 	objpool_kick_init(&cache->kick, handle_kick);
 	objpool_workers_adapt(cache);
 	INIT_DELAYED_WORK(&workers->grow, grow_work);
-	objpool_doomed_init(cache);
+	if (objpool_doomed_create(cache, gfp))
+		return -ENOMEM;
 
 #ifdef CONFIG_LOCKDEP
 	/* The locks that one client's code takes say nothing about another cache's destroy. */
 	if (runs_client_code(cache)) {
 		lockdep_register_key(&workers->key);
 		lockdep_init_map(&workers->grow.work.lockdep_map, "objpool work", &workers->key, 0);
-		lockdep_init_map(&cache->doomed.work.lockdep_map, "objpool work", &workers->key, 0);
+		lockdep_init_map(&cache->doomed->work.lockdep_map, "objpool work", &workers->key,
+				 0);
 	}
 #endif
+	return 0;
 }
 
 /* After this nothing starts on the cache's behalf. */
@@ -187,6 +191,7 @@ void objpool_workers_stop(struct objpool_cache *cache)
 
 void objpool_workers_destroy(struct objpool_cache *cache)
 {
-	if (runs_client_code(cache))
+	if (cache->doomed && runs_client_code(cache))
 		lockdep_unregister_key(&cache->workers.key);
+	objpool_doomed_destroy(cache);
 }

@@ -153,7 +153,7 @@ static const char *check_stored(struct objpool_cache *cache)
 		if (objpool_ends_in_client(cache))
 			objpool_release_await(cache, true);
 		else
-			kthread_flush_work(&cache->doomed.thread_work.work);
+			kthread_flush_work(&cache->doomed->thread_work.work);
 		mutex_lock(&cache->mutex);
 		broken = check_stock(cache);
 		mutex_unlock(&cache->mutex);
