@@ -183,9 +183,10 @@ LOADS: dict[str, list[Row]] = {
             dropin=False)],
     "shrink": [
         Row("Shrink 300 used caches: each", "shrink", NS_AS_MS, at_most(10**6 - 1, "under 1 ms"))],
+    # The header's destroy always calls rcu_barrier(), which here means a grace period each.
     "lives": [
         Row("Create, use and destroy 300 caches in a row", "lives", NS_AS_MS, at_most_slab(3),
-            min)],
+            min, dropin_ceiling=at_most(300 * 30 * 10**6, "30 ms each"))],
     "crowd": [
         Row("10,000 caches in light use: interrupts a second", "crowd-interrupts", COUNT,
             at_most_slab(1.25, 10)),
