@@ -145,6 +145,26 @@ static void shrink_waits_for_slow_dtors(struct kunit *test)
 	KUNIT_EXPECT_EQ(test, atomic_read(ended), 4);
 }
 
+/* To shrink, this looks the same as a worker that gets no CPU time. */
+static void busy_dtor(void *obj, void *ended)
+{
+	unsigned long end = jiffies + 3 * HZ / 2;
+
+	while (time_before(jiffies, end))
+		cond_resched();
+	atomic_inc(ended);
+}
+
+static void shrink_waits_for_a_dtor_that_can_run(struct kunit *test)
+{
+	atomic_t *ended = scratch(test, sizeof(*ended));
+	struct objpool_cache *cache = CACHE(test, SZ_32K, .dtor = busy_dtor, .data = ended);
+
+	churn(test, cache, 1);
+	objpool_cache_shrink(cache);
+	KUNIT_EXPECT_EQ(test, atomic_read(ended), 1);
+}
+
 struct duel {
 	struct objpool_cache *cache;
 	atomic_t begun, ended;
@@ -191,6 +211,7 @@ static struct kunit_case cases[] = {
 	KUNIT_CASE_PARAM(blocked_clients_hold_up_no_other, ending_gen_params),
 	KUNIT_CASE_PARAM(a_shrinker_may_shrink_under_the_dtors_lock, ending_gen_params),
 	KUNIT_CASE(shrink_waits_for_slow_dtors),
+	KUNIT_CASE(shrink_waits_for_a_dtor_that_can_run),
 	KUNIT_CASE(a_free_beside_a_shrink_reaches_put),
 	{}
 };

@@ -127,8 +127,10 @@ static bool release_batch(struct objpool_cache *cache)
 
 	if ((cache->args.flags & OBJPOOL_TYPESAFE_BY_RCU) && objpool_any_gone(&gone))
 		cond_synchronize_rcu(cookie);
+	WRITE_ONCE(doomed->in_client, true);
 	for (; objpool_any_gone(&gone); cond_resched())
 		atomic_long_add(objpool_store_release(cache, &gone), &pages_released);
+	WRITE_ONCE(doomed->in_client, false);
 
 	mutex_lock(&cache->mutex);
 	doomed->releaser = NULL;
@@ -173,9 +175,19 @@ void objpool_release_now(struct objpool_cache *cache)
 		;
 }
 
+/* A worker that has yet to start, or is only short of CPU time, will get on without us. */
+static bool sleeps_in_client(struct objpool_cache *cache)
+{
+	struct objpool_doomed *doomed = cache->doomed;
+
+	lockdep_assert_held(&cache->mutex);
+	return doomed->releaser && READ_ONCE(doomed->in_client) &&
+	       !task_is_running(doomed->releaser);
+}
+
 /*
- * Wait for what the cache has doomed so far: for a second, or if @to_the_end, for as long as the
- * client's dtor or put keeps returning.
+ * Wait for what the cache has doomed so far: for a second, or if @to_the_end, until the client's
+ * dtor or put blocks for that long.
  *
  * That code may need a lock that our caller holds. A shrinker often does, and when drop_caches
  * calls one, nothing tells it from any other task. So the wait must be able to end in vain, and
@@ -207,7 +219,8 @@ void objpool_release_await(struct objpool_cache *cache, bool to_the_end)
 		/* The mutex also lets our caller see all that the dtors have done. */
 		mutex_lock(&cache->mutex);
 		waits = (int)(doomed->batches - last) < 0;
-		if (waits && returns == READ_ONCE(cache->source.returns)) {
+		if (waits && returns == READ_ONCE(cache->source.returns) &&
+		    sleeps_in_client(cache)) {
 			doomed->no_wait_until = get_jiffies_64() + GRUDGE;
 			waits = false;
 		}

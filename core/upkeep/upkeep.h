@@ -43,6 +43,7 @@ struct objpool_doomed {
 	struct task_struct *releaser;	/* has taken a batch from @gone, and is releasing it */
 	unsigned int batches;		/* released so far */
 
+	bool in_client;			/* @releaser waits for nothing of ours any more */
 	wait_queue_head_t batch_done;
 	u64 no_wait_until;		/* in jiffies; a wait for the client has been in vain */
 	struct work_struct work;	/* if there is such code */
