@@ -208,7 +208,7 @@ static void a_copy_of_a_retired_object_is_live(struct kunit *test)
 
 static __no_kasan_or_inline u64 first_word(const u64 *obj)
 {
-	return *obj;
+	return __READ_ONCE(*obj);
 }
 
 /* A user who chooses the bytes may know addresses, and may come within a bit of the key. */
