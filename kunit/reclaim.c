@@ -134,6 +134,25 @@ static bool will_wake_a_cpu(struct objpool_cache *cache)
 	       objpool_is_wished(&cache->kick, OBJPOOL_WISH_REAP);
 }
 
+/* A drain leaves these slabs in use, and as many stay so once their objects are in a magazine. */
+static void frees_after_a_drain_do_not_pin_slabs(struct kunit *test)
+{
+	struct objpool_cache *cache = CACHE(test, 512);
+	void **objs = take(test, cache, 2000);
+
+	for (int i = 0; i < 2000; i++)
+		if (i % 50)
+			objpool_cache_free(cache, objs[i]);
+	KUNIT_ASSERT_TRUE(test, eventually(READ_ONCE(cache->reaper.slabs)));
+	press_memory(test);
+	KUNIT_ASSERT_TRUE(test, eventually(!will_wake_a_cpu(cache)));
+	move_to(test, 1);
+	for (int i = 0; i < 2000; i += 50)
+		objpool_cache_free(cache, objs[i]);
+	move_to(test, 0);
+	KUNIT_EXPECT_TRUE(test, eventually(pages_while_in_use(test, cache) <= 16));
+}
+
 /* All kinds at once, since this takes seconds. */
 static void an_idle_cache_gives_all_back_and_rests(struct kunit *test)
 {
@@ -174,6 +193,7 @@ static struct kunit_case cases[] = {
 	KUNIT_CASE_PARAM(shrink_races_with_users, each_kind),
 	KUNIT_CASE(pressure_takes_empty_slabs_at_once),
 	KUNIT_CASE(pressure_reaches_the_magazines),
+	KUNIT_CASE(frees_after_a_drain_do_not_pin_slabs),
 	KUNIT_CASE(an_idle_cache_gives_all_back_and_rests),
 	{}
 };

@@ -42,16 +42,18 @@ static unsigned long slabs_in_use(struct objpool_cache *cache)
 
 /*
  * Whether a good part of the slabs may be in use only for the few objects that
- * magazines have of each. If the last drain left as many, they were not.
+ * magazines have of each. If the last drain left as many, they were not, unless
+ * most of the objects that held them then have been freed since.
  */
-static bool may_be_pinned(struct objpool_cache *cache)
+static bool may_be_pinned(struct objpool_cache *cache, unsigned long active)
 {
 	unsigned long slabs = slabs_in_use(cache);
+	bool as_before = slabs == cache->reaper.slabs && active >= cache->reaper.active / 2;
 	int nid;
 
 	/* A store's slabs cannot be counted, and it is sparse for one round only. */
 	if (!cache->args.store &&
-	    (slabs == cache->reaper.slabs || slabs > 8UL * cache->layout.batch * num_online_cpus()))
+	    (as_before || slabs > 8UL * cache->layout.batch * num_online_cpus()))
 		return false;
 	objpool_for_each_nid(nid)
 		if (objpool_store_is_sparse(cache, nid))
@@ -70,7 +72,9 @@ static bool begin_visit(struct objpool_cache *cache, bool short_of_memory)
 	reaper->visiting = true;
 	reaper->idle = stats.allocs + stats.frees == reaper->calls;
 	reaper->calls = stats.allocs + stats.frees;
-	reaper->drains = reaper->idle || short_of_memory || may_be_pinned(cache);
+	reaper->drains = reaper->idle || short_of_memory || may_be_pinned(cache, stats.active);
+	if (reaper->drains)
+		reaper->active = stats.active;
 	reaper->closed = reaper->drains && objpool_mags_in_use(cache);
 	if (reaper->closed)
 		objpool_gates_close(&cache->gate);

@@ -24,6 +24,7 @@ struct objpool_resize {
 struct objpool_reaper {
 	u64 calls;			/* that the cache had seen at the last round */
 	unsigned long slabs;		/* in use after the last drain */
+	unsigned long active;		/* objects that were live before it */
 	bool visiting, idle, drains, closed;	/* in this round */
 };
 
