@@ -128,6 +128,16 @@ static void a_shrinker_may_shrink_under_the_dtors_lock(struct kunit *test)
 					   atomic_read(&client->ended)));
 }
 
+static void expect_shrink_to_await(struct kunit *test, void (*dtor)(void *obj, void *ended), int n)
+{
+	atomic_t *ended = scratch(test, sizeof(*ended));
+	struct objpool_cache *cache = CACHE(test, SZ_32K, .dtor = dtor, .data = ended);
+
+	churn(test, cache, n);
+	objpool_cache_shrink(cache);
+	KUNIT_EXPECT_EQ(test, atomic_read(ended), n);
+}
+
 static void sleepy_dtor(void *obj, void *ended)
 {
 	msleep(400);
@@ -137,12 +147,7 @@ static void sleepy_dtor(void *obj, void *ended)
 /* Together they take longer than shrink would wait for one that is blocked. */
 static void shrink_waits_for_slow_dtors(struct kunit *test)
 {
-	atomic_t *ended = scratch(test, sizeof(*ended));
-	struct objpool_cache *cache = CACHE(test, SZ_32K, .dtor = sleepy_dtor, .data = ended);
-
-	churn(test, cache, 4);
-	objpool_cache_shrink(cache);
-	KUNIT_EXPECT_EQ(test, atomic_read(ended), 4);
+	expect_shrink_to_await(test, sleepy_dtor, 4);
 }
 
 /* To shrink, this looks the same as a worker that gets no CPU time. */
@@ -157,12 +162,7 @@ static void busy_dtor(void *obj, void *ended)
 
 static void shrink_waits_for_a_dtor_that_can_run(struct kunit *test)
 {
-	atomic_t *ended = scratch(test, sizeof(*ended));
-	struct objpool_cache *cache = CACHE(test, SZ_32K, .dtor = busy_dtor, .data = ended);
-
-	churn(test, cache, 1);
-	objpool_cache_shrink(cache);
-	KUNIT_EXPECT_EQ(test, atomic_read(ended), 1);
+	expect_shrink_to_await(test, busy_dtor, 1);
 }
 
 struct duel {
