@@ -1,29 +1,28 @@
 # SPDX-License-Identifier: GPL-2.0
 
-# Directories of further modules, such as OBJPOOL_WITH="samples kunit". Three have a second name.
-with := $(patsubst dropin/tests,tests/dropin,$(patsubst torture,tests/torture, \
-	$(patsubst torture/faults,tests/faults,$(OBJPOOL_WITH))))
-
 obj-m += objpool.o
 # The layers, from the top. A file calls only those after it, and "make lint" holds it to that.
-objpool-y := objpool-main.o $(addprefix core/front/, heap.o large.o life.o cgroup.o)
+objpool-y := objpool-main.o $(addprefix core/front/, heap.o large.o cache.o)
 objpool-$(CONFIG_DEBUG_FS) += core/front/debugfs.o
-objpool-y += $(addprefix core/upkeep/, resize.o walk.o sites.o pressure.o workers.o reaper.o \
-	drain.o release.o rcu.o stats.o)
-objpool-y += $(addprefix core/calls/, shared.o relocate.o alloc.o request.o gather.o free.o \
-	double_free.o equip.o)
-objpool-y += $(addprefix core/guarantee/, limit.o recall.o loan.o reserve.o quota.o defer.o)
-objpool-y += $(addprefix core/caching/, magazine.o depot.o)
-objpool-y += $(addprefix core/store/, store.o stock.o pile.o source.o ready.o trays.o \
-	pages.o refs.o compact.o repack.o descriptor.o slab.o empty.o)
+objpool-y += $(addprefix core/front/, resize.o walk.o sites.o async.o)
+objpool-y += $(addprefix core/reclaim/, memcg.o pressure.o reaper.o drain.o release.o)
+objpool-y += $(addprefix core/calls/, stats.o shared.o relocate.o alloc.o request.o gather.o \
+	free_rcu.o free.o double_free.o equip.o)
+objpool-y += $(addprefix core/limit/, limit.o flush.o loan.o)
+objpool-y += core/reserve/reserve.o core/limit/quota.o
+objpool-y += $(addprefix core/cpu/, magazine.o depot.o)
+objpool-y += $(addprefix core/backend/, defer.o backend.o)
+objpool-y += $(addprefix core/backend/store/, stock.o pile.o store.o ready.o trays.o slub.o)
+objpool-y += $(addprefix core/backend/slab/, pages.o refs.o compact.o repack.o descriptor.o \
+	slab.o empty.o)
 objpool-y += $(addprefix core/observe/, hooks.o debug.o)
-objpool-y += $(addprefix core/base/, account.o kick.o wait.o inject.o gate.o registry.o report.o \
-	layout.o slub.o owner.o zero.o lock.o machine.o)
+objpool-y += $(addprefix core/base/, account.o pending.o wait.o inject.o gate.o registry.o \
+	report.o layout.o owner.o zero.o lock.o machine.o)
 
 # The tests need a validator and a few more exports. No other build has them.
-ifneq ($(filter kunit tests/%,$(with)),)
+ifneq ($(filter kunit tests/%,$(OBJPOOL_WITH)),)
 objpool-y += tests/inside/check.o tests/inside/exports.o
-CFLAGS_core/store/pages.o := -DOBJPOOL_TESTING
+CFLAGS_core/backend/slab/pages.o := -DOBJPOOL_TESTING
 endif
 
 # For <trace/define_trace.h>
@@ -35,4 +34,5 @@ $(obj)/objpool-main.o: $(src)/objpool.c FORCE
 
 obj-m += dropin/
 
-obj-m += $(addsuffix /,$(with))
+# Directories of further modules, such as OBJPOOL_WITH="samples kunit"
+obj-m += $(addsuffix /,$(OBJPOOL_WITH))

@@ -29,12 +29,12 @@ static struct notifier_block module_notifier = { .notifier_call = module_event }
 
 static int __init objpool_module_init(void)
 {
-	int err = objpool_queues_create() ?: objpool_release_init() ?: objpool_cgroup_init() ?:
+	int err = objpool_queues_create() ?: objpool_release_init() ?: objpool_memcg_init() ?:
 		  objpool_descriptors_init() ?: objpool_pressure_init();
 
 	if (err) {
 		objpool_descriptors_exit();
-		objpool_cgroup_exit();
+		objpool_memcg_exit();
 		objpool_release_exit();
 		objpool_queues_destroy();
 		return err;
@@ -55,9 +55,9 @@ static void dispose_of(struct objpool_cache *cache)
 
 	if (objpool_is_dead(cache)) {
 		objpool_unregister(&cache->registry);
-		objpool_bury(cache);
+		objpool_cache_teardown(cache);
 		if (last)
-			objpool_heap_bury(heap);
+			objpool_heap_teardown(heap);
 		return;
 	}
 	pr_err("%s: was never destroyed\n", (heap ? heap->own : cache)->log.name);
@@ -74,7 +74,7 @@ static void __exit objpool_module_exit(void)
 		dispose_of(list_first_entry(&objpool_caches, struct objpool_cache, registry));
 	objpool_debugfs_exit();
 	objpool_pressure_exit();
-	objpool_cgroup_exit();
+	objpool_memcg_exit();
 	objpool_reaper_exit();
 	objpool_release_exit();
 	objpool_queues_destroy();

@@ -182,7 +182,7 @@ struct objpool_mag {
 	};
 	u8 capacity;		/* 0 while it is shut */
 	u8 batch;		/* objects that the next refill takes */
-	unsigned int strays;	/* objects of other nodes that it got since it was empty */
+	unsigned int nr_remote;	/* objects of other nodes that it got since it was empty */
 	unsigned long mark;	/* of the slabs whose objects the inline path lets in */
 	unsigned long slab_stamp;	/* the same for the pages of a kmem_cache */
 	u64 loaded;		/* what refills added, less what flushes took */
@@ -250,12 +250,12 @@ struct objpool_heap_map {
 #define __OBJPOOL_GFP_REFUSED	(__GFP_DMA | __GFP_DMA32 | __GFP_HIGHMEM | __GFP_MOVABLE)
 #define __OBJPOOL_GFP_SLOW	(__OBJPOOL_GFP_REFUSED | __GFP_THISNODE | __GFP_ACCOUNT)
 
-/* @maker is any address in the module that is to destroy it. */
+/* @owner is any address in the module that is to destroy it. */
 struct objpool_cache *__objpool_cache_create(const char *name, size_t size,
 					     const struct objpool_cache_args *args,
-					     const void *maker);
+					     const void *owner);
 struct objpool_heap *__objpool_heap_create(const char *name, const struct objpool_heap_args *args,
-					   const void *maker);
+					   const void *owner);
 void *__objpool_cache_alloc(struct objpool_cache *cache, gfp_t gfp);
 void __objpool_cache_free(struct objpool_cache *cache, void *obj);
 void __objpool_cache_free_rcu(struct objpool_cache *cache, void *obj, struct rcu_head *head);

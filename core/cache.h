@@ -17,7 +17,7 @@
 #include "base/count.h"
 #include "base/gate.h"
 #include "base/inject.h"
-#include "base/kick.h"
+#include "base/pending.h"
 #include "base/layout.h"
 #include "base/lock.h"
 #include "base/machine.h"
@@ -27,13 +27,13 @@
 #include "base/wait.h"
 #include "base/zero.h"
 #include "observe/observe.h"
-#include "store/slab.h"
-#include "store/stock.h"
-#include "store/store.h"
-#include "caching/caching.h"
-#include "guarantee/guarantee.h"
+#include "backend/slab/slab.h"
+#include "backend/store/store.h"
+#include "backend/backend.h"
+#include "cpu/cpu.h"
+#include "limit/limit.h"
 #include "calls/calls.h"
-#include "upkeep/upkeep.h"
+#include "reclaim/reclaim.h"
 
 struct objpool_cache {
 	/* Read by every call, and seldom written. */
@@ -49,7 +49,7 @@ struct objpool_cache {
 	struct objpool_loans loans;		/* loan.c */
 	u8 *equipped;				/* equip.c: for each CPU */
 	unsigned int rcu_offset;		/* double_free.c: of an object's rcu_head */
-	struct objpool_kick kick;		/* kick.c */
+	struct objpool_pending pending;		/* kick.c */
 	struct objpool_share share;		/* quota.c */
 	unsigned long margin;			/* limit.c: with less room, the limit is near */
 
@@ -64,12 +64,12 @@ struct objpool_cache {
 	struct objpool_waiters waiters;		/* wait.c */
 
 	struct objpool_counts counts ____cacheline_aligned_in_smp;	/* count.h */
-	atomic_t sheds_owed;			/* store.c: by frees with interrupts off */
+	atomic_t trims_owed;			/* store.c: by frees with interrupts off */
 	struct objpool_trays trays;		/* trays.c */
 	struct objpool_inject inject;		/* inject.c */
 	struct objpool_account own_account;	/* account.c */
 	struct objpool_log log;			/* report.c */
-	const void *maker;			/* life.c: an address in that module */
+	const void *owner;			/* life.c: an address in that module */
 	struct list_head registry;		/* registry.c */
 
 	/* Held to drain or to trim the cache; never over a callback, or reclaim. */
@@ -79,7 +79,7 @@ struct objpool_cache {
 	struct objpool_resize resize;		/* resize.c */
 	struct objpool_reaper reaper;		/* reaper.c */
 	struct objpool_workers workers;		/* workers.c */
-	struct objpool_doomed *doomed;		/* release.c */
+	struct objpool_release *release;		/* release.c */
 	struct objpool_rcu rcu;			/* rcu.c */
 	struct objpool_watch *watch;		/* cgroup.c */
 	struct dentry *dir;			/* debugfs.c */
@@ -91,11 +91,11 @@ struct objpool_cache {
 			struct objpool_node slabs;	/* slab.c, empty.c */
 			struct objpool_pile pile;	/* pile.c, stock.c */
 		};
-	} ____cacheline_aligned_in_smp nodes[];	/* OBJPOOL_NR_NODES */
+	} ____cacheline_aligned_in_smp nodes[];	/* OBJPOOL_NR_LISTS */
 };
 
 #define objpool_for_each_nid(nid) for (nid = 0; nid < nr_node_ids; nid++)
-#define objpool_for_each_nid_and_scarce(nid) for (nid = 0; nid < OBJPOOL_NR_NODES; nid++)
+#define objpool_for_each_list(nid) for (nid = 0; nid < OBJPOOL_NR_LISTS; nid++)
 
 static inline bool objpool_is_dead(const struct objpool_cache *cache)
 {
@@ -109,7 +109,7 @@ static inline bool objpool_is_orphan(const struct objpool_cache *cache)
 }
 
 /* Whether it keeps the books of one. Once it does, it always will. */
-static inline bool objpool_has_limit(const struct objpool_cache *cache)
+static inline bool objpool_quota_active(const struct objpool_cache *cache)
 {
 	return READ_ONCE(cache->quota->limit);
 }
@@ -118,14 +118,14 @@ static inline bool objpool_has_limit(const struct objpool_cache *cache)
  * Unless the cache has a limit, note that @n objects would have been charged to one, and
  * return true. Preemption is off, so a grace period after a first limit the notes are final.
  */
-static __always_inline bool objpool_skip_books(struct objpool_cache *cache, long n)
+static __always_inline bool objpool_skip_charge(struct objpool_cache *cache, long n)
 {
 	bool skips;
 
 	preempt_disable();
-	skips = !objpool_has_limit(cache);
+	skips = !objpool_quota_active(cache);
 	if (skips)
-		objpool_count_unbooked(&cache->counts, n);
+		objpool_note_skipped_charge(&cache->counts, n);
 	preempt_enable();
 	return skips;
 }

@@ -14,7 +14,7 @@
 
 /* life.c */
 struct objpool_cache *objpool_shared_create(const char *name, struct kmem_cache *slab,
-					    const void *maker);
+					    const void *owner);
 bool objpool_debug_is_on(void);
 
 /* shared.c */

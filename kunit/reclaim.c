@@ -131,7 +131,7 @@ static void pressure_reaches_the_magazines(struct kunit *test)
 static bool will_wake_a_cpu(struct objpool_cache *cache)
 {
 	return READ_ONCE(cache->reaper.visiting) ||
-	       objpool_is_wished(&cache->kick, OBJPOOL_WISH_REAP);
+	       objpool_is_pending(&cache->pending, OBJPOOL_WORK_REAP);
 }
 
 /* A drain leaves these slabs in use, and as many stay so once their objects are in a magazine. */

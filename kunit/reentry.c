@@ -85,7 +85,7 @@ static bool is_storm(struct tracer *tracer, struct target *target)
 {
 	tracer->streak = in_hardirq() ? tracer->streak + 1 : 0;
 	if (tracer->streak == STORM && target->cache &&
-	    irq_work_is_busy(&target->cache->kick.irq_work))
+	    irq_work_is_busy(&target->cache->pending.irq_work))
 		tracer->storms++;
 	return tracer->streak >= STORM;
 }

@@ -89,7 +89,7 @@ bool objpool_account_is_full(const struct objpool_account *account)
 /* A caller has asked for a charge. That is no error, but its memory escapes its cgroup. */
 void objpool_account_warn(struct objpool_account *account, const struct objpool_log *log)
 {
-	if (!READ_ONCE(account->quiet) && !objpool_is_intruder() && !xchg(&account->quiet, true))
+	if (!READ_ONCE(account->quiet) && objpool_allow_spin() && !xchg(&account->quiet, true))
 		pr_warn("%s: __GFP_ACCOUNT is ignored: use OBJPOOL_ACCOUNT, or the slab store\n",
 			log->name);
 }

@@ -14,7 +14,7 @@ struct objpool_cpu_counts {
 
 struct objpool_counts {
 	struct objpool_cpu_counts __percpu *cpus;
-	atomic_t __percpu *unbooked;		/* see objpool_skip_books(); it may wrap */
+	atomic_t __percpu *unbooked;		/* see objpool_skip_charge(); it may wrap */
 	atomic64_t failures;
 	atomic_long_t large, large_bytes;	/* a heap's live objects that are in no slab */
 };
@@ -45,7 +45,7 @@ static inline void objpool_count_frees(struct objpool_counts *counts, long n)
 	put_cpu_ptr(counts->cpus);
 }
 
-static inline void objpool_count_unbooked(struct objpool_counts *counts, long n)
+static inline void objpool_note_skipped_charge(struct objpool_counts *counts, long n)
 {
 	lockdep_assert_preemption_disabled();
 	atomic_add(n, this_cpu_ptr(counts->unbooked));

@@ -12,22 +12,22 @@ enum {
 	OBJPOOL_SLOW_SANITIZE	= BIT(1),	/* a KASAN, KMSAN or kmemleak kernel */
 	OBJPOOL_SLOW_TRACE	= BIT(2),
 	OBJPOOL_SLOW_FAIL	= BIT(3),	/* failures are being injected */
-	OBJPOOL_SLOW_CTOR	= BIT(4),	/* zeroes must be refused */
+	OBJPOOL_SLOW_NO_ZERO	= BIT(4),	/* zeroes must be refused */
 	OBJPOOL_SLOW_WIPE	= BIT(5),	/* init_on_free */
 	OBJPOOL_SLOW_NEAR	= BIT(6),	/* the limit is near */
 	OBJPOOL_SLOW_SHORT	= BIT(7),	/* frees must refill the reserve */
 	OBJPOOL_SLOW_RMB	= BIT(8),	/* frees need a barrier to see SHORT */
 	OBJPOOL_SLOW_DEAD	= BIT(9),	/* destroyed with live objects */
-	OBJPOOL_SLOW_STORE	= BIT(10),	/* a store's objects have no mark */
+	OBJPOOL_SLOW_UNMARKED	= BIT(10),	/* a store's objects have no mark */
 	OBJPOOL_SLOW_DIRECT	= BIT(11),	/* the store must see every call */
 	OBJPOOL_SLOW_EXACT	= BIT(12),	/* zeroing must not round the size up */
 	OBJPOOL_SLOW_KEYLESS	= BIT(13),	/* an object has no word of its own for the key */
 	OBJPOOL_SLOW_RCU	= BIT(14),	/* a free must look for an earlier one by RCU */
 
-	OBJPOOL_SLOW_HOOKS	= OBJPOOL_SLOW_DEBUG | OBJPOOL_SLOW_SANITIZE | OBJPOOL_SLOW_TRACE |
+	OBJPOOL_SLOW_GENERAL	= OBJPOOL_SLOW_DEBUG | OBJPOOL_SLOW_SANITIZE | OBJPOOL_SLOW_TRACE |
 				  OBJPOOL_SLOW_DEAD | OBJPOOL_SLOW_DIRECT | OBJPOOL_SLOW_EXACT,
-	OBJPOOL_SLOW_ON_ALLOC	= OBJPOOL_SLOW_HOOKS | OBJPOOL_SLOW_FAIL,
-	OBJPOOL_SLOW_ON_FREE	= OBJPOOL_SLOW_HOOKS | OBJPOOL_SLOW_WIPE,
+	OBJPOOL_SLOW_ON_ALLOC	= OBJPOOL_SLOW_GENERAL | OBJPOOL_SLOW_FAIL,
+	OBJPOOL_SLOW_ON_FREE	= OBJPOOL_SLOW_GENERAL | OBJPOOL_SLOW_WIPE,
 };
 
 /* @lock, which is the cache's, protects all that changes. Calls read without it. */

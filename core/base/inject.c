@@ -10,7 +10,7 @@ static void update_gate(struct objpool_inject *inject, struct objpool_gate *gate
 	unsigned long flags;
 
 	/* The gate stays closed, which is only slower. */
-	if (objpool_is_intruder())
+	if (!objpool_allow_spin())
 		return;
 	flags = objpool_lock(gate->lock);
 	objpool_set_slow_locked(gate, OBJPOOL_SLOW_FAIL, objpool_may_fail(inject));

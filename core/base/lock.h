@@ -42,17 +42,17 @@ do {						\
  * Read a word that whoever has its lock, or its CPU, changes by plain stores. The race is
  * benign: the result is a hint, is checked, or is a figure that is exact only while idle.
  */
-#define objpool_glance(word)	data_race(READ_ONCE(word))
+#define objpool_read_racy(word)	data_race(READ_ONCE(word))
 
-static __always_inline unsigned int objpool_glance_next_cpu(int cpu, const struct cpumask *mask)
+static __always_inline unsigned int objpool_next_cpu_racy(int cpu, const struct cpumask *mask)
 {
 	/* A CPU that joins or leaves the mask meanwhile may be seen or not. */
 	return data_race(cpumask_next(cpu, mask));
 }
 
 /* for_each_cpu(), without the mask's lock. */
-#define objpool_glance_each_cpu(cpu, mask) \
-	for ((cpu) = -1; (cpu) = objpool_glance_next_cpu(cpu, mask), (cpu) < nr_cpu_ids;)
+#define objpool_for_each_cpu_racy(cpu, mask) \
+	for ((cpu) = -1; (cpu) = objpool_next_cpu_racy(cpu, mask), (cpu) < nr_cpu_ids;)
 
 static __always_inline bool objpool_may_spin(enum objpool_rank rank)
 {
@@ -63,9 +63,9 @@ static __always_inline bool objpool_may_spin(enum objpool_rank rank)
  * An intruder is a call in NMI, or one that has come in under a lock of ours. It
  * may only try locks. Ask before taking any.
  */
-static __always_inline bool objpool_is_intruder(void)
+static __always_inline bool objpool_allow_spin(void)
 {
-	return !objpool_may_spin(OBJPOOL_RANK_CACHE);
+	return objpool_may_spin(OBJPOOL_RANK_CACHE);
 }
 
 static __always_inline unsigned long objpool_note_rank(enum objpool_rank rank)

@@ -12,8 +12,8 @@
 struct workqueue_struct *objpool_free_wq, *objpool_grow_wq, *objpool_client_wq;
 DEFINE_PER_CPU(unsigned long, objpool_idle_bytes);
 DEFINE_PER_CPU(unsigned long, objpool_pages_released);
-atomic64_t objpool_late_bytes;
-int objpool_homes[MAX_NUMNODES] __read_mostly;
+atomic64_t objpool_rcu_delayed_bytes;
+int objpool_mem_nodes[MAX_NUMNODES] __read_mostly;
 void *objpool_linear_end __read_mostly;
 EXPORT_SYMBOL_GPL(objpool_linear_end);
 
@@ -49,7 +49,7 @@ unsigned long objpool_sum(unsigned long __percpu *figure)
 }
 
 /* Give each node the nearest that has memory for the kernel. A stale answer only costs speed. */
-void objpool_find_homes(void)
+void objpool_update_mem_nodes(void)
 {
 	int nid, other;
 
@@ -59,12 +59,12 @@ void objpool_find_homes(void)
 		for_each_node_state(other, N_NORMAL_MEMORY)
 			if (node_distance(nid, other) < node_distance(nid, home))
 				home = other;
-		WRITE_ONCE(objpool_homes[nid], home);
+		WRITE_ONCE(objpool_mem_nodes[nid], home);
 	}
 }
 
 /* Not every architecture raises high_memory for memory that is added, but its node spans it. */
-void objpool_find_linear_end(void)
+void objpool_update_linear_end(void)
 {
 	static DEFINE_MUTEX(lock);
 	void *end;

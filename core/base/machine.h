@@ -31,20 +31,20 @@ static inline void objpool_credit_reclaim(unsigned long pages)
 }
 
 /* What stores that free their pages by RCU have had back, since anybody last waited for that. */
-extern atomic64_t objpool_late_bytes;
+extern atomic64_t objpool_rcu_delayed_bytes;
 
 /* Whether a hard interrupt may call the allocators. Lockdep may hold any kernel to RT's rule. */
 #define OBJPOOL_MM_IN_IRQ \
 	(!IS_ENABLED(CONFIG_PREEMPT_RT) && !IS_ENABLED(CONFIG_PROVE_RAW_LOCK_NESTING))
 
-extern int objpool_homes[MAX_NUMNODES];
+extern int objpool_mem_nodes[MAX_NUMNODES];
 extern void *objpool_linear_end;
 
 int objpool_queues_create(void);
 void objpool_queues_destroy(void);
 unsigned long objpool_sum(unsigned long __percpu *figure);
-void objpool_find_homes(void);
-void objpool_find_linear_end(void);
+void objpool_update_mem_nodes(void);
+void objpool_update_linear_end(void);
 bool objpool_mm_is_nested(void);
 bool objpool_mm_begin(bool in_irq_work);
 void objpool_mm_end(void);
@@ -61,14 +61,14 @@ static inline gfp_t objpool_gfp_nowait(gfp_t gfp)
 }
 
 /* Where @cpu gets its memory. Unlike cpu_to_mem(), on x86 too this is a node that has some. */
-static inline int objpool_home_of(int cpu)
+static inline int objpool_cpu_mem_node(int cpu)
 {
-	return IS_ENABLED(CONFIG_NUMA) ? READ_ONCE(objpool_homes[max(cpu_to_node(cpu), 0)]) : 0;
+	return IS_ENABLED(CONFIG_NUMA) ? READ_ONCE(objpool_mem_nodes[max(cpu_to_node(cpu), 0)]) : 0;
 }
 
-static inline int objpool_home(void)
+static inline int objpool_mem_node(void)
 {
-	return IS_ENABLED(CONFIG_NUMA) ? READ_ONCE(objpool_homes[numa_node_id()]) : 0;
+	return IS_ENABLED(CONFIG_NUMA) ? READ_ONCE(objpool_mem_nodes[numa_node_id()]) : 0;
 }
 
 #endif /* OBJPOOL_MACHINE_H */

@@ -31,7 +31,7 @@ void objpool_owner_mark(const struct objpool_slab *slab)
 	bool second = slab->order != layout->order || layout->lone || slab->unkeyed;
 
 	WRITE_ONCE(virt_to_folio(slab->base)->index,
-		   objpool_mark(slab->cache, slab->nid + (second ? OBJPOOL_NR_NODES : 0)));
+		   objpool_mark(slab->cache, slab->nid + (second ? OBJPOOL_NR_LISTS : 0)));
 }
 
 void objpool_owner_set(struct page *page, struct objpool_slab *slab)
@@ -57,7 +57,7 @@ static bool has_mark_of(const struct folio *folio, const struct objpool_cache *c
 	/* The page may be another's, who is changing it. Ours keeps its mark. */
 	unsigned long mark = data_race(folio->index);
 
-	return (mark & 1) && objpool_mark_nid(cache, mark) < 2 * OBJPOOL_NR_NODES;
+	return (mark & 1) && objpool_mark_nid(cache, mark) < 2 * OBJPOOL_NR_LISTS;
 }
 
 /* The slab of @cache that holds @addr, which may be any address at all. */
@@ -86,7 +86,7 @@ struct objpool_slab *objpool_slab_find(const void *addr)
 		return NULL;
 
 	/* Another's page may have anything here. Ours leads to a descriptor that leads back. */
-	slab = objpool_glance(folio->private);
+	slab = objpool_read_racy(folio->private);
 	if (!slab || !virt_addr_valid(slab) || get_kernel_nofault(cache, &slab->cache) ||
 	    !has_mark_of(folio, cache) || !virt_addr_valid(cache) ||
 	    get_kernel_nofault(base, &slab->base))

@@ -120,7 +120,7 @@ static __always_inline int objpool_slub_nid(const struct page *page)
 }
 
 /* Whether a slab was made from the emergency reserves. */
-static __always_inline bool objpool_slub_is_scarce(struct folio *folio)
+static __always_inline bool objpool_slub_is_pfmemalloc(struct folio *folio)
 {
 	return folio_test_active(folio);
 }
@@ -165,7 +165,7 @@ static __always_inline unsigned long objpool_slub_fences(void)
 }
 
 /* Whether slab may have more to do for a free of @obj than to list it. Mostly, one test tells. */
-static __always_inline bool objpool_slub_is_special(const struct folio *folio, const void *obj)
+static __always_inline bool objpool_slub_is_uncacheable(const struct folio *folio, const void *obj)
 {
 	if (likely(!(objpool_slub_charges(folio) | objpool_slub_fences())))
 		return false;

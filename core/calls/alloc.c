@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 /* Allocation, where the inline path does not reach: the ways in, and the short ways out. */
 
-#include "../caching/magazine.h"
+#include "../cpu/magazine.h"
 #include "double_free.h"
 #include "equip.h"
 
@@ -14,7 +14,7 @@ bool objpool_gfp_ok(struct objpool_cache *cache, gfp_t gfp)
 		objpool_report(&cache->log, NULL, 0,
 			       "cannot allocate from a DMA zone, highmem or movable memory: %pGg",
 			       &gfp);
-	else if (unlikely((gfp & __GFP_ZERO) && objpool_slow(&cache->gate, OBJPOOL_SLOW_CTOR)))
+	else if (unlikely((gfp & __GFP_ZERO) && objpool_slow(&cache->gate, OBJPOOL_SLOW_NO_ZERO)))
 		objpool_report(&cache->log, NULL, 0, "cannot zero an object that %s",
 			       cache->source.ops.opaque ? "is opaque" : "has a ctor");
 	else
@@ -30,11 +30,11 @@ static __always_inline gfp_t slow_bits(const struct objpool_cache *cache, gfp_t 
 }
 
 /* A store is about to make an object that suits no other caller, and a free cannot tell which. */
-static void mind_special(struct objpool_cache *cache, struct objpool_request *req)
+static void note_uncacheable(struct objpool_cache *cache, struct objpool_request *req)
 {
-	req->special = unlikely(req->gfp & (__OBJPOOL_GFP_REFUSED | __GFP_ACCOUNT)) &&
+	req->uncacheable = unlikely(req->gfp & (__OBJPOOL_GFP_REFUSED | __GFP_ACCOUNT)) &&
 		       cache->args.store;
-	if (req->special && req->may_grow && !objpool_is_direct(cache))
+	if (req->uncacheable && req->may_grow && !objpool_is_direct(cache))
 		objpool_set_slow(&cache->gate, OBJPOOL_SLOW_DIRECT, true);
 }
 
@@ -46,13 +46,13 @@ noinline void *objpool_refill_and_pop(struct objpool_cache *cache)
 
 	if (unlikely(!mag))
 		return NULL;
-	if (!mag->level && objpool_has_limit(cache))
+	if (!mag->level && objpool_quota_active(cache))
 		objpool_limit_refill(cache, mag);
 	else if (!mag->level)
-		objpool_mag_refill(cache, mag, objpool_home(), SIZE_MAX);
+		objpool_mag_refill(cache, mag, objpool_mem_node(), SIZE_MAX);
 	obj = objpool_mag_pop(mag);
 	objpool_mag_leave(cache, mag);
-	objpool_limit_kick(cache);
+	objpool_limit_run_pending(cache);
 	return obj;
 }
 
@@ -69,7 +69,7 @@ static bool choose_node(struct objpool_cache *cache, struct objpool_request *req
 {
 	bool binding = req->gfp & __GFP_THISNODE;
 
-	req->nid = objpool_home();
+	req->nid = objpool_mem_node();
 	if (likely(node == NUMA_NO_NODE)) {
 		req->placed = binding;
 		return true;
@@ -98,10 +98,10 @@ static bool fill_request(struct objpool_cache *cache, struct objpool_request *re
 
 	/* Hooks made this call miss the short way, which is no reason to miss its objects. */
 	if (slow && !(slow & (OBJPOOL_SLOW_FAIL | OBJPOOL_SLOW_DIRECT)) && req->n == 1 &&
-	    !req->placed && !req->special) {
+	    !req->placed && !req->uncacheable) {
 		*req->objs = take_cached(cache);
 		if (*req->objs) {
-			objpool_kick(&cache->kick);
+			objpool_run_pending(&cache->pending);
 			return true;
 		}
 	}
@@ -131,7 +131,7 @@ static __always_inline void hand_out_many(struct objpool_cache *cache, gfp_t gfp
 /* Ready a request's objects for its caller. */
 void objpool_hand_over(struct objpool_cache *cache, struct objpool_request *req)
 {
-	if (likely(!objpool_slow(&cache->gate, OBJPOOL_SLOW_HOOKS | OBJPOOL_SLOW_KEYLESS))) {
+	if (likely(!objpool_slow(&cache->gate, OBJPOOL_SLOW_GENERAL | OBJPOOL_SLOW_KEYLESS))) {
 		hand_out_many(cache, req->gfp, req->n, req->objs);
 		return;
 	}
@@ -148,11 +148,11 @@ void objpool_hand_over(struct objpool_cache *cache, struct objpool_request *req)
 /* The long way, which can do everything. */
 static bool alloc_objects(struct objpool_cache *cache, struct objpool_request *req, int node)
 {
-	req->intruder = objpool_is_intruder();
-	req->may_grow = __objpool_may_grow(req->gfp) && !req->intruder;
+	req->allow_spin = objpool_allow_spin();
+	req->may_grow = __objpool_may_grow(req->gfp) && req->allow_spin;
 	if (req->may_grow)
 		might_alloc(req->gfp);
-	mind_special(cache, req);
+	note_uncacheable(cache, req);
 	if (unlikely(!objpool_gfp_ok(cache, req->gfp) || !choose_node(cache, req, node) ||
 		     !fill_request(cache, req))) {
 		objpool_count_failures(&cache->counts, 1);
@@ -175,7 +175,7 @@ static noinline void *alloc_one(struct objpool_cache *cache, gfp_t gfp, size_t s
 /* The short way, if only an empty magazine or a near limit turned the call from the inline path. */
 static __always_inline void *alloc_cached(struct objpool_cache *cache, gfp_t gfp)
 {
-	unsigned int bars = OBJPOOL_SLOW_ON_ALLOC | (gfp & __GFP_ZERO ? OBJPOOL_SLOW_CTOR : 0);
+	unsigned int bars = OBJPOOL_SLOW_ON_ALLOC | (gfp & __GFP_ZERO ? OBJPOOL_SLOW_NO_ZERO : 0);
 	void *obj;
 
 	if (unlikely(slow_bits(cache, gfp)) || unlikely(objpool_slow(&cache->gate, bars)))
@@ -196,7 +196,7 @@ void *objpool_alloc_sized(struct objpool_cache *cache, gfp_t gfp, size_t size, u
 void *__objpool_cache_alloc(struct objpool_cache *cache, gfp_t gfp)
 {
 	unsigned int slow = objpool_slow(&cache->gate, OBJPOOL_SLOW_ON_ALLOC | OBJPOOL_SLOW_NEAR |
-					 OBJPOOL_SLOW_CTOR | OBJPOOL_SLOW_KEYLESS);
+					 OBJPOOL_SLOW_NO_ZERO | OBJPOOL_SLOW_KEYLESS);
 	void *obj;
 
 	if (slow == OBJPOOL_SLOW_NEAR && likely(!(gfp & __OBJPOOL_GFP_SLOW))) {
@@ -204,7 +204,7 @@ void *__objpool_cache_alloc(struct objpool_cache *cache, gfp_t gfp)
 		obj = objpool_loan_pop(&cache->loans);
 		if (likely(obj))
 			return __objpool_hand_out(&cache->front, gfp, obj);
-	} else if (slow == (OBJPOOL_SLOW_CTOR | OBJPOOL_SLOW_KEYLESS) && cache->source.ops.opaque &&
+	} else if (slow == (OBJPOOL_SLOW_NO_ZERO | OBJPOOL_SLOW_KEYLESS) && cache->source.ops.opaque &&
 		   likely(!(gfp & (__OBJPOOL_GFP_SLOW | __GFP_ZERO)))) {
 		/* So does a handle, through which the inline path would clear a key. */
 		obj = __objpool_pop(&cache->gate.inner);
@@ -217,7 +217,7 @@ EXPORT_SYMBOL_GPL(__objpool_cache_alloc);
 
 void *objpool_cache_alloc_node(struct objpool_cache *cache, gfp_t gfp, int node)
 {
-	if (node != NUMA_NO_NODE && (nr_online_nodes > 1 || node != objpool_home()))
+	if (node != NUMA_NO_NODE && (nr_online_nodes > 1 || node != objpool_mem_node()))
 		return alloc_one(cache, gfp, cache->layout.size, _RET_IP_, node);
 	return __objpool_take(cache, gfp) ?:
 	       objpool_alloc_sized(cache, gfp, cache->layout.size, _RET_IP_);

@@ -17,18 +17,18 @@ struct objpool_request {
 	int nid;
 	bool placed;		/* the caller cares about @nid */
 	bool interruptible;	/* its wait */
-	bool intruder;		/* see objpool_is_intruder() */
-	bool special;		/* its mask asks a store for what no stocked object is */
+	bool allow_spin;	/* see objpool_allow_spin() */
+	bool uncacheable;		/* its mask asks a store for what no stocked object is */
 	bool may_grow;		/* the context allows it */
 
 	/* Private to request.c and gather.c */
 	size_t got;		/* gathered so far; not yet counted or charged */
 	gfp_t page_gfp, ctor_gfp;	/* for growth */
 	bool locked;		/* charge_request() has the cache's lock */
-	bool entitled;		/* to the emergency reserves */
+	bool pfmemalloc;		/* to the emergency reserves */
 	bool reserve_first;	/* this attempt is not to grow, though it may */
-	bool promised;		/* it may sleep, and is no larger than the reserve */
-	bool yields;		/* to waiters, as it would join them */
+	bool reserved;		/* it may sleep, and is no larger than the reserve */
+	bool fifo;		/* to waiters, as it would join them */
 };
 
 static inline bool objpool_may_sleep(const struct objpool_request *req)
@@ -43,7 +43,7 @@ void *objpool_refill_and_pop(struct objpool_cache *cache);
 void objpool_hand_over(struct objpool_cache *cache, struct objpool_request *req);
 
 /* request.c */
-bool objpool_is_entitled(gfp_t gfp);
+bool objpool_pfmemalloc_allowed(gfp_t gfp);
 bool objpool_alloc_or_wait(struct objpool_cache *cache, struct objpool_request *req);
 bool objpool_serve_waiters(struct objpool_cache *cache);
 

@@ -10,7 +10,7 @@
  * The fast paths compare 16 bits of that word, and come here if those match.
  */
 
-#include "../caching/magazine.h"
+#include "../cpu/magazine.h"
 #include "double_free.h"
 
 /* Whether the key's word has a link, which stands for the key while its object is on a list. */
@@ -31,7 +31,7 @@ static bool is_link(struct objpool_cache *cache, const u64 *word)
 	next = (void *)(unsigned long)raw;
 	if (raw != (unsigned long)next ||
 	    !IS_ALIGNED((unsigned long)next, sizeof(long)) || !virt_addr_valid(next) ||
-	    objpool_store_node_of(cache, next) == NUMA_NO_NODE)
+	    objpool_backend_node_of(cache, next) == NUMA_NO_NODE)
 		return false;
 	/* A true link leads to another free object. */
 	word = objpool_key_word(cache, next);
@@ -50,7 +50,7 @@ static bool was_freed_last(struct objpool_cache *cache, const void *obj)
 	}
 	if (found || objpool_loan_has_newest(cache, obj))
 		return true;
-	return objpool_slow(&cache->gate, OBJPOOL_SLOW_SHORT) && !objpool_is_intruder() &&
+	return objpool_slow(&cache->gate, OBJPOOL_SLOW_SHORT) && objpool_allow_spin() &&
 	       objpool_reserve_has_newest(cache, obj);
 }
 
@@ -89,7 +89,7 @@ bool __objpool_is_retired(struct objpool_cache *cache, const struct objpool_reti
 void objpool_watch_rcu_head(struct objpool_cache *cache, unsigned int offset)
 {
 	/* An intruder leaves this to the next call. Nothing is ever read through a handle. */
-	if (objpool_slow(&cache->gate, OBJPOOL_SLOW_RCU) || objpool_is_intruder() ||
+	if (objpool_slow(&cache->gate, OBJPOOL_SLOW_RCU) || !objpool_allow_spin() ||
 	    cache->source.ops.opaque)
 		return;
 	WRITE_ONCE(cache->rcu_offset, offset);

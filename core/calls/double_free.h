@@ -6,7 +6,7 @@
 #include <linux/kmsan-checks.h>
 
 #include "../cache.h"
-#include "../store/link.h"
+#include "../backend/link.h"
 
 /*
  * What an object's rcu_head holds until its grace period is over. Both words are mixed with a
@@ -104,7 +104,7 @@ static __always_inline bool objpool_is_retired(struct objpool_cache *cache, cons
 static __always_inline bool objpool_is_plainly_live(struct objpool_cache *cache, void *obj,
 						    unsigned int rcu_offset)
 {
-	return objpool_has_mark_of(cache, obj, objpool_home()) &&
+	return objpool_has_mark_of(cache, obj, objpool_mem_node()) &&
 	       !objpool_may_have_key(cache, obj) && !objpool_may_be_retired(cache, obj, rcu_offset);
 }
 

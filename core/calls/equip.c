@@ -52,9 +52,9 @@ void objpool_equip_here(struct objpool_cache *cache)
 	if (done)
 		return;
 	WRITE_ONCE(cache->equipped[cpu], OBJPOOL_WANTED);
-	/* Pairs with objpool_wish_taken(). */
+	/* Pairs with objpool_clear_pending(). */
 	smp_mb();
-	objpool_wish(&cache->kick, OBJPOOL_WISH_EQUIP);
+	objpool_set_pending(&cache->pending, OBJPOOL_WORK_CPU_INIT);
 }
 
 /* Equip the CPUs that could not do it themselves. Return false if there is no memory. */

@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 /* Freeing, where the inline path does not reach. A free never sleeps; an intruder takes no lock. */
 
-#include "../caching/magazine.h"
+#include "../cpu/magazine.h"
 #include "double_free.h"
 #include "equip.h"
 
@@ -9,7 +9,7 @@
 noinline int objpool_find_owner(struct objpool_cache *cache, void *obj, size_t size,
 				unsigned long ip)
 {
-	int nid = objpool_store_node_of(cache, obj);
+	int nid = objpool_backend_node_of(cache, obj);
 
 	if (likely(nid != NUMA_NO_NODE))
 		return nid;
@@ -31,7 +31,7 @@ static __always_inline int check_free(struct objpool_cache *cache, void *obj, si
 				      unsigned long ip)
 {
 	bool own = !cache->args.store, unused = false;
-	int nid = objpool_home();
+	int nid = objpool_mem_node();
 
 	if (!own || unlikely(!objpool_has_mark_of(cache, obj, nid))) {
 		nid = objpool_find_owner(cache, obj, size, ip);
@@ -63,9 +63,9 @@ static __always_inline unsigned int slow_flags_after(struct objpool_cache *cache
 
 static void make_room(struct objpool_cache *cache, struct objpool_mag *mag, bool busy)
 {
-	if (objpool_has_limit(cache))
+	if (objpool_quota_active(cache))
 		objpool_limit_make_room(cache, mag, busy);
-	else if (!objpool_is_intruder() || !mag->level)
+	else if (objpool_allow_spin() || !mag->level)
 		objpool_mag_make_room(cache, mag, busy);
 }
 
@@ -94,33 +94,33 @@ static void defer_free(struct objpool_cache *cache, void *obj)
 /* Around the magazine. */
 static noinline void put_around(struct objpool_cache *cache, void *obj, int nid, bool busy)
 {
-	bool intruder = objpool_is_intruder();
+	bool intruder = !objpool_allow_spin();
 
 	/* What is deferred stays charged. */
-	if (!objpool_skip_books(cache, intruder ? 0 : -1)) {
+	if (!objpool_skip_charge(cache, intruder ? 0 : -1)) {
 		objpool_loan_free(cache, obj, nid, busy);
 	} else if (intruder) {
 		defer_free(cache, obj);
 	} else {
 		objpool_count_frees(&cache->counts, 1);
-		objpool_store_put(cache, 1, &obj);
+		objpool_backend_put(cache, 1, &obj);
 	}
 }
 
 /* A short reserve has first call on a free. An intruder cannot lock it, and goes around. */
 static noinline bool put_while_short(struct objpool_cache *cache, void *obj, int nid)
 {
-	return !objpool_is_intruder() &&
+	return objpool_allow_spin() &&
 	       (objpool_reserve_put(cache, obj) || put_in_magazine(cache, obj, nid, true));
 }
 
 /* What is not to be cached goes back where it came from as soon as it can, or to the reserve. */
 static noinline void put_scarce(struct objpool_cache *cache, void *obj, unsigned int slow)
 {
-	if (!(slow & OBJPOOL_SLOW_SHORT) || objpool_is_intruder() ||
+	if (!(slow & OBJPOOL_SLOW_SHORT) || !objpool_allow_spin() ||
 	    !objpool_reserve_put(cache, obj))
 		put_around(cache, obj, OBJPOOL_SCARCE, true);
-	objpool_store_shed(cache, OBJPOOL_SCARCE);
+	objpool_backend_trim_some(cache, OBJPOOL_SCARCE);
 }
 
 /*
@@ -130,7 +130,7 @@ static noinline void put_scarce(struct objpool_cache *cache, void *obj, unsigned
 static __always_inline void put_object(struct objpool_cache *cache, void *obj, int nid)
 {
 	unsigned int slow = slow_flags_after(cache);
-	bool busy = nid == OBJPOOL_SCARCE || objpool_store_shed(cache, nid);
+	bool busy = nid == OBJPOOL_SCARCE || objpool_backend_trim_some(cache, nid);
 	bool done = true;
 
 	objpool_set_key(cache, obj);
@@ -138,7 +138,7 @@ static __always_inline void put_object(struct objpool_cache *cache, void *obj, i
 	if (unlikely(nid == OBJPOOL_SCARCE))
 		put_scarce(cache, obj, slow);
 	else if (slow & OBJPOOL_SLOW_NEAR)
-		done = objpool_loan_push(&cache->loans, obj, nid != objpool_home());
+		done = objpool_loan_push(&cache->loans, obj, nid != objpool_mem_node());
 	else if (unlikely(slow & OBJPOOL_SLOW_SHORT))
 		done = put_while_short(cache, obj, nid);
 	else
@@ -146,7 +146,7 @@ static __always_inline void put_object(struct objpool_cache *cache, void *obj, i
 
 	if (unlikely(!done))
 		put_around(cache, obj, nid, busy);
-	objpool_kick(&cache->kick);
+	objpool_run_pending(&cache->pending);
 }
 
 static __always_inline void hook_stored(struct objpool_cache *cache, void *obj, unsigned long ip)
@@ -185,11 +185,11 @@ void objpool_free_retired(struct objpool_cache *cache, void *obj)
 	flags = objpool_lock(&cache->quota->lock);
 	objpool_quota_unretire(cache);
 	if (valid)
-		objpool_quota_return(cache, NUMA_NO_NODE, 1, &obj);
+		objpool_put_charged(cache, NUMA_NO_NODE, 1, &obj);
 	objpool_unlock(&cache->quota->lock, flags);
 	if (valid)
-		objpool_store_shed(cache, nid);
-	objpool_kick(&cache->kick);
+		objpool_backend_trim_some(cache, nid);
+	objpool_run_pending(&cache->pending);
 }
 
 static noinline void free_with_hooks(struct objpool_cache *cache, void *obj, size_t size,
@@ -217,19 +217,19 @@ static noinline void free_with_hooks(struct objpool_cache *cache, void *obj, siz
 	/* kmemleak must hear of the object before it is used again, and cannot in NMI. */
 	if (IS_ENABLED(CONFIG_DEBUG_KMEMLEAK) && in_nmi()) {
 		defer_free(cache, obj);
-		objpool_kick(&cache->kick);
+		objpool_run_pending(&cache->pending);
 		return;
 	}
-	put_object(cache, obj, objpool_store_node_of(cache, obj));
+	put_object(cache, obj, objpool_backend_node_of(cache, obj));
 }
 
 /* Free an object that was allocated with @size. @ip is as for objpool_hook_free(). */
 void objpool_free_sized(struct objpool_cache *cache, void *obj, size_t size, unsigned long ip)
 {
-	unsigned int slow = objpool_slow(&cache->gate, OBJPOOL_SLOW_ON_FREE | OBJPOOL_SLOW_STORE);
+	unsigned int slow = objpool_slow(&cache->gate, OBJPOOL_SLOW_ON_FREE | OBJPOOL_SLOW_UNMARKED);
 	int nid;
 
-	if (unlikely(slow & (OBJPOOL_SLOW_HOOKS | OBJPOOL_SLOW_STORE))) {
+	if (unlikely(slow & (OBJPOOL_SLOW_GENERAL | OBJPOOL_SLOW_UNMARKED))) {
 		free_with_hooks(cache, obj, size, ip);
 		return;
 	}
@@ -245,7 +245,7 @@ void objpool_free_sized(struct objpool_cache *cache, void *obj, size_t size, uns
 static __always_inline bool free_to_loan(struct objpool_cache *cache, void *obj)
 {
 	/* The key comes first: once the object is on loan, another CPU may hand it out. */
-	if (!objpool_has_mark_of(cache, obj, objpool_home()) ||
+	if (!objpool_has_mark_of(cache, obj, objpool_mem_node()) ||
 	    !__objpool_set_key(&cache->front.key, obj))
 		return false;
 	if (likely(objpool_loan_push(&cache->loans, obj, false)))
@@ -275,12 +275,12 @@ static noinline void free_beside_rcu(struct objpool_cache *cache, void *obj, uns
 void __objpool_cache_free(struct objpool_cache *cache, void *obj)
 {
 	unsigned int slow = objpool_slow(&cache->gate, OBJPOOL_SLOW_ON_FREE | OBJPOOL_SLOW_NEAR |
-					 OBJPOOL_SLOW_STORE | OBJPOOL_SLOW_RCU);
+					 OBJPOOL_SLOW_UNMARKED | OBJPOOL_SLOW_RCU);
 
 	if (slow == OBJPOOL_SLOW_NEAR) {
 		if (likely(free_to_loan(cache, obj)))
 			return;
-	} else if (likely(slow == OBJPOOL_SLOW_STORE)) {
+	} else if (likely(slow == OBJPOOL_SLOW_UNMARKED)) {
 		if (likely(free_to_magazine(cache, obj)))
 			return;
 	} else if (slow == OBJPOOL_SLOW_RCU) {

@@ -9,7 +9,7 @@
 
 #include <linux/delay.h>
 
-#include "../caching/magazine.h"
+#include "../cpu/magazine.h"
 
 #define FLOOD_OBJECTS	4096
 #define FLOOD_PAGES	(SZ_2M / PAGE_SIZE)
@@ -24,8 +24,8 @@ static size_t nr_missing(const struct objpool_request *req)
 /* Under a limit, a magazine's objects are charged already. */
 static bool uses_magazine(struct objpool_cache *cache, const struct objpool_request *req, int nid)
 {
-	return !objpool_has_limit(cache) && nid != OBJPOOL_SCARCE && !objpool_is_direct(cache) &&
-	       (!req->placed || nid == objpool_home());
+	return !objpool_quota_active(cache) && nid != OBJPOOL_SCARCE && !objpool_is_direct(cache) &&
+	       (!req->placed || nid == objpool_mem_node());
 }
 
 /* Add up to @n objects of node @nid to the request, and return how many. */
@@ -54,14 +54,14 @@ static size_t nr_local(struct objpool_cache *cache, const struct objpool_request
 	size_t n = objpool_depot_nr_free(cache, req->nid);
 
 	if (uses_magazine(cache, req, req->nid))
-		n += objpool_glance(objpool_mag_of(cache, raw_smp_processor_id())->level);
+		n += objpool_read_racy(objpool_mag_of(cache, raw_smp_processor_id())->level);
 	return n;
 }
 
 static bool may_use_remote(struct objpool_cache *cache, const struct objpool_request *req, int nid)
 {
 	return nid != req->nid && objpool_has_nodes(cache) && !(req->gfp & __GFP_THISNODE) &&
-	       (nid != OBJPOOL_SCARCE || req->entitled);
+	       (nid != OBJPOOL_SCARCE || req->pfmemalloc);
 }
 
 static size_t nr_anywhere(struct objpool_cache *cache, const struct objpool_request *req)
@@ -69,7 +69,7 @@ static size_t nr_anywhere(struct objpool_cache *cache, const struct objpool_requ
 	size_t n = nr_local(cache, req);
 	int nid;
 
-	objpool_for_each_nid_and_scarce(nid)
+	objpool_for_each_list(nid)
 		if (may_use_remote(cache, req, nid))
 			n += objpool_depot_nr_free(cache, nid);
 	return n;
@@ -80,7 +80,7 @@ static void take_anywhere(struct objpool_cache *cache, struct objpool_request *r
 	int nid;
 
 	n -= take_from_node(cache, req, req->nid, n);
-	objpool_for_each_nid_and_scarce(nid)
+	objpool_for_each_list(nid)
 		if (n && may_use_remote(cache, req, nid))
 			n -= take_from_node(cache, req, nid, n);
 }
@@ -94,11 +94,11 @@ void objpool_ungather(struct objpool_cache *cache, struct objpool_request *req, 
 
 		req->got -= n;
 		/* An intruder has the lock, or found no limit and has not been preempted since. */
-		for (n -= objpool_store_put(cache, n, objs); n; n--) {
+		for (n -= objpool_backend_put(cache, n, objs); n; n--) {
 			if (req->locked)
 				objpool_quota_charge(cache, 1);
 			else
-				objpool_count_unbooked(&cache->counts, 1);
+				objpool_note_skipped_charge(&cache->counts, 1);
 			objpool_defer(cache, objs[n - 1]);
 		}
 	}
@@ -125,14 +125,14 @@ static bool take_rest(struct objpool_cache *cache, struct objpool_request *req, 
 static noinline bool fetch_and_take(struct objpool_cache *cache, struct objpool_request *req,
 				    int nid, gfp_t gfp)
 {
-	void *objs[OBJPOOL_SOURCE_BATCH];
-	size_t got = objpool_store_fetch(cache, &nid, gfp, objs);
+	void *objs[OBJPOOL_GROW_BATCH];
+	size_t got = objpool_backend_fetch(cache, &nid, gfp, objs);
 	size_t n = min(got, nr_missing(req)), left = got - n;
 
 	memcpy(req->objs + req->got, objs + left, n * sizeof(*objs));
 	req->got += n;
 	if (left && !(uses_magazine(cache, req, nid) && objpool_mag_load(cache, nid, left, objs)))
-		objpool_store_unfetch(cache, nid, left, objs);
+		objpool_backend_unfetch(cache, nid, left, objs);
 	return got;
 }
 
@@ -143,7 +143,7 @@ static bool grow_and_take(struct objpool_cache *cache, struct objpool_request *r
 
 	if (cache->args.store)
 		return fetch_and_take(cache, req, nid, gfp);
-	added = objpool_store_grow(cache, &nid, gfp, req->ctor_gfp);
+	added = objpool_backend_grow(cache, &nid, gfp, req->ctor_gfp);
 	if (added)
 		take_from_node(cache, req, nid, min(added, nr_missing(req)));
 	return added;
@@ -153,7 +153,7 @@ static bool grow_and_take(struct objpool_cache *cache, struct objpool_request *r
 static bool get_straight(struct objpool_cache *cache, struct objpool_request *req, int nid,
 			 gfp_t gfp)
 {
-	size_t n = min_t(size_t, nr_missing(req), OBJPOOL_SOURCE_BATCH);
+	size_t n = min_t(size_t, nr_missing(req), OBJPOOL_GROW_BATCH);
 
 	n = objpool_store_get(cache, nid, gfp, n, req->objs + req->got);
 	req->got += n;
@@ -165,10 +165,10 @@ static bool grow_for(struct objpool_cache *cache, struct objpool_request *req, i
 {
 	if (!req->may_grow || req->reserve_first)
 		return false;
-	if (!cache->args.store || !(req->entitled || (gfp & __GFP_NOFAIL)))
+	if (!cache->args.store || !(req->pfmemalloc || (gfp & __GFP_NOFAIL)))
 		return grow_and_take(cache, req, nid, gfp);
-	return (!req->entitled && !objpool_has_client_store(cache) &&
-		grow_and_take(cache, req, nid, objpool_gfp_mild(gfp))) ||
+	return (!req->pfmemalloc && !objpool_has_client_store(cache) &&
+		grow_and_take(cache, req, nid, objpool_gfp_opportunistic(gfp))) ||
 	       get_straight(cache, req, nid, gfp);
 }
 
@@ -184,10 +184,10 @@ static bool follows_policy(const struct objpool_request *req)
 /* Local memory that is there for the taking is better than a remote object. */
 static bool grow_local(struct objpool_cache *cache, struct objpool_request *req)
 {
-	gfp_t gfp = objpool_gfp_mild(req->page_gfp);
+	gfp_t gfp = objpool_gfp_opportunistic(req->page_gfp);
 
 	if (nr_online_nodes == 1 || follows_policy(req) || !objpool_has_nodes(cache) ||
-	    !req->may_grow || req->reserve_first || (req->entitled && cache->args.store))
+	    !req->may_grow || req->reserve_first || (req->pfmemalloc && cache->args.store))
 		return false;
 	/* A store prefers the node by itself, and slab has no bulk call that insists on one. */
 	return grow_and_take(cache, req, req->nid, cache->args.store ? gfp : gfp | __GFP_THISNODE);
@@ -199,7 +199,7 @@ static void yield_to_rcu(struct objpool_cache *cache, const struct objpool_reque
 	unsigned long now = jiffies;
 
 	if (likely(now - READ_ONCE(cache->rcu.flooded) > 2) || !req->may_grow ||
-	    !gfpflags_allow_blocking(req->page_gfp) || req->entitled)
+	    !gfpflags_allow_blocking(req->page_gfp) || req->pfmemalloc)
 		return;
 	while (!poll_state_synchronize_rcu(READ_ONCE(cache->rcu.awaited)) && jiffies - now < 2)
 		usleep_range(NAP_US, 2 * NAP_US);
@@ -216,7 +216,7 @@ static int node_to_grow(const struct objpool_request *req)
  */
 static bool get_direct(struct objpool_cache *cache, struct objpool_request *req)
 {
-	size_t n = min_t(size_t, nr_missing(req), OBJPOOL_SOURCE_BATCH);
+	size_t n = min_t(size_t, nr_missing(req), OBJPOOL_GROW_BATCH);
 	struct objpool_usage backlog;
 	unsigned long floods;
 
@@ -226,9 +226,9 @@ static bool get_direct(struct objpool_cache *cache, struct objpool_request *req)
 	}
 
 	/* Only the worker may call a client's put. So a caller is slowed, if it may sleep. */
-	objpool_store_usage(cache, OBJPOOL_SCARCE, &backlog);
+	objpool_backend_usage(cache, OBJPOOL_SCARCE, &backlog);
 	floods = max(backlog.total / FLOOD_OBJECTS, backlog.pages / FLOOD_PAGES);
-	if (req->entitled)
+	if (req->pfmemalloc)
 		floods = 0;
 	if (floods && objpool_may_sleep(req)) {
 		schedule_timeout_uninterruptible(1);
@@ -254,13 +254,13 @@ static void want_for_next_try(struct objpool_cache *cache, const struct objpool_
 {
 	size_t most = DIV_ROUND_UP(WANTED_BYTES, cache->layout.stride);
 
-	objpool_store_want(cache, req->nid, min(req->n, most));
+	objpool_backend_want(cache, req->nid, min(req->n, most));
 }
 
 /* Return whether the request has all its objects. If not, it may have some. No lock is held. */
 bool objpool_gather(struct objpool_cache *cache, struct objpool_request *req)
 {
-	if (unlikely(req->special || (objpool_is_direct(cache) && req->may_grow)))
+	if (unlikely(req->uncacheable || (objpool_is_direct(cache) && req->may_grow)))
 		return gather_direct(cache, req);
 
 	while (nr_missing(req) && !take_rest(cache, req, false)) {
@@ -288,8 +288,8 @@ bool objpool_gather(struct objpool_cache *cache, struct objpool_request *req)
 int objpool_gather_locked(struct objpool_cache *cache, struct objpool_request *req)
 {
 	size_t had = req->got;
-	size_t n = objpool_is_fixed(&cache->args) || req->special ? 0 : nr_missing(req);
-	size_t most = req->intruder ? SIZE_MAX : cache->layout.batch;
+	size_t n = objpool_is_fixed(&cache->args) || req->uncacheable ? 0 : nr_missing(req);
+	size_t most = !req->allow_spin ? SIZE_MAX : cache->layout.batch;
 
 	objpool_assert_held(&cache->quota->lock);
 	if (n > 1)

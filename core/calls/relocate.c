@@ -17,7 +17,7 @@ static bool may_move(struct objpool_cache *cache, void *obj, unsigned long ip)
 		objpool_report(&cache->log, NULL, ip, "relocate after destroy");
 		return false;
 	}
-	err = objpool_store_may_move(cache, obj);
+	err = objpool_backend_may_move(cache, obj);
 	if (likely(err != -EINVAL) &&
 	    (!objpool_slow(&cache->gate, OBJPOOL_SLOW_DEBUG) || objpool_debug_is_live(cache, obj)))
 		return !err;
@@ -32,11 +32,11 @@ static noinline void *alloc_in_place_of(struct objpool_cache *cache, void *obj, 
 	struct objpool_request req = { .objs = &new, .n = 1, .size = cache->layout.size, .ip = ip };
 	unsigned long flags;
 
-	if (objpool_is_intruder())
+	if (!objpool_allow_spin())
 		return NULL;
 	flags = objpool_lock(&cache->quota->lock);
 	if (!objpool_limit_admit_fully(cache, 1, &flags) && !objpool_has_waiters(&cache->waiters))
-		new = objpool_store_relocate(cache, obj);
+		new = objpool_backend_relocate(cache, obj);
 	if (new)
 		objpool_quota_charge(cache, 1);
 	objpool_unlock(&cache->quota->lock, flags);
@@ -45,7 +45,7 @@ static noinline void *alloc_in_place_of(struct objpool_cache *cache, void *obj, 
 		objpool_count_allocs(&cache->counts, 1);
 		objpool_hand_over(cache, &req);
 	}
-	objpool_limit_kick(cache);
+	objpool_limit_run_pending(cache);
 	return new;
 }
 
@@ -59,6 +59,6 @@ EXPORT_SYMBOL_GPL(objpool_cache_relocate);
 
 unsigned long objpool_cache_compactable(struct objpool_cache *cache)
 {
-	return cache->heap || objpool_is_dead(cache) ? 0 : objpool_store_compactable(cache);
+	return cache->heap || objpool_is_dead(cache) ? 0 : objpool_backend_compactable(cache);
 }
 EXPORT_SYMBOL_GPL(objpool_cache_compactable);

@@ -42,7 +42,7 @@ static int charge_locked(struct objpool_cache *cache, struct objpool_request *re
 {
 	int err;
 
-	if (req->yields && objpool_has_waiters(&cache->waiters))
+	if (req->fifo && objpool_has_waiters(&cache->waiters))
 		return -ENOSPC;
 	err = objpool_limit_admit(cache, req->n * cache->share.weight) ?:
 	      gather_or_scrape(cache, req);
@@ -51,7 +51,7 @@ static int charge_locked(struct objpool_cache *cache, struct objpool_request *re
 	req->got += objpool_reserve_take(cache, req->n - req->got, req->objs + req->got);
 
 	objpool_quota_charge(cache, req->n);
-	if (objpool_has_limit(cache) && req->n == 1 && !req->placed)
+	if (objpool_quota_active(cache) && req->n == 1 && !req->placed)
 		objpool_lend(cache);
 	return 0;
 }
@@ -67,10 +67,10 @@ static int charge_request(struct objpool_cache *cache, struct objpool_request *r
 	req->locked = true;
 	do
 		err = charge_locked(cache, req);
-	while (err == -EBUSY && !req->intruder &&
+	while (err == -EBUSY && req->allow_spin &&
 	       objpool_limit_pause(cache->quota, &flags, &steps));
 	/* Still locked, so that the next request finds these objects. */
-	if (err && (req->got <= cache->layout.batch || req->intruder))
+	if (err && (req->got <= cache->layout.batch || !req->allow_spin))
 		objpool_ungather(cache, req, 0);
 	req->locked = false;
 	objpool_unlock(&cache->quota->lock, flags);
@@ -83,7 +83,7 @@ static int check_room(struct objpool_cache *cache, struct objpool_request *req)
 	unsigned long flags;
 	int err;
 
-	if (req->yields && objpool_has_waiters(&cache->waiters))
+	if (req->fifo && objpool_has_waiters(&cache->waiters))
 		return -ENOSPC;
 	if (req->n <= objpool_quota_room(cache))
 		return 0;
@@ -98,10 +98,10 @@ static int gather_and_charge(struct objpool_cache *cache, struct objpool_request
 {
 	int err;
 
-	if (!objpool_has_limit(cache)) {
-		if (likely(objpool_gather(cache, req)) && likely(objpool_skip_books(cache, req->n)))
+	if (!objpool_quota_active(cache)) {
+		if (likely(objpool_gather(cache, req)) && likely(objpool_skip_charge(cache, req->n)))
 			return 0;
-	} else if (!objpool_is_fixed(&cache->args) && !req->intruder) {
+	} else if (!objpool_is_fixed(&cache->args) && req->allow_spin) {
 		err = check_room(cache, req);
 		if (err)
 			return err;
@@ -111,7 +111,7 @@ static int gather_and_charge(struct objpool_cache *cache, struct objpool_request
 	err = charge_request(cache, req);
 	if (unlikely(err) && req->got) {
 		objpool_ungather(cache, req, 0);
-		objpool_wish(&cache->kick, OBJPOOL_WISH_SHED);
+		objpool_set_pending(&cache->pending, OBJPOOL_WORK_RELEASE);
 	}
 	return err;
 }
@@ -123,7 +123,7 @@ static int alloc_once(struct objpool_cache *cache, struct objpool_request *req)
 
 	do {
 		err = gather_and_charge(cache, req);
-		objpool_limit_kick(cache);
+		objpool_limit_run_pending(cache);
 	} while (unlikely(err == -EAGAIN) &&
 		 objpool_recall_wait(cache->quota, objpool_may_sleep(req), &waited));
 	return err;
@@ -145,7 +145,7 @@ static int serve_locked(struct objpool_cache *cache, struct objpool_waiter *wait
 	struct objpool_request *req = container_of(waiter, struct waiting_request, waiter)->req;
 	int err = 0;
 
-	if (exceeds_limit(cache, req) || (req->promised && req->n > cache->args.reserve))
+	if (exceeds_limit(cache, req) || (req->reserved && req->n > cache->args.reserve))
 		objpool_ungather(cache, req, 0);
 	else
 		err = charge_locked(cache, req);
@@ -153,8 +153,8 @@ static int serve_locked(struct objpool_cache *cache, struct objpool_waiter *wait
 		objpool_wait_leave(waiter);
 	else if (err != -EBUSY)
 		objpool_ungather(cache, req, 0);
-	if (err == -ENOMEM && !req->promised)
-		objpool_store_want(cache, req->nid, req->n);
+	if (err == -ENOMEM && !req->reserved)
+		objpool_backend_want(cache, req->nid, req->n);
 	return err;
 }
 
@@ -205,11 +205,11 @@ static bool help_oneself(struct objpool_cache *cache, struct waiting_request *wa
 	bool left;
 
 	/* The grow work never calls the OOM killer, and NOFAIL may have to. */
-	if (req->promised || !(gfp & __GFP_FS))
+	if (req->reserved || !(gfp & __GFP_FS))
 		gfp = objpool_gfp_nowait(gfp);
 	if (req->n <= objpool_quota_room(cache) && !objpool_is_fixed(&cache->args) &&
 	    req->n > READ_ONCE(cache->reserve.count) + objpool_depot_nr_free(cache, nid))
-		objpool_store_grow(cache, &nid, gfp, gfp);
+		objpool_backend_grow(cache, &nid, gfp, gfp);
 
 	flags = objpool_lock(&cache->quota->lock);
 	while (objpool_is_in_line(waiter) && (err = serve_locked(cache, waiter)) == -EBUSY &&
@@ -218,13 +218,13 @@ static bool help_oneself(struct objpool_cache *cache, struct waiting_request *wa
 	left = !err;
 	if (objpool_is_in_line(waiter)) {
 		objpool_ungather(cache, req, 0);
-		left = objpool_kick_is_stopped(&cache->kick);
+		left = objpool_kick_is_stopped(&cache->pending);
 		if (left)
 			objpool_wait_leave(waiter);
 	}
-	objpool_kick_note(&cache->kick);
+	objpool_need_handler(&cache->pending);
 	objpool_unlock(&cache->quota->lock, flags);
-	objpool_kick(&cache->kick);
+	objpool_run_pending(&cache->pending);
 	return left;
 }
 
@@ -238,10 +238,10 @@ static bool give_up(struct objpool_cache *cache, struct waiting_request *waiting
 		objpool_ungather(cache, waiting->req, 0);
 		objpool_wait_leave(&waiting->waiter);
 		/* There may be enough for the next. */
-		objpool_kick_note(&cache->kick);
+		objpool_need_handler(&cache->pending);
 	}
 	objpool_unlock(&cache->quota->lock, flags);
-	objpool_kick(&cache->kick);
+	objpool_run_pending(&cache->pending);
 	return left;
 }
 
@@ -257,10 +257,10 @@ static bool wait_in_line(struct objpool_cache *cache, struct objpool_request *re
 
 	/* The first may have missed a free since its attempt. */
 	if (objpool_wait_join(&cache->waiters, &waiting.waiter))
-		objpool_kick_note(&cache->kick);
-	req->yields = false;
+		objpool_need_handler(&cache->pending);
+	req->fifo = false;
 	objpool_unlock(&cache->quota->lock, flags);
-	objpool_kick(&cache->kick);
+	objpool_run_pending(&cache->pending);
 
 	while (!objpool_wait_sleep(&waiting.waiter, PATIENCE, req->interruptible)) {
 		if (is_interrupted(req)) {
@@ -280,7 +280,7 @@ static bool wait_in_line(struct objpool_cache *cache, struct objpool_request *re
  */
 static bool is_final(struct objpool_cache *cache, const struct objpool_request *req, int err)
 {
-	return !err || (err == -ENOSPC && cache->heap) || objpool_kick_is_stopped(&cache->kick) ||
+	return !err || (err == -ENOSPC && cache->heap) || objpool_kick_is_stopped(&cache->pending) ||
 	       READ_ONCE(cache->source.gives_pages) || exceeds_limit(cache, req) ||
 	       is_interrupted(req);
 }
@@ -297,7 +297,7 @@ static bool wait_for_objects(struct objpool_cache *cache, struct objpool_request
 		req->page_gfp |= __GFP_HIGH;
 
 	for (; !is_final(cache, req, err); err = alloc_once(cache, req)) {
-		if ((err != -ENOMEM && !req->special) || req->promised)
+		if ((err != -ENOMEM && !req->uncacheable) || req->reserved)
 			return wait_in_line(cache, req);
 		schedule_timeout_uninterruptible(HZ / 10);
 	}
@@ -305,7 +305,7 @@ static bool wait_for_objects(struct objpool_cache *cache, struct objpool_request
 }
 
 /* The page allocator's rule for who may use its emergency reserves. */
-bool objpool_is_entitled(gfp_t gfp)
+bool objpool_pfmemalloc_allowed(gfp_t gfp)
 {
 	if (gfp & (__GFP_NOMEMALLOC | __GFP_MEMALLOC))
 		return !(gfp & __GFP_NOMEMALLOC);
@@ -329,7 +329,7 @@ static void choose_masks(struct objpool_cache *cache, struct objpool_request *re
 		req->page_gfp &= ~__GFP_NOFAIL;
 		req->ctor_gfp &= ~__GFP_NOFAIL;
 	}
-	req->entitled = objpool_is_entitled(req->page_gfp);
+	req->pfmemalloc = objpool_pfmemalloc_allowed(req->page_gfp);
 }
 
 static __always_inline bool alloc_or_wait(struct objpool_cache *cache, struct objpool_request *req)
@@ -337,9 +337,9 @@ static __always_inline bool alloc_or_wait(struct objpool_cache *cache, struct ob
 	bool nofail = objpool_may_sleep(req) && (req->gfp & __GFP_NOFAIL), waits;
 	int err;
 
-	req->promised = objpool_may_sleep(req) && req->n <= READ_ONCE(cache->args.reserve);
-	waits = nofail || (req->promised && !(req->gfp & (__GFP_NORETRY | __GFP_RETRY_MAYFAIL)));
-	req->yields = waits && (req->promised || objpool_has_limit(cache));
+	req->reserved = objpool_may_sleep(req) && req->n <= READ_ONCE(cache->args.reserve);
+	waits = nofail || (req->reserved && !(req->gfp & (__GFP_NORETRY | __GFP_RETRY_MAYFAIL)));
+	req->fifo = waits && (req->reserved || objpool_quota_active(cache));
 
 	if (unlikely(exceeds_limit(cache, req)))
 		return false;
@@ -349,7 +349,7 @@ static __always_inline bool alloc_or_wait(struct objpool_cache *cache, struct ob
 	choose_masks(cache, req, nofail);
 
 	/* The reserve is there so that its users need not wait for reclaim, even in a ctor. */
-	if (req->promised) {
+	if (req->reserved) {
 		gfp_t sleeping = req->page_gfp;
 
 		req->page_gfp = objpool_gfp_nowait(sleeping);
@@ -365,7 +365,7 @@ static __always_inline bool alloc_or_wait(struct objpool_cache *cache, struct ob
 	 * A waiter must come back from reclaim to find what was freed to the reserve.
 	 * Only NOFAIL that can reach the OOM killer may stay there.
 	 */
-	if (req->promised && waits && !(nofail && (req->gfp & __GFP_FS))) {
+	if (req->reserved && waits && !(nofail && (req->gfp & __GFP_FS))) {
 		req->page_gfp |= __GFP_NORETRY;
 		req->ctor_gfp = (req->gfp & ~__GFP_NOFAIL) | __GFP_NORETRY | __GFP_NOWARN;
 	}

@@ -13,10 +13,10 @@ static bool is_made_to_fail(struct objpool_cache *cache, gfp_t gfp)
 
 static bool suits(struct objpool_cache *cache, gfp_t gfp, int node)
 {
-	unsigned int bars = OBJPOOL_SLOW_DIRECT | (gfp & __GFP_ZERO ? OBJPOOL_SLOW_CTOR : 0);
+	unsigned int bars = OBJPOOL_SLOW_DIRECT | (gfp & __GFP_ZERO ? OBJPOOL_SLOW_NO_ZERO : 0);
 
 	return !(gfp & __OBJPOOL_GFP_SLOW) && !objpool_slow(&cache->gate, bars) &&
-	       (node == NUMA_NO_NODE || node == objpool_home()) && !objpool_is_intruder();
+	       (node == NUMA_NO_NODE || node == objpool_mem_node()) && objpool_allow_spin();
 }
 
 static noinline bool gather_mildly(struct objpool_cache *cache, gfp_t gfp, int node, size_t n,
@@ -24,9 +24,9 @@ static noinline bool gather_mildly(struct objpool_cache *cache, gfp_t gfp, int n
 {
 	struct objpool_request req = {
 		.objs = objs, .n = n, .size = cache->layout.size, .gfp = gfp, .ip = ip,
-		.nid = objpool_home(), .placed = node != NUMA_NO_NODE,
-		.may_grow = true, .page_gfp = objpool_gfp_mild(gfp),
-		.entitled = objpool_is_entitled(gfp),
+		.nid = objpool_mem_node(), .placed = node != NUMA_NO_NODE,
+		.allow_spin = true, .may_grow = true, .page_gfp = objpool_gfp_opportunistic(gfp),
+		.pfmemalloc = objpool_pfmemalloc_allowed(gfp),
 	};
 	bool done;
 
@@ -38,15 +38,15 @@ static noinline bool gather_mildly(struct objpool_cache *cache, gfp_t gfp, int n
 	} else {
 		objpool_ungather(cache, &req, 0);
 	}
-	objpool_kick(&cache->kick);
+	objpool_run_pending(&cache->pending);
 	return done;
 }
 
 /* The short way, if only an empty magazine stood in the way of one object. */
 static bool refill_for_one(struct objpool_cache *cache, gfp_t gfp, void **obj)
 {
-	if (objpool_slow(&cache->gate, OBJPOOL_SLOW_HOOKS) ||
-	    !objpool_depot_nr_free(cache, objpool_home()))
+	if (objpool_slow(&cache->gate, OBJPOOL_SLOW_GENERAL) ||
+	    !objpool_depot_nr_free(cache, objpool_mem_node()))
 		return false;
 	*obj = objpool_refill_and_pop(cache);
 	return *obj && __objpool_hand_out(&cache->front, gfp, *obj);

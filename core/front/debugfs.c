@@ -133,7 +133,7 @@ static int info_show(struct seq_file *m, void *unused)
 	seq_printf(m, "\n%4s %8s %8s %8s %10s %10s %8s\n",
 		   "node", "slabs", "pages", "empty", "slots", "out", "depot");
 	objpool_for_each_nid(nid) {
-		objpool_store_usage(cache, nid, &usage);
+		objpool_backend_usage(cache, nid, &usage);
 		seq_printf(m, "%4d %8lu %8lu %8lu %10lu %10lu %8u\n", nid, usage.slabs, usage.pages,
 			   usage.empty_pages, usage.total, usage.out,
 			   READ_ONCE(cache->nodes[nid].depot.count));
@@ -160,7 +160,7 @@ static int slabs_show(struct seq_file *m, void *unused)
 		   "node", "state", "order", "slots", "out", "full");
 	objpool_pin(cache);
 	objpool_for_each_slab(slab, cache) {
-		unsigned int out = objpool_glance(slab->out);
+		unsigned int out = objpool_read_racy(slab->out);
 		/* A slab that is in use may change under any listing. */
 		bool full = data_race(objpool_slab_is_full(slab));
 

@@ -19,7 +19,7 @@ struct objpool_heap {
 	struct objpool_cache *own;
 	struct objpool_cache *classes[OBJPOOL_HEAP_CLASSES];
 	atomic_t refused[OBJPOOL_HEAP_CLASSES];	/* calls that could not make the class */
-	struct objpool_kick kick;
+	struct objpool_pending pending;
 	struct work_struct work;		/* makes those classes, and all their files */
 
 	struct objpool_quota bytes ____cacheline_aligned_in_smp;	/* if there is a limit */
@@ -27,7 +27,7 @@ struct objpool_heap {
 };
 
 /* heap.c */
-void objpool_heap_bury(struct objpool_heap *heap);
+void objpool_heap_teardown(struct objpool_heap *heap);
 
 /* large.c */
 void *objpool_large_alloc(struct objpool_heap *heap, size_t size, gfp_t gfp);
@@ -40,20 +40,20 @@ struct objpool_cache *objpool_build(const char *name, size_t size,
 				    struct objpool_heap *heap, gfp_t gfp);
 struct objpool_cache *objpool_create(const char *name, size_t size,
 				     const struct objpool_cache_args *args,
-				     struct objpool_heap *heap, const void *maker);
+				     struct objpool_heap *heap, const void *owner);
 bool objpool_publish(struct objpool_cache *cache, struct objpool_cache **place);
 void objpool_destroy_prime_lockdep(void);
 void objpool_might_destroy(void);
-bool objpool_end(struct objpool_cache *cache, bool keep);
-void objpool_bury(struct objpool_cache *cache);
+bool objpool_cache_shut_down(struct objpool_cache *cache, bool keep);
+void objpool_cache_teardown(struct objpool_cache *cache);
 void objpool_adopt(struct objpool_cache *cache, struct module *mod);
 bool objpool_orphan(struct objpool_cache *cache, struct module *mod);
 
 /* cgroup.c */
-int objpool_cgroup_init(void);
-void objpool_cgroup_exit(void);
-int objpool_cgroup_watch(struct objpool_cache *cache);
-void objpool_cgroup_unwatch(struct objpool_cache *cache);
+int objpool_memcg_init(void);
+void objpool_memcg_exit(void);
+int objpool_memcg_register(struct objpool_cache *cache);
+void objpool_memcg_unregister(struct objpool_cache *cache);
 
 /* debugfs.c */
 #ifdef CONFIG_DEBUG_FS

@@ -58,7 +58,7 @@ static struct objpool_cache *make_class(struct objpool_heap *heap, unsigned int 
 		name = kasprintf(gfp, "%s-%zu", heap->own->log.name, class_size(class));
 		cache = name ? objpool_build(name, class_size(class), &args, heap, gfp) : NULL;
 		if (cache && !objpool_publish(cache, &heap->classes[class]))
-			objpool_bury(cache);
+			objpool_cache_teardown(cache);
 	}
 	cache = READ_ONCE(heap->classes[class]);
 	if (cache)
@@ -82,15 +82,15 @@ static void heap_work(struct work_struct *work)
 		if (atomic_read(&heap->refused[class])) {
 			objpool_count_failures(&cache->counts,
 					       atomic_xchg(&heap->refused[class], 0));
-			objpool_store_want(cache, objpool_home(), 1);
-			objpool_kick(&cache->kick);
+			objpool_backend_want(cache, objpool_mem_node(), 1);
+			objpool_run_pending(&cache->pending);
 		}
 	}
 }
 
-static void handle_kick(struct objpool_kick *kick)
+static void handle_pending(struct objpool_pending *pending)
 {
-	queue_work(objpool_client_wq, &container_of(kick, struct objpool_heap, kick)->work);
+	queue_work(objpool_client_wq, &container_of(pending, struct objpool_heap, pending)->work);
 }
 
 /*
@@ -105,7 +105,7 @@ static struct objpool_cache *make_class_for(struct objpool_heap *heap, unsigned 
 	int tries = gfpflags_allow_blocking(gfp) && !(gfp & __GFP_NORETRY) ? 10 : 1;
 	struct objpool_cache *cache;
 
-	if (!__objpool_may_grow(gfp) || objpool_is_intruder())
+	if (!__objpool_may_grow(gfp) || !objpool_allow_spin())
 		return NULL;
 	while (!(cache = make_class(heap, class, (gfp & passed) | __GFP_NOWARN))) {
 		if (!gfpflags_allow_blocking(gfp) || (!(gfp & __GFP_NOFAIL) && !--tries))
@@ -130,8 +130,8 @@ static noinline void *alloc_classless(struct objpool_heap *heap, size_t size, gf
 	cache = make_class_for(heap, class_for(size), gfp);
 	if (!cache)
 		atomic_inc(&heap->refused[class_for(size)]);
-	objpool_kick_note(&heap->kick);
-	objpool_kick(&heap->kick);
+	objpool_need_handler(&heap->pending);
+	objpool_run_pending(&heap->pending);
 	return cache ? objpool_alloc_sized(cache, gfp, size, ip) : NULL;
 }
 
@@ -188,7 +188,7 @@ bool objpool_heap_is_full(struct objpool_heap *heap)
 EXPORT_SYMBOL_GPL(objpool_heap_is_full);
 
 /* Free a heap whose caches have all gone. */
-void objpool_heap_bury(struct objpool_heap *heap)
+void objpool_heap_teardown(struct objpool_heap *heap)
 {
 	objpool_recall_destroy(&heap->bytes);
 	xa_destroy(&heap->sizes);
@@ -202,18 +202,18 @@ static struct objpool_heap *new_heap(size_t limit)
 	if (!heap)
 		return NULL;
 	xa_init_flags(&heap->sizes, XA_FLAGS_LOCK_IRQ);
-	objpool_kick_init(&heap->kick, handle_kick);
+	objpool_pending_init(&heap->pending, handle_pending);
 	INIT_WORK(&heap->work, heap_work);
 	objpool_quota_init(&heap->bytes, limit);
 	objpool_recall_init(&heap->bytes);
 	if (!limit || !objpool_recall_create(&heap->bytes))
 		return heap;
-	objpool_heap_bury(heap);
+	objpool_heap_teardown(heap);
 	return NULL;
 }
 
 struct objpool_heap *__objpool_heap_create(const char *name, const struct objpool_heap_args *args,
-					   const void *maker)
+					   const void *owner)
 {
 	const struct objpool_cache_args cache_args = { .flags = args ? args->flags : 0 };
 	const char *escaped = objpool_escape_name(name, NAME_LENGTH, "heap");
@@ -224,11 +224,11 @@ struct objpool_heap *__objpool_heap_create(const char *name, const struct objpoo
 	heap = new_heap(args ? args->limit : 0);
 	if (!heap) {
 		pr_err("%s: cannot create: no memory\n", escaped);
-	} else if (objpool_create(escaped, __OBJPOOL_HEAP_MAX, &cache_args, heap, maker)) {
+	} else if (objpool_create(escaped, __OBJPOOL_HEAP_MAX, &cache_args, heap, owner)) {
 		for (unsigned int class = 0; class < OBJPOOL_HEAP_CLASSES; class++)
 			map_class(heap, class, heap->own);
 	} else {
-		objpool_heap_bury(heap);
+		objpool_heap_teardown(heap);
 		heap = NULL;
 	}
 	kfree(escaped);
@@ -249,8 +249,8 @@ void objpool_heap_destroy(struct objpool_heap *heap)
 		objpool_report(&heap->own->log, NULL, _RET_IP_, "destroyed twice");
 		return;
 	}
-	objpool_cgroup_unwatch(heap->own);
-	objpool_kick_stop(&heap->kick);
+	objpool_memcg_unregister(heap->own);
+	objpool_pending_stop(&heap->pending);
 	cancel_work_sync(&heap->work);
 
 	large = atomic_long_read(&heap->own->counts.large);
@@ -260,12 +260,12 @@ void objpool_heap_destroy(struct objpool_heap *heap)
 		       heap->own->log.name, large);
 
 	for (unsigned int class = 0; class < OBJPOOL_HEAP_CLASSES; class++) {
-		if (heap->classes[class] && objpool_end(heap->classes[class], false))
+		if (heap->classes[class] && objpool_cache_shut_down(heap->classes[class], false))
 			dead = true;
 		else
 			map_class(heap, class, heap->own);
 	}
-	if (!objpool_end(heap->own, dead))
-		objpool_heap_bury(heap);
+	if (!objpool_cache_shut_down(heap->own, dead))
+		objpool_heap_teardown(heap);
 }
 EXPORT_SYMBOL_GPL(objpool_heap_destroy);

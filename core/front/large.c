@@ -29,7 +29,7 @@ static bool charge_large(struct objpool_heap *heap, size_t size, gfp_t gfp)
 		if (!err)
 			objpool_quota_add(quota, bytes);
 		objpool_unlock(&quota->lock, flags);
-		objpool_limit_kick(heap->own);
+		objpool_limit_run_pending(heap->own);
 	} while (err == -EAGAIN &&
 		 objpool_recall_wait(quota, gfpflags_allow_blocking(gfp), &waited));
 	return !err;
@@ -97,7 +97,7 @@ void *objpool_large_alloc(struct objpool_heap *heap, size_t size, gfp_t gfp)
 	struct objpool_counts *counts = &heap->own->counts;
 	void *obj = NULL;
 
-	if (objpool_gfp_ok(heap->own, gfp) && __objpool_may_grow(gfp) && !objpool_is_intruder() &&
+	if (objpool_gfp_ok(heap->own, gfp) && __objpool_may_grow(gfp) && objpool_allow_spin() &&
 	    charge_large(heap, size, gfp)) {
 		obj = get_large(heap, size, gfp);
 		if (!obj)

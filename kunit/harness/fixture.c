@@ -102,12 +102,12 @@ struct objpool_heap *make_heap(struct kunit *test, size_t limit, unsigned int fl
 
 void keep_reaper_away(struct objpool_cache *cache)
 {
-	objpool_kick_ignore(&cache->kick, OBJPOOL_WISH_REAP, true);
+	objpool_pending_ignore(&cache->pending, OBJPOOL_WORK_REAP, true);
 }
 
 void keep_rcu_worker_away(struct objpool_cache *cache, bool away)
 {
-	objpool_kick_ignore(&cache->kick, OBJPOOL_WISH_RCU, away);
+	objpool_pending_ignore(&cache->pending, OBJPOOL_WORK_RCU, away);
 }
 
 static int idle_ctor(void *obj, void *data, gfp_t gfp)

@@ -76,7 +76,7 @@ static const char *check_guarantees(struct objpool_cache *cache, unsigned long r
 {
 	if (reserved + live < cache->args.reserve)
 		return "reserved and live objects make up the reserve";
-	if (objpool_has_limit(cache) && !cache->heap && cache->quota->charged != live)
+	if (objpool_quota_active(cache) && !cache->heap && cache->quota->charged != live)
 		return "the charge is the live objects";
 	if (atomic_long_read(&cache->quota->retired))
 		return "no object stays retired";
@@ -100,7 +100,7 @@ static const char *check_cache(struct objpool_cache *cache, unsigned long reserv
 			return broken;
 		live += slab->out;
 	}
-	objpool_for_each_nid_and_scarce(nid) {
+	objpool_for_each_list(nid) {
 		struct objpool_node *node = &cache->nodes[nid].slabs;
 
 		flags = objpool_lock(&node->lock);
@@ -128,7 +128,7 @@ static const char *check_stock(struct objpool_cache *cache)
 	flags = objpool_lock(&cache->quota->lock);
 	reserved = cache->reserve.count;
 	objpool_unlock(&cache->quota->lock, flags);
-	objpool_store_usage(cache, NUMA_NO_NODE, &usage);
+	objpool_backend_usage(cache, NUMA_NO_NODE, &usage);
 	objpool_cache_get_stats(cache, &stats);
 	live = stats.allocs - stats.frees;
 
@@ -153,11 +153,11 @@ static const char *check_stored(struct objpool_cache *cache)
 		if (objpool_ends_in_client(cache))
 			objpool_release_await(cache, true);
 		else
-			kthread_flush_work(&cache->doomed->thread_work.work);
+			kthread_flush_work(&cache->release->thread_work.work);
 		mutex_lock(&cache->mutex);
 		broken = check_stock(cache);
 		mutex_unlock(&cache->mutex);
-		objpool_kick(&cache->kick);
+		objpool_run_pending(&cache->pending);
 	} while (broken && --tries);
 	return broken;
 }

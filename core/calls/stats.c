@@ -1,0 +1,65 @@
+// SPDX-License-Identifier: GPL-2.0
+/* A cache's figures. They are read without locks, so calls under way blur them. */
+
+#include "../cache.h"
+
+/* Objects come and go behind a shared cache's back. So it has what it holds, and what is live. */
+static void add_shared(struct objpool_cache *cache, const struct objpool_cpu_figures *calls,
+		       struct objpool_usage *usage)
+{
+	int nid;
+
+	usage->total += calls->held + max_t(s64, calls->allocs - calls->frees, 0);
+	objpool_for_each_nid(nid)
+		usage->total += READ_ONCE(cache->nodes[nid].depot.count);
+	usage->pages = objpool_pages_of(&cache->layout, usage->total);
+}
+
+/* The limit, or more if that has been lowered or skips some. 0 if there is none. */
+static unsigned long most_live(struct objpool_cache *cache)
+{
+	unsigned long limit = READ_ONCE(cache->args.limit);
+
+	return limit ? max(limit, READ_ONCE(cache->quota->charged)) : 0;
+}
+
+void objpool_cache_get_stats(struct objpool_cache *cache, struct objpool_stats *stats)
+{
+	struct objpool_cpu_figures calls = {};
+	struct objpool_usage usage;
+	int cpu;
+
+	for_each_possible_cpu(cpu) {
+		struct objpool_cpu_counts *counts = per_cpu_ptr(cache->counts.cpus, cpu);
+
+		calls.allocs += local64_read(&counts->allocs);
+		calls.frees += local64_read(&counts->frees);
+		objpool_mag_figures(cache, cpu, &calls);
+		objpool_loan_figures(cache, cpu, &calls);
+	}
+	objpool_backend_usage(cache, NUMA_NO_NODE, &usage);
+	if (READ_ONCE(cache->source.shared))
+		add_shared(cache, &calls, &usage);
+	usage.total += max(atomic_long_read(&cache->counts.large), 0L);
+	usage.pages += max(atomic_long_read(&cache->counts.large_bytes), 0L) / PAGE_SIZE;
+
+	*stats = (struct objpool_stats) {
+		.total = usage.total,
+		.slabs = usage.slabs,
+		.pages = usage.pages,
+		.allocs = calls.allocs,
+		.frees = calls.frees,
+		.failures = atomic64_read(&cache->counts.failures),
+		.errors = atomic64_read(&cache->log.errors),
+	};
+	if (stats->allocs > stats->frees)
+		stats->active = min_t(u64, stats->allocs - stats->frees,
+				      min_not_zero(stats->total, most_live(cache)));
+}
+EXPORT_SYMBOL_GPL(objpool_cache_get_stats);
+
+size_t objpool_cache_size(const struct objpool_cache *cache)
+{
+	return cache->layout.size;
+}
+EXPORT_SYMBOL_GPL(objpool_cache_size);

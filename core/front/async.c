@@ -1,0 +1,197 @@
+// SPDX-License-Identifier: GPL-2.0
+/* What is done on a cache's behalf when a call has kicked it, and the work that grows it. */
+
+#include <linux/rcupdate.h>
+
+#include "../cache.h"
+
+#define GROW_GFP	(GFP_KERNEL | __GFP_NORETRY | __GFP_NOMEMALLOC | __GFP_NOWARN)
+
+/* Nobody tells us when memory comes back. */
+#define RETRY_TIME	(HZ / 10)
+
+#define STORM		4
+
+/* If the work is waiting to retry, it goes on waiting. */
+static void grow_after(struct objpool_cache *cache, unsigned long delay)
+{
+	queue_delayed_work(objpool_grows_in_client(cache) ? objpool_client_wq : objpool_grow_wq,
+			   &cache->workers.grow, delay);
+}
+
+/*
+ * Complete deferred frees and serve waiters. Return how soon that needs another try, or 0.
+ *
+ * A tracer of our locks can defer a free each time that we complete one, and so kick us
+ * for ever. So after a few such runs in a row we take no lock until the grow work has run.
+ */
+static unsigned long finish_calls(struct objpool_cache *cache)
+{
+	unsigned int chased = READ_ONCE(cache->workers.chased);
+	bool served;
+
+	if (chased >= STORM)
+		return 1;
+	if (objpool_has_deferred(&cache->deferred))
+		objpool_complete_deferred(cache);
+	served = !objpool_has_waiters(&cache->waiters) || objpool_serve_waiters(cache);
+	WRITE_ONCE(cache->workers.chased, objpool_has_deferred(&cache->deferred) ? chased + 1 : 0);
+	return served ? 0 : RETRY_TIME;
+}
+
+static void handle_pending(struct objpool_pending *pending)
+{
+	struct objpool_cache *cache = container_of(pending, struct objpool_cache, pending);
+	unsigned long retry = finish_calls(cache);
+
+	/* A call runs the handler itself only with interrupts on. */
+	if (atomic_read(&cache->trims_owed))
+		objpool_backend_trim_owed(cache, irqs_disabled());
+	if (objpool_is_pending(pending, OBJPOOL_WORK_GROW) ||
+	    objpool_is_pending(pending, OBJPOOL_WORK_CPU_INIT))
+		grow_after(cache, 0);
+	else if (retry)
+		grow_after(cache, retry);
+	if (objpool_is_pending(pending, OBJPOOL_WORK_RELEASE))
+		objpool_release_soon(cache);
+	if (objpool_is_pending(pending, OBJPOOL_WORK_REAP))
+		objpool_reaper_arm();
+	if (objpool_is_pending(pending, OBJPOOL_WORK_RCU))
+		queue_rcu_work(objpool_free_wq, &cache->rcu.work);
+	if (objpool_is_pending(pending, OBJPOOL_WORK_EXPEDITE)) {
+		objpool_clear_pending(pending, OBJPOOL_WORK_EXPEDITE);
+		start_poll_synchronize_rcu_expedited();
+	}
+}
+
+static bool grow_on(struct objpool_cache *cache, int nid, gfp_t gfp)
+{
+	return objpool_backend_grow(cache, &nid, gfp, GFP_KERNEL);
+}
+
+/* Refill the reserve, growing the cache with @gfp as far as needed. */
+bool objpool_fill_reserve(struct objpool_cache *cache, gfp_t gfp)
+{
+	bool done;
+
+	do {
+		/* A walker tops up when it leaves. */
+		mutex_lock(&cache->mutex);
+		done = cache->walkers || objpool_reserve_top_up(cache);
+		mutex_unlock(&cache->mutex);
+	} while (!done && grow_on(cache, objpool_mem_node(), gfp));
+	return done;
+}
+
+/* Read anew for each slab: the shrinker withdraws the wish, and frees what it brought. */
+static unsigned long nr_wanted(struct objpool_cache *cache, int nid)
+{
+	if (objpool_kick_is_stopped(&cache->pending))
+		return 0;
+	return min(objpool_backend_wanted(cache, nid), objpool_quota_room(cache));
+}
+
+static unsigned long nr_free_anywhere(struct objpool_cache *cache)
+{
+	unsigned long sum = 0;
+	int nid;
+
+	objpool_for_each_nid(nid)
+		sum += objpool_depot_nr_free(cache, nid);
+	return sum;
+}
+
+/* Grow node @nid itself if it has memory, and else any, until the cache has what it wants. */
+static bool grow_node(struct objpool_cache *cache, int nid)
+{
+	for (; objpool_depot_nr_free(cache, nid) < nr_wanted(cache, nid); cond_resched()) {
+		if (objpool_has_nodes(cache)) {
+			if (grow_on(cache, nid, GROW_GFP | __GFP_THISNODE))
+				continue;
+			if (nr_free_anywhere(cache) >= nr_wanted(cache, nid))
+				break;
+		}
+		if (!grow_on(cache, nid, GROW_GFP))
+			return false;
+	}
+	return true;
+}
+
+static void grow_work(struct work_struct *work)
+{
+	struct objpool_cache *cache = container_of(work, struct objpool_cache, workers.grow.work);
+	bool done;
+	int nid;
+
+	objpool_clear_pending(&cache->pending, OBJPOOL_WORK_GROW);
+	objpool_clear_pending(&cache->pending, OBJPOOL_WORK_CPU_INIT);
+	done = objpool_fill_reserve(cache, GROW_GFP);
+	objpool_for_each_nid(nid) {
+		/* A waiter would ask again at once. Others do when they next call. */
+		done &= grow_node(cache, nid) || !objpool_has_waiters(&cache->waiters);
+		objpool_depot_create(cache, nid);
+	}
+	done &= objpool_equip_wanted(cache, GROW_GFP);
+
+	if (!done && !objpool_kick_is_stopped(&cache->pending))
+		grow_after(cache, RETRY_TIME);
+	/* For the waiters, and for whatever the handler has left to us. */
+	WRITE_ONCE(cache->workers.chased, 0);
+	objpool_need_handler(&cache->pending);
+	objpool_run_pending(&cache->pending);
+}
+
+/* A fixed pool's calls would wish for much that it has no use for. */
+void objpool_workers_adapt(struct objpool_cache *cache)
+{
+	objpool_pending_ignore(&cache->pending, OBJPOOL_WORK_GROW, objpool_is_fixed(&cache->args));
+	objpool_pending_ignore(&cache->pending, OBJPOOL_WORK_RELEASE, objpool_has_no_surplus(cache));
+	objpool_pending_ignore(&cache->pending, OBJPOOL_WORK_REAP, objpool_has_no_surplus(cache));
+}
+
+static bool runs_client_code(const struct objpool_cache *cache)
+{
+	return objpool_grows_in_client(cache) || objpool_ends_in_client(cache);
+}
+
+/* After a failure too, call objpool_workers_destroy(). */
+int objpool_workers_create(struct objpool_cache *cache, gfp_t gfp)
+{
+	struct objpool_workers *workers = &cache->workers;
+
+	objpool_pending_init(&cache->pending, handle_pending);
+	objpool_workers_adapt(cache);
+	INIT_DELAYED_WORK(&workers->grow, grow_work);
+	if (objpool_release_create(cache, gfp))
+		return -ENOMEM;
+
+#ifdef CONFIG_LOCKDEP
+	/* The locks that one client's code takes say nothing about another cache's destroy. */
+	if (runs_client_code(cache)) {
+		lockdep_register_key(&workers->key);
+		lockdep_init_map(&workers->grow.work.lockdep_map, "objpool work", &workers->key, 0);
+		lockdep_init_map(&cache->release->work.lockdep_map, "objpool work", &workers->key,
+				 0);
+	}
+#endif
+	return 0;
+}
+
+/* After this nothing starts on the cache's behalf. */
+void objpool_workers_stop(struct objpool_cache *cache)
+{
+	/* A worker that was already in the handler may queue the others once more. */
+	for (int pass = 0; pass < 2; pass++) {
+		objpool_pending_stop(&cache->pending);
+		cancel_delayed_work_sync(&cache->workers.grow);
+		flush_rcu_work(&cache->rcu.work);
+		objpool_release_now(cache);
+	}
+}
+
+void objpool_workers_destroy(struct objpool_cache *cache)
+{
+	if (cache->release && runs_client_code(cache))
+		lockdep_unregister_key(&cache->workers.key);
+	objpool_release_destroy(cache);
+}

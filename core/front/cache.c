@@ -1,0 +1,317 @@
+// SPDX-License-Identifier: GPL-2.0
+/* Making and ending a cache. */
+
+#include <linux/debugfs.h>
+#include <linux/module.h>
+
+#include "../dropin.h"
+#include "front.h"
+
+static bool debug;
+module_param(debug, bool, 0644);
+MODULE_PARM_DESC(debug, "Give OBJPOOL_DEBUG to every cache without a store that is made from now on");
+
+#ifdef CONFIG_LOCKDEP
+static struct lockdep_map destroy_map = STATIC_LOCKDEP_MAP_INIT("objpool destroy", &destroy_map);
+#endif
+
+/*
+ * A destroy waits for the cache's grow work, which may be in reclaim. So it must not be called
+ * from reclaim, or under a lock that reclaim takes. might_alloc() would not say so, as it passes
+ * over a task that is in reclaim already. Instead we tell lockdep of the dependency once, here.
+ */
+void __init objpool_destroy_prime_lockdep(void)
+{
+	lock_map_acquire(&destroy_map);
+	might_alloc(GFP_KERNEL);
+	lock_map_release(&destroy_map);
+}
+
+void objpool_might_destroy(void)
+{
+	might_sleep();
+	lock_map_acquire(&destroy_map);
+	lock_map_release(&destroy_map);
+}
+
+/* Free a cache that is not on the list. The pages of a dead one stay allocated. */
+void objpool_cache_teardown(struct objpool_cache *cache)
+{
+	objpool_workers_destroy(cache);
+	objpool_rcu_destroy(cache);
+	objpool_equip_destroy(cache);
+	objpool_quota_leave(cache);
+	objpool_loans_destroy(cache);
+	objpool_recall_destroy(&cache->own_quota);
+	objpool_reserve_destroy(&cache->reserve);
+	objpool_mags_destroy(cache);
+	objpool_backend_exit(cache);
+	objpool_account_close(&cache->own_account);
+	objpool_counts_destroy(&cache->counts);
+	mutex_destroy(&cache->resize.mutex);
+	mutex_destroy(&cache->mutex);
+	kfree(cache->log.name);
+	kfree(cache);
+}
+
+/*
+ * Set up the layers of a cache, from the bottom. @name is escaped, and is the cache's
+ * to free even after a failure. A heap's class sleeps only as @gfp allows.
+ */
+struct objpool_cache *objpool_build(const char *name, size_t size,
+				    const struct objpool_cache_args *args,
+				    struct objpool_heap *heap, gfp_t gfp)
+{
+	struct objpool_cache *cache = kzalloc(struct_size(cache, nodes, OBJPOOL_NR_LISTS), gfp);
+	bool shares = heap && heap->bytes.limit;
+	gfp_t pcpu = gfp;
+
+	if (!cache) {
+		kfree(name);
+		return NULL;
+	}
+	cache->heap = heap;
+	cache->args = *args;
+	mutex_init(&cache->mutex);
+	mutex_init(&cache->resize.mutex);
+	objpool_log_init(&cache->log, name);
+	cache->account = heap && heap->own ? heap->own->account : &cache->own_account;
+	objpool_waiters_init(&cache->waiters);
+	objpool_backend_init(cache, size);
+	objpool_zeroing_init(&cache->front.zeroing, cache->source.ops.opaque ? 0 : size,
+			     cache->source.keeps_state);
+	objpool_depots_init(cache);
+	objpool_quota_init(&cache->own_quota, args->limit);
+	objpool_quota_share(cache, shares ? &heap->bytes : &cache->own_quota, shares ? size : 1);
+	objpool_recall_init(&cache->own_quota);
+
+	/* A task in reclaim may hold the per-CPU allocator's mutex, and wait for our caller. */
+	if (heap && ((current_gfp_context(gfp) & GFP_KERNEL) != GFP_KERNEL ||
+		     (current->flags & PF_MEMALLOC)))
+		pcpu = objpool_gfp_nowait(pcpu);
+	if (objpool_workers_create(cache, gfp) || objpool_counts_create(&cache->counts, pcpu) ||
+	    objpool_mags_create(cache, objpool_limit_mag_capacity(cache), pcpu) ||
+	    objpool_reserve_create(cache, &cache->reserve, args->reserve) ||
+	    (args->limit && objpool_recall_create(&cache->own_quota)) ||
+	    objpool_limit_create(cache, pcpu) || objpool_equip_create(cache, pcpu) ||
+	    objpool_rcu_create(cache, pcpu)) {
+		objpool_cache_teardown(cache);
+		return NULL;
+	}
+	objpool_reserve_announce(cache, args->reserve);
+	return cache;
+}
+
+/* Make a cache ready for use, and put it in *@place, unless another got there first. */
+bool objpool_publish(struct objpool_cache *cache, struct objpool_cache **place)
+{
+	unsigned long flags = objpool_lock(&objpool_arrivals_lock);
+	bool first = !*place;
+
+	if (first) {
+		objpool_hooks_init(cache);
+		objpool_quota_join(cache);
+		/* Pairs with the dependency of whoever reads it. */
+		smp_store_release(place, cache);
+		objpool_register(&cache->registry);
+	}
+	objpool_unlock(&objpool_arrivals_lock, flags);
+	return first;
+}
+
+/* Give back every slab that has no live object. Nothing else can reach the cache any more. */
+static void empty_cache(struct objpool_cache *cache)
+{
+	unsigned long pages;
+
+	objpool_recall_sync(cache->quota);
+	objpool_rcu_flush(cache);
+	objpool_workers_stop(cache);
+
+	/* A dtor may use the cache. If it could grow it, there would be no end. */
+	objpool_inject_grow(&cache->inject, true);
+	do {
+		objpool_rcu_flush(cache);
+		mutex_lock(&cache->mutex);
+		objpool_drain(cache);
+		objpool_reserve_drain(cache, &cache->reserve);
+		pages = objpool_trim(cache, OBJPOOL_TRIM_ALL);
+		mutex_unlock(&cache->mutex);
+		objpool_release_now(cache);
+	} while (pages && cache->args.dtor);
+	objpool_source_put_rejected(cache);
+	objpool_recall_sync(cache->quota);
+}
+
+/* Make a cache, or the one that stands for @heap. @name is escaped. A failure is logged. */
+struct objpool_cache *objpool_create(const char *name, size_t size,
+				     const struct objpool_cache_args *args,
+				     struct objpool_heap *heap, const void *owner)
+{
+	const gfp_t gfp = GFP_KERNEL | __GFP_NOWARN;
+	struct objpool_cache_args copy = {};
+	struct objpool_cache *cache = NULL, *place = NULL;
+	const char *fault;
+	char *own_name;
+
+	if (args)
+		copy = *args;
+	if (READ_ONCE(debug) && !copy.store)
+		copy.flags |= OBJPOOL_DEBUG;
+
+	fault = objpool_check_args(size, &copy) ?: objpool_source_check(size, &copy);
+	own_name = fault ? NULL : kstrdup(name, gfp);
+	if (own_name)
+		cache = objpool_build(own_name, size, &copy, heap, gfp);
+	if (cache && (((copy.flags & OBJPOOL_ACCOUNT) && objpool_account_open(cache->account)) ||
+		      !objpool_fill_reserve(cache, OBJPOOL_GFP_RESERVE) ||
+		      objpool_memcg_register(cache))) {
+		empty_cache(cache);
+		objpool_cache_teardown(cache);
+		cache = NULL;
+	}
+	if (!cache) {
+		pr_err("%s: cannot create: %s\n", name, fault ?: "no memory");
+		return NULL;
+	}
+
+	cache->owner = owner;
+	objpool_publish(cache, heap ? &heap->own : &place);
+	/* The reaper may have passed since the reserve's growth wished for it. */
+	objpool_need_handler(&cache->pending);
+	objpool_run_pending(&cache->pending);
+	return cache;
+}
+
+struct objpool_cache *__objpool_cache_create(const char *name, size_t size,
+					     const struct objpool_cache_args *args,
+					     const void *owner)
+{
+	const char *escaped = objpool_escape_name(name, NAME_MAX, "cache");
+	struct objpool_cache *cache;
+
+	if (!escaped)
+		return NULL;
+	cache = objpool_create(escaped, size, args, NULL, owner);
+	kfree(escaped);
+	if (cache)
+		objpool_debugfs_add(cache);
+	return cache;
+}
+EXPORT_SYMBOL_GPL(__objpool_cache_create);
+
+/**
+ * objpool_shared_create() - make a shared cache
+ * @name: as for objpool_cache_create()
+ * @slab: its store
+ * @owner: an address in the module that is to destroy it
+ *
+ * Context: Process context; sleeps.
+ * Return: As objpool_cache_create().
+ */
+struct objpool_cache *objpool_shared_create(const char *name, struct kmem_cache *slab,
+					    const void *owner)
+{
+	const struct objpool_cache_args args = { .store = &objpool_slab_store, .data = slab };
+	struct objpool_cache *cache;
+
+	cache = __objpool_cache_create(name, kmem_cache_size(slab), &args, owner);
+	if (!cache)
+		return NULL;
+	WRITE_ONCE(cache->source.shared, true);
+	/* Its RCU frees are slab's. */
+	objpool_rcu_destroy(cache);
+	return cache;
+}
+EXPORT_SYMBOL_GPL(objpool_shared_create);
+
+/**
+ * objpool_debug_is_on() - read the debug parameter
+ *
+ * Context: Any.
+ * Return: Whether new caches are to check every call.
+ */
+bool objpool_debug_is_on(void)
+{
+	return READ_ONCE(debug);
+}
+EXPORT_SYMBOL_GPL(objpool_debug_is_on);
+
+/*
+ * Destroy a cache, and return whether it is left dead: with live objects, or if told to
+ * @keep it. Whoever has those may still free them, so it stays until objpool unloads.
+ */
+bool objpool_cache_shut_down(struct objpool_cache *cache, bool keep)
+{
+	struct objpool_usage usage;
+	unsigned long flags;
+
+	objpool_memcg_unregister(cache);
+	objpool_unregister(&cache->registry);
+	debugfs_remove(cache->dir);
+	empty_cache(cache);
+
+	objpool_backend_usage(cache, NUMA_NO_NODE, &usage);
+	if (!usage.out && !keep) {
+		objpool_cache_teardown(cache);
+		return false;
+	}
+	if (usage.out) {
+		pr_err("%s: destroyed with %lu live objects, %s stay allocated\n",
+		       cache->log.name, usage.out, cache->args.store ? "which" : "whose pages");
+		objpool_report_sites(cache, NULL);
+	}
+	objpool_set_slow(&cache->gate, OBJPOOL_SLOW_DEAD, true);
+	if (usage.out && (cache->args.flags & OBJPOOL_TYPESAFE_BY_RCU))
+		synchronize_rcu();
+	objpool_backend_abandon(cache);
+
+	flags = objpool_lock(&objpool_arrivals_lock);
+	objpool_register(&cache->registry);
+	objpool_unlock(&objpool_arrivals_lock, flags);
+	return true;
+}
+
+void objpool_cache_destroy(struct objpool_cache *cache)
+{
+	if (!cache)
+		return;
+	objpool_might_destroy();
+	if (objpool_is_dead(cache))
+		objpool_report(&cache->log, NULL, _RET_IP_, "destroyed twice");
+	else
+		objpool_cache_shut_down(cache, false);
+}
+EXPORT_SYMBOL_GPL(objpool_cache_destroy);
+
+/* @mod has started. If its init code made the cache, that address will not stay its own. */
+void objpool_adopt(struct objpool_cache *cache, struct module *mod)
+{
+	if (within_module((unsigned long)READ_ONCE(cache->owner), mod))
+		WRITE_ONCE(cache->owner, mod);
+}
+
+/*
+ * Report a cache that @mod, which is going, has left behind. If @mod has its ctor,
+ * dtor or store, see that they are not called again, and return true.
+ */
+bool objpool_orphan(struct objpool_cache *cache, struct module *mod)
+{
+	const struct objpool_cache_args *args = &cache->args;
+	const struct objpool_store *store = &cache->source.ops;
+	bool made = within_module((unsigned long)READ_ONCE(cache->owner), mod);
+	bool calls = within_module((unsigned long)args->ctor, mod) ||
+		     within_module((unsigned long)args->dtor, mod) ||
+		     within_module((unsigned long)store->get, mod) ||
+		     within_module((unsigned long)store->put, mod);
+
+	/* Another module may have come to lie where an orphan's code was. */
+	calls &= !objpool_is_orphan(cache);
+	if (objpool_is_dead(cache) || (!made && !calls))
+		return false;
+	pr_err("%s: its module is gone and did not destroy it\n", cache->log.name);
+	WRITE_ONCE(cache->owner, NULL);
+	if (calls)
+		WRITE_ONCE(cache->source.orphan, true);
+	return calls;
+}

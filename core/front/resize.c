@@ -1,0 +1,217 @@
+// SPDX-License-Identifier: GPL-2.0
+/*
+ * Changing the limit or the reserve of a cache that is in use.
+ *
+ * Whatever can fail comes first, out of the callers' sight: the stash, a new array for the
+ * reserve, gets the objects that it lacks. Then the magazines are drained, and one hold of
+ * the cache's lock changes all. Calls go on meanwhile, around the magazines. A walk puts the
+ * stash back like any free objects, so the change counts it again at the last moment.
+ */
+
+#include <linux/rcupdate.h>
+
+#include "../cache.h"
+
+struct change {
+	unsigned long limit, reserve;
+	unsigned long missing;		/* from the stash */
+};
+
+/* A raised reserve starts full, as far as the limit would let its objects out. */
+static void count_missing(struct objpool_cache *cache, struct change *change)
+{
+	unsigned long wanted = min(change->reserve, objpool_quota_room(cache));
+	unsigned long have = READ_ONCE(cache->reserve.count) + cache->resize.stash.count;
+
+	lockdep_assert_held(&cache->mutex);
+	change->missing = change->reserve > cache->args.reserve ? wanted - min(wanted, have) : 0;
+}
+
+/* Stash what the cache has of the missing objects. */
+static int stash_some(struct objpool_cache *cache, struct change *change)
+{
+	struct objpool_reserve *stash = &cache->resize.stash;
+	int err = 0;
+
+	mutex_lock(&cache->mutex);
+	if (cache->walkers)
+		err = -EBUSY;
+	for (int nid = 0; !err && change->missing && nid < nr_node_ids; cond_resched()) {
+		size_t n = min_t(unsigned long, change->missing, cache->layout.batch);
+
+		n = objpool_depot_take(cache, nid, n, stash->objs + stash->count);
+		stash->count += n;
+		change->missing -= n;
+		nid += !n;
+	}
+	mutex_unlock(&cache->mutex);
+	return err;
+}
+
+static int stash_missing(struct objpool_cache *cache, struct change *change)
+{
+	int err;
+
+	while (!(err = stash_some(cache, change)) && change->missing) {
+		int nid = objpool_mem_node();
+
+		if (!objpool_backend_grow(cache, &nid, OBJPOOL_GFP_RESERVE, GFP_KERNEL))
+			return -ENOMEM;
+	}
+	return err;
+}
+
+/* What a cache needs for its first limit. It keeps that, even if the change fails. */
+static int prepare_for_limit(struct objpool_cache *cache)
+{
+	if (cache->loans.cpus)
+		return 0;
+	return objpool_recall_create(cache->quota) ?:
+	       objpool_loans_create(cache, GFP_KERNEL | __GFP_NOWARN);
+}
+
+static void open_books(struct objpool_cache *cache)
+{
+	struct objpool_stats stats;
+
+	mutex_lock(&cache->mutex);
+	objpool_quota_open(cache);
+	mutex_unlock(&cache->mutex);
+	synchronize_rcu();
+	objpool_cache_get_stats(cache, &stats);
+	objpool_quota_complete(cache, stats.active);
+}
+
+/* Make the change, or return false if the stash is too small after all. */
+static bool commit_change(struct objpool_cache *cache, struct change *change)
+{
+	struct objpool_reserve *stash = &cache->resize.stash;
+	bool replaces = change->reserve != cache->args.reserve;
+	unsigned long flags = objpool_lock(&cache->quota->lock);
+
+	/* A reserve may be huge, so it is copied in steps, with interrupts let in between. */
+	while (replaces && !objpool_reserve_copy_some(cache, stash, change->reserve)) {
+		objpool_unlock(&cache->quota->lock, flags);
+		cond_resched();
+		flags = objpool_lock(&cache->quota->lock);
+	}
+	count_missing(cache, change);
+	if (change->missing) {
+		objpool_reserve_copy_abort(cache);
+	} else {
+		if (replaces)
+			objpool_reserve_replace(cache, stash, change->reserve);
+		objpool_limit_change(cache, change->limit);
+		/* Pairs with objpool_alloc_or_wait(). */
+		smp_store_release(&cache->resize.changes, cache->resize.changes + 1 ?: 1);
+		objpool_workers_adapt(cache);
+	}
+	objpool_unlock(&cache->quota->lock, flags);
+	return !change->missing;
+}
+
+static int drain_and_commit(struct objpool_cache *cache, struct change *change)
+{
+	lockdep_assert_held(&cache->mutex);
+	if (cache->walkers)
+		return -EBUSY;
+	objpool_drain_cpus(cache, cpu_possible_mask);
+	if (!commit_change(cache, change))
+		return -EAGAIN;
+
+	/* The loans made since the drain may be more than the new limit allows. */
+	objpool_drain_cpus(cache, cpu_none_mask);
+	objpool_equip_anew(cache);
+	objpool_reserve_drain(cache, &cache->resize.stash);
+	objpool_reserve_top_up(cache);
+	objpool_limit_relax(cache, 0);
+	return 0;
+}
+
+static int try_change(struct objpool_cache *cache, struct change *change)
+{
+	int err;
+
+	objpool_reserve_announce(cache, change->reserve || cache->args.reserve);
+	objpool_gates_close(&cache->gate);
+	synchronize_rcu();
+	if (change->limit && !objpool_quota_active(cache))
+		open_books(cache);
+
+	mutex_lock(&cache->mutex);
+	err = drain_and_commit(cache, change);
+	mutex_unlock(&cache->mutex);
+	objpool_gates_reopen(&cache->gate);
+	objpool_reserve_announce(cache, cache->args.reserve);
+	return err;
+}
+
+static int make_change(struct objpool_cache *cache, struct change *change)
+{
+	struct objpool_reserve *stash = &cache->resize.stash, array = {};
+	int err = change->limit ? prepare_for_limit(cache) : 0;
+
+	if (!err && change->reserve != cache->args.reserve)
+		err = objpool_reserve_create(cache, &array, change->reserve);
+	if (err)
+		return err;
+
+	mutex_lock(&cache->mutex);
+	swap(*stash, array);
+	count_missing(cache, change);
+	mutex_unlock(&cache->mutex);
+	do
+		err = stash_missing(cache, change) ?: try_change(cache, change);
+	while (err == -EAGAIN);
+
+	mutex_lock(&cache->mutex);
+	objpool_reserve_drain(cache, stash);
+	swap(*stash, array);
+	objpool_trim(cache, err == -ENOMEM ? OBJPOOL_TRIM_ALL : OBJPOOL_TRIM_SURPLUS);
+	mutex_unlock(&cache->mutex);
+	objpool_reserve_destroy(&array);
+
+	objpool_set_pending(&cache->pending, OBJPOOL_WORK_GROW);
+	objpool_set_pending(&cache->pending, OBJPOOL_WORK_REAP);
+	/* For the waiters. */
+	objpool_need_handler(&cache->pending);
+	objpool_run_pending(&cache->pending);
+	return err;
+}
+
+/* The values may be an operator's, so a bad one is no error of the cache's. */
+static int resize(struct objpool_cache *cache, const unsigned long *limit,
+		  const unsigned long *reserve, unsigned long ip)
+{
+	struct change change = {};
+	int err = 0;
+
+	might_sleep();
+	if (cache->heap || objpool_is_dead(cache)) {
+		objpool_report(&cache->log, NULL, ip, "cannot change the limit or reserve %s",
+			       cache->heap ? "of a heap" : "after destroy");
+		return -EINVAL;
+	}
+
+	mutex_lock(&cache->resize.mutex);
+	change.limit = limit ? *limit : cache->args.limit;
+	change.reserve = reserve ? *reserve : cache->args.reserve;
+	if (change.limit && change.reserve > change.limit)
+		err = -EINVAL;
+	else if (change.limit != cache->args.limit || change.reserve != cache->args.reserve)
+		err = make_change(cache, &change);
+	mutex_unlock(&cache->resize.mutex);
+	return err;
+}
+
+int objpool_cache_set_limit(struct objpool_cache *cache, unsigned long limit)
+{
+	return resize(cache, &limit, NULL, _RET_IP_);
+}
+EXPORT_SYMBOL_GPL(objpool_cache_set_limit);
+
+int objpool_cache_set_reserve(struct objpool_cache *cache, unsigned long reserve)
+{
+	return resize(cache, NULL, &reserve, _RET_IP_);
+}
+EXPORT_SYMBOL_GPL(objpool_cache_set_reserve);

@@ -1,0 +1,291 @@
+// SPDX-License-Identifier: GPL-2.0
+/*
+ * The reserve: an array of free objects that all CPUs share, and that only an allocation
+ * with nowhere else to go may use. While it is short, it has first call on what comes back.
+ */
+
+#include "../cache.h"
+
+#define CATCH_UP	16
+#define COPY_STEP	1024UL		/* pointers, in one hold of the lock */
+
+/* Make an empty array for @n of the cache's objects. */
+int objpool_reserve_create(struct objpool_cache *cache, struct objpool_reserve *reserve,
+			   unsigned long n)
+{
+	if (!n)
+		return 0;
+	if (size_mul(n, cache->layout.stride) >> PAGE_SHIFT >= totalram_pages())
+		return -ENOMEM;
+	reserve->objs = kvmalloc_array(n, sizeof(void *), OBJPOOL_GFP_RESERVE);
+	if (!reserve->objs)
+		return -ENOMEM;
+	objpool_hook_array(cache, reserve->objs);
+	return 0;
+}
+
+void objpool_reserve_destroy(struct objpool_reserve *reserve)
+{
+	kvfree(reserve->objs);
+}
+
+/* Say whether frees are to look for a short reserve. That takes effect after a grace period. */
+void objpool_reserve_announce(struct objpool_cache *cache, bool any)
+{
+	/* x86 keeps loads in order, so there a free may do without smp_rmb(). */
+	if (!IS_ENABLED(CONFIG_X86) && !IS_ENABLED(CONFIG_UML_X86))
+		objpool_set_slow(&cache->gate, OBJPOOL_SLOW_RMB, any);
+}
+
+static void wake_waiters(struct objpool_cache *cache)
+{
+	objpool_assert_held(&cache->quota->lock);
+	if (objpool_has_waiters(&cache->waiters))
+		objpool_need_handler(&cache->pending);
+}
+
+static unsigned long reserve_room(struct objpool_cache *cache)
+{
+	objpool_assert_held(&cache->quota->lock);
+	return cache->args.reserve - cache->reserve.count;
+}
+
+static void update_short(struct objpool_cache *cache)
+{
+	objpool_set_slow_locked(&cache->gate, OBJPOOL_SLOW_SHORT, reserve_room(cache));
+}
+
+static void reserve_push(struct objpool_cache *cache, size_t n, void *const *objs)
+{
+	struct objpool_reserve *reserve = &cache->reserve;
+
+	memcpy(reserve->objs + reserve->count, objs, n * sizeof(*objs));
+	WRITE_ONCE(reserve->count, reserve->count + n);
+}
+
+/* Whether @obj is what the reserve has taken in last. Not for an intruder. */
+bool objpool_reserve_has_newest(struct objpool_cache *cache, const void *obj)
+{
+	const struct objpool_reserve *reserve = &cache->reserve;
+	unsigned long flags = objpool_lock(&cache->quota->lock);
+	bool has = reserve->count && reserve->objs[reserve->count - 1] == obj;
+
+	objpool_unlock(&cache->quota->lock, flags);
+	return has;
+}
+
+/* Take up to @n objects, which are not charged yet. */
+size_t objpool_reserve_take(struct objpool_cache *cache, size_t n, void **objs)
+{
+	struct objpool_reserve *reserve = &cache->reserve;
+
+	objpool_assert_held(&cache->quota->lock);
+	n = min_t(size_t, n, reserve->count);
+	if (!n)
+		return 0;
+	WRITE_ONCE(reserve->count, reserve->count - n);
+	reserve->copied = min(reserve->copied, reserve->count);
+	memcpy(objs, reserve->objs + reserve->count, n * sizeof(*objs));
+	update_short(cache);
+	/*
+	 * Whoever is handed one of these objects, however it travels, must find
+	 * the reserve short when freeing it. Pairs with slow_flags_after().
+	 */
+	smp_wmb();
+	objpool_set_pending(&cache->pending, OBJPOOL_WORK_GROW);
+	return n;
+}
+
+/*
+ * Take back at most a magazine's worth of charged objects, whose frees have been
+ * counted. The reserve comes first. @nid is as for objpool_depot_put(), and what
+ * an intruder cannot put there is deferred, and stays charged until it comes again.
+ */
+void objpool_put_charged(struct objpool_cache *cache, int nid, size_t n, void *const *objs)
+{
+	size_t done = min_t(size_t, n, reserve_room(cache));
+
+	if (done) {
+		reserve_push(cache, done, objs + n - done);
+		update_short(cache);
+	}
+	if (done < n)
+		done += objpool_depot_put(cache, nid, n - done, objs);
+	objpool_quota_charge(cache, -done);
+	if (done)
+		wake_waiters(cache);
+	while (done < n)
+		objpool_defer(cache, objs[n - ++done]);
+}
+
+/* Complete a few of the deferred frees, from one list. Return whether there were any. */
+bool objpool_complete_some_deferred(struct objpool_cache *cache)
+{
+	unsigned int done = 0;
+	void *obj;
+
+	while ((obj = objpool_deferred_next(cache))) {
+		objpool_put_charged(cache, NUMA_NO_NODE, 1, &obj);
+		if (++done == CATCH_UP || !cache->deferred.taken)
+			break;
+	}
+	return done;
+}
+
+/*
+ * Complete those deferred so far: the list that has been taken, and the one that is
+ * incoming. A tracer of our locks may add to that for ever. Not for an intruder.
+ */
+void objpool_complete_deferred(struct objpool_cache *cache)
+{
+	unsigned int lists = 0;
+	unsigned long flags;
+	bool any;
+
+	do {
+		flags = objpool_lock(&cache->quota->lock);
+		any = objpool_complete_some_deferred(cache);
+		lists += !cache->deferred.taken;
+		objpool_unlock(&cache->quota->lock, flags);
+	} while (any && lists < 2);
+}
+
+/*
+ * Free @obj to a short reserve, or return false if that is full after all. The free that fills
+ * the reserve leaves the gate closed, so that the next one without a key is compared with it.
+ */
+bool objpool_reserve_put(struct objpool_cache *cache, void *obj)
+{
+	unsigned long flags = objpool_lock(&cache->quota->lock);
+	bool room = reserve_room(cache);
+
+	if (room) {
+		reserve_push(cache, 1, &obj);
+		objpool_quota_charge(cache, -1);
+		objpool_count_frees(&cache->counts, 1);
+		wake_waiters(cache);
+	} else {
+		update_short(cache);
+	}
+	objpool_unlock(&cache->quota->lock, flags);
+	return room;
+}
+
+/* How many objects the reserve lacks. It needs no more than the limit would let out. */
+static unsigned long reserve_shortfall(struct objpool_cache *cache)
+{
+	unsigned long wanted = min(cache->args.reserve, objpool_quota_room(cache));
+
+	return wanted - min(wanted, cache->reserve.count);
+}
+
+/* Refill the reserve from what the store has. Return whether that was enough. */
+bool objpool_reserve_top_up(struct objpool_cache *cache)
+{
+	struct objpool_reserve *reserve = &cache->reserve;
+	unsigned long missing = cache->args.reserve;
+	unsigned long flags;
+	size_t got;
+
+	lockdep_assert_held(&cache->mutex);
+	for (int nid = 0; missing && nid < nr_node_ids; nid += !got) {
+		flags = objpool_lock(&cache->quota->lock);
+		missing = reserve_shortfall(cache);
+		got = objpool_depot_take(cache, nid, min_t(size_t, missing, cache->layout.batch),
+					 reserve->objs + reserve->count);
+		if (got) {
+			WRITE_ONCE(reserve->count, reserve->count + got);
+			update_short(cache);
+			wake_waiters(cache);
+		}
+		objpool_unlock(&cache->quota->lock, flags);
+		cond_resched();
+	}
+	return !missing;
+}
+
+/*
+ * Copy a few of the reserve's objects to @new, an array for @size, behind those that it has. Return
+ * whether all are there that it has room for. The lock may be dropped between two calls, but not
+ * the cache's mutex. The reserve is a stack, so only a take can spoil copies, and it says how many.
+ */
+bool objpool_reserve_copy_some(struct objpool_cache *cache, struct objpool_reserve *new,
+			       unsigned long size)
+{
+	struct objpool_reserve *reserve = &cache->reserve;
+	unsigned long all = min(reserve->count, size - new->count);
+	unsigned long n = min(all - reserve->copied, COPY_STEP);
+
+	lockdep_assert_held(&cache->mutex);
+	objpool_assert_held(&cache->quota->lock);
+	if (n)
+		memcpy(new->objs + new->count + reserve->copied, reserve->objs + reserve->copied,
+		       n * sizeof(*new->objs));
+	reserve->copied += n;
+	return reserve->copied == all;
+}
+
+void objpool_reserve_copy_abort(struct objpool_cache *cache)
+{
+	objpool_assert_held(&cache->quota->lock);
+	cache->reserve.copied = 0;
+}
+
+/* Once the copying is over, have @new be the reserve. @new becomes the old one, to be spilled. */
+void objpool_reserve_replace(struct objpool_cache *cache, struct objpool_reserve *new,
+			     unsigned long size)
+{
+	struct objpool_reserve *reserve = &cache->reserve, old = *reserve;
+
+	objpool_assert_held(&cache->quota->lock);
+	reserve->objs = new->objs;
+	reserve->copied = 0;
+	WRITE_ONCE(reserve->count, new->count + old.copied);
+	WRITE_ONCE(cache->args.reserve, size);
+	update_short(cache);
+	*new = old;
+}
+
+/* Frees refill the reserve, so its objects can be as scattered as live ones. Move them too. */
+void objpool_reserve_compact(struct objpool_cache *cache)
+{
+	struct objpool_reserve *reserve = &cache->reserve;
+	unsigned long flags;
+
+	lockdep_assert_held(&cache->mutex);
+	if (!objpool_backend_compactable(cache))
+		return;
+	for (unsigned long i = 0; i < READ_ONCE(reserve->count); i++) {
+		void *obj;
+
+		flags = objpool_lock(&cache->quota->lock);
+		obj = i < reserve->count ? objpool_backend_relocate(cache, reserve->objs[i]) : NULL;
+		if (obj) {
+			swap(obj, reserve->objs[i]);
+			objpool_backend_put(cache, 1, &obj);
+		}
+		objpool_unlock(&cache->quota->lock, flags);
+		cond_resched();
+	}
+}
+
+/*
+ * Put the objects of @reserve back in the store, but for those that were copied to another. If it
+ * is the cache's own, that has no users.
+ */
+void objpool_reserve_drain(struct objpool_cache *cache, struct objpool_reserve *reserve)
+{
+	unsigned long flags;
+	size_t n;
+
+	lockdep_assert_held(&cache->mutex);
+	do {
+		flags = objpool_lock(&cache->quota->lock);
+		n = min_t(size_t, reserve->count - reserve->copied, cache->layout.batch);
+		WRITE_ONCE(reserve->count, reserve->count - n);
+		objpool_backend_put(cache, n, reserve->objs + reserve->count);
+		update_short(cache);
+		objpool_unlock(&cache->quota->lock, flags);
+		cond_resched();
+	} while (n);
+}
