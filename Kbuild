@@ -16,8 +16,8 @@ objpool-y += $(addprefix core/backend/store/, stock.o pile.o store.o ready.o tra
 objpool-y += $(addprefix core/backend/slab/, pages.o refs.o compact.o repack.o descriptor.o \
 	slab.o empty.o)
 objpool-y += $(addprefix core/observe/, hooks.o debug.o)
-objpool-y += $(addprefix core/base/, account.o pending.o wait.o inject.o gate.o registry.o \
-	report.o layout.o owner.o zero.o lock.o machine.o)
+objpool-y += $(addprefix core/base/, account.o pending.o wait.o inject.o gate.o \
+	layout.o owner.o zero.o report.o machine.o)
 
 # The tests need a validator and a few more exports. No other build has them.
 ifneq ($(filter kunit tests/%,$(OBJPOOL_WITH)),)

@@ -22,7 +22,6 @@
 #include "base/lock.h"
 #include "base/machine.h"
 #include "base/owner.h"
-#include "base/registry.h"
 #include "base/report.h"
 #include "base/wait.h"
 #include "base/zero.h"
@@ -34,6 +33,12 @@
 #include "limit/limit.h"
 #include "calls/calls.h"
 #include "reclaim/reclaim.h"
+
+enum objpool_state {
+	OBJPOOL_CACHE_LIVE,
+	OBJPOOL_CACHE_DYING,	/* destroy has begun: no worker starts, and the cache cannot grow */
+	OBJPOOL_CACHE_DEAD,	/* destroy found live objects: the cache only counts late frees */
+};
 
 struct objpool_cache {
 	/* Read by every call, and seldom written. */
@@ -48,6 +53,7 @@ struct objpool_cache {
 	struct objpool_mags mags;		/* magazine.c */
 	struct objpool_loans loans;		/* loan.c */
 	u8 *equipped;				/* equip.c: for each CPU */
+	enum objpool_state state;		/* front/cache.c */
 	unsigned int rcu_offset;		/* double_free.c: of an object's rcu_head */
 	struct objpool_pending pending;		/* kick.c */
 	struct objpool_share share;		/* quota.c */
@@ -81,7 +87,7 @@ struct objpool_cache {
 	struct objpool_workers workers;		/* workers.c */
 	struct objpool_release *release;		/* release.c */
 	struct objpool_rcu rcu;			/* rcu.c */
-	struct objpool_watch *watch;		/* cgroup.c */
+	struct objpool_memcg_entry *memcg_entry;	/* memcg.c */
 	struct dentry *dir;			/* debugfs.c */
 
 	struct {
@@ -99,7 +105,12 @@ struct objpool_cache {
 
 static inline bool objpool_is_dead(const struct objpool_cache *cache)
 {
-	return objpool_slow(&cache->gate, OBJPOOL_SLOW_DEAD);
+	return READ_ONCE(cache->state) == OBJPOOL_CACHE_DEAD;
+}
+
+static inline bool objpool_is_live(const struct objpool_cache *cache)
+{
+	return READ_ONCE(cache->state) == OBJPOOL_CACHE_LIVE;
 }
 
 /* Whether its ctor, dtor or store has gone with a module, so that none may be called. */

@@ -81,23 +81,18 @@ static void shed_some(struct objpool_cache *cache, int nid)
 
 static void wish_for_release(struct objpool_cache *cache)
 {
-	/*
-	 * The worker looks for a surplus without a lock. Pairs with objpool_clear_pending().
-	 * See shed-wish.litmus.
-	 */
-	smp_mb();
-	objpool_set_pending(&cache->pending, OBJPOOL_WORK_RELEASE);
+	objpool_set_pending_mb(&cache->pending, OBJPOOL_WORK_RELEASE);
 }
 
 static noinline bool shed_surplus(struct objpool_cache *cache, int nid)
 {
-	if (objpool_ends_slowly(cache)) {
-		wish_for_release(cache);
-	} else if (objpool_mm_begin(false)) {
+	int place = objpool_ends_slowly(cache) ? OBJPOOL_MM_IN_THREAD : objpool_mm_begin(false);
+
+	if (place == OBJPOOL_MM_HERE) {
 		shed_some(cache, nid);
 		objpool_mm_end();
 		return true;
-	} else if (OBJPOOL_MM_IN_IRQ && !objpool_mm_is_nested()) {
+	} else if (place == OBJPOOL_MM_IN_IRQ_WORK) {
 		/*
 		 * Interrupts are off, so the caller may hold any of the allocators' locks. A thread
 		 * would not do, as a real-time caller can starve it. The irq_work runs as soon as
@@ -108,7 +103,7 @@ static noinline bool shed_surplus(struct objpool_cache *cache, int nid)
 	} else {
 		wish_for_release(cache);
 	}
-	return objpool_kick_is_due(&cache->pending);
+	return test_bit(OBJPOOL_PENDING_HANDLER, &cache->pending.state);
 }
 
 /*
@@ -127,7 +122,7 @@ bool objpool_backend_trim_some(struct objpool_cache *cache, int nid)
 void objpool_backend_trim_owed(struct objpool_cache *cache, bool in_irq_work)
 {
 	int owed = atomic_xchg(&cache->trims_owed, 0), nid;
-	bool callable = objpool_mm_begin(in_irq_work), more = false;
+	bool callable = objpool_mm_begin(in_irq_work) == OBJPOOL_MM_HERE, more = false;
 
 	objpool_for_each_list(nid) {
 		for (; callable && owed && has_surplus(cache, nid); owed--)
@@ -214,9 +209,7 @@ void objpool_backend_want(struct objpool_cache *cache, int nid, size_t n)
 {
 	if (n > objpool_backend_wanted(cache, nid))
 		WRITE_ONCE(cache->nodes[objpool_shelf_of(cache, nid)].wanted, n);
-	/* Pairs with objpool_clear_pending(). */
-	smp_mb();
-	objpool_set_pending(&cache->pending, OBJPOOL_WORK_GROW);
+	objpool_set_pending_mb(&cache->pending, OBJPOOL_WORK_GROW);
 }
 
 unsigned long objpool_backend_wanted(struct objpool_cache *cache, int nid)
@@ -226,7 +219,7 @@ unsigned long objpool_backend_wanted(struct objpool_cache *cache, int nid)
 
 size_t objpool_backend_grow(struct objpool_cache *cache, int *nid, gfp_t page_gfp, gfp_t ctor_gfp)
 {
-	if (READ_ONCE(cache->inject.grow))
+	if ((READ_ONCE(cache->inject.grow) || !objpool_is_live(cache)))
 		return 0;
 	if (cache->args.store)
 		return objpool_store_grow(cache, nid, page_gfp);
@@ -236,7 +229,7 @@ size_t objpool_backend_grow(struct objpool_cache *cache, int *nid, gfp_t page_gf
 /* For a stock only: grow it by up to OBJPOOL_GROW_BATCH objects, and take those at once. */
 size_t objpool_backend_fetch(struct objpool_cache *cache, int *nid, gfp_t gfp, void **objs)
 {
-	return READ_ONCE(cache->inject.grow) ? 0 : objpool_store_fetch(cache, nid, gfp, objs);
+	return (READ_ONCE(cache->inject.grow) || !objpool_is_live(cache)) ? 0 : objpool_store_fetch(cache, nid, gfp, objs);
 }
 
 void objpool_backend_unfetch(struct objpool_cache *cache, int nid, size_t n, void *const *objs)
@@ -247,7 +240,7 @@ void objpool_backend_unfetch(struct objpool_cache *cache, int nid, size_t n, voi
 /* For a stock only: get up to @n objects for one caller, of whatever kind its mask allows. */
 size_t objpool_store_get(struct objpool_cache *cache, int nid, gfp_t gfp, size_t n, void **objs)
 {
-	return READ_ONCE(cache->inject.grow) ? 0 : objpool_source_get(cache, nid, gfp, n, objs);
+	return (READ_ONCE(cache->inject.grow) || !objpool_is_live(cache)) ? 0 : objpool_source_get(cache, nid, gfp, n, objs);
 }
 
 /*

@@ -33,7 +33,10 @@ static void set_gates(struct objpool_gate *gate)
 {
 	struct objpool_seat __percpu *seats = gate->drainers ? &closed : gate->seats;
 
-	/* A drain comes before the gates open. Pairs with the dependency in __objpool_enter(). */
+	/*
+	 * A CPU that finds a gate open again must see its magazine as the drain left it. Pairs
+	 * with the address dependency in __objpool_enter(): gate-reopen.litmus.
+	 */
 	smp_mb();
 	WRITE_ONCE(gate->inner, seats);
 	WRITE_ONCE(gate->checked, gate->slow & CLOSES_CHECKED ? &closed : seats);

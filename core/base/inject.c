@@ -31,11 +31,6 @@ void objpool_inject_nth(struct objpool_inject *inject, struct objpool_gate *gate
 	update_gate(inject, gate);
 }
 
-void objpool_inject_grow(struct objpool_inject *inject, bool fail)
-{
-	WRITE_ONCE(inject->grow, fail);
-}
-
 void objpool_inject_grow_file(struct objpool_inject *inject, struct dentry *dir)
 {
 	debugfs_create_bool("fail_grow", 0600, dir, &inject->grow);

@@ -19,7 +19,6 @@ struct objpool_inject {
 void objpool_inject_every(struct objpool_inject *inject, struct objpool_gate *gate,
 			  unsigned int every);
 void objpool_inject_nth(struct objpool_inject *inject, struct objpool_gate *gate, int nth);
-void objpool_inject_grow(struct objpool_inject *inject, bool fail);
 void objpool_inject_grow_file(struct objpool_inject *inject, struct dentry *dir);
 bool objpool_should_fail(struct objpool_inject *inject, struct objpool_gate *gate);
 

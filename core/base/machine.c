@@ -17,6 +17,16 @@ int objpool_mem_nodes[MAX_NUMNODES] __read_mostly;
 void *objpool_linear_end __read_mostly;
 EXPORT_SYMBOL_GPL(objpool_linear_end);
 
+DEFINE_PER_CPU(unsigned int, objpool_ranks_held);
+
+LIST_HEAD(objpool_caches);
+DECLARE_RWSEM(objpool_caches_lock);
+struct objpool_lock objpool_arrivals_lock = {
+	.raw = __RAW_SPIN_LOCK_UNLOCKED(objpool_arrivals_lock),
+	.rank = OBJPOOL_RANK_CACHE,
+};
+
+/* The task that is between objpool_mm_begin() and objpool_mm_end() on this CPU */
 static DEFINE_PER_CPU(struct task_struct *, mm_caller);
 
 /* After a failure too, call objpool_queues_destroy(). */
@@ -82,38 +92,54 @@ void objpool_update_linear_end(void)
 }
 
 /*
- * Wherever an interrupt could come and call the kernel's allocators, so can we. On PREEMPT_RT
- * their locks sleep, and a spinlock that is held shows as an RCU read section.
+ * For a call that is legal in any context: find out where the kernel's allocators can be called on
+ * its behalf. With OBJPOOL_MM_HERE it may call them, without sleeping, until objpool_mm_end().
  */
-static bool mm_is_callable(bool in_irq_work)
+enum objpool_mm_place objpool_mm_begin(bool in_irq_work)
 {
-	if (!OBJPOOL_MM_IN_IRQ)
-		return preemptible() && !rcu_preempt_depth();
-	return in_irq_work || (!irqs_disabled() && !in_nmi());
-}
+	/* A tracer inside the allocators has called us, and we had called them. End the cycle. */
+	if (this_cpu_read(mm_caller) == current)
+		return OBJPOOL_MM_IN_THREAD;
 
-/* Whether a tracer has called us from within the allocators, which we had called ourselves. */
-bool objpool_mm_is_nested(void)
-{
-	return this_cpu_read(mm_caller) == current;
-}
-
-/*
- * For a call that is legal in any context: whether it may use the kernel's
- * allocators, without sleeping, until objpool_mm_end(). A tracer of those that
- * calls us in turn is told no, which ends the recursion.
- */
-bool objpool_mm_begin(bool in_irq_work)
-{
-	if (!mm_is_callable(in_irq_work) || objpool_mm_is_nested())
-		return false;
+	if (IS_ENABLED(CONFIG_PREEMPT_RT) || IS_ENABLED(CONFIG_PROVE_RAW_LOCK_NESTING)) {
+		/*
+		 * The allocators' locks sleep, or lockdep holds us to the rules as if they did. A
+		 * spinlock_t that our caller holds shows as an RCU read section.
+		 */
+		if (!preemptible() || rcu_preempt_depth())
+			return OBJPOOL_MM_IN_THREAD;
+	} else if (!in_irq_work && (irqs_disabled() || in_nmi())) {
+		/*
+		 * The caller may hold one of the allocators' locks. With interrupts on it cannot,
+		 * because an interrupt handler could allocate there too.
+		 */
+		return OBJPOOL_MM_IN_IRQ_WORK;
+	}
 	migrate_disable();
 	this_cpu_write(mm_caller, current);
-	return true;
+	return OBJPOOL_MM_HERE;
 }
 
 void objpool_mm_end(void)
 {
 	this_cpu_write(mm_caller, NULL);
 	migrate_enable();
+}
+
+/* The caller has the lock, so that it can first catch up with what applies to all caches. */
+void objpool_register(struct list_head *entry)
+{
+	objpool_assert_held(&objpool_arrivals_lock);
+	list_add_tail_rcu(entry, &objpool_caches);
+}
+
+void objpool_unregister(struct list_head *entry)
+{
+	unsigned long flags;
+
+	down_write(&objpool_caches_lock);
+	flags = objpool_lock(&objpool_arrivals_lock);
+	list_del(entry);
+	objpool_unlock(&objpool_arrivals_lock, flags);
+	up_write(&objpool_caches_lock);
 }

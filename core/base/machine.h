@@ -1,15 +1,18 @@
 /* SPDX-License-Identifier: GPL-2.0 */
-/* What all caches share: the machine's nodes, its allocators, and our queues and figures. */
+/* What all caches share: their list, our queues and figures, and the machine's nodes. */
 #ifndef OBJPOOL_MACHINE_H
 #define OBJPOOL_MACHINE_H
 
 #include <linux/kcsan-checks.h>
 #include <linux/nodemask.h>
 #include <linux/percpu.h>
+#include <linux/rculist.h>
+#include <linux/rwsem.h>
 #include <linux/topology.h>
 #include <linux/workqueue.h>
 
 #include "../compat.h"
+#include "lock.h"
 
 /*
  * Work that frees memory must not queue behind work that waits for some, and
@@ -33,9 +36,25 @@ static inline void objpool_credit_reclaim(unsigned long pages)
 /* What stores that free their pages by RCU have had back, since anybody last waited for that. */
 extern atomic64_t objpool_rcu_delayed_bytes;
 
-/* Whether a hard interrupt may call the allocators. Lockdep may hold any kernel to RT's rule. */
-#define OBJPOOL_MM_IN_IRQ \
-	(!IS_ENABLED(CONFIG_PREEMPT_RT) && !IS_ENABLED(CONFIG_PROVE_RAW_LOCK_NESTING))
+/* Where a call may have the kernel's allocators called. */
+enum objpool_mm_place {
+	OBJPOOL_MM_HERE,
+	OBJPOOL_MM_IN_IRQ_WORK,
+	OBJPOOL_MM_IN_THREAD,
+};
+
+/*
+ * The list of all caches. A cache is on it from when it can be used until its destroy begins, and
+ * again if that leaves the cache dead. A heap's class arrives with its first allocation, which may
+ * not sleep, so arriving and leaving have different locks.
+ */
+extern struct list_head objpool_caches;
+extern struct rw_semaphore objpool_caches_lock;		/* keeps caches from leaving */
+extern struct objpool_lock objpool_arrivals_lock;	/* keeps them from arriving */
+
+/* Hold objpool_caches_lock. */
+#define objpool_for_each_cache(cache) \
+	list_for_each_entry_lockless(cache, &objpool_caches, registry)
 
 extern int objpool_mem_nodes[MAX_NUMNODES];
 extern void *objpool_linear_end;
@@ -45,9 +64,10 @@ void objpool_queues_destroy(void);
 unsigned long objpool_sum(unsigned long __percpu *figure);
 void objpool_update_mem_nodes(void);
 void objpool_update_linear_end(void);
-bool objpool_mm_is_nested(void);
-bool objpool_mm_begin(bool in_irq_work);
+enum objpool_mm_place objpool_mm_begin(bool in_irq_work);
 void objpool_mm_end(void);
+void objpool_register(struct list_head *entry);
+void objpool_unregister(struct list_head *entry);
 
 /*
  * @gfp for an attempt that does not sleep. It keeps a reclaim bit if it had one, because from 6.18

@@ -42,7 +42,10 @@ void objpool_owner_set(struct page *page, struct objpool_slab *slab)
 
 void objpool_owner_move(struct page *page, struct objpool_slab *slab)
 {
-	/* Pairs with the dependency of whoever looks the slab up. */
+	/*
+	 * A lookup without the node's lock must see the whole copy. Pairs with the address
+	 * dependency in objpool_slab_in(): descriptor-move.litmus.
+	 */
 	smp_store_release(&page->private, (unsigned long)slab);
 }
 

@@ -45,16 +45,14 @@ void objpool_equip_here(struct objpool_cache *cache)
 	int cpu = raw_smp_processor_id();
 	bool done = false;
 
-	if (objpool_mm_begin(false)) {
+	if (objpool_mm_begin(false) == OBJPOOL_MM_HERE) {
 		done = equip_cpu(cache, cpu, GFP_NOWAIT | __GFP_NOMEMALLOC | __GFP_NOWARN);
 		objpool_mm_end();
 	}
 	if (done)
 		return;
 	WRITE_ONCE(cache->equipped[cpu], OBJPOOL_WANTED);
-	/* Pairs with objpool_clear_pending(). */
-	smp_mb();
-	objpool_set_pending(&cache->pending, OBJPOOL_WORK_CPU_INIT);
+	objpool_set_pending_mb(&cache->pending, OBJPOOL_WORK_CPU_INIT);
 }
 
 /* Equip the CPUs that could not do it themselves. Return false if there is no memory. */

@@ -56,7 +56,7 @@ static struct objpool_retired *next_of(const struct objpool_retired *head, unsig
 	return (struct objpool_retired *)(head->next ^ objpool_retired_mask(head, secret));
 }
 
-/* Return whether @head is the first of its batch. This is a full barrier. */
+/* Return whether @head is the first of its batch. */
 static bool add_to_open(struct objpool_rcu_queue *queue, struct objpool_retired *head,
 			unsigned long secret)
 {
@@ -64,6 +64,11 @@ static bool add_to_open(struct objpool_rcu_queue *queue, struct objpool_retired 
 
 	do {
 		head->next = (unsigned long)first ^ objpool_retired_mask(head, secret);
+		/*
+		 * The caller goes on to ask for the worker. Either the worker sees this object, or
+		 * the caller sees its bit clear. Pairs with objpool_clear_pending():
+		 * rcu-queue.litmus.
+		 */
 	} while (!try_cmpxchg(&queue->open, &first, head));
 	return !first;
 }
@@ -117,7 +122,7 @@ static bool is_stuck(const struct objpool_rcu_queue *queue)
 static bool claim_queue(struct objpool_rcu_queue *queue)
 {
 	preempt_disable();
-	/* Pairs with release_queue(). */
+	/* Pairs with release_queue(): rcu-claim.litmus. */
 	if (!atomic_read(&queue->claimed) && !atomic_xchg_acquire(&queue->claimed, 1))
 		return true;
 	preempt_enable();
@@ -126,7 +131,7 @@ static bool claim_queue(struct objpool_rcu_queue *queue)
 
 static void release_queue(struct objpool_rcu_queue *queue)
 {
-	/* Pairs with claim_queue(). */
+	/* Pairs with claim_queue(): rcu-claim.litmus. */
 	atomic_set_release(&queue->claimed, 0);
 	preempt_enable();
 }
@@ -163,8 +168,10 @@ static size_t free_ready(struct objpool_cache *cache, struct objpool_rcu_queue *
 
 /*
  * Free what is ready on any CPU, and start the next batches' wait. Return whether any is left.
- * Unless it is to free @all, it leaves a queue to its own CPU if that is freeing about as
- * fast: there the objects are used again while they are warm.
+ *
+ * With @all, every queue is claimed at least once, even an empty one. Without, a queue is left to
+ * its own CPU if that CPU is freeing about as fast as we are, because there the objects are used
+ * again while they are warm.
  */
 static bool free_all_ready(struct objpool_cache *cache, bool all)
 {
@@ -174,14 +181,18 @@ static bool free_all_ready(struct objpool_cache *cache, bool all)
 	for_each_possible_cpu(cpu) {
 		struct objpool_rcu_queue *queue = per_cpu_ptr(cache->rcu.queues, cpu);
 		unsigned int taken = READ_ONCE(queue->taken), length = queue_length(queue);
+		size_t done = 0, n;
 
-		for (size_t done = 0, n = 1; n && done < length; done += n, cond_resched()) {
-			if (!all && READ_ONCE(queue->taken) - taken > done + STEP + done / 2)
-				break;
+		if (!all && !length)
+			continue;
+		do {
 			while (!claim_queue(queue))
 				cpu_relax();
 			n = free_ready(cache, queue);
-		}
+			done += n;
+			cond_resched();
+		} while (n && done < length &&
+			 (all || READ_ONCE(queue->taken) - taken <= done + STEP + done / 2));
 		more |= !!queue_length(queue);
 	}
 	return more;
@@ -277,7 +288,6 @@ void __objpool_cache_free_rcu(struct objpool_cache *cache, void *obj, struct rcu
 	retired->place = offset ^ (u32)objpool_retired_mask(retired, secret);
 	queue = get_cpu_ptr(cache->rcu.queues);
 	has_turn = count_added(queue) % STEP == 0;
-	/* This is a full barrier, so the worker sees the object or we see its wish taken. */
 	has_turn |= add_to_open(queue, retired, secret);
 	if (unlikely(has_turn) && cpu_online(smp_processor_id()))
 		point_ahead(retired, secret);
@@ -305,8 +315,10 @@ void objpool_rcu_flush(struct objpool_cache *cache)
 		while (!poll_state_synchronize_rcu(cookie))
 			synchronize_rcu();
 	}
-	/* The worker may hold what it has taken. Pairs with the barrier before any work runs. */
-	smp_rmb();
+	/*
+	 * The worker may have taken objects off a queue, and not have freed them yet. We have
+	 * claimed each queue after it did, so flush_work() is sure to find it running.
+	 */
 	flush_work(&cache->rcu.work.work);
 }
 

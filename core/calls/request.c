@@ -218,7 +218,7 @@ static bool help_oneself(struct objpool_cache *cache, struct waiting_request *wa
 	left = !err;
 	if (objpool_is_in_line(waiter)) {
 		objpool_ungather(cache, req, 0);
-		left = objpool_kick_is_stopped(&cache->pending);
+		left = !objpool_is_live(cache);
 		if (left)
 			objpool_wait_leave(waiter);
 	}
@@ -280,7 +280,7 @@ static bool wait_in_line(struct objpool_cache *cache, struct objpool_request *re
  */
 static bool is_final(struct objpool_cache *cache, const struct objpool_request *req, int err)
 {
-	return !err || (err == -ENOSPC && cache->heap) || objpool_kick_is_stopped(&cache->pending) ||
+	return !err || (err == -ENOSPC && cache->heap) || !objpool_is_live(cache) ||
 	       READ_ONCE(cache->source.gives_pages) || exceeds_limit(cache, req) ||
 	       is_interrupted(req);
 }

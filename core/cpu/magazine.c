@@ -89,9 +89,7 @@ static void start_afresh(struct objpool_cache *cache, struct objpool_mag *mag)
 	if (likely(was_open))
 		return;
 
-	/* Pairs with objpool_clear_pending(): it sees the capacity, or we see that it has run. */
-	smp_mb();
-	objpool_set_pending(&cache->pending, OBJPOOL_WORK_REAP);
+	objpool_set_pending_mb(&cache->pending, OBJPOOL_WORK_REAP);
 }
 
 static void note_filled(struct objpool_cache *cache, struct objpool_mag *mag, int nid, size_t n)
@@ -149,7 +147,7 @@ bool objpool_mag_load(struct objpool_cache *cache, int nid, size_t n, void *cons
 /* Send the newest of @n objects on: as many as a free can afford, or one if it is @busy. */
 static size_t flush_some(struct objpool_cache *cache, int nid, size_t n, void **objs, bool busy)
 {
-	if (busy || objpool_kick_is_due(&cache->pending) || objpool_depot_drain_if_sparse(cache, nid))
+	if (busy || test_bit(OBJPOOL_PENDING_HANDLER, &cache->pending.state) || objpool_depot_drain_if_sparse(cache, nid))
 		return objpool_backend_put(cache, 1, objs + n - 1);
 	return objpool_backend_put_some(cache, n, objs);
 }

@@ -86,7 +86,7 @@ bool objpool_fill_reserve(struct objpool_cache *cache, gfp_t gfp)
 /* Read anew for each slab: the shrinker withdraws the wish, and frees what it brought. */
 static unsigned long nr_wanted(struct objpool_cache *cache, int nid)
 {
-	if (objpool_kick_is_stopped(&cache->pending))
+	if (!objpool_is_live(cache))
 		return 0;
 	return min(objpool_backend_wanted(cache, nid), objpool_quota_room(cache));
 }
@@ -133,7 +133,7 @@ static void grow_work(struct work_struct *work)
 	}
 	done &= objpool_equip_wanted(cache, GROW_GFP);
 
-	if (!done && !objpool_kick_is_stopped(&cache->pending))
+	if (!done && objpool_is_live(cache))
 		grow_after(cache, RETRY_TIME);
 	/* For the waiters, and for whatever the handler has left to us. */
 	WRITE_ONCE(cache->workers.chased, 0);

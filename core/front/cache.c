@@ -111,7 +111,10 @@ bool objpool_publish(struct objpool_cache *cache, struct objpool_cache **place)
 	if (first) {
 		objpool_hooks_init(cache);
 		objpool_quota_join(cache);
-		/* Pairs with the dependency of whoever reads it. */
+		/*
+		 * Whoever finds the cache there must see it set up. Pairs with the address
+		 * dependency of the lookups in heap.c: cache-publish.litmus.
+		 */
 		smp_store_release(place, cache);
 		objpool_register(&cache->registry);
 	}
@@ -126,10 +129,10 @@ static void empty_cache(struct objpool_cache *cache)
 
 	objpool_recall_sync(cache->quota);
 	objpool_rcu_flush(cache);
+	WRITE_ONCE(cache->state, OBJPOOL_CACHE_DYING);
 	objpool_workers_stop(cache);
 
-	/* A dtor may use the cache. If it could grow it, there would be no end. */
-	objpool_inject_grow(&cache->inject, true);
+	/* A dtor may free objects to its own cache, which can empty more slabs. */
 	do {
 		objpool_rcu_flush(cache);
 		mutex_lock(&cache->mutex);
@@ -177,7 +180,7 @@ struct objpool_cache *objpool_create(const char *name, size_t size,
 
 	cache->owner = owner;
 	objpool_publish(cache, heap ? &heap->own : &place);
-	/* The reaper may have passed since the reserve's growth wished for it. */
+	/* The reaper may have passed over the cache, which was not on the list while it grew. */
 	objpool_need_handler(&cache->pending);
 	objpool_run_pending(&cache->pending);
 	return cache;
@@ -261,6 +264,7 @@ bool objpool_cache_shut_down(struct objpool_cache *cache, bool keep)
 		       cache->log.name, usage.out, cache->args.store ? "which" : "whose pages");
 		objpool_report_sites(cache, NULL);
 	}
+	WRITE_ONCE(cache->state, OBJPOOL_CACHE_DEAD);
 	objpool_set_slow(&cache->gate, OBJPOOL_SLOW_DEAD, true);
 	if (usage.out && (cache->args.flags & OBJPOOL_TYPESAFE_BY_RCU))
 		synchronize_rcu();

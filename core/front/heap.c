@@ -39,7 +39,10 @@ static void map_class(struct objpool_heap *heap, unsigned int class, struct objp
 {
 	size_t step = class ? class_size(class - 1) / __OBJPOOL_HEAP_STEP : 0;
 
-	/* Pairs with the dependency in __objpool_class(). */
+	/*
+	 * Another CPU may have made @cache. Whoever finds it through our stores must see it set up
+	 * too. Pairs with the address dependency in __objpool_class(): heap-class.litmus.
+	 */
 	smp_mb();
 	for (; step < class_size(class) / __OBJPOOL_HEAP_STEP; step++)
 		WRITE_ONCE(heap->map.cache[step], cache);

@@ -3,29 +3,31 @@
  * Giving a charged cache's empty slabs back when its cgroup is at its limit.
  *
  * That reclaim calls only the shrinkers that have something of the cgroup's, and a module can
- * say so only by a list_lru. So each charged cache or heap has a watch: a small object that is
+ * say so only by a list_lru. So each charged cache or heap has an entry: a small object that is
  * charged to the cgroup, and lies on that cgroup's part of our list. If the cgroup is removed,
- * the kernel moves the watch to the parent's.
+ * the kernel moves the entry to the parent's.
  *
  * All caches share one shrinker and one list, because each of those takes memory in every cgroup.
  */
 
+#include <linux/completion.h>
 #include <linux/list_lru.h>
-#include <linux/wait_bit.h>
+#include <linux/refcount.h>
 
 #include "../compat.h"
 #include "../front/front.h"
 
-struct objpool_watch {
+struct objpool_memcg_entry {
 	struct list_head list;
 	struct objpool_cache *cache;
-	atomic_t scans;			/* that are using the cache */
+	refcount_t refs;		/* the cache's own, and one for each scan that uses it */
+	struct completion unused;
 };
 
-static struct kmem_cache *watches;
+static struct kmem_cache *entries;
 static struct shrinker *shrinker;
 static struct list_lru lru;
-static bool lru_is_ready;
+static DECLARE_COMPLETION(lru_ready);
 
 /* Add up what @fn says of the cache, or of the classes of the heap that it stands for. */
 static unsigned long sum_over(struct objpool_cache *cache,
@@ -55,7 +57,7 @@ static unsigned long spare_pages(struct objpool_cache *cache)
 	return usage.empty_pages + objpool_pages_of(&cache->layout, cached);
 }
 
-static unsigned long squeeze_gently(struct objpool_cache *cache)
+static unsigned long reclaim_gently(struct objpool_cache *cache)
 {
 	return objpool_reclaim_cache(cache, false);
 }
@@ -64,7 +66,7 @@ static unsigned long squeeze_gently(struct objpool_cache *cache)
  * Short of a kill, the magazines are worth their IPIs, and the doomed pages a longer wait. But
  * kswapd works for the whole machine, and no kill in the cgroup follows from its failure.
  */
-static unsigned long squeeze_hard(struct objpool_cache *cache)
+static unsigned long reclaim_hard(struct objpool_cache *cache)
 {
 	unsigned long pages;
 
@@ -75,9 +77,9 @@ static unsigned long squeeze_hard(struct objpool_cache *cache)
 	return pages;
 }
 
-static OBJPOOL_LRU_CALLBACK(count_watched, item, sum)
+static OBJPOOL_LRU_CALLBACK(count_entry, item, sum)
 {
-	struct objpool_cache *cache = list_entry(item, struct objpool_watch, list)->cache;
+	struct objpool_cache *cache = list_entry(item, struct objpool_memcg_entry, list)->cache;
 	unsigned long *pages = sum;
 
 	*pages += sum_over(cache, spare_pages);
@@ -89,63 +91,68 @@ static OBJPOOL_LRU_CALLBACK(count_watched, item, sum)
 	return LRU_SKIP;
 }
 
-static unsigned long watch_count(struct shrinker *unused, struct shrink_control *sc)
+static unsigned long shrinker_count(struct shrinker *unused, struct shrink_control *sc)
 {
 	unsigned long pages = 0, all = ULONG_MAX;
 
 	/*
 	 * The list is made after the shrinker, whose number it needs. Cgroups that knew an earlier
-	 * shrinker of that number may call at once. Pairs with objpool_memcg_init().
+	 * shrinker of that number may call at once.
 	 */
-	if (!smp_load_acquire(&lru_is_ready))
+	if (!completion_done(&lru_ready))
 		return SHRINK_EMPTY;
 	/* What the root cgroup has inherited is charged to nobody, and is the other shrinker's. */
 	if (!sc->memcg || !parent_mem_cgroup(sc->memcg) || !list_lru_shrink_count(&lru, sc))
 		return SHRINK_EMPTY;
-	list_lru_walk_one(&lru, sc->nid, sc->memcg, count_watched, &pages, &all);
+	list_lru_walk_one(&lru, sc->nid, sc->memcg, count_entry, &pages, &all);
 	return pages;
 }
 
-static OBJPOOL_LRU_CALLBACK(pick_watch, item, picked)
+static void put_entry(struct objpool_memcg_entry *entry)
 {
-	struct objpool_watch *watch = list_entry(item, struct objpool_watch, list);
+	if (refcount_dec_and_test(&entry->refs))
+		complete(&entry->unused);
+}
 
-	atomic_inc(&watch->scans);
-	*(struct objpool_watch **)picked = watch;
+static OBJPOOL_LRU_CALLBACK(pick_entry, item, picked)
+{
+	struct objpool_memcg_entry *entry = list_entry(item, struct objpool_memcg_entry, list);
+
+	refcount_inc(&entry->refs);
+	*(struct objpool_memcg_entry **)picked = entry;
 	return LRU_ROTATE;
 }
 
-/* Have @squeeze take pages from the cgroup's caches in turn, until it has got enough. */
-static unsigned long squeeze_watched(struct shrink_control *sc,
-				     unsigned long (*squeeze)(struct objpool_cache *cache))
+/* Have @reclaim take pages from the cgroup's caches in turn, until it has got enough. */
+static unsigned long reclaim_entries(struct shrink_control *sc,
+				     unsigned long (*reclaim)(struct objpool_cache *cache))
 {
 	unsigned long pages = 0, left = list_lru_shrink_count(&lru, sc);
 
 	for (; left && pages < max(sc->nr_to_scan, SWAP_CLUSTER_MAX); left--) {
-		struct objpool_watch *watch = NULL;
+		struct objpool_memcg_entry *entry = NULL;
 		unsigned long one = 1;
 
-		/* A squeeze sleeps, so it cannot be done under the list's lock. */
-		list_lru_walk_one(&lru, sc->nid, sc->memcg, pick_watch, &watch, &one);
-		if (!watch)
+		/* A reclaim sleeps, so it cannot be done under the list's lock. */
+		list_lru_walk_one(&lru, sc->nid, sc->memcg, pick_entry, &entry, &one);
+		if (!entry)
 			break;
-		pages += sum_over(watch->cache, squeeze);
-		if (atomic_dec_and_test(&watch->scans))
-			wake_up_var(&watch->scans);
+		pages += sum_over(entry->cache, reclaim);
+		put_entry(entry);
 	}
 	return pages;
 }
 
 /* The machine's own reclaim comes here too. */
-static unsigned long watch_scan(struct shrinker *unused, struct shrink_control *sc)
+static unsigned long shrinker_scan(struct shrinker *unused, struct shrink_control *sc)
 {
-	unsigned long pages = squeeze_watched(sc, squeeze_gently);
+	unsigned long pages = reclaim_entries(sc, reclaim_gently);
 
 	/* Those of them that are doomed are not free yet. */
 	if (pages)
 		objpool_release_wait();
 	else
-		pages = squeeze_watched(sc, squeeze_hard);
+		pages = reclaim_entries(sc, reclaim_hard);
 	sc->nr_scanned = max(pages, sc->nr_to_scan);
 	return pages ?: SHRINK_STOP;
 }
@@ -155,53 +162,55 @@ int objpool_memcg_register(struct objpool_cache *cache)
 {
 	/* A cgroup that is full is no reason to kill one of its tasks for this. */
 	gfp_t gfp = GFP_KERNEL | __GFP_RETRY_MAYFAIL | __GFP_NOWARN;
-	struct objpool_watch *watch;
+	struct objpool_memcg_entry *entry;
 	struct mem_cgroup *memcg;
 
 	if (!cache->account->objcg)
 		return 0;
 	memcg = objpool_account_begin(cache->account, &gfp);
-	watch = kmem_cache_alloc_lru(watches, &lru, gfp);
+	entry = kmem_cache_alloc_lru(entries, &lru, gfp);
 	objpool_account_end(cache->account, memcg);
-	if (!watch)
+	if (!entry)
 		return -ENOMEM;
-	*watch = (struct objpool_watch){ .list = LIST_HEAD_INIT(watch->list), .cache = cache };
-	cache->watch = watch;
-	list_lru_add_obj(&lru, &watch->list);
+	INIT_LIST_HEAD(&entry->list);
+	entry->cache = cache;
+	refcount_set(&entry->refs, 1);
+	init_completion(&entry->unused);
+	cache->memcg_entry = entry;
+	list_lru_add_obj(&lru, &entry->list);
 	return 0;
 }
 
 /* This waits for the scans that are under way. It may be called again. */
 void objpool_memcg_unregister(struct objpool_cache *cache)
 {
-	struct objpool_watch *watch = cache->watch;
+	struct objpool_memcg_entry *entry = cache->memcg_entry;
 
-	if (!watch)
+	if (!entry)
 		return;
-	list_lru_del_obj(&lru, &watch->list);
-	/* Pairs with the decrement in squeeze_watched(). */
-	wait_var_event(&watch->scans, !atomic_read_acquire(&watch->scans));
-	kmem_cache_free(watches, watch);
-	cache->watch = NULL;
+	list_lru_del_obj(&lru, &entry->list);
+	put_entry(entry);
+	wait_for_completion(&entry->unused);
+	kmem_cache_free(entries, entry);
+	cache->memcg_entry = NULL;
 }
 
 /* After a failure too, or without this, call objpool_memcg_exit(). */
 int __init objpool_memcg_init(void)
 {
 	static const struct shrinker ops __initconst = {
-		.count_objects = watch_count,
-		.scan_objects = watch_scan,
+		.count_objects = shrinker_count,
+		.scan_objects = shrinker_scan,
 		.seeks = 1,
 		.batch = 1,
 		.flags = SHRINKER_MEMCG_AWARE,
 	};
 
-	watches = KMEM_CACHE(objpool_watch, SLAB_ACCOUNT);
-	shrinker = watches ? objpool_shrinker_start(&ops, NULL) : NULL;
+	entries = KMEM_CACHE(objpool_memcg_entry, SLAB_ACCOUNT);
+	shrinker = entries ? objpool_shrinker_start(&ops, NULL) : NULL;
 	if (!shrinker || list_lru_init_memcg(&lru, shrinker))
 		return -ENOMEM;
-	/* Pairs with watch_count(). */
-	smp_store_release(&lru_is_ready, true);
+	complete(&lru_ready);
 	return 0;
 }
 
@@ -210,5 +219,5 @@ void objpool_memcg_exit(void)
 	if (shrinker)
 		objpool_shrinker_stop(shrinker);
 	list_lru_destroy(&lru);
-	kmem_cache_destroy(watches);
+	kmem_cache_destroy(entries);
 }

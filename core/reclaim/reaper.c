@@ -18,11 +18,9 @@ static void reap_work(struct work_struct *work);
 static DECLARE_DELAYED_WORK(reaper_work, reap_work);
 static bool pressed;
 
+/* See that there is a next round. If one is queued already, it keeps its time. */
 void objpool_reaper_arm(void)
 {
-	if (READ_ONCE(objpool_reaper_is_due))
-		return;
-	WRITE_ONCE(objpool_reaper_is_due, true);
 	queue_delayed_work(objpool_free_wq, &reaper_work, PERIOD);
 }
 
@@ -116,8 +114,6 @@ static void reap_work(struct work_struct *work)
 	struct objpool_cache *cache;
 
 	WRITE_ONCE(pressed, false);
-	/* We see a wish, or its owner sees that it must kick. Pairs with objpool_set_pending(). */
-	smp_store_mb(objpool_reaper_is_due, false);
 
 	down_read(&objpool_caches_lock);
 	objpool_for_each_cache(cache) {

@@ -38,7 +38,7 @@ void objpool_release_soon(struct objpool_cache *cache)
 {
 	struct objpool_release *release = cache->release;
 
-	if (objpool_kick_is_stopped(&cache->pending))
+	if (!objpool_is_live(cache))
 		return;
 	if (objpool_ends_in_client(cache)) {
 		if (queue_work(objpool_client_wq, &release->work))
@@ -89,7 +89,7 @@ unsigned long objpool_trim(struct objpool_cache *cache, enum objpool_trim how)
 
 	lockdep_assert_held(&cache->mutex);
 	/* The reserve has first call on what is free, until the cache's end. */
-	if (!cache->walkers && !objpool_kick_is_stopped(&cache->pending))
+	if (!cache->walkers && objpool_is_live(cache))
 		objpool_reserve_top_up(cache);
 	if (objpool_ends_slowly(cache))
 		return discard_for_worker(cache, how);

@@ -19,7 +19,7 @@ EXPORT_SYMBOL_GPL(objpool_pages_held);
 
 void objpool_cache_fail_grow(struct objpool_cache *cache, bool fail)
 {
-	objpool_inject_grow(&cache->inject, fail);
+	WRITE_ONCE(cache->inject.grow, fail);
 }
 EXPORT_SYMBOL_GPL(objpool_cache_fail_grow);
 
