@@ -30,10 +30,10 @@ static struct notifier_block module_notifier = { .notifier_call = module_event }
 static int __init objpool_module_init(void)
 {
 	int err = objpool_queues_create() ?: objpool_release_init() ?: objpool_memcg_init() ?:
-		  objpool_descriptors_init() ?: objpool_pressure_init();
+		  objpool_backends_init() ?: objpool_pressure_init();
 
 	if (err) {
-		objpool_descriptors_exit();
+		objpool_backends_exit();
 		objpool_memcg_exit();
 		objpool_release_exit();
 		objpool_queues_destroy();
@@ -78,7 +78,7 @@ static void __exit objpool_module_exit(void)
 	objpool_reaper_exit();
 	objpool_release_exit();
 	objpool_queues_destroy();
-	objpool_descriptors_exit();
+	objpool_backends_exit();
 }
 module_exit(objpool_module_exit);
 

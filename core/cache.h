@@ -26,9 +26,8 @@
 #include "base/wait.h"
 #include "base/zero.h"
 #include "observe/observe.h"
-#include "backend/slab/slab.h"
-#include "backend/store/store.h"
-#include "backend/backend.h"
+#include "base/slub.h"
+#include "backend/types.h"
 #include "cpu/cpu.h"
 #include "limit/limit.h"
 #include "calls/calls.h"
@@ -48,7 +47,7 @@ struct objpool_cache {
 	struct objpool_cache_args args;		/* life.c; later limit.c and reserve.c */
 	struct objpool_heap *heap;		/* life.c: if this is one of a heap's */
 	struct objpool_account *account;	/* life.c: a heap's caches share one */
-	struct objpool_source source;		/* source.c */
+	struct objpool_backend backend;		/* backend/ */
 	struct objpool_keys keys;		/* store.c */
 	struct objpool_mags mags;		/* magazine.c */
 	struct objpool_loans loans;		/* loan.c */
@@ -71,7 +70,8 @@ struct objpool_cache {
 
 	struct objpool_counts counts ____cacheline_aligned_in_smp;	/* count.h */
 	atomic_t trims_owed;			/* store.c: by frees with interrupts off */
-	struct objpool_trays trays;		/* trays.c */
+	struct objpool_store_state store;	/* backend/store/ */
+	unsigned int client_returns;		/* backend/: from the dtor or the put */
 	struct objpool_inject inject;		/* inject.c */
 	struct objpool_account own_account;	/* account.c */
 	struct objpool_log log;			/* report.c */
@@ -81,7 +81,6 @@ struct objpool_cache {
 	/* Held to drain or to trim the cache; never over a callback, or reclaim. */
 	struct mutex mutex;
 	unsigned int walkers;			/* walk.c: free objects stay in place */
-	atomic_t pins;				/* empty.c: slabs stay in place */
 	struct objpool_resize resize;		/* resize.c */
 	struct objpool_reaper reaper;		/* reaper.c */
 	struct objpool_workers workers;		/* workers.c */
@@ -116,7 +115,7 @@ static inline bool objpool_is_live(const struct objpool_cache *cache)
 /* Whether its ctor, dtor or store has gone with a module, so that none may be called. */
 static inline bool objpool_is_orphan(const struct objpool_cache *cache)
 {
-	return READ_ONCE(cache->source.orphan);
+	return READ_ONCE(cache->backend.orphan);
 }
 
 /* Whether it keeps the books of one. Once it does, it always will. */
@@ -153,43 +152,10 @@ static inline bool objpool_is_direct(const struct objpool_cache *cache)
 	return objpool_slow(&cache->gate, OBJPOOL_SLOW_DIRECT);
 }
 
-static inline bool objpool_has_nodes(const struct objpool_cache *cache)
+/* Show that the client's dtor or put is getting on. Only one task at a time runs those. */
+static inline void objpool_note_client_return(struct objpool_cache *cache)
 {
-	return cache->source.placed && !cache->source.in_trays;
-}
-
-/* Where in @nodes the free objects of node @nid are. A store without nodes has all in the first. */
-static inline int objpool_shelf_of(const struct objpool_cache *cache, int nid)
-{
-	return objpool_has_nodes(cache) || nid == OBJPOOL_SCARCE ? nid : 0;
-}
-
-static inline bool objpool_has_client_store(const struct objpool_cache *cache)
-{
-	return cache->source.kind == OBJPOOL_SOURCE_CLIENT;
-}
-
-/* Whether growing the cache, or giving memory back, runs a client's code, which may block. */
-static inline bool objpool_grows_in_client(const struct objpool_cache *cache)
-{
-	return cache->args.ctor || objpool_has_client_store(cache);
-}
-
-static inline bool objpool_ends_in_client(const struct objpool_cache *cache)
-{
-	return cache->args.dtor || objpool_has_client_store(cache);
-}
-
-/* Whether giving memory back takes that or a grace period, and so a thread of its own. */
-static inline bool objpool_ends_slowly(const struct objpool_cache *cache)
-{
-	return objpool_ends_in_client(cache) || (cache->args.flags & OBJPOOL_TYPESAFE_BY_RCU);
-}
-
-/* Whether what the store gets back is memory that will be free, but only after a grace period. */
-static inline bool objpool_ends_late(const struct objpool_cache *cache)
-{
-	return cache->source.late && !objpool_is_direct(cache);
+	WRITE_ONCE(cache->client_returns, cache->client_returns + 1);
 }
 
 /*
@@ -206,5 +172,7 @@ static inline void *objpool_object(const struct objpool_slab *slab, unsigned int
 {
 	return slab->base + slot * slab->cache->layout.stride;
 }
+
+#include "backend/backend.h"
 
 #endif /* OBJPOOL_CORE_CACHE_H */

@@ -1,18 +1,270 @@
 // SPDX-License-Identifier: GPL-2.0
-/* The choice between our own pages and a store's stock, and what the two have in common. */
+/*
+ * The choice between the two backends, and what they have in common. The calls that an allocation
+ * or a free makes are direct, because with retpolines an indirect call costs more than a refill.
+ */
 
 #include <linux/random.h>
 
-#include "../cache.h"
+#include "backend.h"
 #include "link.h"
+#include "slab/slab.h"
+#include "store/store.h"
+#include "../observe/observe.h"
+
+/*
+ * Take up to @n free objects of node @nid, and at most a magazine's worth. In any context: a caller
+ * that may not spin gets none if the lock is taken.
+ */
+size_t objpool_backend_take(struct objpool_cache *cache, int nid, size_t n, void **objs)
+{
+	if (cache->args.store)
+		return objpool_store_take(cache, nid, n, objs);
+	return objpool_slabs_take(cache, nid, n, objs);
+}
+
+/*
+ * Put back at most a magazine's worth of objects, of any nodes. They go from the last one down,
+ * and the result is how many went. That is all of them, unless the caller may not spin.
+ */
+size_t objpool_backend_put(struct objpool_cache *cache, size_t n, void *const *objs)
+{
+	if (cache->args.store)
+		return objpool_store_put(cache, n, objs);
+	return objpool_slabs_put(cache, n, objs, UINT_MAX);
+}
+
+/* As objpool_backend_put(), but only as many as one free can afford. That is at least one. */
+size_t objpool_backend_put_some(struct objpool_cache *cache, size_t n, void *const *objs)
+{
+	size_t some = min_t(size_t, n, OBJPOOL_PUT_MAX);
+
+	objs += n - some;
+	if (cache->args.store)
+		return objpool_store_put_some(cache, some, objs);
+	/* A free may put twice, for a depot and a magazine, and must trim all that it empties. */
+	return objpool_slabs_put(cache, some, objs, OBJPOOL_TRIM_SLABS / 2);
+}
+
+/* A dtor may allocate from its own cache. If that could grow it, destroy would never end. */
+static bool may_grow(const struct objpool_cache *cache)
+{
+	return objpool_is_live(cache) && !READ_ONCE(cache->inject.grow);
+}
+
+/*
+ * Get new memory, and take objects from it for a caller that lacks @wanted. No lock is held.
+ *
+ * Return how many are in @objs, which has room for OBJPOOL_GROW_BATCH, and set @growth->nid to
+ * their node. They may be more than @wanted, and are none after a failure.
+ */
+size_t objpool_backend_grow(struct objpool_cache *cache, struct objpool_growth *growth,
+			    size_t wanted, void **objs)
+{
+	if (unlikely(!may_grow(cache)))
+		return 0;
+	wanted = min_t(size_t, wanted, OBJPOOL_GROW_BATCH);
+	if (cache->args.store)
+		return objpool_store_grow(cache, growth, wanted, objs);
+	return objpool_slabs_grow(cache, growth, wanted, objs);
+}
+
+/* Get new memory, and leave its objects free. No lock is held. */
+bool objpool_backend_fill(struct objpool_cache *cache, int nid, gfp_t gfp, gfp_t ctor_gfp)
+{
+	return may_grow(cache) && cache->backend.ops->fill(cache, nid, gfp, ctor_gfp);
+}
+
+/* The objects that objpool_backend_take() would find. It is read without a lock. */
+unsigned long objpool_backend_nr_free(struct objpool_cache *cache, int nid)
+{
+	if (cache->args.store)
+		return objpool_store_nr_free(cache, nid);
+	return objpool_nr_vacant(&cache->nodes[nid].slabs);
+}
+
+/*
+ * The node to which @obj would be freed, or OBJPOOL_UNCACHEABLE. @obj may be any address, and
+ * gives NUMA_NO_NODE if it is not the cache's.
+ */
+int objpool_backend_node_of(struct objpool_cache *cache, const void *obj)
+{
+	if (cache->args.store)
+		return objpool_store_node_of(cache, obj);
+	return objpool_slabs_node_of(cache, obj, NULL);
+}
+
+/* The same for a free of @size bytes by the caller at @ip. With NUMA_NO_NODE it is reported. */
+int objpool_backend_check_owner(struct objpool_cache *cache, void *obj, size_t size,
+				unsigned long ip)
+{
+	bool slab_is_empty = false;
+	int nid;
+
+	if (cache->args.store) {
+		nid = objpool_store_node_of(cache, obj);
+		if (unlikely(nid == NUMA_NO_NODE))
+			objpool_report(&cache->log, NULL, ip,
+				       "free of %p, which is not from its store", obj);
+		return nid;
+	}
+
+	nid = objpool_slabs_node_of(cache, obj, &slab_is_empty);
+	if (unlikely(nid == NUMA_NO_NODE)) {
+		/* Debug mode's lookup can say whose the object is. */
+		objpool_vet_free(cache, obj, size, ip);
+	} else if (unlikely(slab_is_empty)) {
+		/* The objects of an empty slab may lack their keys, but none of them is live. */
+		objpool_report_double_free(&cache->log, obj, ip);
+		return NUMA_NO_NODE;
+	}
+	return nid;
+}
+
+/* For an OBJPOOL_SLOW_KEYLESS cache: a word outside @obj for its key, or NULL if there is none. */
+u64 *objpool_backend_key_word(struct objpool_cache *cache, void *obj)
+{
+	return cache->layout.lone ? objpool_slabs_link_word(cache, obj) : NULL;
+}
+
+/* Whether the key's @word of an object holds a link, as it does while the object is on a list. */
+bool objpool_backend_is_link(struct objpool_cache *cache, const u64 *word)
+{
+	void *next;
+	u64 raw;
+
+	if (cache->layout.link != cache->front.key.offset)
+		return false;
+	if (!cache->args.store) {
+		/* A slab's free list links by slot number. Only deferred frees have pointers. */
+		if (decode_link(word, cache->keys.slot) <= cache->layout.slots)
+			return true;
+		if (!objpool_has_deferred(cache))
+			return false;
+	}
+
+	/* A caller's data decodes to noise. A true link leads to another free object of ours. */
+	raw = decode_link(word, cache->keys.pointer);
+	next = (void *)(unsigned long)raw;
+	if (raw != (unsigned long)next || !IS_ALIGNED((unsigned long)next, sizeof(long)) ||
+	    !virt_addr_valid(next) || objpool_backend_node_of(cache, next) == NUMA_NO_NODE)
+		return false;
+	word = cache->layout.lone ? objpool_slabs_link_word(cache, next) : next + cache->layout.link;
+	return word && !get_kernel_nofault(raw, word) && (u16)raw == (u16)cache->front.key.secret;
+}
+
+static __always_inline bool has_surplus(struct objpool_cache *cache, int nid)
+{
+	if (cache->args.store)
+		return objpool_store_has_surplus(cache, nid);
+	return objpool_slabs_has_surplus(cache, nid);
+}
+
+static void release_some(struct objpool_cache *cache, int nid)
+{
+	if (cache->args.store)
+		objpool_store_trim_some(cache, nid);
+	else
+		objpool_slabs_trim_some(cache, nid);
+}
+
+static noinline void trim_surplus(struct objpool_cache *cache, int nid)
+{
+	switch (cache->backend.release_in_worker ? OBJPOOL_MM_IN_THREAD : objpool_mm_begin(false)) {
+	case OBJPOOL_MM_HERE:
+		release_some(cache, nid);
+		objpool_mm_end();
+		break;
+	case OBJPOOL_MM_IN_IRQ_WORK:
+		/*
+		 * The irq_work runs as soon as the caller turns interrupts on again. A thread would
+		 * not do, because a real-time caller can starve it.
+		 */
+		if (atomic_inc_return(&cache->trims_owed) == 1)
+			objpool_need_handler(&cache->pending);
+		break;
+	case OBJPOOL_MM_IN_THREAD:
+		objpool_set_pending_mb(&cache->pending, OBJPOOL_WORK_RELEASE);
+		break;
+	}
+}
+
+/* For a free, in any context: give back a little of what @nid may not keep, or have that done. */
+void objpool_backend_trim_some(struct objpool_cache *cache, int nid)
+{
+	if (unlikely(has_surplus(cache, nid)))
+		trim_surplus(cache, nid);
+}
+
+/*
+ * For the handler of pending work: make the trims that frees with interrupts off could not. It
+ * does no more than those frees would have done, so its time is in proportion to theirs.
+ */
+void objpool_backend_trim_owed(struct objpool_cache *cache, bool in_irq_work)
+{
+	int owed = atomic_xchg(&cache->trims_owed, 0), nid;
+
+	if (objpool_mm_begin(in_irq_work) == OBJPOOL_MM_HERE) {
+		objpool_for_each_list(nid)
+			for (; owed && has_surplus(cache, nid); owed--)
+				release_some(cache, nid);
+		objpool_mm_end();
+	}
+	objpool_for_each_list(nid)
+		if (has_surplus(cache, nid))
+			objpool_set_pending_mb(&cache->pending, OBJPOOL_WORK_RELEASE);
+}
+
+/* Have the grow work bring node @nid up to @n free objects, which trims will then leave. */
+void objpool_backend_want(struct objpool_cache *cache, int nid, size_t n)
+{
+	if (n > objpool_backend_wanted(cache, nid))
+		WRITE_ONCE(cache->nodes[objpool_list_of(cache, nid)].wanted, n);
+	objpool_set_pending_mb(&cache->pending, OBJPOOL_WORK_GROW);
+}
+
+/*
+ * Halve what is wanted, or @forget it. Return whether a later call could lower it further.
+ *
+ * Halving stops at a magazine's worth. Without that much, a caller that comes once a minute and
+ * may not grow the cache would never succeed. A store here may overwrite that of a new
+ * objpool_backend_want(), whose caller then asks again.
+ */
+bool objpool_backend_fade_wanted(struct objpool_cache *cache, bool forget)
+{
+	unsigned long least = forget ? 0 : cache->layout.batch;
+	bool more = false;
+	int nid;
+
+	objpool_for_each_nid(nid) {
+		unsigned long wanted = READ_ONCE(cache->nodes[nid].wanted);
+
+		if (wanted <= least)
+			continue;
+		/* A task that waits in line still wants all that it asked for. */
+		if (forget || !objpool_has_waiters(&cache->waiters))
+			wanted = forget ? 0 : max(wanted / 2, least);
+		WRITE_ONCE(cache->nodes[nid].wanted, wanted);
+		more |= wanted > least;
+	}
+	return more;
+}
+
+/* Add the @debug flag where it can apply. Return what is wrong with the arguments, or NULL. */
+const char *objpool_backend_check_args(size_t size, struct objpool_cache_args *args, bool debug)
+{
+	if (debug && !args->store)
+		args->flags |= OBJPOOL_DEBUG;
+	return objpool_check_args(size, args) ?: args->store ? objpool_store_check(size, args) : NULL;
+}
 
 static void draw_secrets(struct objpool_cache *cache)
 {
 	const u64 top_bits = ~(U64_MAX >> OBJPOOL_TAG_BITS);
 	struct objpool_keys *keys = &cache->keys;
 	/*
-	 * A live object whose word has the key's low bits is freed the slow way. So those are
-	 * not the bits of an aligned pointer, nor of a small number of either sign.
+	 * A live object whose word happens to have the key's low 16 bits is freed the slow way. So
+	 * we keep those from being the bits of an aligned pointer, or of a small number.
 	 */
 	u64 key = (get_random_u64() | BIT(15) | BIT(0)) & ~BIT_ULL(14);
 
@@ -23,286 +275,32 @@ static void draw_secrets(struct objpool_cache *cache)
 	keys->shuffle = get_random_long();
 }
 
-/* This also lays the cache out. */
+/* Choose the backend by cache->args, and fill in cache->backend and cache->layout. */
 void objpool_backend_init(struct objpool_cache *cache, size_t size)
 {
 	draw_secrets(cache);
-	objpool_source_init(cache, size);
 	if (cache->args.store)
-		objpool_store_init(cache);
+		objpool_store_init(cache, size);
 	else
-		objpool_slabs_init(cache);
+		objpool_slabs_init(cache, size);
 }
 
-void objpool_backend_exit(struct objpool_cache *cache)
+/* Whether the cache's ctor, dtor or store is code of @mod. */
+bool objpool_backend_calls_module(const struct objpool_cache *cache, const struct module *mod)
 {
-	if (cache->args.store)
-		objpool_trays_destroy(&cache->trays);
-	else
-		objpool_slabs_end(cache);
+	return within_module((unsigned long)cache->args.ctor, mod) ||
+	       within_module((unsigned long)cache->args.dtor, mod) ||
+	       within_module((unsigned long)cache->store.ops.get, mod) ||
+	       within_module((unsigned long)cache->store.ops.put, mod);
 }
 
-size_t objpool_backend_take(struct objpool_cache *cache, int nid, size_t n, void **objs)
+/* After a failure too, or without this, call objpool_backends_exit(). */
+int __init objpool_backends_init(void)
 {
-	if (cache->args.store)
-		return objpool_store_take(cache, nid, n, objs);
-	return objpool_slabs_take(cache, nid, n, objs);
+	return objpool_descriptors_init();
 }
 
-size_t objpool_backend_put(struct objpool_cache *cache, size_t n, void *const *objs)
+void objpool_backends_exit(void)
 {
-	if (cache->args.store)
-		return objpool_store_put(cache, n, objs);
-	return objpool_slabs_put(cache, n, objs);
-}
-
-size_t objpool_backend_put_some(struct objpool_cache *cache, size_t n, void *const *objs)
-{
-	if (cache->args.store)
-		return objpool_store_put_some(cache, n, objs);
-	return objpool_slabs_put_some(cache, n, objs);
-}
-
-static __always_inline bool has_surplus(struct objpool_cache *cache, int nid)
-{
-	if (cache->args.store)
-		return objpool_store_has_surplus(cache, nid);
-	return objpool_is_over_allowance(&cache->nodes[nid].slabs, nid) &&
-	       objpool_can_spare(cache, nid);
-}
-
-static void shed_some(struct objpool_cache *cache, int nid)
-{
-	if (cache->args.store)
-		objpool_store_shed(cache, nid);
-	else
-		objpool_slabs_shed(cache, nid);
-}
-
-static void wish_for_release(struct objpool_cache *cache)
-{
-	objpool_set_pending_mb(&cache->pending, OBJPOOL_WORK_RELEASE);
-}
-
-static noinline bool shed_surplus(struct objpool_cache *cache, int nid)
-{
-	int place = objpool_ends_slowly(cache) ? OBJPOOL_MM_IN_THREAD : objpool_mm_begin(false);
-
-	if (place == OBJPOOL_MM_HERE) {
-		shed_some(cache, nid);
-		objpool_mm_end();
-		return true;
-	} else if (place == OBJPOOL_MM_IN_IRQ_WORK) {
-		/*
-		 * Interrupts are off, so the caller may hold any of the allocators' locks. A thread
-		 * would not do, as a real-time caller can starve it. The irq_work runs as soon as
-		 * interrupts are on again.
-		 */
-		if (atomic_inc_return(&cache->trims_owed) == 1)
-			objpool_need_handler(&cache->pending);
-	} else {
-		wish_for_release(cache);
-	}
-	return test_bit(OBJPOOL_PENDING_HANDLER, &cache->pending.state);
-}
-
-/*
- * For a free: give back a little of what node @nid may not keep, or have that done.
- * Return whether that has used up what the call can afford. A stock always leaves enough.
- */
-bool objpool_backend_trim_some(struct objpool_cache *cache, int nid)
-{
-	return unlikely(has_surplus(cache, nid)) && shed_surplus(cache, nid) && !cache->args.store;
-}
-
-/*
- * For the kick's handler: do what frees with interrupts off could not. It does no more than they
- * would have done, so its time is in proportion to theirs. Any further surplus is the thread's.
- */
-void objpool_backend_trim_owed(struct objpool_cache *cache, bool in_irq_work)
-{
-	int owed = atomic_xchg(&cache->trims_owed, 0), nid;
-	bool callable = objpool_mm_begin(in_irq_work) == OBJPOOL_MM_HERE, more = false;
-
-	objpool_for_each_list(nid) {
-		for (; callable && owed && has_surplus(cache, nid); owed--)
-			shed_some(cache, nid);
-		more |= has_surplus(cache, nid);
-	}
-	if (callable)
-		objpool_mm_end();
-	if (more)
-		wish_for_release(cache);
-}
-
-unsigned long objpool_backend_nr_free(struct objpool_cache *cache, int nid)
-{
-	if (cache->args.store)
-		return objpool_store_nr_free(cache, nid);
-	return objpool_slabs_nr_free(cache, nid);
-}
-
-int objpool_backend_node_of(struct objpool_cache *cache, const void *obj)
-{
-	if (cache->args.store)
-		return objpool_source_node_of(cache, obj);
-	return objpool_slabs_node_of(cache, obj);
-}
-
-bool objpool_store_link(struct objpool_cache *cache, void *obj, void *next)
-{
-	if (cache->args.store)
-		return objpool_pile_link(cache, obj, next);
-	return objpool_slabs_link(cache, obj, next);
-}
-
-bool objpool_store_unlink(struct objpool_cache *cache, void *obj, void **next)
-{
-	if (cache->args.store)
-		return objpool_pile_unlink(cache, obj, next);
-	return objpool_slabs_unlink(cache, obj, next);
-}
-
-/* In place of the two above, for a cache whose objects cannot hold a link. */
-bool objpool_store_park(struct objpool_cache *cache, void *obj)
-{
-	return objpool_trays_park(&cache->trays, obj);
-}
-
-void *objpool_store_unpark(struct objpool_cache *cache)
-{
-	return objpool_trays_unpark(&cache->trays);
-}
-
-bool objpool_backend_is_sparse(struct objpool_cache *cache, int nid)
-{
-	if (cache->args.store)
-		return objpool_store_is_sparse(cache, nid);
-	return objpool_slabs_is_sparse(cache, nid);
-}
-
-void objpool_backend_usage(struct objpool_cache *cache, int nid, struct objpool_usage *usage)
-{
-	if (cache->args.store)
-		objpool_store_usage(cache, nid, usage);
-	else
-		objpool_slabs_usage(cache, nid, usage);
-}
-
-unsigned long objpool_backend_compactable(struct objpool_cache *cache)
-{
-	return cache->args.store ? 0 : objpool_slabs_compactable(cache);
-}
-
-int objpool_backend_may_move(struct objpool_cache *cache, const void *obj)
-{
-	return cache->args.store ? -EALREADY : objpool_slabs_may_move(cache, obj);
-}
-
-void *objpool_backend_relocate(struct objpool_cache *cache, const void *obj)
-{
-	return cache->args.store ? NULL : objpool_slabs_relocate(cache, obj);
-}
-
-/* Have node @nid grown to @n free objects, and kept there until that fades or memory is short. */
-void objpool_backend_want(struct objpool_cache *cache, int nid, size_t n)
-{
-	if (n > objpool_backend_wanted(cache, nid))
-		WRITE_ONCE(cache->nodes[objpool_shelf_of(cache, nid)].wanted, n);
-	objpool_set_pending_mb(&cache->pending, OBJPOOL_WORK_GROW);
-}
-
-unsigned long objpool_backend_wanted(struct objpool_cache *cache, int nid)
-{
-	return READ_ONCE(cache->nodes[objpool_shelf_of(cache, nid)].wanted);
-}
-
-size_t objpool_backend_grow(struct objpool_cache *cache, int *nid, gfp_t page_gfp, gfp_t ctor_gfp)
-{
-	if ((READ_ONCE(cache->inject.grow) || !objpool_is_live(cache)))
-		return 0;
-	if (cache->args.store)
-		return objpool_store_grow(cache, nid, page_gfp);
-	return objpool_slabs_grow(cache, nid, page_gfp, ctor_gfp);
-}
-
-/* For a stock only: grow it by up to OBJPOOL_GROW_BATCH objects, and take those at once. */
-size_t objpool_backend_fetch(struct objpool_cache *cache, int *nid, gfp_t gfp, void **objs)
-{
-	return (READ_ONCE(cache->inject.grow) || !objpool_is_live(cache)) ? 0 : objpool_store_fetch(cache, nid, gfp, objs);
-}
-
-void objpool_backend_unfetch(struct objpool_cache *cache, int nid, size_t n, void *const *objs)
-{
-	objpool_store_unfetch(cache, nid, n, objs);
-}
-
-/* For a stock only: get up to @n objects for one caller, of whatever kind its mask allows. */
-size_t objpool_store_get(struct objpool_cache *cache, int nid, gfp_t gfp, size_t n, void **objs)
-{
-	return (READ_ONCE(cache->inject.grow) || !objpool_is_live(cache)) ? 0 : objpool_source_get(cache, nid, gfp, n, objs);
-}
-
-/*
- * What is wanted halves in each of the reaper's rounds, but not below a magazine's worth. That much
- * stays, or a caller that comes once a minute and may not grow the cache would never succeed. While
- * a request waits in line, nothing fades: that caller is still here.
- */
-static unsigned long faded_want(struct objpool_cache *cache, int nid)
-{
-	unsigned long wanted = READ_ONCE(cache->nodes[nid].wanted);
-
-	if (objpool_has_waiters(&cache->waiters))
-		return wanted;
-	return max(wanted / 2, min_t(unsigned long, wanted, cache->layout.batch));
-}
-
-/* Add what is to go to @discard, until that has got about @most pages, and count those. */
-unsigned long objpool_backend_trim(struct objpool_cache *cache, enum objpool_trim how,
-				 unsigned long most, struct objpool_discard *discard)
-{
-	int nid;
-
-	/* This may overwrite a new wish, which its caller then makes again. */
-	objpool_for_each_nid(nid) {
-		unsigned long wanted = how == OBJPOOL_TRIM_ALL ? 0 : faded_want(cache, nid);
-
-		if (how != OBJPOOL_TRIM_SURPLUS && wanted < READ_ONCE(cache->nodes[nid].wanted))
-			WRITE_ONCE(cache->nodes[nid].wanted, wanted);
-	}
-	if (cache->args.store)
-		return objpool_store_trim(cache, how, &discard->objects);
-	return objpool_slabs_trim(cache, how, most, &discard->slabs);
-}
-
-/* Give back a little of @discard, and return its pages. These add up to what was counted. */
-unsigned long objpool_backend_release(struct objpool_cache *cache, struct objpool_discard *discard)
-{
-	if (cache->args.store)
-		return objpool_store_release(cache, &discard->objects);
-	return objpool_slabs_release(&discard->slabs);
-}
-
-bool objpool_backend_will_trim(struct objpool_cache *cache)
-{
-	int nid;
-
-	objpool_for_each_nid(nid)
-		if (READ_ONCE(cache->nodes[nid].wanted) > faded_want(cache, nid))
-			return true;
-	if (cache->args.store)
-		return objpool_store_will_trim(cache);
-	return objpool_slabs_will_trim(cache);
-}
-
-void objpool_backend_repack(struct objpool_cache *cache)
-{
-	if (!cache->args.store)
-		objpool_slabs_tidy(cache);
-}
-
-void objpool_backend_abandon(struct objpool_cache *cache)
-{
-	if (!cache->args.store)
-		objpool_slabs_abandon(cache);
+	objpool_descriptors_exit();
 }

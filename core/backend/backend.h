@@ -1,103 +1,151 @@
 /* SPDX-License-Identifier: GPL-2.0 */
 /*
- * Where objects come from: our own pages, or the stock of a struct objpool_store.
+ * The backend: where a cache's objects come from, and where the free ones lie that no magazine or
+ * depot holds. It is either slabs of our own pages (slab/) or a struct objpool_store (store/).
  *
- * This is all that the caching, the guarantees and the calls know of a store. To
- * them an object is a pointer, with no page and no bytes. Only put and unlink
- * are given objects that they must not trust.
+ * The layers above do not know which. They have the calls below, a table for the rare operations,
+ * and the properties in struct objpool_backend. To them an object is a pointer.
  */
-#ifndef OBJPOOL_STORE_H
-#define OBJPOOL_STORE_H
+#ifndef OBJPOOL_BACKEND_H
+#define OBJPOOL_BACKEND_H
 
-#include <linux/list.h>
-#include <linux/nodemask.h>
-#include <linux/types.h>
+#include "../cache.h"
 
-/*
- * What was made from the emergency reserves is on a node of its own. No CPU is at
- * home there, so no magazine hands those objects to a caller that has no right.
- * A stock has there all that must not be used again, on its way back to the source.
- */
-#define OBJPOOL_SCARCE		nr_node_ids
-#define OBJPOOL_NR_LISTS	(nr_node_ids + 1)
+struct seq_file;
 
-/* The most objects in one call of a struct objpool_store. */
+/* The most objects that one objpool_backend_grow() returns. */
 #define OBJPOOL_GROW_BATCH	32
 
-/* Which empty slabs, or which of a stock's objects, are to go. */
-enum objpool_trim {
-	OBJPOOL_TRIM_SURPLUS,	/* those beyond the allowance */
-	OBJPOOL_TRIM_IDLE,	/* and those that nobody has used since the last such trim */
-	OBJPOOL_TRIM_ALL,	/* all; this also ends the allowance, and what was wanted */
+/* How an allocation may grow the cache. */
+struct objpool_growth {
+	gfp_t gfp;		/* for the page allocator or the store */
+	gfp_t ctor_gfp;		/* the caller's own mask, or nearly */
+	int nid;		/* or NUMA_NO_NODE, for the task's memory policy */
+	bool local;		/* this is only a try for memory that is to be had on @nid */
+	bool pfmemalloc;	/* the caller may use the page allocator's emergency reserves */
+	bool uncacheable;	/* the mask has one of the backend's @uncacheable_gfp */
 };
-
-struct objpool_cache;
 
 struct objpool_usage {
 	unsigned long slabs, pages, empty_pages;
-	unsigned long total;		/* objects that exist */
-	unsigned long out;		/* those that were taken, and not put back */
+	unsigned long total;	/* objects that exist */
+	unsigned long out;	/* those that were taken from the backend, and not put back */
 };
 
-/* What has left a cache, and is still to be given back. */
-struct objpool_discard {
-	struct list_head slabs;
-	unsigned long objects;		/* of a stock */
+/**
+ * struct objpool_backend_ops - the operations that are too rare for a direct call to matter
+ * @fill: grow the cache by a slab or a batch of free objects, on @nid if possible
+ * @is_sparse: whether the free objects of @nid are scattered, so that each may pin a slab
+ * @usage: add the figures of @nid, or of all for NUMA_NO_NODE, to @usage. Takes no lock.
+ * @trim: move free memory to @discard, until that has gained about @most pages, and count them
+ * @release: give back a little of @discard, and return its pages. This runs the client's dtor or
+ *	put, and so is apart from @trim, which is called under the cache's mutex.
+ * @will_trim: whether a later OBJPOOL_TRIM_IDLE has anything to do, if nobody uses the cache
+ * @show: describe the objects, for the info file
+ * @abandon: for destroy, after the last release: be done with the client's code. The objects that
+ *	are still out stay so for ever, but the dtor runs on their free neighbours.
+ * @exit: free what the backend has, once the cache has no users
+ * @repack: after a trim, end any compaction and let the backend's own memory shrink too
+ * @pin: with 1, keep every slab in the cache until this is called with -1
+ * @for_each: call @fn for each object that is out. The cache is pinned, and has no other user.
+ * @reset: likewise, take all those objects back, and return how many they were
+ * @show_slabs: list the slabs, for the slabs file
+ * @show_sites: in debug mode, list the live objects by call site, to @m or to the log
+ * @compactable: the pages that a pass of @relocate would empty. Takes no lock.
+ * @may_move: 0 if @obj may have to move, -EALREADY if it is well placed, or -EINVAL if it is not
+ *	in the cache's memory. Takes no lock.
+ * @relocate: take an object to replace @obj, or return NULL if @obj had better stay
+ *
+ * Those from @repack on need slabs, and are NULL for a backend that has none.
+ */
+struct objpool_backend_ops {
+	bool (*fill)(struct objpool_cache *cache, int nid, gfp_t gfp, gfp_t ctor_gfp);
+	bool (*is_sparse)(struct objpool_cache *cache, int nid);
+	void (*usage)(struct objpool_cache *cache, int nid, struct objpool_usage *usage);
+	unsigned long (*trim)(struct objpool_cache *cache, enum objpool_trim how,
+			      unsigned long most, struct objpool_discard *discard);
+	unsigned long (*release)(struct objpool_cache *cache, struct objpool_discard *discard);
+	bool (*will_trim)(struct objpool_cache *cache);
+	void (*show)(struct objpool_cache *cache, struct seq_file *m);
+	void (*abandon)(struct objpool_cache *cache);
+	void (*exit)(struct objpool_cache *cache);
+
+	void (*repack)(struct objpool_cache *cache);
+	void (*pin)(struct objpool_cache *cache, int change);
+	int (*for_each)(struct objpool_cache *cache, int (*fn)(void *obj, void *arg), void *arg);
+	unsigned long (*reset)(struct objpool_cache *cache, unsigned long ip);
+	void (*show_slabs)(struct objpool_cache *cache, struct seq_file *m);
+	void (*show_sites)(struct objpool_cache *cache, struct seq_file *m);
+	unsigned long (*compactable)(struct objpool_cache *cache);
+	int (*may_move)(struct objpool_cache *cache, const void *obj);
+	void *(*relocate)(struct objpool_cache *cache, const void *obj);
 };
 
-#define OBJPOOL_DISCARD_INIT(name)	{ .slabs = LIST_HEAD_INIT(name.slabs) }
+/* backend.c: the calls of an allocation or a free */
+size_t objpool_backend_take(struct objpool_cache *cache, int nid, size_t n, void **objs);
+size_t objpool_backend_put(struct objpool_cache *cache, size_t n, void *const *objs);
+size_t objpool_backend_put_some(struct objpool_cache *cache, size_t n, void *const *objs);
+size_t objpool_backend_grow(struct objpool_cache *cache, struct objpool_growth *growth,
+			    size_t wanted, void **objs);
+unsigned long objpool_backend_nr_free(struct objpool_cache *cache, int nid);
+int objpool_backend_node_of(struct objpool_cache *cache, const void *obj);
+int objpool_backend_check_owner(struct objpool_cache *cache, void *obj, size_t size,
+				unsigned long ip);
+u64 *objpool_backend_key_word(struct objpool_cache *cache, void *obj);
+bool objpool_backend_is_link(struct objpool_cache *cache, const u64 *word);
+void objpool_backend_trim_some(struct objpool_cache *cache, int nid);
+
+/* backend.c: for the workers, and the cache's life */
+void objpool_backend_trim_owed(struct objpool_cache *cache, bool in_irq_work);
+void objpool_backend_want(struct objpool_cache *cache, int nid, size_t n);
+bool objpool_backend_fade_wanted(struct objpool_cache *cache, bool forget);
+bool objpool_backend_fill(struct objpool_cache *cache, int nid, gfp_t gfp, gfp_t ctor_gfp);
+const char *objpool_backend_check_args(size_t size, struct objpool_cache_args *args, bool debug);
+void objpool_backend_init(struct objpool_cache *cache, size_t size);
+bool objpool_backend_calls_module(const struct objpool_cache *cache, const struct module *mod);
+int objpool_backends_init(void);
+void objpool_backends_exit(void);
+
+/* defer.c */
+void objpool_backend_defer(struct objpool_cache *cache, void *obj);
+bool objpool_backend_undefer(struct objpool_cache *cache, void **obj);
+
+/* The figures of node @nid, or of all for NUMA_NO_NODE. Calls that are under way blur them. */
+static inline struct objpool_usage objpool_backend_usage(struct objpool_cache *cache, int nid)
+{
+	struct objpool_usage usage = {};
+
+	cache->backend.ops->usage(cache, nid, &usage);
+	return usage;
+}
+
+/* The entry of cache->nodes[] for node @nid. A backend without nodes has all in the first. */
+static inline int objpool_list_of(const struct objpool_cache *cache, int nid)
+{
+	return cache->backend.has_nodes || nid == OBJPOOL_UNCACHEABLE ? nid : 0;
+}
+
+/* The free objects that node @nid is to have, for callers that cannot grow the cache. */
+static inline unsigned long objpool_backend_wanted(const struct objpool_cache *cache, int nid)
+{
+	return READ_ONCE(cache->nodes[objpool_list_of(cache, nid)].wanted);
+}
 
 static inline bool objpool_has_discards(const struct objpool_discard *discard)
 {
 	return discard->objects || !list_empty(&discard->slabs);
 }
 
-/* In any context. An intruder may find a lock taken, and then gets or puts fewer than @n. */
-size_t objpool_backend_take(struct objpool_cache *cache, int nid, size_t n, void **objs);
-size_t objpool_backend_put(struct objpool_cache *cache, size_t n, void *const *objs);
-size_t objpool_backend_put_some(struct objpool_cache *cache, size_t n, void *const *objs);
-bool objpool_backend_trim_some(struct objpool_cache *cache, int nid);
-void objpool_backend_trim_owed(struct objpool_cache *cache, bool in_irq_work);
-unsigned long objpool_backend_nr_free(struct objpool_cache *cache, int nid);
-int objpool_backend_node_of(struct objpool_cache *cache, const void *obj);
-bool objpool_store_link(struct objpool_cache *cache, void *obj, void *next);
-bool objpool_store_unlink(struct objpool_cache *cache, void *obj, void **next);
-bool objpool_store_park(struct objpool_cache *cache, void *obj);
-void *objpool_store_unpark(struct objpool_cache *cache);
-bool objpool_backend_is_sparse(struct objpool_cache *cache, int nid);
-void objpool_backend_usage(struct objpool_cache *cache, int nid, struct objpool_usage *usage);
-void objpool_backend_want(struct objpool_cache *cache, int nid, size_t n);
-unsigned long objpool_backend_wanted(struct objpool_cache *cache, int nid);
+static inline bool objpool_has_deferred(const struct objpool_cache *cache)
+{
+	return atomic_long_read(&cache->deferred.count);
+}
 
-/* For the check for a double free, on our own pages only. */
-bool objpool_store_is_unused(struct objpool_cache *cache, const void *obj);
-u64 *objpool_store_key_word(struct objpool_cache *cache, void *obj);
+/* Whether memory that the cache gives back now will be free only after a grace period. */
+static inline bool objpool_is_rcu_delayed(const struct objpool_cache *cache)
+{
+	/* A direct cache has held nothing back, so what slab does with it is no news to reclaim. */
+	return cache->backend.rcu_delayed && !objpool_is_direct(cache);
+}
 
-/* For a direct cache, whose freed objects may be waiting to go back to its store. */
-void objpool_store_send_back(struct objpool_cache *cache, long n);
-size_t objpool_store_reuse(struct objpool_cache *cache, gfp_t gfp, size_t n, void **objs);
-
-/* Compaction, which a stock does not have. An intruder may not relocate. */
-unsigned long objpool_backend_compactable(struct objpool_cache *cache);
-int objpool_backend_may_move(struct objpool_cache *cache, const void *obj);
-void *objpool_backend_relocate(struct objpool_cache *cache, const void *obj);
-
-/* Where the masks allow it, with no lock held. */
-size_t objpool_backend_grow(struct objpool_cache *cache, int *nid, gfp_t page_gfp, gfp_t ctor_gfp);
-size_t objpool_backend_fetch(struct objpool_cache *cache, int *nid, gfp_t gfp, void **objs);
-void objpool_backend_unfetch(struct objpool_cache *cache, int nid, size_t n, void *const *objs);
-size_t objpool_store_get(struct objpool_cache *cache, int nid, gfp_t gfp, size_t n, void **objs);
-
-/* In process context. Memory leaves in two steps, so that no dtor runs under the mutex. */
-unsigned long objpool_backend_trim(struct objpool_cache *cache, enum objpool_trim how,
-				 unsigned long most, struct objpool_discard *discard);
-void objpool_backend_repack(struct objpool_cache *cache);
-bool objpool_backend_will_trim(struct objpool_cache *cache);
-unsigned long objpool_backend_release(struct objpool_cache *cache, struct objpool_discard *discard);
-void objpool_backend_abandon(struct objpool_cache *cache);
-
-/* With no other user of the cache. */
-void objpool_backend_init(struct objpool_cache *cache, size_t size);
-void objpool_backend_exit(struct objpool_cache *cache);
-
-#endif /* OBJPOOL_STORE_H */
+#endif /* OBJPOOL_BACKEND_H */

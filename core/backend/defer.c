@@ -1,71 +1,96 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
- * Frees that an intruder could not complete. They wait on a lock-free list, counted
- * as freed but still charged, for the kick's handler, or a request that needs them.
+ * Deferred frees. A free in NMI, or from a tracer under one of our locks, may not spin for a lock.
+ * If its magazine cannot take the object, it leaves the object here, with no lock. The handler of
+ * pending work completes such frees, and so does an allocation that needs their objects.
+ *
+ * A deferred object has been counted as freed, but is still charged to the cache's limit.
  */
 
 #include <linux/kmemleak.h>
 
-#include "../cache.h"
+#include "backend.h"
+#include "link.h"
+#include "slab/slab.h"
+#include "store/store.h"
 
-static bool link_in(struct objpool_cache *cache, void *obj)
+/* The word for the link of @obj. NULL if @obj is not one of the cache's objects that are out. */
+static u64 *link_of(struct objpool_cache *cache, void *obj)
 {
-	unsigned long first = READ_ONCE(cache->deferred.incoming);
+	if (!cache->args.store)
+		return objpool_slabs_link_word(cache, obj);
+	return objpool_store_node_of(cache, obj) == NUMA_NO_NODE ? NULL : obj + cache->layout.link;
+}
 
+/* This is no llist, because a link must be encoded: it stands in for the object's key. */
+static bool push_on_list(struct objpool_cache *cache, void *obj)
+{
+	void *first = READ_ONCE(cache->deferred.incoming);
+	u64 *link = link_of(cache, obj);
+
+	if (unlikely(!link))
+		return false;
 	do {
 		/* The last object links to itself, since NULL would not pass for a key. */
-		if (!objpool_store_link(cache, obj, (void *)first ?: obj))
-			return false;
-	} while (!try_cmpxchg(&cache->deferred.incoming, &first, (unsigned long)obj));
+		encode_link(link, cache->keys.pointer, (unsigned long)(first ?: obj));
+		/* Publishes the link. Pairs with pop_from_list(): defer-list.litmus. */
+	} while (!try_cmpxchg(&cache->deferred.incoming, &first, obj));
 	return true;
 }
 
-/* An object that cannot hold a link is counted once it is parked, so each that counts is found. */
-static bool park(struct objpool_cache *cache, void *obj)
-{
-	unsigned long count = READ_ONCE(cache->deferred.incoming);
-
-	if (unlikely(!objpool_store_park(cache, obj)))
-		return false;
-	while (!try_cmpxchg(&cache->deferred.incoming, &count, count + 1))
-		;
-	return true;
-}
-
-void objpool_defer(struct objpool_cache *cache, void *obj)
-{
-	if (likely(cache->source.in_trays ? park(cache, obj) : link_in(cache, obj)))
-		objpool_need_handler(&cache->pending);
-	else
-		objpool_drop_freed(cache, obj);
-}
-
-/* Take one object off the list, or return NULL. */
-void *objpool_deferred_next(struct objpool_cache *cache)
+static void *pop_from_list(struct objpool_cache *cache)
 {
 	struct objpool_deferred *deferred = &cache->deferred;
-	unsigned long first;
-	void *obj, *next = NULL;
+	void *obj = deferred->taken, *next;
+	u64 *link;
 
-	objpool_assert_held(&cache->quota->lock);
-	/* kmemleak must hear of these objects, and cannot in NMI. */
-	if (!objpool_has_deferred(deferred) || (IS_ENABLED(CONFIG_DEBUG_KMEMLEAK) && in_nmi()))
+	if (!obj) {
+		/* Pairs with push_on_list(): defer-list.litmus. */
+		obj = xchg(&deferred->incoming, NULL);
+	}
+	/* The objects behind a corrupt link are lost, but the count still has them. */
+	if (unlikely(!obj))
 		return NULL;
 
-	first = deferred->taken ?: xchg(&deferred->incoming, 0);
-	if (cache->source.in_trays) {
-		WRITE_ONCE(deferred->taken, first - 1);
-		return objpool_store_unpark(cache);
-	}
-
-	obj = (void *)first;
-	if (likely(objpool_store_unlink(cache, obj, &next))) {
-		kmemleak_not_leak(obj);
-	} else {
+	deferred->taken = NULL;
+	link = link_of(cache, obj);
+	if (unlikely(!link)) {
 		objpool_report(&cache->log, NULL, 0,
 			       "corrupt free list, from a write after a free in NMI");
-		obj = NULL;
+		return NULL;
 	}
-	WRITE_ONCE(deferred->taken, next == obj ? 0 : (unsigned long)next);
+	next = decode_pointer(link, cache->keys.pointer);
+	store_word(link, unlinked_word(cache));
+	if (next != obj)
+		deferred->taken = next;
+	if (!cache->args.store)
+		kmemleak_not_leak(obj);
 	return obj;
+}
+
+/* In any context. The free of @obj has been counted. */
+void objpool_backend_defer(struct objpool_cache *cache, void *obj)
+{
+	if (unlikely(!(cache->store.in_trays ? objpool_trays_park(&cache->store.trays, obj) :
+					       push_on_list(cache, obj)))) {
+		objpool_drop_freed(cache, obj);
+		return;
+	}
+	/* The count rises last, so each object that it has can be found. */
+	atomic_long_inc(&cache->deferred.count);
+	objpool_need_handler(&cache->pending);
+}
+
+/* Take a deferred object, or return false. *@obj is NULL for one that has been lost. */
+bool objpool_backend_undefer(struct objpool_cache *cache, void **obj)
+{
+	objpool_assert_held(&cache->quota->lock);
+	/* kmemleak must hear of the free before the object is used again, and cannot in NMI. */
+	if (IS_ENABLED(CONFIG_DEBUG_KMEMLEAK) && in_nmi())
+		return false;
+	if (!atomic_long_add_unless(&cache->deferred.count, -1, 0))
+		return false;
+	*obj = cache->store.in_trays ? objpool_trays_unpark(&cache->store.trays) :
+				       pop_from_list(cache);
+	return true;
 }

@@ -13,6 +13,8 @@
 #include <linux/bitops.h>
 #include <linux/kasan.h>
 
+#include "../cache.h"
+
 #define OBJPOOL_TAG_BITS	16
 
 /* Keys and links lie in memory that KASAN has been told is free. */
@@ -43,6 +45,12 @@ static __always_inline void encode_link(void *link, u64 secret, unsigned long va
 static __always_inline void *decode_pointer(const void *link, u64 secret)
 {
 	return (void *)(unsigned long)decode_link(link, secret);
+}
+
+/* What the link's word holds while its object is on no list: the key, if they share the word. */
+static inline u64 unlinked_word(const struct objpool_cache *cache)
+{
+	return cache->layout.link == cache->front.key.offset ? cache->front.key.secret : 0;
 }
 
 #endif /* OBJPOOL_LINK_H */

@@ -80,6 +80,12 @@ static inline gfp_t objpool_gfp_nowait(gfp_t gfp)
 	return gfp & ~(__GFP_DIRECT_RECLAIM | __GFP_NOFAIL);
 }
 
+/* @gfp for memory that would be handy, but is worth no reclaim, warning or emergency reserve. */
+static inline gfp_t objpool_gfp_opportunistic(gfp_t gfp)
+{
+	return objpool_gfp_nowait(gfp) | __GFP_NOMEMALLOC | __GFP_NOWARN;
+}
+
 /* Where @cpu gets its memory. Unlike cpu_to_mem(), on x86 too this is a node that has some. */
 static inline int objpool_cpu_mem_node(int cpu)
 {

@@ -11,7 +11,6 @@
 #define OBJPOOL_OWNER_H
 
 #include <linux/list.h>
-#include <linux/llist.h>
 #include <linux/mm.h>
 
 #include "../../objpool.h"
@@ -38,14 +37,13 @@ struct objpool_slab {
 	u16 slots, head;
 	u16 out, fresh, lost;
 	u16 cursor;			/* the slot that was carved last */
-	u16 nid;			/* or OBJPOOL_SCARCE */
+	u16 nid;			/* or OBJPOOL_PFMEMALLOC_LIST */
 	u8 order;
 	bool leaving : 1;		/* compaction is to empty it */
 	bool unkeyed : 1;		/* it is empty, and its slots have yet to get their keys */
 	union {
 		struct list_head chain;
 		u64 lone_link;		/* of an object that fills its slab, and is out */
-		struct llist_node spent;	/* once the page has gone */
 	};
 	union {
 		struct list_head all;

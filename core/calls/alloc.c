@@ -7,16 +7,16 @@
 
 bool objpool_gfp_ok(struct objpool_cache *cache, gfp_t gfp)
 {
-	if (unlikely(gfp & __GFP_ACCOUNT) && !cache->args.store)
+	if (unlikely(gfp & __GFP_ACCOUNT & ~cache->backend.uncacheable_gfp))
 		objpool_account_warn(cache->account, &cache->log);
 
-	if (unlikely(gfp & __OBJPOOL_GFP_REFUSED) && !cache->args.store)
+	if (unlikely(gfp & cache->backend.refused_gfp))
 		objpool_report(&cache->log, NULL, 0,
 			       "cannot allocate from a DMA zone, highmem or movable memory: %pGg",
 			       &gfp);
 	else if (unlikely((gfp & __GFP_ZERO) && objpool_slow(&cache->gate, OBJPOOL_SLOW_NO_ZERO)))
 		objpool_report(&cache->log, NULL, 0, "cannot zero an object that %s",
-			       cache->source.ops.opaque ? "is opaque" : "has a ctor");
+			       cache->backend.opaque ? "is opaque" : "has a ctor");
 	else
 		return true;
 	return false;
@@ -32,8 +32,7 @@ static __always_inline gfp_t slow_bits(const struct objpool_cache *cache, gfp_t 
 /* A store is about to make an object that suits no other caller, and a free cannot tell which. */
 static void note_uncacheable(struct objpool_cache *cache, struct objpool_request *req)
 {
-	req->uncacheable = unlikely(req->gfp & (__OBJPOOL_GFP_REFUSED | __GFP_ACCOUNT)) &&
-		       cache->args.store;
+	req->uncacheable = req->gfp & cache->backend.uncacheable_gfp;
 	if (req->uncacheable && req->may_grow && !objpool_is_direct(cache))
 		objpool_set_slow(&cache->gate, OBJPOOL_SLOW_DIRECT, true);
 }
@@ -204,7 +203,7 @@ void *__objpool_cache_alloc(struct objpool_cache *cache, gfp_t gfp)
 		obj = objpool_loan_pop(&cache->loans);
 		if (likely(obj))
 			return __objpool_hand_out(&cache->front, gfp, obj);
-	} else if (slow == (OBJPOOL_SLOW_NO_ZERO | OBJPOOL_SLOW_KEYLESS) && cache->source.ops.opaque &&
+	} else if (slow == (OBJPOOL_SLOW_NO_ZERO | OBJPOOL_SLOW_KEYLESS) && cache->backend.opaque &&
 		   likely(!(gfp & (__OBJPOOL_GFP_SLOW | __GFP_ZERO)))) {
 		/* So does a handle, through which the inline path would clear a key. */
 		obj = __objpool_pop(&cache->gate.inner);

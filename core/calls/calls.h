@@ -53,10 +53,9 @@ int objpool_gather_locked(struct objpool_cache *cache, struct objpool_request *r
 void objpool_ungather(struct objpool_cache *cache, struct objpool_request *req, size_t keep);
 
 /* free.c */
-int objpool_find_owner(struct objpool_cache *cache, void *obj, size_t size, unsigned long ip);
 int objpool_check_free(struct objpool_cache *cache, void *obj, size_t size, unsigned long ip);
 void objpool_free_sized(struct objpool_cache *cache, void *obj, size_t size, unsigned long ip);
-void objpool_free_stored(struct objpool_cache *cache, void *obj, int nid, unsigned long ip);
+void objpool_free_checked(struct objpool_cache *cache, void *obj, int nid, unsigned long ip);
 void objpool_free_retired(struct objpool_cache *cache, void *obj);
 void objpool_free_many(struct objpool_cache *cache, size_t n, void **objs, unsigned long ip);
 

@@ -13,31 +13,6 @@
 #include "../cpu/magazine.h"
 #include "double_free.h"
 
-/* Whether the key's word has a link, which stands for the key while its object is on a list. */
-static bool is_link(struct objpool_cache *cache, const u64 *word)
-{
-	bool own = !cache->args.store;
-	void *next;
-	u64 raw;
-
-	if (cache->layout.link != cache->front.key.offset)
-		return false;
-	if (own && decode_link(word, cache->keys.slot) <= cache->layout.slots)
-		return true;
-	/* On our own pages, only deferred frees are linked by pointers. */
-	if (own && !objpool_has_deferred(&cache->deferred))
-		return false;
-	raw = decode_link(word, cache->keys.pointer);
-	next = (void *)(unsigned long)raw;
-	if (raw != (unsigned long)next ||
-	    !IS_ALIGNED((unsigned long)next, sizeof(long)) || !virt_addr_valid(next) ||
-	    objpool_backend_node_of(cache, next) == NUMA_NO_NODE)
-		return false;
-	/* A true link leads to another free object. */
-	word = objpool_key_word(cache, next);
-	return word && !get_kernel_nofault(raw, word) && (u16)raw == (u16)cache->front.key.secret;
-}
-
 /* An object that cannot hold a key is known only while it lies where this CPU's last free went. */
 static bool was_freed_last(struct objpool_cache *cache, const void *obj)
 {
@@ -60,7 +35,7 @@ bool __objpool_is_free(struct objpool_cache *cache, void *obj)
 
 	if (!word)
 		return was_freed_last(cache, obj);
-	return load_word(word) == cache->front.key.secret || is_link(cache, word);
+	return load_word(word) == cache->front.key.secret || objpool_backend_is_link(cache, word);
 }
 
 /* The 32 bits that have matched could do so by chance. The other word must lead to a head too. */
@@ -76,7 +51,7 @@ bool __objpool_is_retired(struct objpool_cache *cache, const struct objpool_reti
 		return false;
 	/* Only a client's store has objects there, and it may be a device's memory. */
 	if (!virt_addr_valid(next))
-		return objpool_has_client_store(cache) && is_vmalloc_addr(next);
+		return cache->backend.unchecked && is_vmalloc_addr(next);
 	/* A batch is completed from its newest head on, so the next one is still retired too. */
 	return !get_kernel_nofault(place, &next->place) &&
 	       (u32)(place ^ objpool_retired_mask(next, secret)) < cache->layout.size;
@@ -90,7 +65,7 @@ void objpool_watch_rcu_head(struct objpool_cache *cache, unsigned int offset)
 {
 	/* An intruder leaves this to the next call. Nothing is ever read through a handle. */
 	if (objpool_slow(&cache->gate, OBJPOOL_SLOW_RCU) || !objpool_allow_spin() ||
-	    cache->source.ops.opaque)
+	    cache->backend.opaque)
 		return;
 	WRITE_ONCE(cache->rcu_offset, offset);
 	objpool_set_slow(&cache->gate, OBJPOOL_SLOW_RCU, true);

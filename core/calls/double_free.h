@@ -32,7 +32,7 @@ void objpool_watch_rcu_head(struct objpool_cache *cache, unsigned int offset);
 
 static inline bool objpool_is_keyless(const struct objpool_cache *cache)
 {
-	return unlikely(cache->source.slow & OBJPOOL_SLOW_KEYLESS);
+	return unlikely(cache->backend.slow & OBJPOOL_SLOW_KEYLESS);
 }
 
 /* The word for the key of one of the cache's objects, or NULL if it has none. */
@@ -40,7 +40,7 @@ static inline u64 *objpool_key_word(struct objpool_cache *cache, void *obj)
 {
 	if (!objpool_is_keyless(cache))
 		return obj + cache->front.key.offset;
-	return cache->layout.lone ? objpool_store_key_word(cache, obj) : NULL;
+	return objpool_backend_key_word(cache, obj);
 }
 
 static inline void objpool_set_key(struct objpool_cache *cache, void *obj)

@@ -5,22 +5,6 @@
 #include "double_free.h"
 #include "equip.h"
 
-/* The owner check in full. Return the node of @obj, or NUMA_NO_NODE after a report. */
-noinline int objpool_find_owner(struct objpool_cache *cache, void *obj, size_t size,
-				unsigned long ip)
-{
-	int nid = objpool_backend_node_of(cache, obj);
-
-	if (likely(nid != NUMA_NO_NODE))
-		return nid;
-	if (cache->args.store)
-		objpool_report(&cache->log, NULL, ip, "free of %p, which is not from its store",
-			       obj);
-	else	/* only to say whose it is */
-		objpool_vet_free(cache, obj, size, ip);
-	return nid;
-}
-
 static __always_inline bool is_retired(struct objpool_cache *cache, void *obj)
 {
 	return objpool_slow(&cache->gate, OBJPOOL_SLOW_RCU) &&
@@ -30,17 +14,16 @@ static __always_inline bool is_retired(struct objpool_cache *cache, void *obj)
 static __always_inline int check_free(struct objpool_cache *cache, void *obj, size_t size,
 				      unsigned long ip)
 {
-	bool own = !cache->args.store, unused = false;
 	int nid = objpool_mem_node();
 
-	if (!own || unlikely(!objpool_has_mark_of(cache, obj, nid))) {
-		nid = objpool_find_owner(cache, obj, size, ip);
+	/* Most objects are in a slab of this node, which the mark shows in one load. */
+	if ((cache->backend.slow & OBJPOOL_SLOW_UNMARKED) ||
+	    unlikely(!objpool_has_mark_of(cache, obj, nid))) {
+		nid = objpool_backend_check_owner(cache, obj, size, ip);
 		if (unlikely(nid == NUMA_NO_NODE))
 			return nid;
-		/* An empty slab's objects may lack their keys. Its mark then leads here. */
-		unused = own && objpool_store_is_unused(cache, obj);
 	}
-	if (likely(!unused && !objpool_is_free(cache, obj) && !is_retired(cache, obj)))
+	if (likely(!objpool_is_free(cache, obj) && !is_retired(cache, obj)))
 		return nid;
 	objpool_report_double_free(&cache->log, obj, ip);
 	return NUMA_NO_NODE;
@@ -61,17 +44,16 @@ static __always_inline unsigned int slow_flags_after(struct objpool_cache *cache
 	return objpool_slow(&cache->gate, ~0U);
 }
 
-static void make_room(struct objpool_cache *cache, struct objpool_mag *mag, bool busy)
+static void make_room(struct objpool_cache *cache, struct objpool_mag *mag)
 {
 	if (objpool_quota_active(cache))
-		objpool_limit_make_room(cache, mag, busy);
+		objpool_limit_make_room(cache, mag);
 	else if (objpool_allow_spin() || !mag->level)
-		objpool_mag_make_room(cache, mag, busy);
+		objpool_mag_make_room(cache, mag);
 }
 
 /* Return false if the magazine cannot be used. */
-static __always_inline bool put_in_magazine(struct objpool_cache *cache, void *obj, int nid,
-					    bool busy)
+static __always_inline bool put_in_magazine(struct objpool_cache *cache, void *obj, int nid)
 {
 	struct objpool_mag *mag = objpool_mag_enter(cache);
 	bool done;
@@ -79,7 +61,7 @@ static __always_inline bool put_in_magazine(struct objpool_cache *cache, void *o
 	if (unlikely(!mag))
 		return false;
 	if (mag->level == mag->capacity)
-		make_room(cache, mag, busy);
+		make_room(cache, mag);
 	done = objpool_mag_push(cache, mag, obj, nid);
 	objpool_mag_leave(cache, mag);
 	return done;
@@ -88,17 +70,17 @@ static __always_inline bool put_in_magazine(struct objpool_cache *cache, void *o
 static void defer_free(struct objpool_cache *cache, void *obj)
 {
 	objpool_count_frees(&cache->counts, 1);
-	objpool_defer(cache, obj);
+	objpool_backend_defer(cache, obj);
 }
 
 /* Around the magazine. */
-static noinline void put_around(struct objpool_cache *cache, void *obj, int nid, bool busy)
+static noinline void put_around(struct objpool_cache *cache, void *obj, int nid)
 {
 	bool intruder = !objpool_allow_spin();
 
 	/* What is deferred stays charged. */
 	if (!objpool_skip_charge(cache, intruder ? 0 : -1)) {
-		objpool_loan_free(cache, obj, nid, busy);
+		objpool_loan_free(cache, obj, nid);
 	} else if (intruder) {
 		defer_free(cache, obj);
 	} else {
@@ -111,7 +93,7 @@ static noinline void put_around(struct objpool_cache *cache, void *obj, int nid,
 static noinline bool put_while_short(struct objpool_cache *cache, void *obj, int nid)
 {
 	return objpool_allow_spin() &&
-	       (objpool_reserve_put(cache, obj) || put_in_magazine(cache, obj, nid, true));
+	       (objpool_reserve_put(cache, obj) || put_in_magazine(cache, obj, nid));
 }
 
 /* What is not to be cached goes back where it came from as soon as it can, or to the reserve. */
@@ -119,8 +101,7 @@ static noinline void put_scarce(struct objpool_cache *cache, void *obj, unsigned
 {
 	if (!(slow & OBJPOOL_SLOW_SHORT) || !objpool_allow_spin() ||
 	    !objpool_reserve_put(cache, obj))
-		put_around(cache, obj, OBJPOOL_SCARCE, true);
-	objpool_backend_trim_some(cache, OBJPOOL_SCARCE);
+		put_around(cache, obj, OBJPOOL_UNCACHEABLE);
 }
 
 /*
@@ -130,38 +111,38 @@ static noinline void put_scarce(struct objpool_cache *cache, void *obj, unsigned
 static __always_inline void put_object(struct objpool_cache *cache, void *obj, int nid)
 {
 	unsigned int slow = slow_flags_after(cache);
-	bool busy = nid == OBJPOOL_SCARCE || objpool_backend_trim_some(cache, nid);
 	bool done = true;
 
 	objpool_set_key(cache, obj);
 	objpool_equip(cache);
-	if (unlikely(nid == OBJPOOL_SCARCE))
+	if (unlikely(nid == OBJPOOL_UNCACHEABLE))
 		put_scarce(cache, obj, slow);
 	else if (slow & OBJPOOL_SLOW_NEAR)
 		done = objpool_loan_push(&cache->loans, obj, nid != objpool_mem_node());
 	else if (unlikely(slow & OBJPOOL_SLOW_SHORT))
 		done = put_while_short(cache, obj, nid);
 	else
-		done = put_in_magazine(cache, obj, nid, busy);
+		done = put_in_magazine(cache, obj, nid);
 
 	if (unlikely(!done))
-		put_around(cache, obj, nid, busy);
+		put_around(cache, obj, nid);
+	objpool_backend_trim_some(cache, nid);
 	objpool_run_pending(&cache->pending);
 }
 
-static __always_inline void hook_stored(struct objpool_cache *cache, void *obj, unsigned long ip)
+/* Tell the hooks of a free, and wipe the object. Return false if the free must not go on. */
+static __always_inline bool run_hooks(struct objpool_cache *cache, void *obj, size_t size,
+				      unsigned long ip)
 {
-	if (objpool_slow(&cache->gate, OBJPOOL_SLOW_TRACE))
-		objpool_hook_free_stored(cache, obj, ip);
-	if (objpool_slow(&cache->gate, OBJPOOL_SLOW_WIPE))
-		memset(obj, 0, cache->layout.size);
+	return !objpool_slow(&cache->gate, OBJPOOL_SLOW_HOOKS | OBJPOOL_SLOW_WIPE) ||
+	       objpool_hook_free(cache, obj, size, ip);
 }
 
-/* Free a store's object that has passed the checks, and is on node @nid. */
-void objpool_free_stored(struct objpool_cache *cache, void *obj, int nid, unsigned long ip)
+/* Free an object that has passed the checks, and is on node @nid. */
+void objpool_free_checked(struct objpool_cache *cache, void *obj, int nid, unsigned long ip)
 {
-	hook_stored(cache, obj, ip);
-	put_object(cache, obj, nid);
+	if (run_hooks(cache, obj, cache->layout.size, ip))
+		put_object(cache, obj, nid);
 }
 
 /*
@@ -171,13 +152,9 @@ void objpool_free_stored(struct objpool_cache *cache, void *obj, int nid, unsign
 void objpool_free_retired(struct objpool_cache *cache, void *obj)
 {
 	int nid = objpool_check_free(cache, obj, cache->layout.size, 0);
-	bool valid = nid != NUMA_NO_NODE;
+	bool valid = nid != NUMA_NO_NODE && run_hooks(cache, obj, cache->layout.size, 0);
 	unsigned long flags;
 
-	if (valid && cache->args.store)
-		hook_stored(cache, obj, 0);
-	else if (valid && objpool_slow(&cache->gate, OBJPOOL_SLOW_ON_FREE))
-		valid = objpool_hook_free(cache, obj, cache->layout.size, 0);
 	if (valid)
 		objpool_set_key(cache, obj);
 	objpool_count_frees(&cache->counts, valid);
@@ -195,41 +172,41 @@ void objpool_free_retired(struct objpool_cache *cache, void *obj)
 static noinline void free_with_hooks(struct objpool_cache *cache, void *obj, size_t size,
 				     unsigned long ip)
 {
-	/* The page stays for ever, and the object with it. */
+	bool debug = objpool_slow(&cache->gate, OBJPOOL_SLOW_DEBUG);
+	int nid = NUMA_NO_NODE;
+
+	/* A dead cache's pages stay for ever, and the object stays with them. */
 	if (unlikely(objpool_is_dead(cache))) {
-		if (objpool_find_owner(cache, obj, size, ip) != NUMA_NO_NODE)
+		if (objpool_backend_check_owner(cache, obj, size, ip) != NUMA_NO_NODE)
 			objpool_count_frees(&cache->counts, 1);
 		return;
 	}
-	/* Debug mode makes checks of its own, which have more to report. */
-	if (!objpool_slow(&cache->gate, OBJPOOL_SLOW_DEBUG)) {
-		int nid = objpool_check_free(cache, obj, size, ip);
-
+	/* Debug mode makes the checks in its hook, which has more to report. */
+	if (!debug) {
+		nid = objpool_check_free(cache, obj, size, ip);
 		if (unlikely(nid == NUMA_NO_NODE))
 			return;
-		if (cache->args.store) {
-			objpool_free_stored(cache, obj, nid, ip);
-			return;
-		}
 	}
-	if (!objpool_hook_free(cache, obj, size, ip))
+	if (!run_hooks(cache, obj, size, ip))
 		return;
+
 	/* kmemleak must hear of the object before it is used again, and cannot in NMI. */
-	if (IS_ENABLED(CONFIG_DEBUG_KMEMLEAK) && in_nmi()) {
+	if (IS_ENABLED(CONFIG_DEBUG_KMEMLEAK) && in_nmi() &&
+	    objpool_slow(&cache->gate, OBJPOOL_SLOW_SANITIZE)) {
 		defer_free(cache, obj);
 		objpool_run_pending(&cache->pending);
 		return;
 	}
-	put_object(cache, obj, objpool_backend_node_of(cache, obj));
+	put_object(cache, obj, debug ? objpool_backend_node_of(cache, obj) : nid);
 }
 
 /* Free an object that was allocated with @size. @ip is as for objpool_hook_free(). */
 void objpool_free_sized(struct objpool_cache *cache, void *obj, size_t size, unsigned long ip)
 {
-	unsigned int slow = objpool_slow(&cache->gate, OBJPOOL_SLOW_ON_FREE | OBJPOOL_SLOW_UNMARKED);
+	unsigned int slow = objpool_slow(&cache->gate, OBJPOOL_SLOW_ON_FREE);
 	int nid;
 
-	if (unlikely(slow & (OBJPOOL_SLOW_GENERAL | OBJPOOL_SLOW_UNMARKED))) {
+	if (unlikely(slow & OBJPOOL_SLOW_GENERAL)) {
 		free_with_hooks(cache, obj, size, ip);
 		return;
 	}
@@ -257,10 +234,11 @@ static __always_inline bool free_to_loan(struct objpool_cache *cache, void *obj)
 /* A store's objects have no mark, so the inline path leaves all of their frees to this. */
 static __always_inline bool free_to_magazine(struct objpool_cache *cache, void *obj)
 {
-	if (cache->source.kind == OBJPOOL_SOURCE_SLAB)
-		return likely(objpool_is_linear(obj)) &&
-		       objpool_push_slab_object(cache, cache->args.data, obj);
-	return cache->source.kind == OBJPOOL_SOURCE_CLIENT &&
+	struct kmem_cache *slub = cache->backend.slub;
+
+	if (slub)
+		return likely(objpool_is_linear(obj)) && objpool_push_slab_object(cache, slub, obj);
+	return cache->backend.unchecked &&
 	       objpool_push_checked(cache, obj, NULL, false, !objpool_is_keyless(cache));
 }
 

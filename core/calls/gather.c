@@ -11,8 +11,6 @@
 
 #include "../cpu/magazine.h"
 
-#define FLOOD_OBJECTS	4096
-#define FLOOD_PAGES	(SZ_2M / PAGE_SIZE)
 #define NAP_US		50
 #define WANTED_BYTES	SZ_4M
 
@@ -24,7 +22,8 @@ static size_t nr_missing(const struct objpool_request *req)
 /* Under a limit, a magazine's objects are charged already. */
 static bool uses_magazine(struct objpool_cache *cache, const struct objpool_request *req, int nid)
 {
-	return !objpool_quota_active(cache) && nid != OBJPOOL_SCARCE && !objpool_is_direct(cache) &&
+	return !objpool_quota_active(cache) && nid != OBJPOOL_PFMEMALLOC_LIST &&
+	       !objpool_is_direct(cache) &&
 	       (!req->placed || nid == objpool_mem_node());
 }
 
@@ -60,8 +59,8 @@ static size_t nr_local(struct objpool_cache *cache, const struct objpool_request
 
 static bool may_use_remote(struct objpool_cache *cache, const struct objpool_request *req, int nid)
 {
-	return nid != req->nid && objpool_has_nodes(cache) && !(req->gfp & __GFP_THISNODE) &&
-	       (nid != OBJPOOL_SCARCE || req->pfmemalloc);
+	return nid != req->nid && cache->backend.has_nodes && !(req->gfp & __GFP_THISNODE) &&
+	       (nid != OBJPOOL_PFMEMALLOC_LIST || req->pfmemalloc);
 }
 
 static size_t nr_anywhere(struct objpool_cache *cache, const struct objpool_request *req)
@@ -99,7 +98,7 @@ void objpool_ungather(struct objpool_cache *cache, struct objpool_request *req, 
 				objpool_quota_charge(cache, 1);
 			else
 				objpool_note_skipped_charge(&cache->counts, 1);
-			objpool_defer(cache, objs[n - 1]);
+			objpool_backend_defer(cache, objs[n - 1]);
 		}
 	}
 }
@@ -121,55 +120,28 @@ static bool take_rest(struct objpool_cache *cache, struct objpool_request *req, 
 	return false;
 }
 
-/* What the request does not need of a store's batch goes to the magazine, which is likely empty. */
-static noinline bool fetch_and_take(struct objpool_cache *cache, struct objpool_request *req,
-				    int nid, gfp_t gfp)
-{
-	void *objs[OBJPOOL_GROW_BATCH];
-	size_t got = objpool_backend_fetch(cache, &nid, gfp, objs);
-	size_t n = min(got, nr_missing(req)), left = got - n;
-
-	memcpy(req->objs + req->got, objs + left, n * sizeof(*objs));
-	req->got += n;
-	if (left && !(uses_magazine(cache, req, nid) && objpool_mag_load(cache, nid, left, objs)))
-		objpool_backend_unfetch(cache, nid, left, objs);
-	return got;
-}
-
 static bool grow_and_take(struct objpool_cache *cache, struct objpool_request *req, int nid,
-			  gfp_t gfp)
+			  bool local)
 {
-	size_t added;
+	struct objpool_growth growth = {
+		.gfp = local ? objpool_gfp_opportunistic(req->page_gfp) : req->page_gfp,
+		.ctor_gfp = req->ctor_gfp, .nid = nid, .local = local,
+		.pfmemalloc = req->pfmemalloc, .uncacheable = req->uncacheable,
+	};
+	void *objs[OBJPOOL_GROW_BATCH];
+	size_t got, n, left;
 
-	if (cache->args.store)
-		return fetch_and_take(cache, req, nid, gfp);
-	added = objpool_backend_grow(cache, &nid, gfp, req->ctor_gfp);
-	if (added)
-		take_from_node(cache, req, nid, min(added, nr_missing(req)));
-	return added;
-}
-
-/* Have the store make objects for this request alone. */
-static bool get_straight(struct objpool_cache *cache, struct objpool_request *req, int nid,
-			 gfp_t gfp)
-{
-	size_t n = min_t(size_t, nr_missing(req), OBJPOOL_GROW_BATCH);
-
-	n = objpool_store_get(cache, nid, gfp, n, req->objs + req->got);
-	req->got += n;
-	return n;
-}
-
-/* What a store makes from the emergency reserves must not join its stock. NOFAIL may get those. */
-static bool grow_for(struct objpool_cache *cache, struct objpool_request *req, int nid, gfp_t gfp)
-{
 	if (!req->may_grow || req->reserve_first)
 		return false;
-	if (!cache->args.store || !(req->pfmemalloc || (gfp & __GFP_NOFAIL)))
-		return grow_and_take(cache, req, nid, gfp);
-	return (!req->pfmemalloc && !objpool_has_client_store(cache) &&
-		grow_and_take(cache, req, nid, objpool_gfp_opportunistic(gfp))) ||
-	       get_straight(cache, req, nid, gfp);
+	got = objpool_backend_grow(cache, &growth, nr_missing(req), objs);
+	n = min(got, nr_missing(req));
+	left = got - n;
+	memcpy(req->objs + req->got, objs + left, n * sizeof(*objs));
+	req->got += n;
+	if (left && !(uses_magazine(cache, req, growth.nid) &&
+		      objpool_mag_load(cache, growth.nid, left, objs)))
+		objpool_backend_put(cache, left, objs);
+	return got;
 }
 
 static bool follows_policy(const struct objpool_request *req)
@@ -184,13 +156,8 @@ static bool follows_policy(const struct objpool_request *req)
 /* Local memory that is there for the taking is better than a remote object. */
 static bool grow_local(struct objpool_cache *cache, struct objpool_request *req)
 {
-	gfp_t gfp = objpool_gfp_opportunistic(req->page_gfp);
-
-	if (nr_online_nodes == 1 || follows_policy(req) || !objpool_has_nodes(cache) ||
-	    !req->may_grow || req->reserve_first || (req->pfmemalloc && cache->args.store))
-		return false;
-	/* A store prefers the node by itself, and slab has no bulk call that insists on one. */
-	return grow_and_take(cache, req, req->nid, cache->args.store ? gfp : gfp | __GFP_THISNODE);
+	return nr_online_nodes > 1 && !follows_policy(req) && cache->backend.has_nodes &&
+	       grow_and_take(cache, req, req->nid, true);
 }
 
 /* Objects that RCU is about to return are better than new pages, for a caller that can wait. */
@@ -210,41 +177,10 @@ static int node_to_grow(const struct objpool_request *req)
 	return follows_policy(req) ? NUMA_NO_NODE : req->nid;
 }
 
-/*
- * Get some objects from a direct cache's store. Freed ones may be waiting for a worker to take
- * them there, and the new ones must not outrun that, even if a real-time caller starves it.
- */
-static bool get_direct(struct objpool_cache *cache, struct objpool_request *req)
-{
-	size_t n = min_t(size_t, nr_missing(req), OBJPOOL_GROW_BATCH);
-	struct objpool_usage backlog;
-	unsigned long floods;
-
-	if (!objpool_has_client_store(cache)) {
-		objpool_store_send_back(cache, n);
-		return get_straight(cache, req, node_to_grow(req), req->page_gfp);
-	}
-
-	/* Only the worker may call a client's put. So a caller is slowed, if it may sleep. */
-	objpool_backend_usage(cache, OBJPOOL_SCARCE, &backlog);
-	floods = max(backlog.total / FLOOD_OBJECTS, backlog.pages / FLOOD_PAGES);
-	if (req->pfmemalloc)
-		floods = 0;
-	if (floods && objpool_may_sleep(req)) {
-		schedule_timeout_uninterruptible(1);
-	} else if (floods >= 8) {
-		/* An object that is still charged to its last owner is better than a failure. */
-		n = objpool_store_reuse(cache, req->gfp, n, req->objs + req->got);
-		req->got += n;
-		return n;
-	}
-	return get_straight(cache, req, node_to_grow(req), req->page_gfp);
-}
-
 static noinline bool gather_direct(struct objpool_cache *cache, struct objpool_request *req)
 {
 	while (nr_missing(req))
-		if (!req->may_grow || !get_direct(cache, req))
+		if (!grow_and_take(cache, req, node_to_grow(req), false))
 			return false;
 	return true;
 }
@@ -268,7 +204,7 @@ bool objpool_gather(struct objpool_cache *cache, struct objpool_request *req)
 			want_for_next_try(cache, req);
 		yield_to_rcu(cache, req);
 		if (!grow_local(cache, req) && !take_rest(cache, req, true) &&
-		    !grow_for(cache, req, node_to_grow(req), req->page_gfp)) {
+		    !grow_and_take(cache, req, node_to_grow(req), false)) {
 			/* A full cgroup has no kswapd, so the grow work must reclaim there. */
 			if (cache->account->objcg && !objpool_may_sleep(req))
 				want_for_next_try(cache, req);

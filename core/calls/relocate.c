@@ -7,7 +7,7 @@ static bool may_move(struct objpool_cache *cache, void *obj, unsigned long ip)
 {
 	int err;
 
-	if (unlikely(cache->args.store || cache->heap)) {
+	if (unlikely(!cache->backend.ops->relocate || cache->heap)) {
 		objpool_report(&cache->log, NULL, ip,
 			       "relocate needs objpool's own pages, not a %s",
 			       cache->heap ? "heap" : "store");
@@ -17,7 +17,7 @@ static bool may_move(struct objpool_cache *cache, void *obj, unsigned long ip)
 		objpool_report(&cache->log, NULL, ip, "relocate after destroy");
 		return false;
 	}
-	err = objpool_backend_may_move(cache, obj);
+	err = cache->backend.ops->may_move(cache, obj);
 	if (likely(err != -EINVAL) &&
 	    (!objpool_slow(&cache->gate, OBJPOOL_SLOW_DEBUG) || objpool_debug_is_live(cache, obj)))
 		return !err;
@@ -36,7 +36,7 @@ static noinline void *alloc_in_place_of(struct objpool_cache *cache, void *obj, 
 		return NULL;
 	flags = objpool_lock(&cache->quota->lock);
 	if (!objpool_limit_admit_fully(cache, 1, &flags) && !objpool_has_waiters(&cache->waiters))
-		new = objpool_backend_relocate(cache, obj);
+		new = cache->backend.ops->relocate(cache, obj);
 	if (new)
 		objpool_quota_charge(cache, 1);
 	objpool_unlock(&cache->quota->lock, flags);
@@ -59,6 +59,8 @@ EXPORT_SYMBOL_GPL(objpool_cache_relocate);
 
 unsigned long objpool_cache_compactable(struct objpool_cache *cache)
 {
-	return cache->heap || objpool_is_dead(cache) ? 0 : objpool_backend_compactable(cache);
+	if (!cache->backend.ops->compactable || cache->heap || objpool_is_dead(cache))
+		return 0;
+	return cache->backend.ops->compactable(cache);
 }
 EXPORT_SYMBOL_GPL(objpool_cache_compactable);

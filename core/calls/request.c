@@ -11,11 +11,6 @@
 
 #include "../cache.h"
 
-/* The caller's bits that always reach the page allocator. */
-#define GFP_PASSED_ON	(__GFP_RECLAIM | __GFP_HIGH | __GFP_IO | __GFP_FS | __GFP_NOWARN | \
-			 __GFP_NORETRY | __GFP_RETRY_MAYFAIL | __GFP_NOLOCKDEP | \
-			 __GFP_HARDWALL | __GFP_THISNODE | __GFP_MEMALLOC | __GFP_NOMEMALLOC)
-
 /* After so long in line, a request tries for itself. */
 #define PATIENCE	(5 * HZ)
 
@@ -209,7 +204,7 @@ static bool help_oneself(struct objpool_cache *cache, struct waiting_request *wa
 		gfp = objpool_gfp_nowait(gfp);
 	if (req->n <= objpool_quota_room(cache) && !objpool_is_fixed(&cache->args) &&
 	    req->n > READ_ONCE(cache->reserve.count) + objpool_depot_nr_free(cache, nid))
-		objpool_backend_grow(cache, &nid, gfp, gfp);
+		objpool_backend_fill(cache, nid, gfp, gfp);
 
 	flags = objpool_lock(&cache->quota->lock);
 	while (objpool_is_in_line(waiter) && (err = serve_locked(cache, waiter)) == -EBUSY &&
@@ -281,7 +276,7 @@ static bool wait_in_line(struct objpool_cache *cache, struct objpool_request *re
 static bool is_final(struct objpool_cache *cache, const struct objpool_request *req, int err)
 {
 	return !err || (err == -ENOSPC && cache->heap) || !objpool_is_live(cache) ||
-	       READ_ONCE(cache->source.gives_pages) || exceeds_limit(cache, req) ||
+	       READ_ONCE(cache->backend.broken) || exceeds_limit(cache, req) ||
 	       is_interrupted(req);
 }
 
@@ -318,7 +313,7 @@ bool objpool_pfmemalloc_allowed(gfp_t gfp)
 static void choose_masks(struct objpool_cache *cache, struct objpool_request *req, bool nofail)
 {
 	req->ctor_gfp = req->gfp;
-	req->page_gfp = req->gfp & (cache->args.store ? ~__GFP_NOFAIL : GFP_PASSED_ON);
+	req->page_gfp = req->gfp & cache->backend.passed_gfp;
 	/* Like a mempool, a cache that has a reserve of its own leaves the machine's alone. */
 	if (READ_ONCE(cache->args.reserve))
 		req->page_gfp |= __GFP_NOMEMALLOC | __GFP_NOWARN;

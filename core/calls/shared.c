@@ -133,7 +133,7 @@ bool objpool_shared_pass_free(struct objpool_cache *cache, void *obj, unsigned l
 		return false;
 	objpool_count_frees(&cache->counts, 1);
 	if (objpool_slow(&cache->gate, OBJPOOL_SLOW_TRACE))
-		objpool_hook_free_stored(cache, obj, ip);
+		objpool_trace_free(cache, obj, ip);
 	return true;
 }
 EXPORT_SYMBOL_GPL(objpool_shared_pass_free);
@@ -149,14 +149,14 @@ EXPORT_SYMBOL_GPL(objpool_shared_pass_free);
  */
 bool objpool_shared_free(struct objpool_cache *cache, void *obj, unsigned long ip)
 {
-	int nid = objpool_find_owner(cache, obj, cache->layout.size, ip);
+	int nid = objpool_backend_check_owner(cache, obj, cache->layout.size, ip);
 
 	if (unlikely(nid == NUMA_NO_NODE))
 		return false;
-	if (nid == OBJPOOL_SCARCE)
+	if (nid == OBJPOOL_UNCACHEABLE)
 		return !objpool_shared_pass_free(cache, obj, ip);
 	if (!refuses(cache, obj, ip))
-		objpool_free_stored(cache, obj, nid, ip);
+		objpool_free_checked(cache, obj, nid, ip);
 	return true;
 }
 EXPORT_SYMBOL_GPL(objpool_shared_free);

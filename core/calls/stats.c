@@ -37,8 +37,8 @@ void objpool_cache_get_stats(struct objpool_cache *cache, struct objpool_stats *
 		objpool_mag_figures(cache, cpu, &calls);
 		objpool_loan_figures(cache, cpu, &calls);
 	}
-	objpool_backend_usage(cache, NUMA_NO_NODE, &usage);
-	if (READ_ONCE(cache->source.shared))
+	usage = objpool_backend_usage(cache, NUMA_NO_NODE);
+	if (READ_ONCE(cache->backend.shared))
 		add_shared(cache, &calls, &usage);
 	usage.total += max(atomic_long_read(&cache->counts.large), 0L);
 	usage.pages += max(atomic_long_read(&cache->counts.large_bytes), 0L) / PAGE_SIZE;

@@ -53,7 +53,7 @@ bool objpool_mag_create(struct objpool_cache *cache, int cpu, gfp_t gfp);
 size_t objpool_mag_refill(struct objpool_cache *cache, struct objpool_mag *mag, int nid,
 			  size_t most);
 bool objpool_mag_load(struct objpool_cache *cache, int nid, size_t n, void *const *objs);
-size_t objpool_mag_make_room(struct objpool_cache *cache, struct objpool_mag *mag, bool busy);
+size_t objpool_mag_make_room(struct objpool_cache *cache, struct objpool_mag *mag);
 void objpool_mag_shut(struct objpool_mag *mag);
 size_t objpool_mag_take(struct objpool_cache *cache, int nid, bool placed, size_t n, void **objs);
 bool objpool_mag_seize(struct objpool_cache *cache, int cpu);
@@ -68,7 +68,7 @@ void objpool_depots_init(struct objpool_cache *cache);
 size_t objpool_depot_take(struct objpool_cache *cache, int nid, size_t n, void **objs);
 size_t objpool_depot_put(struct objpool_cache *cache, int nid, size_t n, void *const *objs);
 bool objpool_depot_push(struct objpool_cache *cache, int nid, size_t n, void *const *objs);
-bool objpool_depot_drain_if_sparse(struct objpool_cache *cache, int nid);
+void objpool_depot_drain_if_sparse(struct objpool_cache *cache, int nid);
 unsigned long objpool_depot_nr_free(struct objpool_cache *cache, int nid);
 void objpool_depot_create(struct objpool_cache *cache, int nid);
 void objpool_depots_drain(struct objpool_cache *cache, bool all);

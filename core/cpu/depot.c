@@ -21,7 +21,7 @@ void objpool_depots_init(struct objpool_cache *cache)
 		struct objpool_depot *depot = &cache->nodes[nid].depot;
 
 		objpool_lock_init(&depot->lock, OBJPOOL_RANK_DEPOT);
-		depot->capacity = objpool_has_nodes(cache) ? capacity : 0;
+		depot->capacity = cache->backend.has_nodes ? capacity : 0;
 	}
 }
 
@@ -76,7 +76,7 @@ bool objpool_depot_push(struct objpool_cache *cache, int nid, size_t n, void *co
 	bool fits;
 
 	/* Objects that go round through the depot would keep a sparse store so. */
-	if (READ_ONCE(depot->count) + n > depot->capacity || objpool_backend_is_sparse(cache, nid) ||
+	if (READ_ONCE(depot->count) + n > depot->capacity || cache->backend.ops->is_sparse(cache, nid) ||
 	    !objpool_lock_or_try(&depot->lock, flags))
 		return false;
 
@@ -147,13 +147,13 @@ static size_t drain_some(struct objpool_cache *cache, struct objpool_depot *depo
 	return done;
 }
 
-/* In a sparse store each object in the depot may pin a slab. Send some on, if that is so. */
-bool objpool_depot_drain_if_sparse(struct objpool_cache *cache, int nid)
+/* In a sparse backend each object in the depot may pin a slab. If so, send some of them on. */
+void objpool_depot_drain_if_sparse(struct objpool_cache *cache, int nid)
 {
 	struct objpool_depot *depot = &cache->nodes[nid].depot;
 
-	return READ_ONCE(depot->count) && objpool_backend_is_sparse(cache, nid) &&
-	       drain_some(cache, depot, SIZE_MAX);
+	if (READ_ONCE(depot->count) && cache->backend.ops->is_sparse(cache, nid))
+		drain_some(cache, depot, SIZE_MAX);
 }
 
 /*

@@ -144,14 +144,6 @@ bool objpool_mag_load(struct objpool_cache *cache, int nid, size_t n, void *cons
 	return fits;
 }
 
-/* Send the newest of @n objects on: as many as a free can afford, or one if it is @busy. */
-static size_t flush_some(struct objpool_cache *cache, int nid, size_t n, void **objs, bool busy)
-{
-	if (busy || test_bit(OBJPOOL_PENDING_HANDLER, &cache->pending.state) || objpool_depot_drain_if_sparse(cache, nid))
-		return objpool_backend_put(cache, 1, objs + n - 1);
-	return objpool_backend_put_some(cache, n, objs);
-}
-
 /*
  * Open this CPU's magazine, or make room in it. Return how many objects left.
  *
@@ -160,7 +152,7 @@ static size_t flush_some(struct objpool_cache *cache, int nid, size_t n, void **
  * with any of those the capacity is cut to what is left and one more. The frees that
  * follow then come back here, until the magazine is empty.
  */
-size_t objpool_mag_make_room(struct objpool_cache *cache, struct objpool_mag *mag, bool busy)
+size_t objpool_mag_make_room(struct objpool_cache *cache, struct objpool_mag *mag)
 {
 	unsigned int capacity = cache->mags.capacity;
 	int nid = objpool_mark_nid(cache, mag->mark);
@@ -168,8 +160,10 @@ size_t objpool_mag_make_room(struct objpool_cache *cache, struct objpool_mag *ma
 	size_t n = mag->level;
 
 	if (n) {
-		if (n < capacity || mag->nr_remote || !objpool_depot_push(cache, nid, n, objs))
-			n = flush_some(cache, nid, n, objs, busy);
+		if (n < capacity || mag->nr_remote || !objpool_depot_push(cache, nid, n, objs)) {
+			objpool_depot_drain_if_sparse(cache, nid);
+			n = objpool_backend_put_some(cache, n, objs);
+		}
 		change_level(mag, -n);
 		objpool_halve_batch(&mag->batch, capacity);
 	}
@@ -204,7 +198,7 @@ size_t objpool_mag_take(struct objpool_cache *cache, int nid, bool placed, size_
 	if (unlikely(!mag))
 		return 0;
 	if (unlikely(placed) && !has_only(cache, mag, nid))
-		objpool_mag_make_room(cache, mag, false);
+		objpool_mag_make_room(cache, mag);
 
 	/* A large request is served from the node directly, which saves a copy. */
 	if (!mag->level && (n == 1 || n < cache->mags.capacity / 2))

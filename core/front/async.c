@@ -15,7 +15,7 @@
 /* If the work is waiting to retry, it goes on waiting. */
 static void grow_after(struct objpool_cache *cache, unsigned long delay)
 {
-	queue_delayed_work(objpool_grows_in_client(cache) ? objpool_client_wq : objpool_grow_wq,
+	queue_delayed_work(cache->backend.grow_calls_client ? objpool_client_wq : objpool_grow_wq,
 			   &cache->workers.grow, delay);
 }
 
@@ -32,10 +32,10 @@ static unsigned long finish_calls(struct objpool_cache *cache)
 
 	if (chased >= STORM)
 		return 1;
-	if (objpool_has_deferred(&cache->deferred))
+	if (objpool_has_deferred(cache))
 		objpool_complete_deferred(cache);
 	served = !objpool_has_waiters(&cache->waiters) || objpool_serve_waiters(cache);
-	WRITE_ONCE(cache->workers.chased, objpool_has_deferred(&cache->deferred) ? chased + 1 : 0);
+	WRITE_ONCE(cache->workers.chased, objpool_has_deferred(cache) ? chased + 1 : 0);
 	return served ? 0 : RETRY_TIME;
 }
 
@@ -66,7 +66,7 @@ static void handle_pending(struct objpool_pending *pending)
 
 static bool grow_on(struct objpool_cache *cache, int nid, gfp_t gfp)
 {
-	return objpool_backend_grow(cache, &nid, gfp, GFP_KERNEL);
+	return objpool_backend_fill(cache, nid, gfp, GFP_KERNEL);
 }
 
 /* Refill the reserve, growing the cache with @gfp as far as needed. */
@@ -105,7 +105,7 @@ static unsigned long nr_free_anywhere(struct objpool_cache *cache)
 static bool grow_node(struct objpool_cache *cache, int nid)
 {
 	for (; objpool_depot_nr_free(cache, nid) < nr_wanted(cache, nid); cond_resched()) {
-		if (objpool_has_nodes(cache)) {
+		if (cache->backend.has_nodes) {
 			if (grow_on(cache, nid, GROW_GFP | __GFP_THISNODE))
 				continue;
 			if (nr_free_anywhere(cache) >= nr_wanted(cache, nid))
@@ -151,7 +151,7 @@ void objpool_workers_adapt(struct objpool_cache *cache)
 
 static bool runs_client_code(const struct objpool_cache *cache)
 {
-	return objpool_grows_in_client(cache) || objpool_ends_in_client(cache);
+	return cache->backend.grow_calls_client || cache->backend.release_calls_client;
 }
 
 /* After a failure too, call objpool_workers_destroy(). */

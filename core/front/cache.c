@@ -45,7 +45,7 @@ void objpool_cache_teardown(struct objpool_cache *cache)
 	objpool_recall_destroy(&cache->own_quota);
 	objpool_reserve_destroy(&cache->reserve);
 	objpool_mags_destroy(cache);
-	objpool_backend_exit(cache);
+	cache->backend.ops->exit(cache);
 	objpool_account_close(&cache->own_account);
 	objpool_counts_destroy(&cache->counts);
 	mutex_destroy(&cache->resize.mutex);
@@ -78,8 +78,8 @@ struct objpool_cache *objpool_build(const char *name, size_t size,
 	cache->account = heap && heap->own ? heap->own->account : &cache->own_account;
 	objpool_waiters_init(&cache->waiters);
 	objpool_backend_init(cache, size);
-	objpool_zeroing_init(&cache->front.zeroing, cache->source.ops.opaque ? 0 : size,
-			     cache->source.keeps_state);
+	objpool_zeroing_init(&cache->front.zeroing, cache->backend.opaque ? 0 : size,
+			     cache->backend.keeps_state);
 	objpool_depots_init(cache);
 	objpool_quota_init(&cache->own_quota, args->limit);
 	objpool_quota_share(cache, shares ? &heap->bytes : &cache->own_quota, shares ? size : 1);
@@ -142,7 +142,6 @@ static void empty_cache(struct objpool_cache *cache)
 		mutex_unlock(&cache->mutex);
 		objpool_release_now(cache);
 	} while (pages && cache->args.dtor);
-	objpool_source_put_rejected(cache);
 	objpool_recall_sync(cache->quota);
 }
 
@@ -159,10 +158,7 @@ struct objpool_cache *objpool_create(const char *name, size_t size,
 
 	if (args)
 		copy = *args;
-	if (READ_ONCE(debug) && !copy.store)
-		copy.flags |= OBJPOOL_DEBUG;
-
-	fault = objpool_check_args(size, &copy) ?: objpool_source_check(size, &copy);
+	fault = objpool_backend_check_args(size, &copy, READ_ONCE(debug));
 	own_name = fault ? NULL : kstrdup(name, gfp);
 	if (own_name)
 		cache = objpool_build(own_name, size, &copy, heap, gfp);
@@ -170,6 +166,7 @@ struct objpool_cache *objpool_create(const char *name, size_t size,
 		      !objpool_fill_reserve(cache, OBJPOOL_GFP_RESERVE) ||
 		      objpool_memcg_register(cache))) {
 		empty_cache(cache);
+		cache->backend.ops->abandon(cache);
 		objpool_cache_teardown(cache);
 		cache = NULL;
 	}
@@ -221,7 +218,7 @@ struct objpool_cache *objpool_shared_create(const char *name, struct kmem_cache 
 	cache = __objpool_cache_create(name, kmem_cache_size(slab), &args, owner);
 	if (!cache)
 		return NULL;
-	WRITE_ONCE(cache->source.shared, true);
+	WRITE_ONCE(cache->backend.shared, true);
 	/* Its RCU frees are slab's. */
 	objpool_rcu_destroy(cache);
 	return cache;
@@ -254,21 +251,24 @@ bool objpool_cache_shut_down(struct objpool_cache *cache, bool keep)
 	debugfs_remove(cache->dir);
 	empty_cache(cache);
 
-	objpool_backend_usage(cache, NUMA_NO_NODE, &usage);
+	usage = objpool_backend_usage(cache, NUMA_NO_NODE);
+	if (usage.out) {
+		pr_err("%s: destroyed with %lu live objects, %s stay allocated\n",
+		       cache->log.name, usage.out, usage.slabs ? "whose pages" : "which");
+		if (cache->args.flags & OBJPOOL_DEBUG)
+			cache->backend.ops->show_sites(cache, NULL);
+	}
+	WRITE_ONCE(cache->state, OBJPOOL_CACHE_DEAD);
+	objpool_set_slow(&cache->gate, OBJPOOL_SLOW_DEAD, true);
+
+	/* The dtor is about to run on free objects that readers may still be looking at. */
+	if (usage.out && (cache->args.flags & OBJPOOL_TYPESAFE_BY_RCU))
+		synchronize_rcu();
+	cache->backend.ops->abandon(cache);
 	if (!usage.out && !keep) {
 		objpool_cache_teardown(cache);
 		return false;
 	}
-	if (usage.out) {
-		pr_err("%s: destroyed with %lu live objects, %s stay allocated\n",
-		       cache->log.name, usage.out, cache->args.store ? "which" : "whose pages");
-		objpool_report_sites(cache, NULL);
-	}
-	WRITE_ONCE(cache->state, OBJPOOL_CACHE_DEAD);
-	objpool_set_slow(&cache->gate, OBJPOOL_SLOW_DEAD, true);
-	if (usage.out && (cache->args.flags & OBJPOOL_TYPESAFE_BY_RCU))
-		synchronize_rcu();
-	objpool_backend_abandon(cache);
 
 	flags = objpool_lock(&objpool_arrivals_lock);
 	objpool_register(&cache->registry);
@@ -301,21 +301,15 @@ void objpool_adopt(struct objpool_cache *cache, struct module *mod)
  */
 bool objpool_orphan(struct objpool_cache *cache, struct module *mod)
 {
-	const struct objpool_cache_args *args = &cache->args;
-	const struct objpool_store *store = &cache->source.ops;
 	bool made = within_module((unsigned long)READ_ONCE(cache->owner), mod);
-	bool calls = within_module((unsigned long)args->ctor, mod) ||
-		     within_module((unsigned long)args->dtor, mod) ||
-		     within_module((unsigned long)store->get, mod) ||
-		     within_module((unsigned long)store->put, mod);
-
 	/* Another module may have come to lie where an orphan's code was. */
-	calls &= !objpool_is_orphan(cache);
+	bool calls = objpool_backend_calls_module(cache, mod) && !objpool_is_orphan(cache);
+
 	if (objpool_is_dead(cache) || (!made && !calls))
 		return false;
 	pr_err("%s: its module is gone and did not destroy it\n", cache->log.name);
 	WRITE_ONCE(cache->owner, NULL);
 	if (calls)
-		WRITE_ONCE(cache->source.orphan, true);
+		WRITE_ONCE(cache->backend.orphan, true);
 	return calls;
 }

@@ -81,29 +81,6 @@ static const char *path_to(struct objpool_cache *cache, struct objpool_seat __pe
 	return seats == cache->mags.seats ? "inline" : "out of line";
 }
 
-static void show_layout(struct seq_file *m, struct objpool_cache *cache)
-{
-	static const char *const stores[] = {
-		[OBJPOOL_SOURCE_SLAB] = "a kmem_cache",
-		[OBJPOOL_SOURCE_PAGES] = "whole pages",
-		[OBJPOOL_SOURCE_CLIENT] = "the client's own",
-	};
-	const struct objpool_layout *layout = &cache->layout;
-
-	if (cache->args.store) {
-		seq_printf(m, "object    %u bytes%s\n", layout->size,
-			   cache->source.ops.opaque ? ", opaque" : "");
-		seq_printf(m, "store     %s%s\n", stores[cache->source.kind],
-			   objpool_is_direct(cache) ? ", which sees every call" : "");
-		return;
-	}
-	seq_printf(m, "object    %u bytes, aligned to %u, in slots of %u\n",
-		   layout->size, layout->align, layout->stride);
-	seq_printf(m, "slab      order %u with %u slots, or at least order %u\n",
-		   layout->order, layout->slots, layout->min_order);
-	seq_printf(m, "compact   would give back %lu pages\n", objpool_cache_compactable(cache));
-}
-
 static int info_show(struct seq_file *m, void *unused)
 {
 	struct objpool_cache *cache = m->private;
@@ -115,7 +92,10 @@ static int info_show(struct seq_file *m, void *unused)
 	int nid, cpu;
 
 	seq_printf(m, "name      %s\n", cache->log.name);
-	show_layout(m, cache);
+	cache->backend.ops->show(cache, m);
+	if (cache->backend.ops->compactable)
+		seq_printf(m, "compact   would give back %lu pages\n",
+			   objpool_cache_compactable(cache));
 	seq_printf(m, "features %s%s%s%s%s%s%s%s\n",
 		   args->ctor ? " ctor" : "", args->dtor ? " dtor" : "",
 		   args->flags & OBJPOOL_RECLAIMABLE ? " reclaimable" : "",
@@ -133,7 +113,7 @@ static int info_show(struct seq_file *m, void *unused)
 	seq_printf(m, "\n%4s %8s %8s %8s %10s %10s %8s\n",
 		   "node", "slabs", "pages", "empty", "slots", "out", "depot");
 	objpool_for_each_nid(nid) {
-		objpool_backend_usage(cache, nid, &usage);
+		usage = objpool_backend_usage(cache, nid);
 		seq_printf(m, "%4d %8lu %8lu %8lu %10lu %10lu %8u\n", nid, usage.slabs, usage.pages,
 			   usage.empty_pages, usage.total, usage.out,
 			   READ_ONCE(cache->nodes[nid].depot.count));
@@ -154,31 +134,17 @@ DEFINE_SHOW_ATTRIBUTE(info);
 static int slabs_show(struct seq_file *m, void *unused)
 {
 	struct objpool_cache *cache = m->private;
-	struct objpool_slab *slab;
 
-	seq_printf(m, "%4s %-7s %5s %5s %5s %5s\n",
-		   "node", "state", "order", "slots", "out", "full");
-	objpool_pin(cache);
-	objpool_for_each_slab(slab, cache) {
-		unsigned int out = objpool_read_racy(slab->out);
-		/* A slab that is in use may change under any listing. */
-		bool full = data_race(objpool_slab_is_full(slab));
-
-		seq_printf(m, "%4d %-7s %5u %5u %5u %4u%%\n",
-			   page_to_nid(virt_to_page(slab->base)),
-			   !out ? "empty" : full ? "full" : "partial",
-			   slab->order, slab->slots, out, 100 * out / slab->slots);
-		if (seq_has_overflowed(m))
-			break;
-	}
-	objpool_unpin(cache);
+	cache->backend.ops->show_slabs(cache, m);
 	return 0;
 }
 DEFINE_SHOW_ATTRIBUTE(slabs);
 
 static int sites_show(struct seq_file *m, void *unused)
 {
-	objpool_report_sites(m->private, m);
+	struct objpool_cache *cache = m->private;
+
+	cache->backend.ops->show_sites(cache, m);
 	return 0;
 }
 DEFINE_SHOW_ATTRIBUTE(sites);
@@ -232,7 +198,7 @@ void objpool_debugfs_add(struct objpool_cache *cache)
 	cache->dir = debugfs_create_dir(name, caches_dir);
 
 	debugfs_create_file("info", 0444, cache->dir, cache, &info_fops);
-	if (!cache->args.store)
+	if (cache->backend.ops->show_slabs)
 		debugfs_create_file("slabs", 0444, cache->dir, cache, &slabs_fops);
 	if (cache->args.flags & OBJPOOL_DEBUG)
 		debugfs_create_file("sites", 0400, cache->dir, cache, &sites_fops);

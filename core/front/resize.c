@@ -52,12 +52,9 @@ static int stash_missing(struct objpool_cache *cache, struct change *change)
 {
 	int err;
 
-	while (!(err = stash_some(cache, change)) && change->missing) {
-		int nid = objpool_mem_node();
-
-		if (!objpool_backend_grow(cache, &nid, OBJPOOL_GFP_RESERVE, GFP_KERNEL))
+	while (!(err = stash_some(cache, change)) && change->missing)
+		if (!objpool_backend_fill(cache, objpool_mem_node(), OBJPOOL_GFP_RESERVE, GFP_KERNEL))
 			return -ENOMEM;
-	}
 	return err;
 }
 

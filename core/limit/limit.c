@@ -33,7 +33,7 @@ unsigned int objpool_limit_mag_capacity(const struct objpool_cache *cache)
 {
 	unsigned long each;
 
-	if (cache->source.slow & OBJPOOL_SLOW_DIRECT)
+	if (cache->backend.slow & OBJPOOL_SLOW_DIRECT)
 		return 0;
 	if (!objpool_quota_active(cache))
 		return cache->layout.batch;
@@ -207,7 +207,7 @@ void objpool_limit_refill(struct objpool_cache *cache, struct objpool_mag *mag)
 }
 
 /* As objpool_mag_make_room(), if the limit is far. */
-void objpool_limit_make_room(struct objpool_cache *cache, struct objpool_mag *mag, bool busy)
+void objpool_limit_make_room(struct objpool_cache *cache, struct objpool_mag *mag)
 {
 	unsigned long flags;
 
@@ -216,7 +216,7 @@ void objpool_limit_make_room(struct objpool_cache *cache, struct objpool_mag *ma
 	flags = objpool_lock(&cache->quota->lock);
 	if (!is_near(cache)) {
 		objpool_recall_note_open(cache->quota);
-		objpool_quota_charge(cache, -objpool_mag_make_room(cache, mag, busy));
+		objpool_quota_charge(cache, -objpool_mag_make_room(cache, mag));
 	}
 	objpool_unlock(&cache->quota->lock, flags);
 }
@@ -293,7 +293,7 @@ bool objpool_limit_is_reached(struct objpool_quota *quota, unsigned long least)
 	if (objpool_quota_left(quota) >= least)
 		return false;
 	objpool_for_each_member(member, quota) {
-		if (objpool_has_deferred(&member->deferred))
+		if (objpool_has_deferred(member))
 			return false;
 		objpool_for_each_cpu_racy(cpu, member->loans.lent)
 			objpool_loan_figures(member, cpu, &sum);

@@ -86,17 +86,6 @@ struct objpool_share {
 #define objpool_for_each_member(cache, quota) \
 	list_for_each_entry_lockless(cache, &(quota)->members, share.list)
 
-/* The frees that intruders could not complete: two lists, or for parked objects two counts. */
-struct objpool_deferred {
-	unsigned long incoming;		/* lock-free */
-	unsigned long taken;		/* from there; under the cache's lock */
-};
-
-static inline bool objpool_has_deferred(const struct objpool_deferred *deferred)
-{
-	return READ_ONCE(deferred->incoming) || READ_ONCE(deferred->taken);
-}
-
 struct objpool_reserve {
 	void **objs;
 	unsigned long count;
@@ -113,7 +102,7 @@ int objpool_limit_admit_fully(struct objpool_cache *cache, unsigned long amount,
 			      unsigned long *flags);
 int objpool_limit_scrape(struct objpool_cache *cache);
 void objpool_limit_refill(struct objpool_cache *cache, struct objpool_mag *mag);
-void objpool_limit_make_room(struct objpool_cache *cache, struct objpool_mag *mag, bool busy);
+void objpool_limit_make_room(struct objpool_cache *cache, struct objpool_mag *mag);
 void objpool_limit_run_pending(struct objpool_cache *cache);
 void objpool_limit_relax(struct objpool_cache *cache, unsigned long quiet);
 void objpool_limit_drain(struct objpool_cache *cache, const struct cpumask *cpus);
@@ -136,7 +125,7 @@ int objpool_loans_create(struct objpool_cache *cache, gfp_t gfp);
 void objpool_loans_destroy(struct objpool_cache *cache);
 bool objpool_loan_create(struct objpool_cache *cache, int cpu, gfp_t gfp);
 void objpool_lend(struct objpool_cache *cache);
-void objpool_loan_free(struct objpool_cache *cache, void *obj, int nid, bool busy);
+void objpool_loan_free(struct objpool_cache *cache, void *obj, int nid);
 bool objpool_loan_has_newest(struct objpool_cache *cache, const void *obj);
 void objpool_loan_flush(struct objpool_cache *cache, int cpu);
 bool objpool_loan_flush_any(struct objpool_cache *cache);
@@ -159,7 +148,7 @@ void objpool_reserve_replace(struct objpool_cache *cache, struct objpool_reserve
 void objpool_reserve_compact(struct objpool_cache *cache);
 void objpool_reserve_drain(struct objpool_cache *cache, struct objpool_reserve *reserve);
 void objpool_put_charged(struct objpool_cache *cache, int nid, size_t n, void *const *objs);
-bool objpool_complete_some_deferred(struct objpool_cache *cache);
+unsigned int objpool_complete_some_deferred(struct objpool_cache *cache);
 void objpool_complete_deferred(struct objpool_cache *cache);
 
 /* quota.c */
@@ -177,9 +166,5 @@ void objpool_quota_charge(struct objpool_cache *cache, long n);
 void objpool_quota_retire(struct objpool_cache *cache);
 void objpool_quota_unretire(struct objpool_cache *cache);
 void objpool_quota_refuse(struct objpool_quota *quota);
-
-/* defer.c */
-void objpool_defer(struct objpool_cache *cache, void *obj);
-void *objpool_deferred_next(struct objpool_cache *cache);
 
 #endif /* OBJPOOL_GUARANTEE_H */

@@ -167,24 +167,6 @@ void objpool_lend(struct objpool_cache *cache)
 	start_loan(cache, loan, n, false);
 }
 
-/* Exchange *@obj for the newest object of this CPU's loan, if that has one. */
-static bool swap_newest(struct objpool_cache *cache, void **obj, bool remote)
-{
-	struct objpool_loan *loan = objpool_loan_enter(&cache->loans);
-	bool any;
-
-	objpool_assert_held(&cache->quota->lock);
-	if (!loan)
-		return false;
-	any = *loan->top;
-	if (any) {
-		swap(*obj, *loan->top);
-		loan->nr_remote += remote;
-	}
-	objpool_loan_leave(loan);
-	return any;
-}
-
 /* Whether @obj, which the caller is freeing, is what this CPU's loan has taken in last. */
 bool objpool_loan_has_newest(struct objpool_cache *cache, const void *obj)
 {
@@ -204,11 +186,8 @@ bool objpool_loan_has_newest(struct objpool_cache *cache, const void *obj)
 	return newest == obj;
 }
 
-/*
- * Free a charged object of node @nid that no loan or magazine took. It starts a new
- * loan, or if the call is too @busy for that, ousts one object from the old.
- */
-void objpool_loan_free(struct objpool_cache *cache, void *obj, int nid, bool busy)
+/* Free a charged object of node @nid that no loan or magazine took. It starts a new loan. */
+void objpool_loan_free(struct objpool_cache *cache, void *obj, int nid)
 {
 	bool remote = nid != objpool_mem_node();
 	struct objpool_loan *loan = NULL;
@@ -216,12 +195,12 @@ void objpool_loan_free(struct objpool_cache *cache, void *obj, int nid, bool bus
 
 	objpool_count_frees(&cache->counts, 1);
 	if (!objpool_allow_spin()) {
-		objpool_defer(cache, obj);
+		objpool_backend_defer(cache, obj);
 		return;
 	}
 
 	flags = objpool_lock(&cache->quota->lock);
-	if (nid != OBJPOOL_SCARCE && !(busy && swap_newest(cache, &obj, remote)))
+	if (nid != OBJPOOL_UNCACHEABLE)
 		loan = loan_to_renew(cache);
 	if (loan) {
 		objpool_halve_batch(&loan->batch, loan->end - loan->base);

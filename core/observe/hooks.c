@@ -83,14 +83,12 @@ void objpool_trace_off(void)
 /* Before the cache's first call. */
 void objpool_hooks_init(struct objpool_cache *cache)
 {
-	bool zeroable = !cache->source.keeps_state;
+	bool zeroable = !cache->backend.keeps_state;
 
 	objpool_assert_held(&objpool_arrivals_lock);
 	objpool_set_slow(&cache->gate, OBJPOOL_SLOW_DEBUG, cache->args.flags & OBJPOOL_DEBUG);
-	objpool_set_slow(&cache->gate, OBJPOOL_SLOW_SANITIZE,
-			 OBJPOOL_SANITIZED && !cache->args.store);
 	objpool_set_slow(&cache->gate, OBJPOOL_SLOW_TRACE, tracers);
-	objpool_set_slow(&cache->gate, cache->source.slow, true);
+	objpool_set_slow(&cache->gate, cache->backend.slow, true);
 	objpool_set_slow(&cache->gate, OBJPOOL_SLOW_WIPE, zeroable && want_init_on_free());
 }
 
@@ -111,8 +109,8 @@ void objpool_hook_alloc(struct objpool_cache *cache, void *obj, size_t size, gfp
 	trace_objpool_alloc(cache, obj, ip);
 }
 
-/* The free of a store's object, whose owner has been checked. The sanitizers are its to tell. */
-void objpool_hook_free_stored(struct objpool_cache *cache, void *obj, unsigned long ip)
+/* For a free that slab makes behind a shared cache. */
+void objpool_trace_free(struct objpool_cache *cache, void *obj, unsigned long ip)
 {
 	trace_objpool_free(cache, obj, ip);
 }
@@ -133,9 +131,18 @@ void objpool_hook_array(struct objpool_cache *cache, void *array)
  */
 bool objpool_hook_free(struct objpool_cache *cache, void *obj, size_t size, unsigned long ip)
 {
-	struct objpool_slab *slab = objpool_vet_free(cache, obj, size, ip);
 	bool debug = cache->args.flags & OBJPOOL_DEBUG;
+	struct objpool_slab *slab;
 
+	/* A store has no debug mode, and tells the sanitizers of its objects itself. */
+	if (cache->args.store) {
+		trace_objpool_free(cache, obj, ip);
+		if (objpool_slow(&cache->gate, OBJPOOL_SLOW_WIPE))
+			memset(obj, 0, cache->layout.size);
+		return true;
+	}
+
+	slab = objpool_vet_free(cache, obj, size, ip);
 	if (!slab)
 		return false;
 	if (debug && ip && !objpool_debug_retire(slab, obj, size, ip))
@@ -152,7 +159,7 @@ bool objpool_hook_free(struct objpool_cache *cache, void *obj, size_t size, unsi
 		kasan_enable_current();
 	}
 
-	/* For an NMI, objpool_deferred_next() does this. */
+	/* For an NMI, objpool_backend_undefer() does this. */
 	if (!in_nmi())
 		kmemleak_not_leak(obj);
 	forget_contents(cache, obj, cache->layout.size);

@@ -14,7 +14,7 @@ void objpool_hooks_init(struct objpool_cache *cache);
 void objpool_hook_alloc(struct objpool_cache *cache, void *obj, size_t size, gfp_t gfp,
 			unsigned long ip);
 bool objpool_hook_free(struct objpool_cache *cache, void *obj, size_t size, unsigned long ip);
-void objpool_hook_free_stored(struct objpool_cache *cache, void *obj, unsigned long ip);
+void objpool_trace_free(struct objpool_cache *cache, void *obj, unsigned long ip);
 void objpool_hook_array(struct objpool_cache *cache, void *array);
 void objpool_hook_grow(struct objpool_slab *slab, gfp_t gfp);
 void objpool_hook_retire_slot(struct objpool_slab *slab, void *obj);

@@ -84,7 +84,8 @@ unsigned long objpool_cache_shrink(struct objpool_cache *cache)
 	if (!cache->walkers)
 		objpool_reserve_compact(cache);
 	pages = objpool_trim(cache, OBJPOOL_TRIM_ALL);
-	objpool_backend_repack(cache);
+	if (cache->backend.ops->repack)
+		cache->backend.ops->repack(cache);
 	mutex_unlock(&cache->mutex);
 	objpool_run_pending(&cache->pending);
 
@@ -92,7 +93,7 @@ unsigned long objpool_cache_shrink(struct objpool_cache *cache)
 	 * The caller may be the client's shrinker, so no dtor ever runs here. Reclaim does not even
 	 * wait for them: our own shrinker does that, as long as is worthwhile.
 	 */
-	if (objpool_ends_in_client(cache) && !(current->flags & PF_MEMALLOC))
+	if (cache->backend.release_calls_client && !(current->flags & PF_MEMALLOC))
 		objpool_release_await(cache, true);
 	return pages;
 }

@@ -47,11 +47,10 @@ static unsigned long sum_over(struct objpool_cache *cache,
 
 static unsigned long spare_pages(struct objpool_cache *cache)
 {
-	struct objpool_usage usage;
+	struct objpool_usage usage = objpool_backend_usage(cache, NUMA_NO_NODE);
 	unsigned long cached = 0;
 	int nid;
 
-	objpool_backend_usage(cache, NUMA_NO_NODE, &usage);
 	objpool_for_each_nid(nid)
 		cached += READ_ONCE(cache->nodes[nid].depot.count);
 	return usage.empty_pages + objpool_pages_of(&cache->layout, cached);

@@ -54,7 +54,7 @@ static unsigned long reclaim_caches(bool magazines)
 		if (objpool_has_no_surplus(cache) || !mutex_trylock(&cache->mutex))
 			continue;
 		trimmed = reclaim_and_unlock(cache, magazines);
-		pages += objpool_ends_slowly(cache) || objpool_ends_late(cache) ? 0 : trimmed;
+		pages += cache->backend.release_in_worker || objpool_is_rcu_delayed(cache) ? 0 : trimmed;
 	}
 	up_read(&objpool_caches_lock);
 	return pages;

@@ -32,10 +32,9 @@ void objpool_reaper_press(void)
 
 static unsigned long slabs_in_use(struct objpool_cache *cache)
 {
-	struct objpool_usage usage;
+	struct objpool_usage usage = objpool_backend_usage(cache, NUMA_NO_NODE);
 
-	objpool_backend_usage(cache, NUMA_NO_NODE, &usage);
-	return (usage.pages - usage.empty_pages) >> cache->layout.order;
+	return !usage.slabs ? 0 : (usage.pages - usage.empty_pages) >> cache->layout.order;
 }
 
 /*
@@ -49,12 +48,11 @@ static bool may_be_pinned(struct objpool_cache *cache, unsigned long active)
 	bool as_before = slabs == cache->reaper.slabs && active >= cache->reaper.active / 2;
 	int nid;
 
-	/* A store's slabs cannot be counted, and it is sparse for one round only. */
-	if (!cache->args.store &&
-	    (as_before || slabs > 8UL * cache->layout.batch * num_online_cpus()))
+	/* A backend that has no slabs to count is sparse for one round only. */
+	if (slabs && (as_before || slabs > 8UL * cache->layout.batch * num_online_cpus()))
 		return false;
 	objpool_for_each_nid(nid)
-		if (objpool_backend_is_sparse(cache, nid))
+		if (cache->backend.ops->is_sparse(cache, nid))
 			return true;
 	return false;
 }
@@ -81,6 +79,7 @@ static bool begin_visit(struct objpool_cache *cache, bool short_of_memory)
 
 static void finish_visit(struct objpool_cache *cache, bool short_of_memory)
 {
+	const struct objpool_backend_ops *ops = cache->backend.ops;
 	struct objpool_reaper *reaper = &cache->reaper;
 	bool again;
 
@@ -96,10 +95,11 @@ static void finish_visit(struct objpool_cache *cache, bool short_of_memory)
 	}
 	if (reaper->closed)
 		objpool_gates_reopen(&cache->gate);
+	again = objpool_backend_fade_wanted(cache, short_of_memory);
 	objpool_trim(cache, short_of_memory ? OBJPOOL_TRIM_ALL : OBJPOOL_TRIM_IDLE);
-	if (reaper->idle)
-		objpool_backend_repack(cache);
-	again = !reaper->idle || atomic_read(&cache->pins) || objpool_backend_will_trim(cache);
+	if (reaper->idle && ops->repack)
+		ops->repack(cache);
+	again |= !reaper->idle || ops->will_trim(cache);
 	mutex_unlock(&cache->mutex);
 
 	reaper->visiting = false;

@@ -9,7 +9,7 @@
 #include <linux/workqueue.h>
 
 #include "../limit/limit.h"
-#include "../backend/backend.h"
+#include "../backend/types.h"
 
 struct seq_file;
 
@@ -63,9 +63,6 @@ struct objpool_rcu {
 /* walk.c */
 unsigned long objpool_walk_begin(struct objpool_cache *cache);
 void objpool_walk_end(struct objpool_cache *cache);
-
-/* sites.c */
-void objpool_report_sites(struct objpool_cache *cache, struct seq_file *m);
 
 /* pressure.c */
 int objpool_pressure_init(void);

@@ -40,7 +40,7 @@ void objpool_release_soon(struct objpool_cache *cache)
 
 	if (!objpool_is_live(cache))
 		return;
-	if (objpool_ends_in_client(cache)) {
+	if (cache->backend.release_calls_client) {
 		if (queue_work(objpool_client_wq, &release->work))
 			WRITE_ONCE(release->queued_at, jiffies);
 		kthread_queue_delayed_work(dtor_thread, &release->thread_work, STAND_IN_DELAY);
@@ -69,7 +69,7 @@ static unsigned long discard_for_worker(struct objpool_cache *cache, enum objpoo
 
 	/* Until we know how many, whoever is short of memory must see that some are to come. */
 	atomic_long_add(SWAP_CLUSTER_MAX, &pages_discarded);
-	pages = objpool_backend_trim(cache, how, most, &cache->release->discard);
+	pages = cache->backend.ops->trim(cache, how, most, &cache->release->discard);
 	atomic_long_add(pages - SWAP_CLUSTER_MAX, &pages_discarded);
 	if (pages) {
 		extend_wait(pages);
@@ -91,12 +91,14 @@ unsigned long objpool_trim(struct objpool_cache *cache, enum objpool_trim how)
 	/* The reserve has first call on what is free, until the cache's end. */
 	if (!cache->walkers && objpool_is_live(cache))
 		objpool_reserve_top_up(cache);
-	if (objpool_ends_slowly(cache))
+	if (how == OBJPOOL_TRIM_ALL)
+		objpool_backend_fade_wanted(cache, true);
+	if (cache->backend.release_in_worker)
 		return discard_for_worker(cache, how);
 
-	pages = objpool_backend_trim(cache, how, ULONG_MAX, &discard);
+	pages = cache->backend.ops->trim(cache, how, ULONG_MAX, &discard);
 	for (; objpool_has_discards(&discard); cond_resched())
-		objpool_backend_release(cache, &discard);
+		cache->backend.ops->release(cache, &discard);
 	return pages;
 }
 
@@ -129,7 +131,7 @@ static bool release_batch(struct objpool_cache *cache)
 		cond_synchronize_rcu(cookie);
 	WRITE_ONCE(release->in_client, true);
 	for (; objpool_has_discards(&discard); cond_resched())
-		atomic_long_add(objpool_backend_release(cache, &discard), &pages_released);
+		atomic_long_add(cache->backend.ops->release(cache, &discard), &pages_released);
 	WRITE_ONCE(release->in_client, false);
 
 	mutex_lock(&cache->mutex);
@@ -154,7 +156,7 @@ static void release_in_thread(struct kthread_work *work)
 	struct objpool_release *release = container_of(work, struct objpool_release, thread_work.work);
 	struct objpool_cache *cache = release->cache;
 
-	if (objpool_ends_in_client(cache)) {
+	if (cache->backend.release_calls_client) {
 		if (!work_pending(&release->work))
 			return;
 		/* The timer may be from an earlier time that the work was queued. */
@@ -213,13 +215,13 @@ void objpool_release_await(struct objpool_cache *cache, bool to_the_end)
 	if (to_the_end && (cache->args.flags & OBJPOOL_TYPESAFE_BY_RCU))
 		cond_synchronize_rcu(cookie);
 	do {
-		returns = READ_ONCE(cache->source.returns);
+		returns = READ_ONCE(cache->client_returns);
 		wait_event_timeout(release->batch_done,
 				   (int)(READ_ONCE(release->batches) - last) >= 0, PATIENCE);
 		/* The mutex also lets our caller see all that the dtors have done. */
 		mutex_lock(&cache->mutex);
 		waits = (int)(release->batches - last) < 0;
-		if (waits && returns == READ_ONCE(cache->source.returns) &&
+		if (waits && returns == READ_ONCE(cache->client_returns) &&
 		    sleeps_in_client(cache)) {
 			release->no_wait_until = get_jiffies_64() + GRUDGE;
 			waits = false;

@@ -6,7 +6,7 @@
 
 #include "../cache.h"
 
-#define CATCH_UP	16
+#define DEFERRED_STEP	16		/* frees, in one hold of the lock */
 #define COPY_STEP	1024UL		/* pointers, in one hold of the lock */
 
 /* Make an empty array for @n of the cache's objects. */
@@ -115,39 +115,37 @@ void objpool_put_charged(struct objpool_cache *cache, int nid, size_t n, void *c
 	if (done)
 		wake_waiters(cache);
 	while (done < n)
-		objpool_defer(cache, objs[n - ++done]);
+		objpool_backend_defer(cache, objs[n - ++done]);
 }
 
-/* Complete a few of the deferred frees, from one list. Return whether there were any. */
-bool objpool_complete_some_deferred(struct objpool_cache *cache)
+/* Complete a few of the deferred frees, and return how many. */
+unsigned int objpool_complete_some_deferred(struct objpool_cache *cache)
 {
-	unsigned int done = 0;
+	unsigned int done;
 	void *obj;
 
-	while ((obj = objpool_deferred_next(cache))) {
-		objpool_put_charged(cache, NUMA_NO_NODE, 1, &obj);
-		if (++done == CATCH_UP || !cache->deferred.taken)
-			break;
-	}
+	for (done = 0; done < DEFERRED_STEP && objpool_backend_undefer(cache, &obj); done++)
+		if (likely(obj))
+			objpool_put_charged(cache, NUMA_NO_NODE, 1, &obj);
 	return done;
 }
 
 /*
- * Complete those deferred so far: the list that has been taken, and the one that is
- * incoming. A tracer of our locks may add to that for ever. Not for an intruder.
+ * Complete as many frees as are deferred now. We cannot go on until there are none, because a
+ * tracer of our locks may defer a new one at each step. The caller must be allowed to spin.
  */
 void objpool_complete_deferred(struct objpool_cache *cache)
 {
-	unsigned int lists = 0;
+	long left = atomic_long_read(&cache->deferred.count);
 	unsigned long flags;
-	bool any;
+	unsigned int done;
 
 	do {
 		flags = objpool_lock(&cache->quota->lock);
-		any = objpool_complete_some_deferred(cache);
-		lists += !cache->deferred.taken;
+		done = objpool_complete_some_deferred(cache);
 		objpool_unlock(&cache->quota->lock, flags);
-	} while (any && lists < 2);
+		left -= done;
+	} while (done && left > 0);
 }
 
 /*
@@ -249,17 +247,18 @@ void objpool_reserve_replace(struct objpool_cache *cache, struct objpool_reserve
 /* Frees refill the reserve, so its objects can be as scattered as live ones. Move them too. */
 void objpool_reserve_compact(struct objpool_cache *cache)
 {
+	const struct objpool_backend_ops *ops = cache->backend.ops;
 	struct objpool_reserve *reserve = &cache->reserve;
 	unsigned long flags;
 
 	lockdep_assert_held(&cache->mutex);
-	if (!objpool_backend_compactable(cache))
+	if (!ops->compactable || !ops->compactable(cache))
 		return;
 	for (unsigned long i = 0; i < READ_ONCE(reserve->count); i++) {
 		void *obj;
 
 		flags = objpool_lock(&cache->quota->lock);
-		obj = i < reserve->count ? objpool_backend_relocate(cache, reserve->objs[i]) : NULL;
+		obj = i < reserve->count ? ops->relocate(cache, reserve->objs[i]) : NULL;
 		if (obj) {
 			swap(obj, reserve->objs[i]);
 			objpool_backend_put(cache, 1, &obj);

@@ -3,7 +3,7 @@
 
 #include <linux/bitmap.h>
 
-#include "../../core/cache.h"
+#include "../../core/backend/slab/slab.h"
 #include "testing.h"
 
 static const char *check_slab(struct objpool_cache *cache, struct objpool_slab *slab)
@@ -66,7 +66,7 @@ static const char *check_node(struct objpool_node *node, int nid)
 		return "every slab with a free slot is on a chain";
 	if (slabs != node->slabs || pages != node->pages || total != node->total ||
 	    out != node->out || empty_pages != node->empty_pages ||
-	    empty_slots != node->empty_slots || node->idle_pages > empty_pages)
+	    empty_slots != node->empty_slots || node->wss.low > empty_pages)
 		return "a node's figures are the sums over its slabs";
 	return NULL;
 }
@@ -128,15 +128,15 @@ static const char *check_stock(struct objpool_cache *cache)
 	flags = objpool_lock(&cache->quota->lock);
 	reserved = cache->reserve.count;
 	objpool_unlock(&cache->quota->lock, flags);
-	objpool_backend_usage(cache, NUMA_NO_NODE, &usage);
+	usage = objpool_backend_usage(cache, NUMA_NO_NODE);
 	objpool_cache_get_stats(cache, &stats);
 	live = stats.allocs - stats.frees;
 
-	if (!cache->source.shared && usage.out != live + reserved)
+	if (!cache->backend.shared && usage.out != live + reserved)
 		return "what is out of the stock is live or reserved";
-	if (cache->source.in_trays && cache->trays.places < usage.total)
+	if (cache->store.in_trays && cache->store.trays.places < usage.total)
 		return "the trays have a place for every object";
-	if (atomic_long_read(&cache->trays.parked))
+	if (atomic_long_read(&cache->store.trays.parked))
 		return "no object stays parked";
 	return check_guarantees(cache, reserved, live);
 }
@@ -150,7 +150,7 @@ static const char *check_stored(struct objpool_cache *cache)
 	objpool_rcu_flush(cache);
 	do {
 		flush_work(&cache->workers.grow.work);
-		if (objpool_ends_in_client(cache))
+		if (cache->backend.release_calls_client)
 			objpool_release_await(cache, true);
 		else
 			kthread_flush_work(&cache->release->thread_work.work);

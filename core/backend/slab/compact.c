@@ -12,7 +12,7 @@
  * magazine or for a grace period.
  */
 
-#include "../../cache.h"
+#include "slab.h"
 
 #define STEPS		128	/* slabs that one call looks at */
 #define TOLERANCE	16	/* a hole for so many objects is not worth a move */
@@ -174,13 +174,13 @@ int objpool_slabs_may_move(struct objpool_cache *cache, const void *obj)
 /* Take an object on the same node to replace @obj, which is out, or return NULL if it stays. */
 void *objpool_slabs_relocate(struct objpool_cache *cache, const void *obj)
 {
-	int nid = objpool_slabs_node_of(cache, obj);
+	int nid = objpool_slabs_node_of(cache, obj, NULL);
 	struct objpool_node *node;
 	struct objpool_slab *slab;
 	unsigned long flags;
 	void *new = NULL;
 
-	if (nid == NUMA_NO_NODE || nid == OBJPOOL_SCARCE)
+	if (nid == NUMA_NO_NODE || nid == OBJPOOL_PFMEMALLOC_LIST)
 		return NULL;
 	node = &cache->nodes[nid].slabs;
 	flags = objpool_lock(&node->lock);

@@ -6,10 +6,13 @@
 
 #include <linux/kmemleak.h>
 
-#include "../../cache.h"
+#include "slab.h"
 
 /* This keeps the cache unmerged, and without sheaves, whose free objects would pin pages too. */
 #define APART	(IS_ENABLED(CONFIG_DEBUG_KMEMLEAK) ? 0 : SLAB_NOLEAKTRACE)
+
+/* Repacking is not worthwhile for a node that never had so many slabs: 4 pages of descriptors. */
+#define LEAST_PEAK	256
 
 static struct kmem_cache *descriptors;
 
@@ -40,10 +43,67 @@ static void free_after_rcu(struct rcu_head *head)
 	kmem_cache_free(descriptors, container_of(head, struct objpool_slab, rcu));
 }
 
-/* For one without tracks. Its cache need not last. */
-void objpool_descriptor_retire(struct objpool_slab *slab)
+/* Replace *@slab with a copy. Return false if that cannot be done now. */
+static bool move_descriptor(struct objpool_node *node, struct objpool_slab **slab)
 {
-	call_rcu(&slab->rcu, free_after_rcu);
+	struct objpool_slab *old = *slab, *new;
+	unsigned long flags;
+	bool alone;
+
+	new = objpool_descriptor_alloc(0, old->nid, GFP_NOWAIT | __GFP_NOMEMALLOC | __GFP_NOWARN);
+	if (!new)
+		return false;
+
+	flags = objpool_lock(&node->lock);
+	/* One pin is ours. Whoever has another may hold a pointer to this descriptor. */
+	alone = node->pins == 1;
+	if (alone) {
+		*new = *old;
+		list_replace(&old->all, &new->all);
+		if (!objpool_slab_is_full(old))
+			list_replace(&old->chain, &new->chain);
+		objpool_owner_move(virt_to_head_page(new->base), new);
+	}
+	objpool_unlock(&node->lock, flags);
+
+	if (alone) {
+		/* A lookup by address takes no lock, and only turns preemption off. */
+		call_rcu(&old->rcu, free_after_rcu);
+		*slab = new;
+	} else {
+		objpool_descriptor_free(old->cache, new);
+	}
+	return alone;
+}
+
+/*
+ * Move the descriptors of node @nid together, if it has lost three quarters of its slabs since the
+ * last time. After a burst, the descriptors of the surviving slabs lie one or two to a page, and
+ * those pages can add half to the cache's size. Copies made now fill a few pages, and free the rest.
+ */
+void objpool_descriptors_repack(struct objpool_cache *cache, int nid)
+{
+	struct objpool_node *node = &cache->nodes[nid].slabs;
+	unsigned long peak = objpool_read_racy(node->peak);
+	unsigned long left = objpool_read_racy(node->slabs);
+	struct objpool_slab *slab;
+	unsigned long flags;
+
+	lockdep_assert_held(&cache->mutex);
+	/* Tracks are written with no lock, and so is the link of an object that fills its slab. */
+	if (peak < LEAST_PEAK || left > peak / 4 || (cache->args.flags & OBJPOOL_DEBUG))
+		return;
+
+	flags = objpool_lock(&node->lock);
+	node->peak = node->slabs;
+	objpool_unlock(&node->lock, flags);
+
+	objpool_slabs_pin(cache, 1);
+	objpool_for_each_slab(slab, cache)
+		if (slab->nid == nid && slab->slots > 1 &&
+		    (!left-- || !move_descriptor(node, &slab)))
+			break;
+	objpool_slabs_pin(cache, -1);
 }
 
 int __init objpool_descriptors_init(void)

@@ -1,13 +1,19 @@
 // SPDX-License-Identifier: GPL-2.0
-/* Slabs in use: their free lists, the carving of their slots, and the partial chain. */
+/*
+ * The slabs of a node: their free lists, the carving of their slots, and their chains.
+ *
+ * A slot that has not been handed out since its slab was last empty is "fresh". Fresh slots are on
+ * no list, and are carved off in a fixed order, which touches no memory. A slot that has been
+ * freed since then is on the slab's intrusive free list.
+ */
 
 #include <linux/bitmap.h>
 #include <linux/hash.h>
 #include <linux/prefetch.h>
 #include <linux/random.h>
 
-#include "../../cache.h"
 #include "../link.h"
+#include "slab.h"
 
 /*
  * The order in which a slab's slots are carved. A linear congruential sequence
@@ -46,13 +52,73 @@ static struct objpool_node *node_of_slab(const struct objpool_slab *slab)
 	return &slab->cache->nodes[slab->nid].slabs;
 }
 
-void objpool_node_init(struct objpool_node *node)
+/* The slab is on no chain, and none of its slots is out. */
+static void chain_empty(struct objpool_node *node, struct objpool_slab *slab)
 {
-	objpool_lock_init(&node->lock, OBJPOOL_RANK_NODE);
-	INIT_LIST_HEAD(&node->partial);
-	INIT_LIST_HEAD(&node->empty);
-	INIT_LIST_HEAD(&node->all);
-	INIT_LIST_HEAD(&node->plan.aside);
+	objpool_assert_held(&node->lock);
+	list_add(&slab->chain, &node->empty);
+	node->empty_pages += 1 << slab->order;
+	node->empty_slots += slab->slots;
+	objpool_wss_rose(&node->wss, node->empty_pages);
+	this_cpu_add(objpool_idle_bytes, PAGE_SIZE << slab->order);
+	if (!objpool_is_pending(&slab->cache->pending, OBJPOOL_WORK_REAP))
+		objpool_set_pending(&slab->cache->pending, OBJPOOL_WORK_REAP);
+}
+
+static void unchain_empty(struct objpool_node *node, struct objpool_slab *slab)
+{
+	objpool_assert_held(&node->lock);
+	list_del(&slab->chain);
+	node->empty_pages -= 1 << slab->order;
+	node->empty_slots -= slab->slots;
+	objpool_wss_fell(&node->wss, node->empty_pages);
+	this_cpu_sub(objpool_idle_bytes, PAGE_SIZE << slab->order);
+}
+
+/* Add a new slab to its node. */
+void objpool_slab_add(struct objpool_slab *slab)
+{
+	struct objpool_node *node = node_of_slab(slab);
+	unsigned long flags = objpool_lock(&node->lock);
+
+	list_add_tail(&slab->all, &node->all);
+	node->slabs++;
+	node->peak = max(node->peak, node->slabs);
+	node->pages += 1 << slab->order;
+	node->total += slab->slots;
+	chain_empty(node, slab);
+	if (node->wss.returned)
+		objpool_wss_needed(&node->wss, 1 << slab->order, PAGE_SIZE);
+	objpool_unlock(&node->lock, flags);
+}
+
+/* Take the slab that has been empty longest off node @nid, if a trim of this kind is to have it. */
+struct objpool_slab *objpool_slab_remove(struct objpool_cache *cache, int nid,
+					 enum objpool_trim how)
+{
+	struct objpool_node *node = &cache->nodes[nid].slabs;
+	unsigned long flags = objpool_lock(&node->lock);
+	struct objpool_slab *slab = NULL;
+	bool goes;
+
+	/* The fewest pages that were empty in this period are those that nobody has needed. */
+	if (how == OBJPOOL_TRIM_ALL || (how == OBJPOOL_TRIM_IDLE && node->wss.low))
+		goes = node->empty_pages && objpool_can_spare_slab(cache, nid);
+	else
+		goes = objpool_slabs_has_surplus(cache, nid);
+
+	if (goes) {
+		slab = list_last_entry(&node->empty, struct objpool_slab, chain);
+		node->wss.low -= min(node->wss.low, 1UL << slab->order);
+		node->wss.returned += 1 << slab->order;
+		unchain_empty(node, slab);
+		list_del(&slab->all);
+		node->slabs--;
+		node->pages -= 1 << slab->order;
+		node->total -= slab->slots;
+	}
+	objpool_unlock(&node->lock, flags);
+	return slab;
 }
 
 /* Make @page a slab with @slots fresh slots. The descriptor is zeroed. */
@@ -61,7 +127,7 @@ void objpool_slab_init(struct objpool_slab *slab, struct objpool_cache *cache, s
 {
 	slab->cache = cache;
 	slab->base = page_address(page) + cache->layout.offset;
-	slab->nid = page_is_pfmemalloc(page) ? OBJPOOL_SCARCE : page_to_nid(page);
+	slab->nid = page_is_pfmemalloc(page) ? OBJPOOL_PFMEMALLOC_LIST : page_to_nid(page);
 	slab->order = compound_order(page);
 	slab->slots = slots;
 	slab->head = slots;
@@ -111,7 +177,7 @@ static void refresh_slab(struct objpool_node *node, struct objpool_slab *slab)
 	slab->head = slab->slots;
 	slab->fresh = slab->slots;
 	slab->unkeyed = slab->cache->layout.lone;	/* the chain overwrites its key */
-	objpool_chain_empty(node, slab);
+	chain_empty(node, slab);
 }
 
 /* Free all of a slab's objects, and return how many that was. The cache has no other users. */
@@ -232,7 +298,7 @@ size_t objpool_slabs_take(struct objpool_cache *cache, int nid, size_t n, void *
 		if (!slab)
 			break;
 		if (!partial) {
-			objpool_unchain_empty(node, slab);
+			unchain_empty(node, slab);
 			if (slab->unkeyed)
 				key_slots(slab);
 		}
@@ -261,36 +327,31 @@ void *objpool_slab_take(struct objpool_slab *slab)
 	return obj;
 }
 
-/* What one free can afford, and what it spends, counted in objects that simply join a list. */
-#define EFFORT		54
-#define TOLL_PARTIAL	2
-#define TOLL_EMPTY	(EFFORT / OBJPOOL_SHED_SLABS)	/* it may give that slab back */
-
 /*
- * Free @slot in the cases that are not simply one more on the list: it is the
- * first there, or the last to come back, or a mistake. Return the toll.
+ * Free @slot in the cases where the slab changes its chain: the slot is the first on the free list,
+ * or the last to come back. Mistakes come here too. Return whether the slab has become empty.
  */
-static noinline long put_at_edge(struct objpool_slab *slab, void *obj, unsigned long slot)
+static noinline bool put_at_edge(struct objpool_slab *slab, void *obj, unsigned long slot)
 {
 	struct objpool_node *node = node_of_slab(slab);
 	const struct objpool_cache *cache = slab->cache;
 
 	if (unlikely(slot >= slab->slots || !slab->out)) {
 		objpool_drop_freed(slab->cache, obj);
-		node->out++;
-		return 0;
+		node->out++;	/* our caller takes every object off that count */
+		return false;
 	}
 	encode_link(word_in(slab, obj), cache->keys.slot, slab->head);
 	if (slab->out == 1) {
 		refresh_slab(node, slab);
-		return TOLL_EMPTY;
+		return true;
 	}
-	/* The fullest slab is the next to be used, so that emptier ones can drain. */
+	/* A slab that was full goes first on the chain, so that emptier ones can drain. */
 	if (!slab->fresh)
 		list_add(&slab->chain, &node->partial);
 	slab->head = slot;
 	slab->out--;
-	return TOLL_PARTIAL;
+	return false;
 }
 
 /* With 32 bits, a small slab may round down to a file's page of that very index. */
@@ -300,17 +361,17 @@ static __always_inline const struct folio *head_of(const struct objpool_marks *m
 }
 
 /*
- * Free the last of @n objects, which is in @slab, and those before it that have the
- * mark of its node. Stop when *@keep are left, and add the tolls to that.
- * Return how many are left. The caller takes the others off the node's count.
+ * Free the last of @n objects, which is in @slab, and those before it for as long as they are on
+ * the same node. Stop early once *@may_empty slabs have become empty. Return how many objects are
+ * left. The caller takes the others off the node's count.
  */
-static noinline long put_on_node(struct objpool_cache *cache, struct objpool_slab *slab, long n,
-				 void *const *objs, long *keep)
+static noinline size_t put_on_node(struct objpool_cache *cache, struct objpool_slab *slab, size_t n,
+				   void *const *objs, unsigned int *may_empty)
 {
 	const unsigned long mark = objpool_mark(cache, slab->nid);
 	const u64 reciprocal = cache->layout.reciprocal;
 	const unsigned long link = cache->layout.link;
-	void *const *at = objs + n - 1, *const *stop = objs + max(*keep, 0L);
+	void *const *at = objs + n - 1;
 	void *obj = *at;
 
 	objpool_assert_held(&node_of_slab(slab)->lock);
@@ -323,16 +384,15 @@ static noinline long put_on_node(struct objpool_cache *cache, struct objpool_sla
 			encode_link(obj + link, cache->keys.slot, head);
 			slab->head = slot;
 			slab->out--;
-		} else {
-			*keep += put_at_edge(slab, obj, slot);
-			stop = objs + clamp(*keep, 0L, n);
+		} else if (put_at_edge(slab, obj, slot) && !--*may_empty) {
+			break;
 		}
 
-		if (at <= stop)
+		if (at == objs)
 			break;
 		obj = at[-1];
 		folio = head_of(&cache->front.marks, obj);
-		/* A smaller slab rounds down to another's page, which may be changing. */
+		/* An object of a smaller slab rounds down to another's page, which may change. */
 		if (unlikely(data_race(folio->index) != mark))
 			break;
 		slab = folio->private;
@@ -354,18 +414,19 @@ static const struct folio *head_of_freed(struct objpool_cache *cache, void *obj,
 		*nid = objpool_mark_nid(cache, mark);
 		return folio;
 	}
-	*nid = objpool_slabs_node_of(cache, obj);
+	*nid = objpool_slabs_node_of(cache, obj, NULL);
 	return *nid == NUMA_NO_NODE ? NULL : virt_to_folio(obj);
 }
 
-static __always_inline size_t put_objects(struct objpool_cache *cache, long n, void *const *objs,
-					  long effort)
+/* As objpool_backend_put(), but stop once @most_emptied slabs have become empty. */
+size_t objpool_slabs_put(struct objpool_cache *cache, size_t n, void *const *objs,
+			 unsigned int most_emptied)
 {
-	long left = n, keep = n - effort, before;
+	size_t left = n, before;
 	unsigned long flags;
 	int nid;
 
-	while (left > max(keep, 0L)) {
+	while (left && most_emptied) {
 		const struct folio *folio = head_of_freed(cache, objs[left - 1], &nid);
 		struct objpool_node *node;
 
@@ -378,56 +439,35 @@ static __always_inline size_t put_objects(struct objpool_cache *cache, long n, v
 		if (!objpool_lock_or_try(&node->lock, flags))
 			break;
 		before = left;
-		left = put_on_node(cache, folio->private, left, objs, &keep);
+		left = put_on_node(cache, folio->private, left, objs, &most_emptied);
 		node->out -= before - left;
 		objpool_unlock(&node->lock, flags);
 	}
 	return n - left;
 }
 
-/* Put at most a magazine's worth of objects back, from the last down, and return how many. */
-size_t objpool_slabs_put(struct objpool_cache *cache, size_t n, void *const *objs)
-{
-	return put_objects(cache, n, objs, LONG_MAX);
-}
-
-/* The same, but only as many as one free can afford. That is at least one. */
-size_t objpool_slabs_put_some(struct objpool_cache *cache, size_t n, void *const *objs)
-{
-	return put_objects(cache, n, objs, EFFORT);
-}
-
-/* The node of @obj, which may be any address. NUMA_NO_NODE if it is not in the cache's memory. */
-int objpool_slabs_node_of(struct objpool_cache *cache, const void *obj)
+/* As objpool_backend_node_of(). Unless it is NULL, *@slab_is_empty is set too. */
+int objpool_slabs_node_of(struct objpool_cache *cache, const void *obj, bool *slab_is_empty)
 {
 	struct objpool_slab *slab;
-	int nid;
+	int nid = NUMA_NO_NODE;
 
 	preempt_disable();
 	slab = objpool_slab_in(cache, obj);
-	nid = slab ? slab->nid : NUMA_NO_NODE;
+	if (likely(slab)) {
+		nid = slab->nid;
+		if (slab_is_empty)
+			*slab_is_empty = !objpool_read_racy(slab->out);
+	}
 	preempt_enable();
 	return nid;
 }
 
-/* Whether @obj lies in a slab of the cache's that is empty, so that it cannot be live. */
-bool objpool_store_is_unused(struct objpool_cache *cache, const void *obj)
-{
-	struct objpool_slab *slab;
-	bool unused;
-
-	preempt_disable();
-	slab = objpool_slab_in(cache, obj);
-	unused = slab && !objpool_read_racy(slab->out);
-	preempt_enable();
-	return unused;
-}
-
 /*
- * The word for the link and the key of an object that is out, or NULL if @obj is no such object.
- * A descriptor that has the word never moves.
+ * The word for the link and the key of @obj, or NULL if @obj is in no slab of the cache's that is
+ * in use. The word may be in the slab's descriptor, but repacking leaves such a descriptor alone.
  */
-u64 *objpool_store_key_word(struct objpool_cache *cache, void *obj)
+u64 *objpool_slabs_link_word(struct objpool_cache *cache, void *obj)
 {
 	struct objpool_slab *slab;
 	u64 *word = NULL;
@@ -438,27 +478,6 @@ u64 *objpool_store_key_word(struct objpool_cache *cache, void *obj)
 		word = word_in(slab, obj);
 	preempt_enable();
 	return word;
-}
-
-/* Have a free object point to @next, for a list of the caller's. False if it is not out. */
-bool objpool_slabs_link(struct objpool_cache *cache, void *obj, void *next)
-{
-	u64 *link = objpool_store_key_word(cache, obj);
-
-	if (likely(link))
-		encode_link(link, cache->keys.pointer, (unsigned long)next);
-	return link;
-}
-
-bool objpool_slabs_unlink(struct objpool_cache *cache, void *obj, void **next)
-{
-	u64 *link = objpool_store_key_word(cache, obj);
-
-	if (unlikely(!link))
-		return false;
-	*next = decode_pointer(link, cache->keys.pointer);
-	store_word(link, cache->front.key.secret);
-	return true;
 }
 
 /*
@@ -482,23 +501,4 @@ bool objpool_slab_free_map(struct objpool_slab *slab, unsigned long *map)
 
 	return slot == slab->slots &&
 	       bitmap_weight(map, slab->slots) == slab->fresh + nr_listed(slab);
-}
-
-/* The slab after @slab, or the first. See objpool_for_each_slab(). */
-struct objpool_slab *objpool_next_slab(struct objpool_cache *cache, struct objpool_slab *slab)
-{
-	int nid = slab ? slab->nid : 0;
-	struct list_head *next;
-	unsigned long flags;
-
-	for (; nid < OBJPOOL_NR_LISTS; nid++, slab = NULL) {
-		struct objpool_node *node = &cache->nodes[nid].slabs;
-
-		flags = objpool_lock(&node->lock);
-		next = slab ? slab->all.next : node->all.next;
-		objpool_unlock(&node->lock, flags);
-		if (next != &node->all)
-			return list_entry(next, struct objpool_slab, all);
-	}
-	return NULL;
 }

@@ -1,90 +1,73 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
- * The stock: the free objects that a cache has got from its store and not put back.
- * A free cannot always call the store, so the stock takes any number in any context.
+ * The backend over a store: the free objects that a cache has got from its store and not given
+ * back. A free cannot always call the store, so each node has a pile that takes any number of
+ * objects in any context.
  *
- * How many a node may keep follows the rule for empty slabs: a little, and more for
- * each object that it gave back and soon needed again. But any one of these objects
- * may pin a whole slab of the store's. So a long fall uses the allowance up, and a
- * burst that has come once leaves nothing behind.
+ * A pile may keep its working set, as a node's empty slabs may. But any one of its objects may pin
+ * a whole slab of the store's. So a pile keeps one object fewer for every two that it gives back
+ * in a row, and a burst that has come once leaves nothing behind.
  */
 
-#include "../../cache.h"
+#include <linux/seq_file.h>
 
-#define BASE_BYTES	SZ_128K
+#include "../wss.h"
+#include "store.h"
+
+/* The most that one growth asks of the store. */
 #define GROW_BYTES	SZ_32K
 
-/* What one free may move: to a pile with room, to one without, and from there to the store. */
-#define PUT_FREELY	64
+/* What a free moves to a pile that is full, and what it then gives back from there. */
 #define PUT_SPARINGLY	8
-#define SHED		(2 * PUT_SPARINGLY)
+#define TRIM_OBJECTS	(2 * PUT_SPARINGLY)
+
+/* So much on the outgoing list is a backlog, and so many backlogs are too much to add to. */
+#define BACKLOG_OBJECTS	4096
+#define BACKLOG_PAGES	(SZ_2M / PAGE_SIZE)
+#define MOST_BACKLOGS	8
 
 static struct objpool_pile *pile_of(struct objpool_cache *cache, int nid)
 {
-	return &cache->nodes[objpool_shelf_of(cache, nid)].pile;
+	return &cache->nodes[objpool_list_of(cache, nid)].pile;
 }
 
 static struct objpool_lock *lock_of(struct objpool_cache *cache, struct objpool_pile *pile)
 {
-	return cache->source.in_trays ? &cache->trays.lock : &pile->lock;
+	return cache->store.in_trays ? &cache->store.trays.lock : &pile->lock;
 }
 
-static unsigned long pages_of(const struct objpool_cache *cache, unsigned long n)
+static unsigned long nr_piled(struct objpool_cache *cache, int nid)
 {
-	return objpool_pages_of(&cache->layout, n);
-}
-
-void objpool_store_init(struct objpool_cache *cache)
-{
-	int nid;
-
-	objpool_for_each_list(nid)
-		objpool_lock_init(&cache->nodes[nid].pile.lock, OBJPOOL_RANK_NODE);
-}
-
-static unsigned long base_allowance(const struct objpool_cache *cache)
-{
-	return BASE_BYTES / cache->layout.stride;
+	return READ_ONCE(pile_of(cache, nid)->count);
 }
 
 /* How many objects node @nid may keep. Without the lock, this is a hint. */
-static unsigned long allowance(struct objpool_cache *cache, int nid)
+static unsigned long nr_allowed(struct objpool_cache *cache, int nid)
 {
 	struct objpool_pile *pile = pile_of(cache, nid);
-	long most = base_allowance(cache) - READ_ONCE(pile->fallen) / 2;
+	long most = OBJPOOL_BASE_BYTES / cache->layout.stride + objpool_wss_size(&pile->wss);
 
-	if (nid == OBJPOOL_SCARCE)
-		return 0;
-	if (READ_ONCE(pile->earned) && objpool_memory_is_ample())
-		most += READ_ONCE(pile->earned);
-	return max(most, 0L);
+	return max_t(long, most - READ_ONCE(pile->fallen) / 2, 0);
 }
 
 /* How many it has beyond @keep, and beyond what is wanted for callers that cannot grow it. */
-static unsigned long nr_spare(struct objpool_cache *cache, int nid, unsigned long keep)
+static unsigned long nr_beyond(struct objpool_cache *cache, int nid, unsigned long keep)
 {
-	unsigned long count = objpool_store_nr_free(cache, nid);
+	unsigned long count = nr_piled(cache, nid);
 
-	if (nid == OBJPOOL_SCARCE)
-		return READ_ONCE(pile_of(cache, nid)->count);
-	keep = max(keep, READ_ONCE(cache->nodes[objpool_shelf_of(cache, nid)].wanted));
-	return count - min(count, keep);
+	return count - min(count, max(keep, objpool_backend_wanted(cache, nid)));
 }
 
 static unsigned long nr_surplus(struct objpool_cache *cache, int nid)
 {
-	return nr_spare(cache, nid, allowance(cache, nid));
+	if (nid == OBJPOOL_OUTGOING_LIST)
+		return nr_piled(cache, nid);
+	return nr_beyond(cache, nid, nr_allowed(cache, nid));
 }
 
-static void set_earned(struct objpool_cache *cache, struct objpool_pile *pile, unsigned long n)
-{
-	objpool_assert_held(lock_of(cache, pile));
-	objpool_note_earned(pages_of(cache, n) - pages_of(cache, pile->earned));
-	WRITE_ONCE(pile->earned, n);
-}
-
-/* Take up to @n objects of node @nid: for use, or to be @shed. */
-static size_t take_from_pile(struct objpool_cache *cache, int nid, size_t n, void **objs, bool shed)
+/* Take up to @n objects of node @nid: for use, or to be given back if they are @trimmed. */
+static size_t take_from_pile(struct objpool_cache *cache, int nid, size_t n, void **objs,
+			     bool trimmed)
 {
 	struct objpool_pile *pile = pile_of(cache, nid);
 	unsigned long flags;
@@ -92,9 +75,9 @@ static size_t take_from_pile(struct objpool_cache *cache, int nid, size_t n, voi
 	if (!READ_ONCE(pile->count) || !objpool_lock_or_try(lock_of(cache, pile), flags))
 		return 0;
 	n = objpool_pile_pop(cache, pile, n, objs);
-	pile->idle = min(pile->idle, pile->count);
-	if (shed) {
-		pile->shed += n;
+	objpool_wss_fell(&pile->wss, pile->count);
+	if (trimmed) {
+		pile->wss.returned += n;
 		WRITE_ONCE(pile->fallen, pile->fallen + n);
 	}
 	objpool_unlock(lock_of(cache, pile), flags);
@@ -109,7 +92,7 @@ static bool put_on_pile(struct objpool_cache *cache, int nid, size_t n, void *co
 	if (!objpool_lock_or_try(lock_of(cache, pile), flags))
 		return false;
 	objpool_pile_push(cache, pile, n, objs);
-	pile->peak = max(pile->peak, pile->count);
+	objpool_wss_rose(&pile->wss, pile->count);
 	objpool_set_pending(&cache->pending, OBJPOOL_WORK_REAP);
 	objpool_unlock(lock_of(cache, pile), flags);
 	return true;
@@ -117,12 +100,12 @@ static bool put_on_pile(struct objpool_cache *cache, int nid, size_t n, void *co
 
 size_t objpool_store_take(struct objpool_cache *cache, int nid, size_t n, void **objs)
 {
-	return nid == OBJPOOL_SCARCE ? 0 : take_from_pile(cache, nid, n, objs, false);
+	return nid == OBJPOOL_OUTGOING_LIST ? 0 : take_from_pile(cache, nid, n, objs, false);
 }
 
 unsigned long objpool_store_nr_free(struct objpool_cache *cache, int nid)
 {
-	return nid == OBJPOOL_SCARCE ? 0 : READ_ONCE(pile_of(cache, nid)->count);
+	return nid == OBJPOOL_OUTGOING_LIST ? 0 : nr_piled(cache, nid);
 }
 
 static bool share_page(const void *one, const void *other)
@@ -130,12 +113,12 @@ static bool share_page(const void *one, const void *other)
 	return ((unsigned long)one ^ (unsigned long)other) < PAGE_SIZE;
 }
 
-/* Where the run of objects on the node of the last one starts. *@nid is that node. */
+/* Find the run of objects at the end of @objs that are on one node, *@nid. Return its start. */
 static __always_inline size_t last_run(struct objpool_cache *cache, size_t n, void *const *objs,
 				       int (*node_of)(struct objpool_cache *cache, const void *obj),
 				       int *nid)
 {
-	size_t start = cache->source.placed ? n - 1 : 0;
+	size_t start = cache->backend.unchecked ? 0 : n - 1;
 
 	*nid = node_of(cache, objs[n - 1]);
 	while (start && (share_page(objs[start - 1], objs[start]) ||
@@ -150,7 +133,7 @@ size_t objpool_store_put(struct objpool_cache *cache, size_t n, void *const *obj
 	int nid;
 
 	for (; left; left = start) {
-		start = last_run(cache, left, objs, objpool_source_node_of, &nid);
+		start = last_run(cache, left, objs, objpool_store_node_of, &nid);
 		if (unlikely(nid == NUMA_NO_NODE)) {
 			for (size_t i = start; i < left; i++)
 				objpool_drop_freed(cache, objs[i]);
@@ -164,52 +147,46 @@ size_t objpool_store_put(struct objpool_cache *cache, size_t n, void *const *obj
 size_t objpool_store_put_some(struct objpool_cache *cache, size_t n, void *const *objs)
 {
 	int nid = objpool_mem_node();
-	bool roomy = objpool_store_nr_free(cache, nid) + PUT_FREELY <= allowance(cache, nid) ||
-		     objpool_ends_slowly(cache);
-	size_t some = min_t(size_t, n, roomy ? PUT_FREELY : PUT_SPARINGLY);
+	size_t some = n;
 
+	/* If the free is to give objects back to the store itself, it must keep up with its puts. */
+	if (!cache->backend.release_in_worker &&
+	    nr_piled(cache, nid) + OBJPOOL_PUT_MAX > nr_allowed(cache, nid))
+		some = min_t(size_t, n, PUT_SPARINGLY);
 	return objpool_store_put(cache, some, objs + n - some);
 }
 
 bool objpool_store_has_surplus(struct objpool_cache *cache, int nid)
 {
-	return READ_ONCE(pile_of(cache, nid)->count) && nr_surplus(cache, nid);
+	return nr_piled(cache, nid) && nr_surplus(cache, nid);
 }
 
-/* Give back a little of what node @nid may not keep. A client's put may not be called so. */
-void objpool_store_shed(struct objpool_cache *cache, int nid)
+/* This calls the store's put at once, so it is only for the ready-made stores. */
+void objpool_store_trim_some(struct objpool_cache *cache, int nid)
 {
-	void *objs[SHED];
-	size_t n = min_t(unsigned long, nr_surplus(cache, nid), SHED);
+	void *objs[TRIM_OBJECTS];
+	size_t n = min_t(unsigned long, nr_surplus(cache, nid), ARRAY_SIZE(objs));
 
 	n = take_from_pile(cache, nid, n, objs, true);
 	if (n)
-		objpool_source_put(cache, n, objs);
+		objpool_store_release(cache, n, objs);
 }
 
 /*
- * Give the store up to @n of the objects that are on their way back to it. For an allocation that
- * is about to call a ready-made store, and so is in a context where that can be done.
+ * Give a ready-made store about @n of the outgoing objects. An allocation that calls the store's
+ * get is in a context where its put can be called too.
  */
-void objpool_store_send_back(struct objpool_cache *cache, long n)
+static void release_outgoing(struct objpool_cache *cache, long n)
 {
-	for (; n > 0 && objpool_store_has_surplus(cache, OBJPOOL_SCARCE); n -= SHED)
-		objpool_store_shed(cache, OBJPOOL_SCARCE);
+	for (; n > 0 && nr_piled(cache, OBJPOOL_OUTGOING_LIST); n -= TRIM_OBJECTS)
+		objpool_store_trim_some(cache, OBJPOOL_OUTGOING_LIST);
 }
 
-/* Take up to @n objects that were to go back to a client's store, if they are in @gfp's zone. */
-size_t objpool_store_reuse(struct objpool_cache *cache, gfp_t gfp, size_t n, void **objs)
-{
-	if (READ_ONCE(cache->source.zones) != BIT(objpool_zone_bits(gfp)))
-		return 0;
-	return take_from_pile(cache, OBJPOOL_SCARCE, n, objs, false);
-}
-
-/* Growths in a row double in size, but do not ask a store for more than the limit. */
+/* Growths in a row double in size, but do not ask the store for more than the limit. */
 static size_t next_growth(struct objpool_cache *cache, struct objpool_pile *pile)
 {
 	long most = clamp_t(long, GROW_BYTES / cache->layout.stride, 1, OBJPOOL_GROW_BATCH);
-	unsigned long total = max(atomic_long_read(&cache->source.total), 0L);
+	unsigned long total = max(atomic_long_read(&cache->store.total), 0L);
 	unsigned long limit = READ_ONCE(cache->args.limit);
 
 	most = clamp_t(long, 2 * READ_ONCE(pile->batch), 1, most);
@@ -219,182 +196,227 @@ static size_t next_growth(struct objpool_cache *cache, struct objpool_pile *pile
 	return most;
 }
 
-/* The node has needed @n more objects. It may have given them back too soon. */
-static void note_missed(struct objpool_cache *cache, struct objpool_pile *pile, size_t n)
+/* The node has grown by @n objects, so it may have given some back too soon. */
+static void note_growth(struct objpool_cache *cache, struct objpool_pile *pile, size_t n)
 {
-	unsigned long flags, missed;
+	unsigned long flags;
 
-	if (!objpool_read_racy(pile->shed) && !READ_ONCE(pile->fallen))
+	if (!objpool_read_racy(pile->wss.returned) && !READ_ONCE(pile->fallen))
 		return;
 	flags = objpool_lock(lock_of(cache, pile));
-	missed = min_t(unsigned long, pile->shed, n);
-	pile->shed -= missed;
+	objpool_wss_needed(&pile->wss, n, cache->layout.stride);
 	WRITE_ONCE(pile->fallen, pile->fallen - min_t(unsigned long, pile->fallen, 4 * n));
-	if (missed && objpool_memory_is_ample())
-		set_earned(cache, pile, pile->earned + missed);
 	objpool_unlock(lock_of(cache, pile), flags);
 }
 
-static size_t get_batch(struct objpool_cache *cache, int nid, gfp_t gfp, size_t n, void **objs)
+static size_t import_batch(struct objpool_cache *cache, int nid, gfp_t gfp, size_t n, void **objs)
 {
 	size_t got = 0;
 
 	if (objpool_has_client_store(cache))
-		return objpool_source_get(cache, nid, gfp, n, objs);
-	/* One object will do, so more are not worth any trouble. */
+		return objpool_store_import(cache, nid, gfp, n, objs);
+	/* One object will do, so a batch is not worth reclaim. */
 	if (n > 1)
-		got = objpool_source_get(cache, nid, objpool_gfp_opportunistic(gfp), n, objs);
-	return got ?: objpool_source_get(cache, nid, gfp, 1, objs);
+		got = objpool_store_import(cache, nid, objpool_gfp_opportunistic(gfp), n, objs);
+	return got ?: objpool_store_import(cache, nid, gfp, 1, objs);
 }
 
-/* Keep the first run of objects, and pile up those that are on other nodes. Return its length. */
+/*
+ * Of @n new objects keep the first few, which are cacheable and all on one node, *@nid. Put the
+ * others on their piles. Return how many were kept.
+ */
 static size_t keep_one_node(struct objpool_cache *cache, size_t n, void **objs, int *nid)
 {
-	size_t start;
+	while (n) {
+		size_t start = last_run(cache, n, objs, objpool_store_node_of_new, nid);
 
-	while ((start = last_run(cache, n, objs, objpool_source_node_of_new, nid)) ||
-	       *nid == OBJPOOL_SCARCE) {
+		if (!start && *nid != OBJPOOL_UNCACHEABLE)
+			break;
 		put_on_pile(cache, *nid, n - start, objs + start);
 		n = start;
-		if (!n)
-			break;
 	}
 	return n;
 }
 
-/*
- * As objpool_store_grow(), but the objects are put in @objs, as if they had been taken.
- *
- * Slab lets anyone have the rest of an emergency slab that has become a CPU's own. We
- * set those objects aside until it has moved on to another, and then give them back.
- */
-size_t objpool_store_fetch(struct objpool_cache *cache, int *nid, gfp_t gfp, void **objs)
+/* Get a batch of objects that any caller may have. Return how many, and set *@nid to their node. */
+static size_t import_cacheable(struct objpool_cache *cache, int *nid, gfp_t gfp, void **objs)
 {
 	const int wanted = *nid, asked = wanted == NUMA_NO_NODE ? objpool_mem_node() : wanted;
 	size_t got, kept;
 	long aside = 0;
 
+	/*
+	 * Once a slab from the emergency reserves has become a CPU's own, slab gives the rest of it
+	 * to anyone. We may not cache those objects. If we freed them at once we would get them
+	 * again, so they wait on the outgoing list until slab has moved on to another slab.
+	 */
 	do {
-		size_t n = next_growth(cache, pile_of(cache, asked));
-
-		got = get_batch(cache, wanted, gfp, n, objs);
+		got = import_batch(cache, wanted, gfp, next_growth(cache, pile_of(cache, asked)),
+				   objs);
 		*nid = asked;
-		kept = got && objpool_has_nodes(cache) ? keep_one_node(cache, got, objs, nid) : got;
+		kept = cache->backend.has_nodes ? keep_one_node(cache, got, objs, nid) : got;
 		aside += got - kept;
 	} while (unlikely(got && !kept));
+	release_outgoing(cache, aside);
 
-	objpool_store_send_back(cache, aside);
 	if (kept)
-		note_missed(cache, pile_of(cache, *nid), kept);
+		note_growth(cache, pile_of(cache, *nid), kept);
 	return kept;
 }
 
-/* Take back some of what has just been fetched. They need no second look. */
-void objpool_store_unfetch(struct objpool_cache *cache, int nid, size_t n, void *const *objs)
+/*
+ * Get up to @n objects for a direct cache. Its freed objects may be waiting for a worker to take
+ * them to the store. New ones must not outrun that, even if a real-time caller starves the worker.
+ */
+static noinline size_t import_direct(struct objpool_cache *cache,
+				     const struct objpool_growth *growth, size_t n, void **objs)
 {
-	if (n)
-		put_on_pile(cache, nid, n, objs);
+	unsigned long outgoing = nr_piled(cache, OBJPOOL_OUTGOING_LIST), backlogs;
+
+	if (!objpool_has_client_store(cache)) {
+		release_outgoing(cache, n);
+		return objpool_store_import(cache, growth->nid, growth->gfp, n, objs);
+	}
+
+	/* Only the worker may call a client's put, so all that we can do is to slow the caller. */
+	backlogs = max(outgoing / BACKLOG_OBJECTS,
+		       objpool_pages_of(&cache->layout, outgoing) / BACKLOG_PAGES);
+	if (growth->pfmemalloc)
+		backlogs = 0;
+
+	if (backlogs && gfpflags_allow_blocking(growth->ctor_gfp)) {
+		schedule_timeout_uninterruptible(1);
+	} else if (backlogs >= MOST_BACKLOGS) {
+		/*
+		 * An outgoing object may still be charged to its last owner's cgroup, but that is
+		 * better than a failure. It must be from the right zone, which we know only if the
+		 * store has never been asked for another.
+		 */
+		if (READ_ONCE(cache->store.zones) != BIT(objpool_zone_bits(growth->gfp)))
+			return 0;
+		return take_from_pile(cache, OBJPOOL_OUTGOING_LIST, n, objs, false);
+	}
+	return objpool_store_import(cache, growth->nid, growth->gfp, n, objs);
 }
 
-/* Add a batch, and return how many objects are new on *@nid, which this may change. */
-size_t objpool_store_grow(struct objpool_cache *cache, int *nid, gfp_t gfp)
+size_t objpool_store_grow(struct objpool_cache *cache, struct objpool_growth *growth, size_t wanted,
+			  void **objs)
+{
+	gfp_t gfp = growth->gfp;
+	int nid = growth->nid;
+	size_t got;
+
+	if (unlikely(growth->uncacheable || objpool_is_direct(cache)))
+		return import_direct(cache, growth, wanted, objs);
+	/* A store prefers the node by itself, and slab has no bulk call that insists on one. */
+	if (likely(!growth->pfmemalloc && !(gfp & __GFP_NOFAIL)))
+		return import_cacheable(cache, &growth->nid, gfp, objs);
+
+	/*
+	 * This mask may reach the emergency reserves, and what comes from there must not be cached.
+	 * So the store makes objects for this caller alone. For __GFP_NOFAIL that is a last resort.
+	 */
+	if (growth->local)
+		return 0;
+	if (!growth->pfmemalloc && !objpool_has_client_store(cache)) {
+		got = import_cacheable(cache, &growth->nid, objpool_gfp_opportunistic(gfp), objs);
+		if (got)
+			return got;
+	}
+	return objpool_store_import(cache, nid, gfp, wanted, objs);
+}
+
+static bool store_fill(struct objpool_cache *cache, int nid, gfp_t gfp, gfp_t ctor_gfp)
 {
 	void *objs[OBJPOOL_GROW_BATCH];
-	size_t got = objpool_store_fetch(cache, nid, gfp, objs);
+	size_t got = import_cacheable(cache, &nid, gfp, objs);
 
-	objpool_store_unfetch(cache, *nid, got, objs);
-	return got;
+	return got && put_on_pile(cache, nid, got, objs);
 }
 
-/* Whether a fall has used up the allowance. What is left then is scattered over the store. */
-bool objpool_store_is_sparse(struct objpool_cache *cache, int nid)
+/* So many objects have gone in a row that the pile may keep none. */
+static bool store_is_sparse(struct objpool_cache *cache, int nid)
 {
-	return READ_ONCE(pile_of(cache, nid)->fallen) && !allowance(cache, nid);
+	return READ_ONCE(pile_of(cache, nid)->fallen) && !nr_allowed(cache, nid);
 }
 
-/* Begin a new period. The part of the allowance that the last did not use fades away. */
-static void end_period(struct objpool_cache *cache, struct objpool_pile *pile, bool all)
-{
-	unsigned long flags = objpool_lock(lock_of(cache, pile));
-	unsigned long lost = objpool_fading(pile->earned, pile->peak - pile->idle,
-					    base_allowance(cache) + 1);
-
-	set_earned(cache, pile, all ? 0 : pile->earned - lost);
-	pile->shed = 0;
-	pile->idle = pile->count;
-	pile->peak = pile->count;
-	WRITE_ONCE(pile->fallen, 0);
-	WRITE_ONCE(pile->batch, 0);
-	objpool_unlock(lock_of(cache, pile), flags);
-}
-
-static void trim_node(struct objpool_cache *cache, int nid, enum objpool_trim how)
+/* Move what node @nid is to lose to the outgoing list. */
+static void trim_pile(struct objpool_cache *cache, int nid, enum objpool_trim how)
 {
 	struct objpool_pile *pile = pile_of(cache, nid);
-	unsigned long left = nr_surplus(cache, nid), spare = nr_spare(cache, nid, 0);
+	unsigned long left = nr_surplus(cache, nid), spare = nr_beyond(cache, nid, 0), flags;
 	void *objs[OBJPOOL_GROW_BATCH];
 	size_t n;
 
 	if (how == OBJPOOL_TRIM_ALL)
 		left = spare;
 	else if (how == OBJPOOL_TRIM_IDLE)
-		left = max(left, min(spare, objpool_read_racy(pile->idle)));
+		left = max(left, min(spare, objpool_read_racy(pile->wss.low)));
 
 	for (; left; left -= n) {
 		n = take_from_pile(cache, nid, min_t(size_t, left, ARRAY_SIZE(objs)), objs, true);
 		if (!n)
 			break;
-		put_on_pile(cache, OBJPOOL_SCARCE, n, objs);
+		put_on_pile(cache, OBJPOOL_OUTGOING_LIST, n, objs);
 		cond_resched();
 	}
-	if (how != OBJPOOL_TRIM_SURPLUS)
-		end_period(cache, pile, how == OBJPOOL_TRIM_ALL);
+	if (how == OBJPOOL_TRIM_SURPLUS)
+		return;
+
+	flags = objpool_lock(lock_of(cache, pile));
+	objpool_wss_end_period(&pile->wss, pile->count, cache->layout.stride, how);
+	WRITE_ONCE(pile->fallen, 0);
+	WRITE_ONCE(pile->batch, 0);
+	objpool_unlock(lock_of(cache, pile), flags);
 }
 
 static int nr_piles(const struct objpool_cache *cache)
 {
-	return objpool_has_nodes(cache) ? nr_node_ids : 1;
+	return cache->backend.has_nodes ? nr_node_ids : 1;
 }
 
-/* What is to go joins the pile that is never used. *@discard is raised to all that is there. */
-unsigned long objpool_store_trim(struct objpool_cache *cache, enum objpool_trim how,
-				 unsigned long *discard)
+/* The objects stay on the outgoing list, and @discard only says how many of those to release. */
+static unsigned long store_trim(struct objpool_cache *cache, enum objpool_trim how,
+				unsigned long most, struct objpool_discard *discard)
 {
-	unsigned long before = *discard;
+	unsigned long pages = objpool_pages_of(&cache->layout, discard->objects);
 
 	for (int nid = 0; nid < nr_piles(cache); nid++)
-		trim_node(cache, nid, how);
-	*discard = max(before, nr_spare(cache, OBJPOOL_SCARCE, 0));
-	return pages_of(cache, *discard) - pages_of(cache, before);
+		trim_pile(cache, nid, how);
+	discard->objects = max(discard->objects, nr_piled(cache, OBJPOOL_OUTGOING_LIST));
+	return objpool_pages_of(&cache->layout, discard->objects) - pages;
 }
 
-/* Frees and other trims take from that pile too, so it may run out before *@discard does. */
-unsigned long objpool_store_release(struct objpool_cache *cache, unsigned long *discard)
+static unsigned long store_release(struct objpool_cache *cache, struct objpool_discard *discard)
 {
-	unsigned long pages = pages_of(cache, *discard);
+	unsigned long pages = objpool_pages_of(&cache->layout, discard->objects);
 	void *objs[OBJPOOL_GROW_BATCH];
-	size_t n = min_t(size_t, *discard, ARRAY_SIZE(objs));
+	size_t n = min_t(size_t, discard->objects, ARRAY_SIZE(objs));
 
-	n = take_from_pile(cache, OBJPOOL_SCARCE, n, objs, false);
-	*discard = n ? *discard - n : 0;
-	pages -= pages_of(cache, *discard);
+	/*
+	 * Frees and other trims take from the list too, so it may run out early. The pages that we
+	 * return must still add up to what store_trim() counted.
+	 */
+	n = take_from_pile(cache, OBJPOOL_OUTGOING_LIST, n, objs, false);
+	discard->objects = n ? discard->objects - n : 0;
+	pages -= objpool_pages_of(&cache->layout, discard->objects);
 	if (n) {
-		objpool_source_put(cache, n, objs);
-		this_cpu_add(objpool_pages_released, objpool_ends_late(cache) ? 0 : pages);
+		objpool_store_release(cache, n, objs);
+		this_cpu_add(objpool_pages_released, objpool_is_rcu_delayed(cache) ? 0 : pages);
 	}
 	return pages;
 }
 
-bool objpool_store_will_trim(struct objpool_cache *cache)
+static bool store_will_trim(struct objpool_cache *cache)
 {
 	for (int nid = 0; nid < nr_piles(cache); nid++)
-		if (READ_ONCE(pile_of(cache, nid)->earned) || nr_spare(cache, nid, 0))
+		if (objpool_read_racy(pile_of(cache, nid)->wss.size) || nr_beyond(cache, nid, 0))
 			return true;
-	return nr_spare(cache, OBJPOOL_SCARCE, 0);
+	return nr_piled(cache, OBJPOOL_OUTGOING_LIST);
 }
 
-/* We do not know where the objects that are out lie, so a node has only its pile. */
-void objpool_store_usage(struct objpool_cache *cache, int nid, struct objpool_usage *usage)
+/* We do not know where the objects that are out lie, so a single node shows only its pile. */
+static void store_usage(struct objpool_cache *cache, int nid, struct objpool_usage *usage)
 {
 	unsigned long piled = 0, total = 0;
 	int each;
@@ -402,14 +424,54 @@ void objpool_store_usage(struct objpool_cache *cache, int nid, struct objpool_us
 	objpool_for_each_list(each)
 		if (nid == NUMA_NO_NODE || nid == each)
 			piled += READ_ONCE(cache->nodes[each].pile.count);
-	if (nid == NUMA_NO_NODE && !READ_ONCE(cache->source.shared))
-		total = max(atomic_long_read(&cache->source.total), 0L);
+	if (nid == NUMA_NO_NODE && !READ_ONCE(cache->backend.shared))
+		total = max(atomic_long_read(&cache->store.total), 0L);
 	total = max(total, piled);
 
-	*usage = (struct objpool_usage) {
-		.pages = pages_of(cache, total),
-		.empty_pages = pages_of(cache, piled),
-		.total = total,
-		.out = total - piled,
+	usage->pages += objpool_pages_of(&cache->layout, total);
+	usage->empty_pages += objpool_pages_of(&cache->layout, piled);
+	usage->total += total;
+	usage->out += total - piled;
+}
+
+static void store_show(struct objpool_cache *cache, struct seq_file *m)
+{
+	static const char *const kinds[] = {
+		[OBJPOOL_STORE_SLAB] = "a kmem_cache",
+		[OBJPOOL_STORE_PAGES] = "whole pages",
+		[OBJPOOL_STORE_CLIENT] = "the client's own",
 	};
+
+	seq_printf(m, "object    %u bytes%s\n", cache->layout.size,
+		   cache->backend.opaque ? ", opaque" : "");
+	seq_printf(m, "store     %s%s\n", kinds[cache->store.kind],
+		   objpool_is_direct(cache) ? ", which sees every call" : "");
+}
+
+static void store_exit(struct objpool_cache *cache)
+{
+	objpool_trays_destroy(&cache->store.trays);
+}
+
+static const struct objpool_backend_ops store_ops = {
+	.fill		= store_fill,
+	.is_sparse	= store_is_sparse,
+	.usage		= store_usage,
+	.trim		= store_trim,
+	.release	= store_release,
+	.will_trim	= store_will_trim,
+	.show		= store_show,
+	.abandon	= objpool_store_release_rejected,
+	.exit		= store_exit,
+};
+
+void objpool_store_init(struct objpool_cache *cache, size_t size)
+{
+	int nid;
+
+	objpool_store_describe(cache, size);
+	cache->backend.ops = &store_ops;
+	objpool_trays_init(&cache->store.trays);
+	objpool_for_each_list(nid)
+		objpool_lock_init(&cache->nodes[nid].pile.lock, OBJPOOL_RANK_NODE);
 }

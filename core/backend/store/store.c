@@ -1,15 +1,90 @@
 // SPDX-License-Identifier: GPL-2.0
-/* A cache's store: what its objects are like, whose and where one is, and the calls to it. */
+/*
+ * The three kinds of store: what their objects are like, whose and where an object is, and the
+ * calls that get and put objects. A cache calls the gets of the two ready-made stores by name and
+ * not through their struct objpool_store, so that it can ask for a node.
+ */
 
-#include "../../cache.h"
+#include "../../base/slub.h"
 #include "../link.h"
+#include "store.h"
 
 /* The kernel itself checks or tracks each object of slab's and each page. */
 #define WATCHED		(OBJPOOL_SANITIZED || IS_ENABLED(CONFIG_KASAN) || \
 			 IS_ENABLED(CONFIG_DEBUG_OBJECTS_FREE))
 
+/*
+ * Slab's bulk calls take no node, and in older kernels turn interrupts on. From 6.18 to 7.1 they
+ * warn of a mask with no reclaim bit, which a caller through the header may well have.
+ */
+static size_t get_from_slab(struct kmem_cache *slab, int nid, gfp_t gfp, size_t n, void **objs)
+{
+	bool here = nid == NUMA_NO_NODE || (nid == numa_mem_id() && !(gfp & __GFP_THISNODE));
+	size_t got = 0;
+
+	if (n > 1 && here && (gfp & __GFP_RECLAIM) && !irqs_disabled())
+		return kmem_cache_alloc_bulk(slab, gfp, n, objs) ? n : 0;
+	while (got < n && (objs[got] = kmem_cache_alloc_node(slab, gfp, nid)))
+		got++;
+	return got;
+}
+
+static size_t slab_get(void *slab, gfp_t gfp, size_t n, void **objs)
+{
+	return get_from_slab(slab, NUMA_NO_NODE, gfp, n, objs);
+}
+
+static void slab_put(void *slab, size_t n, void **objs)
+{
+	if (n > 1 && !irqs_disabled())
+		kmem_cache_free_bulk(slab, n, objs);
+	else
+		while (n--)
+			kmem_cache_free(slab, *objs++);
+}
+
+const struct objpool_store objpool_slab_store = { slab_get, slab_put };
+EXPORT_SYMBOL_GPL(objpool_slab_store);
+
+/* The objects are addresses, so the pages must have one, and keep it. */
+static size_t get_from_pages(const struct objpool_pages *pages, int nid, gfp_t gfp, size_t n,
+			     void **objs)
+{
+	size_t got;
+
+	gfp &= ~(__GFP_HIGHMEM | __GFP_MOVABLE);
+	gfp |= __GFP_COMP | (pages->gfp & (__GFP_DMA | __GFP_DMA32 | __GFP_ACCOUNT));
+	/* The page allocator takes that only for small blocks. For others, our caller retries. */
+	if (pages->order > 1)
+		gfp &= ~__GFP_NOFAIL;
+
+	for (got = 0; got < n; got++) {
+		struct page *page = nid == NUMA_NO_NODE ? alloc_pages(gfp, pages->order) :
+							  alloc_pages_node(nid, gfp, pages->order);
+
+		if (!page)
+			break;
+		objs[got] = page_address(page);
+	}
+	return got;
+}
+
+static size_t pages_get(void *pages, gfp_t gfp, size_t n, void **objs)
+{
+	return get_from_pages(pages ?: &(struct objpool_pages){}, NUMA_NO_NODE, gfp, n, objs);
+}
+
+static void pages_put(void *pages, size_t n, void **objs)
+{
+	while (n--)
+		folio_put(virt_to_folio(*objs++));
+}
+
+const struct objpool_store objpool_page_store = { pages_get, pages_put };
+EXPORT_SYMBOL_GPL(objpool_page_store);
+
 /* What is wrong with the data of a ready-made store, or NULL. */
-const char *objpool_source_check(size_t size, const struct objpool_cache_args *args)
+const char *objpool_store_check(size_t size, const struct objpool_cache_args *args)
 {
 	const struct objpool_pages *pages = args->data;
 
@@ -29,19 +104,6 @@ const char *objpool_source_check(size_t size, const struct objpool_cache_args *a
 	return NULL;
 }
 
-static void know_own(struct objpool_cache *cache, size_t size)
-{
-	struct objpool_source *source = &cache->source;
-
-	source->placed = true;
-	source->keeps_state = objpool_keeps_state(&cache->args);
-	source->slow = cache->args.ctor ? OBJPOOL_SLOW_NO_ZERO : 0;
-	objpool_lay_out(&cache->layout, size, &cache->args);
-	cache->front.key.offset = cache->layout.link;
-	if (cache->layout.lone)
-		source->slow |= OBJPOOL_SLOW_KEYLESS;
-}
-
 /*
  * A free object of a store has its key in its first word, and its link in the second. It has
  * no key unless it has @room bytes that we may write. Nor under KMSAN, which would take the
@@ -52,98 +114,109 @@ static void lay_out_words(struct objpool_cache *cache, size_t size, unsigned int
 {
 	objpool_lay_out_stored(&cache->layout, size, stride, sizeof(u64));
 	if (room < sizeof(u64) || IS_ENABLED(CONFIG_KMSAN))
-		cache->source.slow |= OBJPOOL_SLOW_KEYLESS;
+		cache->backend.slow |= OBJPOOL_SLOW_KEYLESS;
 }
 
-/* If slab watches its objects, it must see every call, and we must touch nothing around them. */
-static void know_slab(struct objpool_cache *cache, size_t size)
+static void describe_slab(struct objpool_cache *cache, size_t size)
 {
 	const slab_flags_t watching = OBJPOOL_SLUB_CHECKS | SLAB_TRACE | SLAB_FAILSLAB;
+	/* If we cannot read slab's private fields, we assume the worst of them. */
 	struct objpool_slub_shape shape = { .flags = watching | SLAB_TYPESAFE_BY_RCU };
-	struct objpool_source *source = &cache->source;
+	struct objpool_backend *backend = &cache->backend;
 	struct kmem_cache *slab = cache->args.data;
 	size_t room;
 
-	source->kind = OBJPOOL_SOURCE_SLAB;
-	source->placed = !objpool_slub_learn();
-	if (source->placed)
+	cache->store.kind = OBJPOOL_STORE_SLAB;
+	backend->unchecked = objpool_slub_learn();
+	if (!backend->unchecked) {
+		backend->slub = slab;
 		shape = *objpool_slub_shape(slab);
-	if (source->placed && objpool_slub_has_ctor(slab))
-		source->slow |= OBJPOOL_SLOW_NO_ZERO;
-	source->late = shape.flags & SLAB_TYPESAFE_BY_RCU;
-	source->keeps_state = (source->slow & OBJPOOL_SLOW_NO_ZERO) || source->late;
-	room = source->keeps_state ? 0 : kmem_cache_size(slab);
+		if (objpool_slub_has_ctor(slab))
+			backend->slow |= OBJPOOL_SLOW_NO_ZERO;
+	}
+	backend->rcu_delayed = shape.flags & SLAB_TYPESAFE_BY_RCU;
+	backend->keeps_state = (backend->slow & OBJPOOL_SLOW_NO_ZERO) || backend->rcu_delayed;
+	room = backend->keeps_state ? 0 : kmem_cache_size(slab);
 
-	/* With no room, slab's own link must do for ours. It is too short on a 32-bit machine. */
-	source->in_trays = WATCHED || (shape.flags & watching) ||
-			   (room < sizeof(u64) && sizeof(void *) < sizeof(u64));
-	if (source->in_trays || (shape.flags & SLAB_ACCOUNT))
-		source->slow |= OBJPOOL_SLOW_DIRECT;
+	/*
+	 * If slab watches its objects, it must see every call, and we must touch nothing around
+	 * them. The same goes where an object has no room for a link, and the word that slab keeps
+	 * for its own is too short for ours, as on a 32-bit machine.
+	 */
+	cache->store.in_trays = WATCHED || (shape.flags & watching) ||
+				(room < sizeof(u64) && sizeof(void *) < sizeof(u64));
+	if (cache->store.in_trays || (shape.flags & SLAB_ACCOUNT))
+		backend->slow |= OBJPOOL_SLOW_DIRECT;
 	if (shape.stride < ALIGN(size, OBJPOOL_MIN_ALIGN))
-		source->slow |= OBJPOOL_SLOW_EXACT;
+		backend->slow |= OBJPOOL_SLOW_EXACT;
 
-	if (source->in_trays || room >= 2 * sizeof(u64)) {
+	if (cache->store.in_trays || room >= 2 * sizeof(u64)) {
 		lay_out_words(cache, size, shape.stride ?: size, room);
 		return;
 	}
-	/* One word is both the key and the link. A constructed object stays whole. */
-	cache->front.key.offset = source->keeps_state ? shape.link : 0;
+	/* One word is both the key and the link. If the contents must survive, it is slab's word. */
+	cache->front.key.offset = backend->keeps_state ? shape.link : 0;
 	objpool_lay_out_stored(&cache->layout, size, shape.stride, cache->front.key.offset);
 }
 
-static void know_pages(struct objpool_cache *cache, size_t size)
+static void describe_pages(struct objpool_cache *cache, size_t size)
 {
-	struct objpool_source *source = &cache->source;
+	struct objpool_store_state *store = &cache->store;
 
-	source->kind = OBJPOOL_SOURCE_PAGES;
-	source->placed = true;
+	store->kind = OBJPOOL_STORE_PAGES;
 	if (cache->args.data)
-		source->pages = *(struct objpool_pages *)cache->args.data;
-	source->in_trays = WATCHED;
-	if (WATCHED || (source->pages.gfp & __GFP_ACCOUNT))
-		source->slow |= OBJPOOL_SLOW_DIRECT;
-	lay_out_words(cache, size, PAGE_SIZE << source->pages.order, PAGE_SIZE);
+		store->pages = *(struct objpool_pages *)cache->args.data;
+	store->in_trays = WATCHED;
+	if (WATCHED || (store->pages.gfp & __GFP_ACCOUNT))
+		cache->backend.slow |= OBJPOOL_SLOW_DIRECT;
+	lay_out_words(cache, size, PAGE_SIZE << store->pages.order, PAGE_SIZE);
 }
 
-/* kmemleak could not follow a link. */
-static void know_client(struct objpool_cache *cache, size_t size)
+static void describe_client(struct objpool_cache *cache, size_t size)
 {
-	struct objpool_source *source = &cache->source;
-	bool ragged = size % OBJPOOL_MIN_ALIGN;
+	struct objpool_backend *backend = &cache->backend;
+	bool opaque = cache->store.ops.opaque, ragged = size % OBJPOOL_MIN_ALIGN;
 
-	source->kind = OBJPOOL_SOURCE_CLIENT;
-	source->keeps_state = source->ops.opaque;
-	source->in_trays = source->ops.opaque || ragged || size < 2 * sizeof(u64) ||
-			   IS_ENABLED(CONFIG_DEBUG_KMEMLEAK);
-	if (source->ops.opaque)
-		source->slow |= OBJPOOL_SLOW_NO_ZERO;
+	cache->store.kind = OBJPOOL_STORE_CLIENT;
+	/* kmemleak could not follow an encoded link, and would take the objects for leaked. */
+	cache->store.in_trays = opaque || ragged || size < 2 * sizeof(u64) ||
+				IS_ENABLED(CONFIG_DEBUG_KMEMLEAK);
+	backend->unchecked = true;
+	backend->opaque = opaque;
+	backend->keeps_state = opaque;
+	backend->grow_calls_client = true;
+	backend->release_calls_client = true;
+	backend->release_in_worker = true;
+	if (opaque)
+		backend->slow |= OBJPOOL_SLOW_NO_ZERO;
 	else if (ragged)
-		source->slow |= OBJPOOL_SLOW_EXACT;
-	lay_out_words(cache, size, size, source->ops.opaque ? 0 : size);
+		backend->slow |= OBJPOOL_SLOW_EXACT;
+	lay_out_words(cache, size, size, opaque ? 0 : size);
 }
 
-void objpool_source_init(struct objpool_cache *cache, size_t size)
+/* Fill in cache->store, cache->layout, and all of cache->backend but its operations. */
+void objpool_store_describe(struct objpool_cache *cache, size_t size)
 {
 	const struct objpool_store *store = cache->args.store;
+	struct objpool_backend *backend = &cache->backend;
 
-	if (!store) {
-		know_own(cache, size);
-		return;
-	}
-	cache->source.ops = *store;
-	cache->source.slow = OBJPOOL_SLOW_UNMARKED;
-	objpool_trays_init(&cache->trays);
+	cache->store.ops = *store;
+	backend->slow = OBJPOOL_SLOW_UNMARKED;
+	backend->passed_gfp = ~__GFP_NOFAIL;
+	backend->uncacheable_gfp = __OBJPOOL_GFP_REFUSED | __GFP_ACCOUNT;
+
 	if (store == &objpool_slab_store)
-		know_slab(cache, size);
+		describe_slab(cache, size);
 	else if (store == &objpool_page_store)
-		know_pages(cache, size);
+		describe_pages(cache, size);
 	else
-		know_client(cache, size);
+		describe_client(cache, size);
+	backend->has_nodes = !backend->unchecked && !cache->store.in_trays;
 }
 
 static void *data_of(struct objpool_cache *cache)
 {
-	return cache->source.kind == OBJPOOL_SOURCE_PAGES ? &cache->source.pages : cache->args.data;
+	return cache->store.kind == OBJPOOL_STORE_PAGES ? &cache->store.pages : cache->args.data;
 }
 
 /* KFENCE's objects have no room around them, for a link or for zeroes. They go straight back. */
@@ -152,7 +225,7 @@ static size_t get_unfenced(struct kmem_cache *slab, int nid, gfp_t gfp, size_t n
 	size_t got;
 
 	do {
-		got = objpool_ready_get_slab(slab, nid, gfp, n, objs);
+		got = get_from_slab(slab, nid, gfp, n, objs);
 		if (!got || !objpool_slub_fences())
 			break;
 		for (size_t i = got; i--;) {
@@ -209,12 +282,12 @@ static void reject(struct objpool_cache *cache, size_t n, void *const *objs, gfp
 {
 	struct rejected *batch = kmalloc(struct_size(batch, objs, n), gfp & ~__OBJPOOL_GFP_SLOW);
 
-	WRITE_ONCE(cache->source.gives_pages, true);
+	WRITE_ONCE(cache->backend.broken, true);
 	if (!batch)
 		return;
 	batch->n = n;
 	memcpy(batch->objs, objs, n * sizeof(*objs));
-	llist_add(&batch->node, &cache->source.rejected);
+	llist_add(&batch->node, &cache->store.rejected);
 }
 
 /*
@@ -223,15 +296,15 @@ static void reject(struct objpool_cache *cache, size_t n, void *const *objs, gfp
  */
 static size_t get_from_client(struct objpool_cache *cache, gfp_t gfp, size_t n, void **objs)
 {
-	const struct objpool_source *source = &cache->source;
+	struct objpool_store_state *store = &cache->store;
 
-	if (likely(!READ_ONCE(source->gives_pages))) {
+	if (likely(!READ_ONCE(cache->backend.broken))) {
 		size_t good = 0;
 
-		if (!test_bit(objpool_zone_bits(gfp), &source->zones))
-			set_bit(objpool_zone_bits(gfp), &cache->source.zones);
-		n = min(n, source->ops.get(cache->args.data, gfp, n, objs));
-		while (good < n && (source->ops.opaque || !is_struct_page(objs[good])))
+		if (!test_bit(objpool_zone_bits(gfp), &store->zones))
+			set_bit(objpool_zone_bits(gfp), &store->zones);
+		n = min(n, store->ops.get(cache->args.data, gfp, n, objs));
+		while (good < n && (store->ops.opaque || !is_struct_page(objs[good])))
 			good++;
 		if (likely(good == n))
 			return n;
@@ -243,32 +316,32 @@ static size_t get_from_client(struct objpool_cache *cache, gfp_t gfp, size_t n, 
 }
 
 /* For destroy. */
-void objpool_source_put_rejected(struct objpool_cache *cache)
+void objpool_store_release_rejected(struct objpool_cache *cache)
 {
 	struct rejected *batch, *next;
 
-	llist_for_each_entry_safe(batch, next, llist_del_all(&cache->source.rejected), node) {
+	llist_for_each_entry_safe(batch, next, llist_del_all(&cache->store.rejected), node) {
 		if (!objpool_is_orphan(cache))
-			cache->source.ops.put(cache->args.data, batch->n, batch->objs);
+			cache->store.ops.put(cache->args.data, batch->n, batch->objs);
 		kfree(batch);
 	}
 }
 
 static size_t call_get(struct objpool_cache *cache, int nid, gfp_t gfp, size_t n, void **objs)
 {
-	const struct objpool_source *source = &cache->source;
+	const struct objpool_store_state *store = &cache->store;
 
 	if (objpool_is_orphan(cache))
 		return 0;
-	if (source->kind == OBJPOOL_SOURCE_CLIENT)
+	if (store->kind == OBJPOOL_STORE_CLIENT)
 		return get_from_client(cache, gfp, n, objs);
 
 	/* The object is cleared as it is handed out. */
 	gfp &= ~__GFP_ZERO;
-	if (source->kind == OBJPOOL_SOURCE_PAGES)
-		return objpool_ready_get_pages(&source->pages, nid, gfp, n, objs);
-	if (source->in_trays)
-		return objpool_ready_get_slab(cache->args.data, nid, gfp, n, objs);
+	if (store->kind == OBJPOOL_STORE_PAGES)
+		return get_from_pages(&store->pages, nid, gfp, n, objs);
+	if (store->in_trays)
+		return get_from_slab(cache->args.data, nid, gfp, n, objs);
 
 	n = get_unfenced(cache->args.data, nid, gfp, n, objs);
 	if (IS_ENABLED(CONFIG_MEM_ALLOC_PROFILING) && n)
@@ -280,83 +353,83 @@ static void write_keys(struct objpool_cache *cache, size_t n, void *const *objs,
 {
 	const unsigned long offset = cache->front.key.offset;
 
-	if (cache->source.slow & OBJPOOL_SLOW_KEYLESS)
+	if (cache->backend.slow & OBJPOOL_SLOW_KEYLESS)
 		return;
 	while (n--)
 		store_word(objs[n] + offset, value);
 }
 
 /* Get up to @n objects, of node @nid if the store has nodes and can. No lock is held. */
-size_t objpool_source_get(struct objpool_cache *cache, int nid, gfp_t gfp, size_t n, void **objs)
+size_t objpool_store_import(struct objpool_cache *cache, int nid, gfp_t gfp, size_t n, void **objs)
 {
-	bool in_trays = cache->source.in_trays;
+	bool in_trays = cache->store.in_trays;
 	size_t got = 0;
 
-	if (!in_trays || objpool_trays_add(&cache->trays, n, gfp))
+	if (!in_trays || objpool_trays_add(&cache->store.trays, n, gfp))
 		got = call_get(cache, nid, gfp, n, objs);
 	if (in_trays && got < n)
-		objpool_trays_remove(&cache->trays, n - got);
-	atomic_long_add(got, &cache->source.total);
+		objpool_trays_remove(&cache->store.trays, n - got);
+	atomic_long_add(got, &cache->store.total);
 	write_keys(cache, got, objs, cache->front.key.secret);
 	return got;
 }
 
-void objpool_source_put(struct objpool_cache *cache, size_t n, void **objs)
+void objpool_store_release(struct objpool_cache *cache, size_t n, void **objs)
 {
 	if (!objpool_is_orphan(cache)) {
 		/* The store may hand the object to a caller who then frees it to us. */
 		write_keys(cache, n, objs, 0);
-		cache->source.ops.put(data_of(cache), n, objs);
+		cache->store.ops.put(data_of(cache), n, objs);
 	}
-	if (objpool_ends_late(cache))
+	if (objpool_is_rcu_delayed(cache))
 		atomic64_add(n * cache->layout.stride, &objpool_rcu_delayed_bytes);
 	else if (objpool_has_client_store(cache))
-		objpool_note_return(&cache->source);
-	atomic_long_sub(n, &cache->source.total);
-	if (cache->source.in_trays)
-		objpool_trays_remove(&cache->trays, n);
+		objpool_note_client_return(cache);
+	atomic_long_sub(n, &cache->store.total);
+	if (cache->store.in_trays)
+		objpool_trays_remove(&cache->store.trays, n);
 }
 
 static bool is_whole_page(struct objpool_cache *cache, struct folio *folio, const void *obj)
 {
 	return kasan_reset_tag(obj) == kasan_reset_tag(folio_address(folio)) &&
-	       !folio_test_slab(folio) && folio_order(folio) == cache->source.pages.order &&
+	       !folio_test_slab(folio) && folio_order(folio) == cache->store.pages.order &&
 	       folio_ref_count(folio) && !objpool_slab_find(obj);
 }
 
 /* The node of an object that the store has just given. */
-int objpool_source_node_of_new(struct objpool_cache *cache, const void *obj)
+int objpool_store_node_of_new(struct objpool_cache *cache, const void *obj)
 {
 	struct folio *folio;
 
-	if (cache->source.kind == OBJPOOL_SOURCE_SLAB) {
+	if (cache->store.kind == OBJPOOL_STORE_SLAB) {
 		folio = objpool_slub_folio(obj);
-		return objpool_slub_is_pfmemalloc(folio) ? OBJPOOL_SCARCE :
+		return objpool_slub_is_pfmemalloc(folio) ? OBJPOOL_UNCACHEABLE :
 						       objpool_slub_nid(&folio->page);
 	}
 	folio = virt_to_folio(obj);
-	return page_is_pfmemalloc(&folio->page) ? OBJPOOL_SCARCE : folio_nid(folio);
+	return page_is_pfmemalloc(&folio->page) ? OBJPOOL_UNCACHEABLE : folio_nid(folio);
 }
 
 /* The node for a free of @obj, which may be any address. NUMA_NO_NODE if it is not the store's. */
-int objpool_source_node_of(struct objpool_cache *cache, const void *obj)
+int objpool_store_node_of(struct objpool_cache *cache, const void *obj)
 {
 	bool direct = objpool_is_direct(cache);
 	struct folio *folio;
 
-	if (!cache->source.placed)
-		return direct ? OBJPOOL_SCARCE : objpool_mem_node();
+	if (cache->backend.unchecked)
+		return direct ? OBJPOOL_UNCACHEABLE : objpool_mem_node();
 	if (unlikely(!objpool_is_linear(obj)))
 		return NUMA_NO_NODE;
 
-	if (cache->source.kind == OBJPOOL_SOURCE_SLAB) {
+	if (cache->store.kind == OBJPOOL_STORE_SLAB) {
 		if (unlikely(!objpool_slub_owns(cache->args.data, obj, &folio)))
 			return NUMA_NO_NODE;
 		if (direct || objpool_slub_is_pfmemalloc(folio) || objpool_slub_is_uncacheable(folio, obj))
-			return OBJPOOL_SCARCE;
+			return OBJPOOL_UNCACHEABLE;
 		return objpool_slub_nid(&folio->page);
 	}
 	if (unlikely(!is_whole_page(cache, virt_to_folio(obj), obj)))
 		return NUMA_NO_NODE;
-	return direct ? OBJPOOL_SCARCE : objpool_source_node_of_new(cache, obj);
+	return direct ? OBJPOOL_UNCACHEABLE : objpool_store_node_of_new(cache, obj);
 }

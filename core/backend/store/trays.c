@@ -180,7 +180,10 @@ void *objpool_trays_unpark(struct objpool_trays *trays)
 			if (!READ_ONCE(tray->parked[i]))
 				continue;
 			WRITE_ONCE(trays->collecting, tray);
-			/* A full barrier, so all that is done before the claim ends. */
+			/*
+			 * Once the claim ends, the tray may be removed. Its remover must then see
+			 * @collecting point to it, to clear that: tray-claim.litmus.
+			 */
 			obj = xchg(&tray->parked[i], NULL);
 			atomic_dec(&tray->claims);
 			atomic_long_dec(&trays->parked);
