@@ -2,21 +2,21 @@
 
 obj-m += objpool.o
 # The layers, from the top. A file calls only those after it, and "make lint" holds it to that.
-objpool-y := objpool-main.o $(addprefix core/front/, heap.o large.o cache.o)
+objpool-y := objpool-main.o $(addprefix core/front/, heap.o cache.o)
 objpool-$(CONFIG_DEBUG_FS) += core/front/debugfs.o
 objpool-y += $(addprefix core/front/, resize.o walk.o async.o)
-objpool-y += $(addprefix core/reclaim/, memcg.o pressure.o reaper.o drain.o release.o)
-objpool-y += $(addprefix core/calls/, stats.o shared.o relocate.o alloc.o request.o gather.o \
-	free_rcu.o free.o double_free.o equip.o)
+objpool-y += $(addprefix core/reclaim/, memcg.o pressure.o reaper.o release.o)
+objpool-y += $(addprefix core/calls/, stats.o shared.o relocate.o alloc.o request.o wait.o \
+	charge.o gather.o free_rcu.o free.o double_free.o)
 objpool-y += $(addprefix core/limit/, limit.o flush.o loan.o)
-objpool-y += core/reserve/reserve.o core/limit/quota.o
+objpool-y += core/reserve/reserve.o
 objpool-y += $(addprefix core/cpu/, magazine.o depot.o)
 objpool-y += $(addprefix core/backend/, defer.o backend.o)
 objpool-y += $(addprefix core/backend/store/, stock.o pile.o store.o trays.o slub.o)
 objpool-y += $(addprefix core/backend/slab/, pages.o compact.o descriptor.o walk.o slab.o)
 objpool-y += core/backend/wss.o
 objpool-y += $(addprefix core/observe/, hooks.o debug.o)
-objpool-y += $(addprefix core/base/, account.o pending.o wait.o inject.o gate.o \
+objpool-y += $(addprefix core/base/, account.o pending.o inject.o gate.o \
 	layout.o owner.o zero.o report.o machine.o)
 
 # The tests need a validator and a few more exports. No other build has them.

@@ -3,7 +3,9 @@
 
 #include <linux/module.h>
 
+#include "core/backend/backend.h"
 #include "core/front/front.h"
+#include "core/reclaim/reclaim.h"
 
 /* A module may leave a cache behind, and a worker must not call into one that has gone. */
 static int module_event(struct notifier_block *block, unsigned long state, void *mod)

@@ -416,6 +416,13 @@ static __always_inline void *__objpool_pop(struct objpool_seat __percpu *const *
 	return NULL;
 }
 
+/* Free and count an object, on a magazine that is out, has @level objects, and has room. */
+static __always_inline void __objpool_put(struct objpool_mag *mag, size_t level, void *obj)
+{
+	mag->objs[level + 1] = obj;
+	le64_add_cpu(&mag->state, __OBJPOOL_ONE_FREE);
+}
+
 static __always_inline bool __objpool_push(const struct objpool_front *front,
 					   struct objpool_seat __percpu *const *gate, void *obj)
 {
@@ -429,8 +436,7 @@ static __always_inline bool __objpool_push(const struct objpool_front *front,
 	if (likely((u8)level != mag->capacity) &&
 	    likely(__objpool_has_mark(&front->marks, obj, mag->mark)) &&
 	    likely(__objpool_set_key(&front->key, obj))) {
-		mag->objs[level + 1] = obj;
-		le64_add_cpu(&mag->state, __OBJPOOL_ONE_FREE);
+		__objpool_put(mag, level, obj);
 		__objpool_leave(hold, mag);
 		return true;
 	}

@@ -1,37 +1,112 @@
 /* SPDX-License-Identifier: GPL-2.0 */
 /*
- * A cache is made of its layers' parts, here from the bottom up. Each part is
- * written by one file, and read by that one and those above it. docs/design.md
- * has the states of an object and the lock order.
+ * What a cache is made of. This has types and accessors only. The functions of each layer are in
+ * that layer's own header, which a file includes if it calls them. docs/design.md has the layers,
+ * the states of an object and the lock order.
  */
 #ifndef OBJPOOL_CORE_CACHE_H
 #define OBJPOOL_CORE_CACHE_H
 
 #include <linux/export.h>
+#include <linux/kthread.h>
 #include <linux/mutex.h>
 #include <linux/nodemask.h>
 #include <linux/sched.h>
 #include <linux/topology.h>
+#include <linux/wait.h>
+#include <linux/workqueue.h>
+#include <linux/xarray.h>
+#include <asm/local.h>
+#include <asm/local64.h>
 
+#include "backend/types.h"
 #include "base/account.h"
-#include "base/count.h"
 #include "base/gate.h"
 #include "base/inject.h"
-#include "base/pending.h"
 #include "base/layout.h"
 #include "base/lock.h"
 #include "base/machine.h"
 #include "base/owner.h"
+#include "base/pending.h"
 #include "base/report.h"
-#include "base/wait.h"
 #include "base/zero.h"
-#include "observe/observe.h"
-#include "base/slub.h"
-#include "backend/types.h"
-#include "cpu/cpu.h"
-#include "limit/limit.h"
-#include "calls/calls.h"
-#include "reclaim/reclaim.h"
+#include "limit/types.h"
+
+/* What a cache has on each possible CPU. The magazine and the loan are made at their first use. */
+struct objpool_cpu {
+	struct objpool_seat seat;
+	struct objpool_loan *loan;
+
+	/* Not this_cpu_add(), which on some architectures loses the update of an NMI. */
+	local64_t allocs, frees;	/* those that no magazine or loan has counted */
+	local_t skipped_charge;		/* see objpool_skip_charge() */
+
+	bool init_pending;		/* the grow work is to make the magazine and the loan */
+};
+
+/* A node's array of free objects, between the magazines and the backend. */
+struct objpool_depot {
+	struct objpool_lock lock;
+	unsigned int count, capacity;
+	unsigned int idle;		/* the lowest @count since the last drain */
+	bool wanted;			/* the grow work is to make @objs */
+	void **objs;			/* NULL until a magazine has overflowed */
+};
+
+/* A stack of free objects, under the cache's lock. */
+struct objpool_reserve {
+	void **objs;
+	unsigned long count;
+	unsigned long copied;		/* the first so many are in the array that replaces this */
+};
+
+/* Frees by RCU. */
+struct objpool_rcu {
+	struct objpool_rcu_queue __percpu *queues;
+	unsigned long advanced;		/* when a batch last began to wait, in jiffies */
+	unsigned long flooded;		/* when the backlog was last too large, in jiffies */
+	unsigned long awaited;		/* the grace period that ends that flood */
+	struct rcu_work work;
+};
+
+/* What the reaper remembers of a cache. */
+struct objpool_reaper {
+	u64 calls;			/* that the cache had seen at the last round */
+	unsigned long slabs;		/* in use after the last flush of its magazines */
+	unsigned long active;		/* objects that were live before that flush */
+	bool visiting, idle, drains, closed;	/* in this round */
+};
+
+/* Memory that has left the cache, and is waiting for the client's code or for a grace period. */
+struct objpool_release {
+	struct objpool_cache *cache;
+
+	/* Under the cache's mutex */
+	struct objpool_discard discard;
+	unsigned long rcu_cookie;	/* of the newest */
+	struct task_struct *releaser;	/* has taken a batch from @discard, and is releasing it */
+	unsigned int batches;		/* released so far */
+
+	bool in_client;			/* @releaser waits for nothing of ours any more */
+	wait_queue_head_t batch_done;
+	u64 no_wait_until;		/* in jiffies; a wait for the client has been in vain */
+	struct work_struct work;	/* if there is such code */
+	unsigned long queued_at;	/* when @work was queued last, in jiffies */
+	struct kthread_delayed_work thread_work;
+};
+
+/* A change of the limit or the reserve. Those are in cache->args, and change under all locks. */
+struct objpool_resize {
+	struct mutex mutex;		/* taken first, and held while the cache grows */
+	bool has_happened;
+	struct objpool_reserve stash;	/* the reserve to be; filled under the cache's mutex */
+};
+
+struct objpool_workers {
+	struct delayed_work grow;
+	struct lock_class_key key;	/* of the works that run the client's code */
+	unsigned int chased;		/* runs of the handler in a row that left frees deferred */
+};
 
 enum objpool_state {
 	OBJPOOL_CACHE_LIVE,
@@ -39,72 +114,96 @@ enum objpool_state {
 	OBJPOOL_CACHE_DEAD,	/* destroy found live objects: the cache only counts late frees */
 };
 
+/*
+ * Each part names the file or the folder that writes it. With one node all of this must stay within
+ * 2 KiB, or kmalloc() would give every cache 4.
+ */
 struct objpool_cache {
 	/* Read by every call, and seldom written. */
-	struct objpool_front front;		/* gate.c, owner.c, zero.c, store/ */
-	struct objpool_gate gate;		/* gate.c */
-	struct objpool_layout layout;		/* layout.c */
-	struct objpool_cache_args args;		/* life.c; later limit.c and reserve.c */
-	struct objpool_heap *heap;		/* life.c: if this is one of a heap's */
-	struct objpool_account *account;	/* life.c: a heap's caches share one */
+	struct objpool_front front;		/* base/, backend/: what the inline path sees */
+	struct objpool_gate gate;		/* base/gate.c */
+	struct objpool_layout layout;		/* base/layout.c */
 	struct objpool_backend backend;		/* backend/ */
-	struct objpool_keys keys;		/* store.c */
-	struct objpool_mags mags;		/* magazine.c */
-	struct objpool_loans loans;		/* loan.c */
-	u8 *equipped;				/* equip.c: for each CPU */
+	struct objpool_keys keys;		/* backend/backend.c */
+	struct objpool_cpu __percpu *cpus;	/* cpu/magazine.c */
+	unsigned int mag_capacity;		/* cpu/magazine.c: of an open magazine */
+	unsigned int rcu_offset;		/* calls/double_free.c: of an object's rcu_head */
+	struct objpool_cache_args args;		/* front/cache.c; later limit/ and reserve/ */
+	struct objpool_heap *heap;		/* front/cache.c: if this is one of a heap's */
+	struct objpool_account *account;	/* front/cache.c: a heap's caches share one */
 	enum objpool_state state;		/* front/cache.c */
-	unsigned int rcu_offset;		/* double_free.c: of an object's rcu_head */
-	struct objpool_pending pending;		/* kick.c */
-	struct objpool_share share;		/* quota.c */
-	unsigned long margin;			/* limit.c: with less room, the limit is near */
+	struct objpool_pending pending;		/* base/pending.c */
+	struct objpool_member member;		/* limit/ */
 
 	/*
-	 * The quota's lock is "the cache's lock". It also protects the gates, the
-	 * reserve, and who has a loan. The classes of a heap with a limit share one.
+	 * The quota's lock is "the cache's lock". It also protects the gates, the reserve, the
+	 * loans and the waiters. The classes of a heap with a limit share the heap's quota.
 	 */
-	struct objpool_quota *quota;		/* quota.c */
+	struct objpool_quota *quota;		/* limit/limit.c */
 	struct objpool_quota own_quota ____cacheline_aligned_in_smp;
-	struct objpool_reserve reserve;		/* reserve.c */
-	struct objpool_deferred deferred;	/* defer.c */
-	struct objpool_waiters waiters;		/* wait.c */
+	struct objpool_reserve reserve;		/* reserve/reserve.c */
+	struct objpool_deferred deferred;	/* backend/defer.c */
+	struct list_head waiters;		/* calls/wait.c */
 
-	struct objpool_counts counts ____cacheline_aligned_in_smp;	/* count.h */
-	atomic_t trims_owed;			/* store.c: by frees with interrupts off */
+	atomic64_t failures;
+	atomic_long_t large, large_bytes;	/* front/heap.c: live objects that are in no slab */
+	atomic_t trims_owed;			/* backend/backend.c: by frees with IRQs off */
+	unsigned int client_returns;		/* backend/: from the dtor or the store's put */
 	struct objpool_store_state store;	/* backend/store/ */
-	unsigned int client_returns;		/* backend/: from the dtor or the put */
-	struct objpool_inject inject;		/* inject.c */
-	struct objpool_account own_account;	/* account.c */
-	struct objpool_log log;			/* report.c */
-	const void *owner;			/* life.c: an address in that module */
-	struct list_head registry;		/* registry.c */
+	struct objpool_inject inject;		/* base/inject.c */
+	struct objpool_account own_account;	/* base/account.c */
+	struct objpool_log log;			/* base/report.c */
+	const void *owner;			/* front/cache.c: an address in the client module */
+	struct list_head registry;		/* base/machine.c */
 
-	/* Held to drain or to trim the cache; never over a callback, or reclaim. */
+	/* Held to flush or to trim the cache; never over a callback, or reclaim. */
 	struct mutex mutex;
-	unsigned int walkers;			/* walk.c: free objects stay in place */
-	struct objpool_resize resize;		/* resize.c */
-	struct objpool_reaper reaper;		/* reaper.c */
-	struct objpool_workers workers;		/* workers.c */
-	struct objpool_release *release;		/* release.c */
-	struct objpool_rcu rcu;			/* rcu.c */
-	struct objpool_memcg_entry *memcg_entry;	/* memcg.c */
-	struct dentry *dir;			/* debugfs.c */
+	unsigned int walkers;			/* front/walk.c: free objects stay in place */
+	struct objpool_resize resize;		/* front/resize.c */
+	struct objpool_reaper reaper;		/* reclaim/reaper.c */
+	struct objpool_workers workers;		/* front/async.c */
+	struct objpool_release *release;	/* reclaim/release.c */
+	struct objpool_rcu rcu;			/* calls/free_rcu.c */
+	struct objpool_memcg_entry *memcg_entry;	/* reclaim/memcg.c */
+	struct dentry *dir;			/* front/debugfs.c */
 
 	struct {
-		struct objpool_depot depot;	/* depot.c */
-		unsigned long wanted;		/* store.c: for callers that cannot grow */
+		struct objpool_depot depot;	/* cpu/depot.c */
+		unsigned long wanted;		/* backend/backend.c */
 		union {
-			struct objpool_node slabs;	/* slab.c, empty.c */
-			struct objpool_pile pile;	/* pile.c, stock.c */
+			struct objpool_node slabs;	/* backend/slab/ */
+			struct objpool_pile pile;	/* backend/store/ */
 		};
 	} ____cacheline_aligned_in_smp nodes[];	/* OBJPOOL_NR_LISTS */
 };
 
-#define objpool_for_each_nid(nid) for (nid = 0; nid < nr_node_ids; nid++)
-#define objpool_for_each_list(nid) for (nid = 0; nid < OBJPOOL_NR_LISTS; nid++)
+#define OBJPOOL_HEAP_CLASSES	36
 
-static inline bool objpool_is_dead(const struct objpool_cache *cache)
+/*
+ * A class is made by its first allocation. Until then the map leads to @own, the
+ * cache that stands for the heap itself. That has no slabs and no magazines, but a
+ * name, a row, and the counts of large objects.
+ */
+struct objpool_heap {
+	struct objpool_heap_map map;
+	struct objpool_cache *own;
+	struct objpool_cache *classes[OBJPOOL_HEAP_CLASSES];
+	atomic_t refused[OBJPOOL_HEAP_CLASSES];	/* calls that could not make the class */
+	struct objpool_pending pending;
+	struct work_struct work;		/* makes those classes, and all their files */
+
+	struct objpool_quota bytes ____cacheline_aligned_in_smp;	/* if there is a limit */
+	struct xarray sizes;			/* in debug mode, of the large objects */
+};
+
+#define objpool_for_each_nid(nid)	for (nid = 0; nid < nr_node_ids; nid++)
+#define objpool_for_each_list(nid)	for (nid = 0; nid < OBJPOOL_NR_LISTS; nid++)
+
+/* All work on a whole cache holds its mutex. So this is the exit that runs what that work noted. */
+static inline void objpool_mutex_unlock(struct objpool_cache *cache)
 {
-	return READ_ONCE(cache->state) == OBJPOOL_CACHE_DEAD;
+	mutex_unlock(&cache->mutex);
+	objpool_run_pending(&cache->pending);
 }
 
 static inline bool objpool_is_live(const struct objpool_cache *cache)
@@ -112,59 +211,59 @@ static inline bool objpool_is_live(const struct objpool_cache *cache)
 	return READ_ONCE(cache->state) == OBJPOOL_CACHE_LIVE;
 }
 
-/* Whether its ctor, dtor or store has gone with a module, so that none may be called. */
+static inline bool objpool_is_dead(const struct objpool_cache *cache)
+{
+	return READ_ONCE(cache->state) == OBJPOOL_CACHE_DEAD;
+}
+
+/* Whether the cache's ctor, dtor or store has gone with a module, so that none may be called. */
 static inline bool objpool_is_orphan(const struct objpool_cache *cache)
 {
 	return READ_ONCE(cache->backend.orphan);
 }
 
-/* Whether it keeps the books of one. Once it does, it always will. */
-static inline bool objpool_quota_active(const struct objpool_cache *cache)
-{
-	return READ_ONCE(cache->quota->limit);
-}
-
-/*
- * Unless the cache has a limit, note that @n objects would have been charged to one, and
- * return true. Preemption is off, so a grace period after a first limit the notes are final.
- */
-static __always_inline bool objpool_skip_charge(struct objpool_cache *cache, long n)
-{
-	bool skips;
-
-	preempt_disable();
-	skips = !objpool_quota_active(cache);
-	if (skips)
-		objpool_note_skipped_charge(&cache->counts, n);
-	preempt_enable();
-	return skips;
-}
-
-/* Whether every object that it has was made for the reserve, so that none is ever to go. */
-static inline bool objpool_has_no_surplus(const struct objpool_cache *cache)
-{
-	return objpool_is_fixed(&cache->args) && !READ_ONCE(cache->resize.changes);
-}
-
-/* Whether the store is to see every call, so that no free object is kept but the reserve. */
+/* Whether the backend is to see every call, so that no free object is kept but the reserve. */
 static inline bool objpool_is_direct(const struct objpool_cache *cache)
 {
 	return objpool_slow(&cache->gate, OBJPOOL_SLOW_DIRECT);
 }
 
-/* Show that the client's dtor or put is getting on. Only one task at a time runs those. */
-static inline void objpool_note_client_return(struct objpool_cache *cache)
+/* Whether every object that the cache has was made for its reserve, so that none is ever to go. */
+static inline bool objpool_has_no_surplus(const struct objpool_cache *cache)
 {
-	WRITE_ONCE(cache->client_returns, cache->client_returns + 1);
+	return objpool_is_fixed(&cache->args) && !READ_ONCE(cache->resize.has_happened);
+}
+
+/* Without the cache's lock, this is a hint. */
+static inline bool objpool_has_waiters(const struct objpool_cache *cache)
+{
+	return !list_empty(&cache->waiters);
+}
+
+static inline void objpool_count_allocs(struct objpool_cache *cache, long n)
+{
+	local64_add(n, &get_cpu_ptr(cache->cpus)->allocs);
+	put_cpu_ptr(cache->cpus);
+}
+
+static inline void objpool_count_frees(struct objpool_cache *cache, long n)
+{
+	local64_add(n, &get_cpu_ptr(cache->cpus)->frees);
+	put_cpu_ptr(cache->cpus);
+}
+
+static inline void objpool_count_failures(struct objpool_cache *cache, long n)
+{
+	atomic64_add(n, &cache->failures);
 }
 
 /*
  * A free has been counted, and its object turns out to have no place in the cache. That is a
- * double free that got past the key, for instance because a write after free had erased it.
+ * double free that got past the key, for instance because a write after free had erased the key.
  */
 static inline void objpool_drop_freed(struct objpool_cache *cache, const void *obj)
 {
-	objpool_count_frees(&cache->counts, -1);
+	objpool_count_frees(cache, -1);
 	objpool_report_double_free(&cache->log, obj, 0);
 }
 
@@ -172,7 +271,5 @@ static inline void *objpool_object(const struct objpool_slab *slab, unsigned int
 {
 	return slab->base + slot * slab->cache->layout.stride;
 }
-
-#include "backend/backend.h"
 
 #endif /* OBJPOOL_CORE_CACHE_H */

@@ -10,7 +10,7 @@
 #include "objpool_dropin.h"
 #include "compat.h"
 #include "table.h"
-#include "core/cpu/magazine.h"
+#include "core/cpu/cpu.h"
 #include "core/dropin.h"
 
 #undef pr_fmt

@@ -59,7 +59,7 @@ static unsigned int equipped_cpus(struct objpool_cache *cache)
 	unsigned int bits = 0;
 
 	for (int cpu = 0; cpu < TEST_CPUS; cpu++)
-		bits |= virt_addr_valid(READ_ONCE(per_cpu_ptr(cache->mags.seats, cpu)->own)) << cpu;
+		bits |= virt_addr_valid(READ_ONCE(per_cpu_ptr(cache->cpus, cpu)->seat.own)) << cpu;
 	return bits;
 }
 

@@ -242,7 +242,7 @@ bool objpool_backend_fade_wanted(struct objpool_cache *cache, bool forget)
 		if (wanted <= least)
 			continue;
 		/* A task that waits in line still wants all that it asked for. */
-		if (forget || !objpool_has_waiters(&cache->waiters))
+		if (forget || !objpool_has_waiters(cache))
 			wanted = forget ? 0 : max(wanted / 2, least);
 		WRITE_ONCE(cache->nodes[nid].wanted, wanted);
 		more |= wanted > least;

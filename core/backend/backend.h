@@ -131,6 +131,12 @@ static inline unsigned long objpool_backend_wanted(const struct objpool_cache *c
 	return READ_ONCE(cache->nodes[objpool_list_of(cache, nid)].wanted);
 }
 
+/* Show that the client's dtor or put is getting on. Only one task at a time runs those. */
+static inline void objpool_note_client_return(struct objpool_cache *cache)
+{
+	WRITE_ONCE(cache->client_returns, cache->client_returns + 1);
+}
+
 static inline bool objpool_has_discards(const struct objpool_discard *discard)
 {
 	return discard->objects || !list_empty(&discard->slabs);

@@ -8,13 +8,6 @@
 
 #include "gate.h"
 
-#define CLOSES_ALLOC	(OBJPOOL_SLOW_ON_ALLOC | OBJPOOL_SLOW_NEAR | OBJPOOL_SLOW_KEYLESS)
-#define CLOSES_ZALLOC	(CLOSES_ALLOC | OBJPOOL_SLOW_NO_ZERO)
-#define CLOSES_CHECKED	(OBJPOOL_SLOW_ON_FREE | OBJPOOL_SLOW_NEAR | OBJPOOL_SLOW_SHORT | \
-			 OBJPOOL_SLOW_RMB)
-#define CLOSES_FREE	(CLOSES_CHECKED | OBJPOOL_SLOW_UNMARKED | OBJPOOL_SLOW_KEYLESS | \
-			 OBJPOOL_SLOW_RCU)
-
 struct objpool_mag __objpool_no_mag __ro_after_init = { .objs = { NULL } };
 EXPORT_SYMBOL_GPL(__objpool_no_mag);
 
@@ -39,10 +32,10 @@ static void set_gates(struct objpool_gate *gate)
 	 */
 	smp_mb();
 	WRITE_ONCE(gate->inner, seats);
-	WRITE_ONCE(gate->checked, gate->slow & CLOSES_CHECKED ? &closed : seats);
-	WRITE_ONCE(gate->outer->alloc, gate->slow & CLOSES_ALLOC ? &closed : seats);
-	WRITE_ONCE(gate->outer->zalloc, gate->slow & CLOSES_ZALLOC ? &closed : seats);
-	WRITE_ONCE(gate->outer->free, gate->slow & CLOSES_FREE ? &closed : seats);
+	WRITE_ONCE(gate->checked, gate->slow & OBJPOOL_CLOSES_CHECKED ? &closed : seats);
+	WRITE_ONCE(gate->outer->alloc, gate->slow & OBJPOOL_CLOSES_ALLOC ? &closed : seats);
+	WRITE_ONCE(gate->outer->zalloc, gate->slow & OBJPOOL_CLOSES_ZALLOC ? &closed : seats);
+	WRITE_ONCE(gate->outer->free, gate->slow & OBJPOOL_CLOSES_FREE ? &closed : seats);
 }
 
 void objpool_gate_init(struct objpool_gate *gate, struct objpool_gates *outer,

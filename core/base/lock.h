@@ -98,10 +98,13 @@ static __always_inline unsigned long objpool_lock(struct objpool_lock *lock)
 
 static __always_inline void objpool_unlock(struct objpool_lock *lock, unsigned long flags)
 {
-	/* With interrupts off, the unlock could not act on a wish to reschedule. */
+	/* Once it is unlocked, another CPU may free the lock. */
+	enum objpool_rank rank = lock->rank;
+
+	/* The unlock cannot reschedule with interrupts off, so we give it a second chance. */
 	preempt_disable();
 	raw_spin_unlock(&lock->raw);
-	objpool_forget_rank(lock->rank, flags);
+	objpool_forget_rank(rank, flags);
 	preempt_enable();
 }
 

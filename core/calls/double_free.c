@@ -10,7 +10,9 @@
  * The fast paths compare 16 bits of that word, and come here if those match.
  */
 
-#include "../cpu/magazine.h"
+#include "../cpu/cpu.h"
+#include "../limit/limit.h"
+#include "../reserve/reserve.h"
 #include "double_free.h"
 
 /* An object that cannot hold a key is known only while it lies where this CPU's last free went. */

@@ -5,7 +5,7 @@
 
 #include <linux/kmsan-checks.h>
 
-#include "../cache.h"
+#include "../backend/backend.h"
 #include "../backend/link.h"
 
 /*

@@ -8,14 +8,19 @@
  * no number of CPUs can outrun the freeing. A worker finishes what they leave.
  */
 
+#include <linux/delay.h>
 #include <linux/prefetch.h>
 #include <linux/sched/isolation.h>
 
+#include "../limit/limit.h"
+#include "../observe/observe.h"
+#include "calls.h"
 #include "double_free.h"
 
 #define STEP		32		/* each of so many calls frees */
 #define STEP_FREES	40		/* up to so many, which the caller will soon use again */
 #define FLOOD_BYTES	SZ_2M		/* on one CPU */
+#define NAP_US		50
 
 /*
  * After a grace period the objects are cold, and to follow the list would miss the cache for one
@@ -195,6 +200,9 @@ static bool free_all_ready(struct objpool_cache *cache, bool all)
 			 (all || READ_ONCE(queue->taken) - taken <= done + STEP + done / 2));
 		more |= !!queue_length(queue);
 	}
+	if (more && !all)
+		objpool_set_pending(&cache->pending, OBJPOOL_WORK_RCU);
+	objpool_run_pending(&cache->pending);
 	return more;
 }
 
@@ -203,9 +211,7 @@ static void finish_frees(struct work_struct *work)
 	struct objpool_cache *cache = container_of(work, struct objpool_cache, rcu.work.work);
 
 	objpool_clear_pending(&cache->pending, OBJPOOL_WORK_RCU);
-	if (free_all_ready(cache, false))
-		objpool_set_pending(&cache->pending, OBJPOOL_WORK_RCU);
-	objpool_run_pending(&cache->pending);
+	free_all_ready(cache, false);
 }
 
 /* Whether @obj, with its rcu_head at @offset, is a live object of the cache's. */
@@ -261,6 +267,20 @@ static noinline void stem_flood(struct objpool_cache *cache, struct objpool_rcu_
 	}
 }
 
+/*
+ * For an allocation that may sleep, and is about to grow the cache. In a flood, the objects that
+ * the next grace period returns are better than new pages. So wait for it, for two ticks at most.
+ */
+void objpool_rcu_throttle(struct objpool_cache *cache)
+{
+	unsigned long now = jiffies;
+
+	if (likely(now - READ_ONCE(cache->rcu.flooded) > 2))
+		return;
+	while (!poll_state_synchronize_rcu(READ_ONCE(cache->rcu.awaited)) && jiffies - now < 2)
+		usleep_range(NAP_US, 2 * NAP_US);
+}
+
 /* Free a few of the queue's objects if this call can. Return false if none is ready. */
 static bool take_turn(struct objpool_cache *cache, struct objpool_rcu_queue *queue)
 {
@@ -281,10 +301,8 @@ void __objpool_cache_free_rcu(struct objpool_cache *cache, void *obj, struct rcu
 	if (!may_retire(cache, obj, offset, _RET_IP_))
 		return;
 
-	if (unlikely(objpool_skips_retired(&cache->args))) {
-		objpool_quota_retire(cache);
-		objpool_run_pending(&cache->pending);
-	}
+	if (unlikely(objpool_skips_retired(&cache->args)))
+		objpool_limit_retire(cache);
 	retired->place = offset ^ (u32)objpool_retired_mask(retired, secret);
 	queue = get_cpu_ptr(cache->rcu.queues);
 	has_turn = count_added(queue) % STEP == 0;
@@ -292,12 +310,13 @@ void __objpool_cache_free_rcu(struct objpool_cache *cache, void *obj, struct rcu
 	if (unlikely(has_turn) && cpu_online(smp_processor_id()))
 		point_ahead(retired, secret);
 	put_cpu_ptr(cache->rcu.queues);
-	if (likely(!has_turn))
-		return;
 
-	if (!take_turn(cache, queue) && queue_length(queue) > FLOOD_BYTES / cache->layout.stride)
-		stem_flood(cache, queue);
-	objpool_set_pending(&cache->pending, OBJPOOL_WORK_RCU);
+	if (unlikely(has_turn)) {
+		if (!take_turn(cache, queue) &&
+		    queue_length(queue) > FLOOD_BYTES / cache->layout.stride)
+			stem_flood(cache, queue);
+		objpool_set_pending(&cache->pending, OBJPOOL_WORK_RCU);
+	}
 	objpool_run_pending(&cache->pending);
 }
 EXPORT_SYMBOL_GPL(__objpool_cache_free_rcu);

@@ -1,17 +1,17 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
- * Finding a request's objects: among those that the cache has, or in new slabs.
+ * Finding a request's objects: among the cache's free ones, or by growing the cache.
  *
- * A request that fails must not have made another fail. So it takes none of the
- * cache's free objects until there are enough to complete it. While it grows the
- * cache it holds only as many as it has added.
+ * A request that fails must not have made another fail. So it takes none of the cache's free
+ * objects until there are enough to complete it. While it grows the cache, it holds only as many
+ * as it has added.
  */
 
-#include <linux/delay.h>
+#include "../cpu/cpu.h"
+#include "calls.h"
+#include "request.h"
 
-#include "../cpu/magazine.h"
-
-#define NAP_US		50
+/* The most that one failed call makes the grow work take. */
 #define WANTED_BYTES	SZ_4M
 
 static size_t nr_missing(const struct objpool_request *req)
@@ -19,12 +19,12 @@ static size_t nr_missing(const struct objpool_request *req)
 	return req->n - req->got;
 }
 
-/* Under a limit, a magazine's objects are charged already. */
+/* Whether objects of node @nid may come to the request through this CPU's magazine. */
 static bool uses_magazine(struct objpool_cache *cache, const struct objpool_request *req, int nid)
 {
+	/* Under a limit, a magazine's objects are charged already, and a request's are not yet. */
 	return !objpool_quota_active(cache) && nid != OBJPOOL_PFMEMALLOC_LIST &&
-	       !objpool_is_direct(cache) &&
-	       (!req->placed || nid == objpool_mem_node());
+	       !objpool_is_direct(cache) && (!req->placed || nid == objpool_mem_node());
 }
 
 /* Add up to @n objects of node @nid to the request, and return how many. */
@@ -60,7 +60,7 @@ static size_t nr_local(struct objpool_cache *cache, const struct objpool_request
 static bool may_use_remote(struct objpool_cache *cache, const struct objpool_request *req, int nid)
 {
 	return nid != req->nid && cache->backend.has_nodes && !(req->gfp & __GFP_THISNODE) &&
-	       (nid != OBJPOOL_PFMEMALLOC_LIST || req->pfmemalloc);
+	       (nid != OBJPOOL_PFMEMALLOC_LIST || req->growth.pfmemalloc);
 }
 
 static size_t nr_anywhere(struct objpool_cache *cache, const struct objpool_request *req)
@@ -84,20 +84,25 @@ static void take_anywhere(struct objpool_cache *cache, struct objpool_request *r
 			n -= take_from_node(cache, req, nid, n);
 }
 
-/* Give back what the request has gathered, down to @keep objects. */
-void objpool_ungather(struct objpool_cache *cache, struct objpool_request *req, size_t keep)
+/* Give back what the request has gathered, down to @keep objects. The cache may be @locked. */
+void objpool_ungather(struct objpool_cache *cache, struct objpool_request *req, size_t keep,
+		      bool locked)
 {
 	while (req->got > keep) {
 		size_t n = min_t(size_t, req->got - keep, cache->layout.batch);
 		void **objs = req->objs + req->got - n;
 
 		req->got -= n;
-		/* An intruder has the lock, or found no limit and has not been preempted since. */
+		/*
+		 * What is left over is from a caller that may not spin, and must be deferred. A
+		 * deferred object is charged. Without the lock, such a caller gathers only after
+		 * it has found the quota inactive, and it cannot have been preempted since.
+		 */
 		for (n -= objpool_backend_put(cache, n, objs); n; n--) {
-			if (req->locked)
-				objpool_quota_charge(cache, 1);
+			if (locked)
+				objpool_charge(cache, 1);
 			else
-				objpool_note_skipped_charge(&cache->counts, 1);
+				objpool_note_skipped_charge(cache, 1);
 			objpool_backend_defer(cache, objs[n - 1]);
 		}
 	}
@@ -108,7 +113,11 @@ static bool take_rest(struct objpool_cache *cache, struct objpool_request *req, 
 {
 	size_t had = req->got, n = nr_missing(req);
 
-	if (n > 1 && n > (any ? nr_anywhere(cache, req) : nr_local(cache, req)))
+	/*
+	 * The counts are read without a lock, so an empty node costs none. If they are wrong we
+	 * grow the cache needlessly. We do not fail, since objpool_gather_locked() looks again.
+	 */
+	if (n > (any ? nr_anywhere(cache, req) : nr_local(cache, req)))
 		return false;
 	if (any)
 		take_anywhere(cache, req, n);
@@ -116,32 +125,8 @@ static bool take_rest(struct objpool_cache *cache, struct objpool_request *req, 
 		take_from_node(cache, req, req->nid, n);
 	if (likely(!nr_missing(req)))
 		return true;
-	objpool_ungather(cache, req, had);
+	objpool_ungather(cache, req, had, false);
 	return false;
-}
-
-static bool grow_and_take(struct objpool_cache *cache, struct objpool_request *req, int nid,
-			  bool local)
-{
-	struct objpool_growth growth = {
-		.gfp = local ? objpool_gfp_opportunistic(req->page_gfp) : req->page_gfp,
-		.ctor_gfp = req->ctor_gfp, .nid = nid, .local = local,
-		.pfmemalloc = req->pfmemalloc, .uncacheable = req->uncacheable,
-	};
-	void *objs[OBJPOOL_GROW_BATCH];
-	size_t got, n, left;
-
-	if (!req->may_grow || req->reserve_first)
-		return false;
-	got = objpool_backend_grow(cache, &growth, nr_missing(req), objs);
-	n = min(got, nr_missing(req));
-	left = got - n;
-	memcpy(req->objs + req->got, objs + left, n * sizeof(*objs));
-	req->got += n;
-	if (left && !(uses_magazine(cache, req, growth.nid) &&
-		      objpool_mag_load(cache, growth.nid, left, objs)))
-		objpool_backend_put(cache, left, objs);
-	return got;
 }
 
 static bool follows_policy(const struct objpool_request *req)
@@ -153,39 +138,34 @@ static bool follows_policy(const struct objpool_request *req)
 #endif
 }
 
-/* Local memory that is there for the taking is better than a remote object. */
-static bool grow_local(struct objpool_cache *cache, struct objpool_request *req)
+/* Grow the cache once, and add new objects to the request. A @local growth does not try hard. */
+static noinline bool grow(struct objpool_cache *cache, struct objpool_request *req, bool local)
 {
-	return nr_online_nodes > 1 && !follows_policy(req) && cache->backend.has_nodes &&
-	       grow_and_take(cache, req, req->nid, true);
+	struct objpool_growth growth = req->growth;
+	void *objs[OBJPOOL_GROW_BATCH];
+	size_t got, n, left;
+
+	if (!growth.gfp)
+		return false;
+	growth.nid = follows_policy(req) ? NUMA_NO_NODE : req->nid;
+	growth.local = local;
+	if (local)
+		growth.gfp = objpool_gfp_opportunistic(growth.gfp);
+
+	got = objpool_backend_grow(cache, &growth, nr_missing(req), objs);
+	n = min(got, nr_missing(req));
+	left = got - n;
+	memcpy(req->objs + req->got, objs + left, n * sizeof(*objs));
+	req->got += n;
+
+	/* The backend may have made a whole batch. The magazine is likely empty, and wants it. */
+	if (left && !(uses_magazine(cache, req, growth.nid) &&
+		      objpool_mag_load(cache, growth.nid, left, objs)))
+		objpool_backend_put(cache, left, objs);
+	return got;
 }
 
-/* Objects that RCU is about to return are better than new pages, for a caller that can wait. */
-static void yield_to_rcu(struct objpool_cache *cache, const struct objpool_request *req)
-{
-	unsigned long now = jiffies;
-
-	if (likely(now - READ_ONCE(cache->rcu.flooded) > 2) || !req->may_grow ||
-	    !gfpflags_allow_blocking(req->page_gfp) || req->pfmemalloc)
-		return;
-	while (!poll_state_synchronize_rcu(READ_ONCE(cache->rcu.awaited)) && jiffies - now < 2)
-		usleep_range(NAP_US, 2 * NAP_US);
-}
-
-static int node_to_grow(const struct objpool_request *req)
-{
-	return follows_policy(req) ? NUMA_NO_NODE : req->nid;
-}
-
-static noinline bool gather_direct(struct objpool_cache *cache, struct objpool_request *req)
-{
-	while (nr_missing(req))
-		if (!grow_and_take(cache, req, node_to_grow(req), false))
-			return false;
-	return true;
-}
-
-/* The caller may never come back, so one call must not make the worker take much memory. */
+/* Have the grow work get what this request could not, for the caller's next try. */
 static void want_for_next_try(struct objpool_cache *cache, const struct objpool_request *req)
 {
 	size_t most = DIV_ROUND_UP(WANTED_BYTES, cache->layout.stride);
@@ -196,15 +176,29 @@ static void want_for_next_try(struct objpool_cache *cache, const struct objpool_
 /* Return whether the request has all its objects. If not, it may have some. No lock is held. */
 bool objpool_gather(struct objpool_cache *cache, struct objpool_request *req)
 {
-	if (unlikely(req->uncacheable || (objpool_is_direct(cache) && req->may_grow)))
-		return gather_direct(cache, req);
+	bool may_grow = req->context >= OBJPOOL_MAY_GROW;
+
+	/* No free object will do, so each is made for this request. */
+	if (unlikely(req->growth.uncacheable || (objpool_is_direct(cache) && may_grow))) {
+		while (nr_missing(req))
+			if (!grow(cache, req, false))
+				return false;
+		return true;
+	}
 
 	while (nr_missing(req) && !take_rest(cache, req, false)) {
-		if (!req->may_grow)
+		if (!may_grow)
 			want_for_next_try(cache, req);
-		yield_to_rcu(cache, req);
-		if (!grow_local(cache, req) && !take_rest(cache, req, true) &&
-		    !grow_and_take(cache, req, node_to_grow(req), false)) {
+		else if (gfpflags_allow_blocking(req->growth.gfp) && !req->growth.pfmemalloc)
+			objpool_rcu_throttle(cache);
+
+		/*
+		 * In order of preference: local memory that is there for the taking, free objects
+		 * of other nodes, and whatever memory the caller's mask can get.
+		 */
+		if (!(nr_online_nodes > 1 && cache->backend.has_nodes && !follows_policy(req) &&
+		      grow(cache, req, true)) &&
+		    !take_rest(cache, req, true) && !grow(cache, req, false)) {
 			/* A full cgroup has no kswapd, so the grow work must reclaim there. */
 			if (cache->account->objcg && !objpool_may_sleep(req))
 				want_for_next_try(cache, req);
@@ -217,28 +211,30 @@ bool objpool_gather(struct objpool_cache *cache, struct objpool_request *req)
 }
 
 /*
- * Gather without growing. Return 0 once the reserve can make up the rest, and
- * -ENOMEM, with nothing taken, if it never could. -EBUSY is for a magazine's worth
- * with more to come. An intruder could not take the lock again, so it goes on.
+ * With the cache's lock: gather, without growing, until the reserve can make up the rest. With
+ * OBJPOOL_NO_MEMORY it never could, and nothing has been taken.
  */
-int objpool_gather_locked(struct objpool_cache *cache, struct objpool_request *req)
+enum objpool_result objpool_gather_locked(struct objpool_cache *cache, struct objpool_request *req)
 {
-	size_t had = req->got;
-	size_t n = objpool_is_fixed(&cache->args) || req->uncacheable ? 0 : nr_missing(req);
-	size_t most = !req->allow_spin ? SIZE_MAX : cache->layout.batch;
+	/* A caller that may only try the lock could not take it again, so it does not pause. */
+	size_t most = req->context >= OBJPOOL_MAY_SPIN ? cache->layout.batch : SIZE_MAX;
+	size_t had = req->got, n = nr_missing(req);
 
 	objpool_assert_held(&cache->quota->lock);
-	if (n > 1)
+	/* Only the reserve can serve these. For one object we do not trust the racy counts. */
+	if (objpool_is_fixed(&cache->args) || req->growth.uncacheable)
+		n = 0;
+	else if (n > 1)
 		n = min(n, nr_anywhere(cache, req));
 	if (nr_missing(req) > n + cache->reserve.count)
-		return -ENOMEM;
+		return OBJPOOL_NO_MEMORY;
 	if (n)
 		take_anywhere(cache, req, min(n, most));
 
 	if (nr_missing(req) <= cache->reserve.count)
-		return 0;
+		return OBJPOOL_OK;
 	if (req->got - had == most)
-		return -EBUSY;
-	objpool_ungather(cache, req, had);
-	return -ENOMEM;
+		return OBJPOOL_PAUSED;
+	objpool_ungather(cache, req, had, true);
+	return OBJPOOL_NO_MEMORY;
 }

@@ -1,7 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0
 /* Relocation: an allocation that the store places, and that is made only if it does good. */
 
-#include "../cache.h"
+#include "../observe/observe.h"
+#include "request.h"
 
 static bool may_move(struct objpool_cache *cache, void *obj, unsigned long ip)
 {
@@ -35,17 +36,17 @@ static noinline void *alloc_in_place_of(struct objpool_cache *cache, void *obj, 
 	if (!objpool_allow_spin())
 		return NULL;
 	flags = objpool_lock(&cache->quota->lock);
-	if (!objpool_limit_admit_fully(cache, 1, &flags) && !objpool_has_waiters(&cache->waiters))
+	if (objpool_limit_admit_fully(cache, 1, &flags) == OBJPOOL_OK && !objpool_has_waiters(cache))
 		new = cache->backend.ops->relocate(cache, obj);
 	if (new)
-		objpool_quota_charge(cache, 1);
+		objpool_charge(cache, 1);
 	objpool_unlock(&cache->quota->lock, flags);
 
 	if (new) {
-		objpool_count_allocs(&cache->counts, 1);
+		objpool_count_allocs(cache, 1);
 		objpool_hand_over(cache, &req);
 	}
-	objpool_limit_run_pending(cache);
+	objpool_alloc_exit(cache);
 	return new;
 }
 

@@ -1,9 +1,12 @@
 // SPDX-License-Identifier: GPL-2.0
 /* The calls on a shared cache that a magazine cannot serve. dropin.h says what that is. */
 
+#include "../cpu/cpu.h"
 #include "../dropin.h"
+#include "../observe/observe.h"
+#include "calls.h"
 #include "double_free.h"
-#include "equip.h"
+#include "request.h"
 
 static bool is_made_to_fail(struct objpool_cache *cache, gfp_t gfp)
 {
@@ -19,37 +22,29 @@ static bool suits(struct objpool_cache *cache, gfp_t gfp, int node)
 	       (node == NUMA_NO_NODE || node == objpool_mem_node()) && objpool_allow_spin();
 }
 
-static noinline bool gather_mildly(struct objpool_cache *cache, gfp_t gfp, int node, size_t n,
-				   void **objs, unsigned long ip)
+/* Get objects from the cache, or such as slab gives without reclaim. */
+static noinline bool gather_opportunistic(struct objpool_cache *cache, gfp_t gfp, int node,
+					  size_t n, void **objs, unsigned long ip)
 {
 	struct objpool_request req = {
 		.objs = objs, .n = n, .size = cache->layout.size, .gfp = gfp, .ip = ip,
 		.nid = objpool_mem_node(), .placed = node != NUMA_NO_NODE,
-		.allow_spin = true, .may_grow = true, .page_gfp = objpool_gfp_opportunistic(gfp),
-		.pfmemalloc = objpool_pfmemalloc_allowed(gfp),
+		.context = gfpflags_allow_blocking(gfp) ? OBJPOOL_MAY_SLEEP : OBJPOOL_MAY_GROW,
+		.growth.gfp = objpool_gfp_opportunistic(gfp),
+		.growth.pfmemalloc = objpool_pfmemalloc_allowed(gfp),
 	};
 	bool done;
 
-	objpool_equip(cache);
+	objpool_mag_init(cache);
 	done = objpool_gather(cache, &req);
 	if (likely(done)) {
-		objpool_count_allocs(&cache->counts, n);
+		objpool_count_allocs(cache, n);
 		objpool_hand_over(cache, &req);
 	} else {
-		objpool_ungather(cache, &req, 0);
+		objpool_ungather(cache, &req, 0, false);
 	}
-	objpool_run_pending(&cache->pending);
+	objpool_alloc_exit(cache);
 	return done;
-}
-
-/* The short way, if only an empty magazine stood in the way of one object. */
-static bool refill_for_one(struct objpool_cache *cache, gfp_t gfp, void **obj)
-{
-	if (objpool_slow(&cache->gate, OBJPOOL_SLOW_GENERAL) ||
-	    !objpool_depot_nr_free(cache, objpool_mem_node()))
-		return false;
-	*obj = objpool_refill_and_pop(cache);
-	return *obj && __objpool_hand_out(&cache->front, gfp, *obj);
 }
 
 /**
@@ -71,14 +66,14 @@ int objpool_shared_alloc(struct objpool_cache *cache, gfp_t gfp, int node, size_
 		goto fail;
 	if (suits(cache, gfp, node)) {
 		__objpool_might_alloc(gfp);
-		if ((n == 1 && node == NUMA_NO_NODE && refill_for_one(cache, gfp, objs)) ||
-		    gather_mildly(cache, gfp, node, n, objs, ip))
+		*objs = n == 1 && node == NUMA_NO_NODE ? objpool_alloc_cached(cache, gfp) : NULL;
+		if (*objs || gather_opportunistic(cache, gfp, node, n, objs, ip))
 			return 0;
 	}
 	if (likely(!READ_ONCE(cache->inject.grow)) || (gfp & __GFP_NOFAIL))
 		return -EAGAIN;
 fail:
-	objpool_count_failures(&cache->counts, 1);
+	objpool_count_failures(cache, 1);
 	return -ENOMEM;
 }
 EXPORT_SYMBOL_GPL(objpool_shared_alloc);
@@ -96,8 +91,8 @@ void objpool_shared_note_allocs(struct objpool_cache *cache, size_t n, void *con
 				unsigned long ip)
 {
 	if (unlikely(!n))
-		objpool_count_failures(&cache->counts, 1);
-	objpool_count_allocs(&cache->counts, n);
+		objpool_count_failures(cache, 1);
+	objpool_count_allocs(cache, n);
 	for (size_t i = 0; objpool_slow(&cache->gate, OBJPOOL_SLOW_TRACE) && i < n; i++)
 		objpool_hook_alloc(cache, objs[i], cache->layout.size, 0, ip);
 }
@@ -131,7 +126,7 @@ bool objpool_shared_pass_free(struct objpool_cache *cache, void *obj, unsigned l
 {
 	if (refuses(cache, obj, ip))
 		return false;
-	objpool_count_frees(&cache->counts, 1);
+	objpool_count_frees(cache, 1);
 	if (objpool_slow(&cache->gate, OBJPOOL_SLOW_TRACE))
 		objpool_trace_free(cache, obj, ip);
 	return true;
@@ -157,6 +152,7 @@ bool objpool_shared_free(struct objpool_cache *cache, void *obj, unsigned long i
 		return !objpool_shared_pass_free(cache, obj, ip);
 	if (!refuses(cache, obj, ip))
 		objpool_free_checked(cache, obj, nid, ip);
+	objpool_run_pending(&cache->pending);
 	return true;
 }
 EXPORT_SYMBOL_GPL(objpool_shared_free);

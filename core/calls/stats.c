@@ -1,7 +1,9 @@
 // SPDX-License-Identifier: GPL-2.0
 /* A cache's figures. They are read without locks, so calls under way blur them. */
 
-#include "../cache.h"
+#include "../backend/backend.h"
+#include "../cpu/cpu.h"
+#include "../limit/limit.h"
 
 /* Objects come and go behind a shared cache's back. So it has what it holds, and what is live. */
 static void add_shared(struct objpool_cache *cache, const struct objpool_cpu_figures *calls,
@@ -30,7 +32,7 @@ void objpool_cache_get_stats(struct objpool_cache *cache, struct objpool_stats *
 	int cpu;
 
 	for_each_possible_cpu(cpu) {
-		struct objpool_cpu_counts *counts = per_cpu_ptr(cache->counts.cpus, cpu);
+		struct objpool_cpu *counts = per_cpu_ptr(cache->cpus, cpu);
 
 		calls.allocs += local64_read(&counts->allocs);
 		calls.frees += local64_read(&counts->frees);
@@ -40,8 +42,8 @@ void objpool_cache_get_stats(struct objpool_cache *cache, struct objpool_stats *
 	usage = objpool_backend_usage(cache, NUMA_NO_NODE);
 	if (READ_ONCE(cache->backend.shared))
 		add_shared(cache, &calls, &usage);
-	usage.total += max(atomic_long_read(&cache->counts.large), 0L);
-	usage.pages += max(atomic_long_read(&cache->counts.large_bytes), 0L) / PAGE_SIZE;
+	usage.total += max(atomic_long_read(&cache->large), 0L);
+	usage.pages += max(atomic_long_read(&cache->large_bytes), 0L) / PAGE_SIZE;
 
 	*stats = (struct objpool_stats) {
 		.total = usage.total,
@@ -49,7 +51,7 @@ void objpool_cache_get_stats(struct objpool_cache *cache, struct objpool_stats *
 		.pages = usage.pages,
 		.allocs = calls.allocs,
 		.frees = calls.frees,
-		.failures = atomic64_read(&cache->counts.failures),
+		.failures = atomic64_read(&cache->failures),
 		.errors = atomic64_read(&cache->log.errors),
 	};
 	if (stats->allocs > stats->frees)

@@ -1,13 +1,15 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
- * A node's depot: an array of free objects in front of the store.
+ * A node's depot: an array of free objects in front of the backend.
  *
- * It takes a magazine's overflow, and hands it to the next refill on any of the
- * node's CPUs, without looking up a slab or touching an object. A worker makes
- * it at the first refill after an overflow, and it goes when the cache falls idle.
+ * It takes a magazine's overflow, and hands it to the next refill on any of the node's CPUs,
+ * without looking up a slab or touching an object. Few caches need one. So the grow work makes it
+ * at the first refill after an overflow, and it goes when the cache falls idle.
  */
 
-#include "../cache.h"
+#include "../backend/backend.h"
+#include "../observe/observe.h"
+#include "cpu.h"
 
 #define DEPOT_MAX	2048
 #define DEPOT_BYTES	SZ_4M
@@ -49,7 +51,7 @@ static size_t depot_pop(struct objpool_cache *cache, struct objpool_depot *depot
 	return n;
 }
 
-/* Take up to @n objects, at most a magazine's worth, from node @nid's depot and then its store. */
+/* Take up to @n objects, at most a magazine's worth, of node @nid: the depot's first. */
 size_t objpool_depot_take(struct objpool_cache *cache, int nid, size_t n, void **objs)
 {
 	struct objpool_depot *depot = &cache->nodes[nid].depot;
@@ -75,9 +77,9 @@ bool objpool_depot_push(struct objpool_cache *cache, int nid, size_t n, void *co
 	unsigned long flags;
 	bool fits;
 
-	/* Objects that go round through the depot would keep a sparse store so. */
-	if (READ_ONCE(depot->count) + n > depot->capacity || cache->backend.ops->is_sparse(cache, nid) ||
-	    !objpool_lock_or_try(&depot->lock, flags))
+	/* Sparse slabs fill up or empty only if their objects reach them, so we stand aside. */
+	if (READ_ONCE(depot->count) + n > depot->capacity ||
+	    cache->backend.ops->is_sparse(cache, nid) || !objpool_lock_or_try(&depot->lock, flags))
 		return false;
 
 	fits = depot->objs && depot->count + n <= depot->capacity;
@@ -92,9 +94,8 @@ bool objpool_depot_push(struct objpool_cache *cache, int nid, size_t n, void *co
 }
 
 /*
- * Take back at most a magazine's worth: to the depot of @nid, or with NUMA_NO_NODE
- * straight to the store. Return how many, from the last down, which
- * only for an intruder is fewer than @n.
+ * As objpool_backend_put(), but to the depot of @nid if that takes them all. @nid is the node of
+ * all the objects, or NUMA_NO_NODE if that is not known.
  */
 size_t objpool_depot_put(struct objpool_cache *cache, int nid, size_t n, void *const *objs)
 {
@@ -129,9 +130,9 @@ void objpool_depot_create(struct objpool_cache *cache, int nid)
 }
 
 /*
- * Send up to @n objects on to the store, and return how many went. The count falls
- * only once the store has them. So whoever looks in the depot and then in the
- * store cannot miss them, and be refused for it.
+ * Send up to @n objects on to the backend, and return how many went. The count falls only once the
+ * backend has them. So an allocation that looks in the depot and then in the backend cannot miss
+ * them, and fail for that.
  */
 static size_t drain_some(struct objpool_cache *cache, struct objpool_depot *depot, size_t n)
 {
@@ -157,8 +158,8 @@ void objpool_depot_drain_if_sparse(struct objpool_cache *cache, int nid)
 }
 
 /*
- * Put the depots' objects back in the store: @all, or as many as nobody has needed
- * since the last call. With @all, also free the depots that stay empty.
+ * Put the depots' objects back in the backend: @all, or as many as nobody has needed since the last
+ * call. With @all, also free the depots that stay empty.
  */
 void objpool_depots_drain(struct objpool_cache *cache, bool all)
 {

@@ -1,72 +1,99 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
- * Magazines: filling and emptying them. objpool.h has their fast path.
+ * Magazines: making, filling and emptying them. objpool.h has their fast path.
  *
- * A new or drained magazine is shut: it has no capacity, so the first call to use
- * it comes here and asks for the reaper, which will drain it again.
+ * A new or flushed magazine is shut: it has no capacity. So the first call to use it comes here,
+ * opens it, and asks for the reaper, which will flush it again once the cache is idle.
  *
- * A magazine counts its frees and not its allocations. Those are whatever went
- * in, by a free or by a refill, and is no longer there.
+ * A magazine counts its frees but not its allocations, which saves the fast path an instruction.
+ * The allocations are whatever went in, by a free or by a refill, and is no longer there.
  */
 
-#include "magazine.h"
+#include "../backend/backend.h"
+#include "../observe/observe.h"
+#include "../quota.h"
+#include "cpu.h"
 
-struct objpool_mag objpool_mag_to_come __ro_after_init = { .objs = { NULL } };
+struct objpool_mag objpool_mag_placeholder __ro_after_init = { .objs = { NULL } };
 
-/* Make the seats. A CPU gets its magazine when it first uses the cache. */
-int objpool_mags_create(struct objpool_cache *cache, unsigned int capacity, gfp_t gfp)
+/* This also opens the gates. A cache whose @mag_capacity is 0 uses no magazines. */
+int objpool_cpus_create(struct objpool_cache *cache, unsigned int mag_capacity, gfp_t gfp)
 {
-	const struct objpool_seat seat = { &objpool_mag_to_come, &objpool_mag_to_come };
+	const struct objpool_seat seat = { &objpool_mag_placeholder, &objpool_mag_placeholder };
 	int cpu;
 
-	cache->mags.capacity = capacity;
-	cache->mags.seats = alloc_percpu_gfp(struct objpool_seat, gfp);
-	if (!cache->mags.seats)
+	cache->mag_capacity = mag_capacity;
+	cache->cpus = alloc_percpu_gfp(struct objpool_cpu, gfp);
+	if (!cache->cpus)
 		return -ENOMEM;
 	for_each_possible_cpu(cpu)
-		per_cpu(*cache->mags.seats, cpu) = seat;
+		per_cpu_ptr(cache->cpus, cpu)->seat = seat;
 
-	objpool_gate_init(&cache->gate, &cache->front.gates, cache->mags.seats,
+	objpool_gate_init(&cache->gate, &cache->front.gates, &cache->cpus->seat,
 			  &cache->quota->lock);
 	return 0;
 }
 
-/* Also after a failure of objpool_mags_create(), or without it. */
-void objpool_mags_destroy(struct objpool_cache *cache)
+/* Also after a failure of objpool_cpus_create(), or without it. */
+void objpool_cpus_destroy(struct objpool_cache *cache)
 {
 	int cpu;
 
-	if (!cache->mags.seats)
+	if (!cache->cpus)
 		return;
 	for_each_possible_cpu(cpu)
-		if (objpool_mag_of(cache, cpu) != &objpool_mag_to_come)
+		if (objpool_mag_of(cache, cpu) != &objpool_mag_placeholder)
 			kfree(objpool_mag_of(cache, cpu));
-	free_percpu(cache->mags.seats);
+	free_percpu(cache->cpus);
 }
 
-/* They are all shut, and none is in use. Each was made for the most that this can be. */
-void objpool_mags_resize(struct objpool_cache *cache, unsigned int capacity)
+/*
+ * This CPU lacks its magazine or its loan. Have @create make that, or if we cannot allocate here,
+ * leave it to the grow work. Meanwhile the CPU's calls do without.
+ */
+void objpool_cpu_init(struct objpool_cache *cache,
+		      bool (*create)(struct objpool_cache *cache, int cpu, gfp_t gfp))
 {
-	WRITE_ONCE(cache->mags.capacity, capacity);
+	int cpu = raw_smp_processor_id();
+	bool *init_pending = &per_cpu_ptr(cache->cpus, cpu)->init_pending;
+	bool done = false;
+
+	if (READ_ONCE(*init_pending))
+		return;
+	if (objpool_mm_begin(false) == OBJPOOL_MM_HERE) {
+		done = create(cache, cpu, GFP_NOWAIT | __GFP_NOMEMALLOC | __GFP_NOWARN);
+		objpool_mm_end();
+	}
+	if (!done) {
+		WRITE_ONCE(*init_pending, true);
+		objpool_set_pending_mb(&cache->pending, OBJPOOL_WORK_CPU_INIT);
+	}
 }
 
 /* See that @cpu has a magazine, if the cache uses them. Return false if there is no memory. */
 bool objpool_mag_create(struct objpool_cache *cache, int cpu, gfp_t gfp)
 {
-	struct objpool_seat *seat = per_cpu_ptr(cache->mags.seats, cpu);
-	struct objpool_mag *mag;
+	struct objpool_mag **own = &per_cpu_ptr(cache->cpus, cpu)->seat.own, *mag;
 
-	if (!READ_ONCE(cache->mags.capacity) || objpool_mag_of(cache, cpu) != &objpool_mag_to_come)
+	if (!READ_ONCE(cache->mag_capacity) || READ_ONCE(*own) != &objpool_mag_placeholder)
 		return true;
+	/* A change of the limit may raise the capacity, but never above a batch. */
 	mag = kzalloc_node(ALIGN(struct_size(mag, objs, cache->layout.batch + 1),
 				 cache_line_size()), gfp, objpool_cpu_mem_node(cpu));
 	if (!mag)
 		return false;
 	objpool_hook_array(cache, mag);
 	objpool_mag_shut(mag);
-	if (cmpxchg(&seat->own, &objpool_mag_to_come, mag) != &objpool_mag_to_come)
+	/* Pairs with the address dependency of whoever reads the pointer: cpu-init.litmus. */
+	if (cmpxchg_release(own, &objpool_mag_placeholder, mag) != &objpool_mag_placeholder)
 		kfree(mag);
 	return true;
+}
+
+/* The magazines are all shut, and none is in use. */
+void objpool_mags_resize(struct objpool_cache *cache, unsigned int capacity)
+{
+	WRITE_ONCE(cache->mag_capacity, capacity);
 }
 
 /* Objects come, or with a negative @n go, that no caller has freed or allocated. */
@@ -76,8 +103,8 @@ static void change_level(struct objpool_mag *mag, long n)
 	le64_add_cpu(&mag->state, n);
 }
 
-/* Ready this CPU's empty magazine for objects of its node. */
-static void start_afresh(struct objpool_cache *cache, struct objpool_mag *mag)
+/* Ready this CPU's empty magazine for objects of the CPU's node, and open it if it is shut. */
+static void reopen(struct objpool_cache *cache, struct objpool_mag *mag)
 {
 	bool was_open = mag->capacity;
 	int nid = objpool_mem_node();
@@ -85,11 +112,9 @@ static void start_afresh(struct objpool_cache *cache, struct objpool_mag *mag)
 	mag->mark = objpool_mark(cache, nid);
 	mag->slab_stamp = objpool_slub_stamp_for(nid);
 	mag->nr_remote = 0;
-	WRITE_ONCE(mag->capacity, cache->mags.capacity);
-	if (likely(was_open))
-		return;
-
-	objpool_set_pending_mb(&cache->pending, OBJPOOL_WORK_REAP);
+	WRITE_ONCE(mag->capacity, cache->mag_capacity);
+	if (unlikely(!was_open))
+		objpool_set_pending_mb(&cache->pending, OBJPOOL_WORK_REAP);
 }
 
 static void note_filled(struct objpool_cache *cache, struct objpool_mag *mag, int nid, size_t n)
@@ -106,71 +131,47 @@ size_t objpool_mag_refill(struct objpool_cache *cache, struct objpool_mag *mag, 
 	u8 batch = mag->batch;
 	size_t n;
 
-	start_afresh(cache, mag);
-	n = min_t(size_t, most, objpool_next_batch(&batch, cache->mags.capacity));
+	reopen(cache, mag);
+	n = min_t(size_t, most, objpool_next_batch(&batch, cache->mag_capacity));
 	n = objpool_depot_take(cache, nid, n, objpool_mag_objs(mag));
+	/* A refill that finds nothing says nothing of the demand. */
 	if (n)
 		mag->batch = batch;
 	note_filled(cache, mag, nid, n);
 	return n;
 }
 
-/* For a call that keeps no books. The cache may have got a limit since its caller looked. */
-static __always_inline struct objpool_mag *enter_unlimited(struct objpool_cache *cache)
-{
-	struct objpool_mag *mag = objpool_mag_enter(cache);
-
-	if (likely(!mag || !objpool_quota_active(cache)))
-		return mag;
-	objpool_mag_leave(cache, mag);
-	return NULL;
-}
-
-/* Put @n objects of node @nid in this CPU's magazine, if that is empty and takes them all. */
-bool objpool_mag_load(struct objpool_cache *cache, int nid, size_t n, void *const *objs)
-{
-	struct objpool_mag *mag = enter_unlimited(cache);
-	bool fits;
-
-	if (unlikely(!mag))
-		return false;
-	fits = !mag->level && n <= cache->mags.capacity;
-	if (likely(fits)) {
-		start_afresh(cache, mag);
-		memcpy(objpool_mag_objs(mag), objs, n * sizeof(*objs));
-		note_filled(cache, mag, nid, n);
-	}
-	objpool_mag_leave(cache, mag);
-	return fits;
-}
-
-/*
- * Open this CPU's magazine, or make room in it. Return how many objects left.
- *
- * The depot takes a whole magazine for the price of a copy. The store costs more
- * for each object, so it gets the newest few. Strays must all go home in the end, so
- * with any of those the capacity is cut to what is left and one more. The frees that
- * follow then come back here, until the magazine is empty.
- */
+/* Open this CPU's magazine if it is shut, or else make room in it. Return how many objects left. */
 size_t objpool_mag_make_room(struct objpool_cache *cache, struct objpool_mag *mag)
 {
-	unsigned int capacity = cache->mags.capacity;
 	int nid = objpool_mark_nid(cache, mag->mark);
 	void **objs = objpool_mag_objs(mag);
 	size_t n = mag->level;
 
 	if (n) {
-		if (n < capacity || mag->nr_remote || !objpool_depot_push(cache, nid, n, objs)) {
+		/*
+		 * The depot takes a whole magazine for the price of a copy, if all its objects are
+		 * local. The backend costs more for each object, so it gets only the newest few.
+		 */
+		if (n < cache->mag_capacity || mag->nr_remote ||
+		    !objpool_depot_push(cache, nid, n, objs)) {
 			objpool_depot_drain_if_sparse(cache, nid);
 			n = objpool_backend_put_some(cache, n, objs);
 		}
 		change_level(mag, -n);
-		objpool_halve_batch(&mag->batch, capacity);
+		objpool_halve_batch(&mag->batch, cache->mag_capacity);
 	}
-	if (!mag->level)
-		start_afresh(cache, mag);
-	else if (n && mag->nr_remote)
+
+	if (!mag->level) {
+		reopen(cache, mag);
+	} else if (n && mag->nr_remote) {
+		/*
+		 * Remote objects must all go back to their nodes in the end, and we do not know
+		 * which they are. So we leave room for one object only. The next frees then come
+		 * back here, until the magazine is empty.
+		 */
 		WRITE_ONCE(mag->capacity, mag->level + 1);
+	}
 	return n;
 }
 
@@ -182,14 +183,43 @@ void objpool_mag_shut(struct objpool_mag *mag)
 	mag->batch = OBJPOOL_FIRST_BATCH;
 }
 
+/*
+ * The functions below move objects without charging them, so they are for a cache with no limit.
+ * The cache may have got one since their caller looked. It cannot while the magazine is out.
+ */
+static __always_inline struct objpool_mag *enter_unlimited(struct objpool_cache *cache)
+{
+	struct objpool_mag *mag = objpool_mag_enter(cache);
+
+	if (likely(!mag || !objpool_quota_active(cache)))
+		return mag;
+	objpool_mag_leave(cache, mag);
+	return NULL;
+}
+
+/* Take and count an object from this CPU's magazine, which its node refills. Or return NULL. */
+void *objpool_mag_alloc(struct objpool_cache *cache)
+{
+	struct objpool_mag *mag = enter_unlimited(cache);
+	void *obj;
+
+	if (unlikely(!mag))
+		return NULL;
+	if (!mag->level)
+		objpool_mag_refill(cache, mag, objpool_mem_node(), SIZE_MAX);
+	obj = objpool_mag_pop(mag);
+	objpool_mag_leave(cache, mag);
+	return obj;
+}
+
 static bool has_only(struct objpool_cache *cache, const struct objpool_mag *mag, int nid)
 {
 	return !mag->level || (!mag->nr_remote && mag->mark == objpool_mark(cache, nid));
 }
 
 /*
- * Take up to @n objects from this CPU's magazine, which node @nid refills if it
- * is empty. If @placed, they are all on that node. They are not counted.
+ * Take up to @n objects from this CPU's magazine, which node @nid refills if it is empty. If they
+ * are to be @placed, they are all on that node. The caller counts them.
  */
 size_t objpool_mag_take(struct objpool_cache *cache, int nid, bool placed, size_t n, void **objs)
 {
@@ -200,8 +230,8 @@ size_t objpool_mag_take(struct objpool_cache *cache, int nid, bool placed, size_
 	if (unlikely(placed) && !has_only(cache, mag, nid))
 		objpool_mag_make_room(cache, mag);
 
-	/* A large request is served from the node directly, which saves a copy. */
-	if (!mag->level && (n == 1 || n < cache->mags.capacity / 2))
+	/* A large request had better go to the node itself, which saves a copy. */
+	if (!mag->level && (n == 1 || n < cache->mag_capacity / 2))
 		objpool_mag_refill(cache, mag, nid, SIZE_MAX);
 
 	n = placed && !has_only(cache, mag, nid) ? 0 : min_t(size_t, n, mag->level);
@@ -211,28 +241,22 @@ size_t objpool_mag_take(struct objpool_cache *cache, int nid, bool placed, size_
 	return n;
 }
 
-/*
- * Take the magazine of @cpu out whatever the gates say, unless a call has it.
- * That CPU is this one, with preemption off, or it is offline.
- */
-bool objpool_mag_seize(struct objpool_cache *cache, int cpu)
+/* Put @n objects of node @nid in this CPU's magazine, if that is empty and takes them all. */
+bool objpool_mag_load(struct objpool_cache *cache, int nid, size_t n, void *const *objs)
 {
-	struct objpool_seat *seat = per_cpu_ptr(cache->mags.seats, cpu);
+	struct objpool_mag *mag = enter_unlimited(cache);
+	bool fits;
 
-	return xchg(&seat->mag, &__objpool_no_mag) != &__objpool_no_mag;
-}
-
-void objpool_mag_yield(struct objpool_cache *cache, int cpu)
-{
-	struct objpool_seat *seat = per_cpu_ptr(cache->mags.seats, cpu);
-
-	/* Pairs with the dependency in __objpool_enter(), if that CPU comes back. */
-	smp_store_release(&seat->mag, objpool_mag_of(cache, cpu));
-}
-
-bool objpool_mag_is_open(struct objpool_cache *cache, int cpu)
-{
-	return READ_ONCE(objpool_mag_of(cache, cpu)->capacity);
+	if (unlikely(!mag))
+		return false;
+	fits = !mag->level && n <= cache->mag_capacity;
+	if (likely(fits)) {
+		reopen(cache, mag);
+		memcpy(objpool_mag_objs(mag), objs, n * sizeof(*objs));
+		note_filled(cache, mag, nid, n);
+	}
+	objpool_mag_leave(cache, mag);
+	return fits;
 }
 
 bool objpool_mags_in_use(struct objpool_cache *cache)
@@ -243,17 +267,6 @@ bool objpool_mags_in_use(struct objpool_cache *cache)
 		if (objpool_mag_is_open(cache, cpu))
 			return true;
 	return false;
-}
-
-/* Empty and shut the magazine of @cpu, which nobody may be using. */
-void objpool_mag_drain(struct objpool_cache *cache, int cpu)
-{
-	struct objpool_mag *mag = objpool_mag_of(cache, cpu);
-
-	if (!mag->capacity)
-		return;
-	objpool_backend_put(cache, mag->level, objpool_mag_objs(mag));
-	objpool_mag_shut(mag);
 }
 
 void objpool_mag_figures(struct objpool_cache *cache, int cpu, struct objpool_cpu_figures *sum)

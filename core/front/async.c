@@ -3,7 +3,13 @@
 
 #include <linux/rcupdate.h>
 
-#include "../cache.h"
+#include "../backend/backend.h"
+#include "../calls/calls.h"
+#include "../cpu/cpu.h"
+#include "../limit/limit.h"
+#include "../reclaim/reclaim.h"
+#include "../reserve/reserve.h"
+#include "front.h"
 
 #define GROW_GFP	(GFP_KERNEL | __GFP_NORETRY | __GFP_NOMEMALLOC | __GFP_NOWARN)
 
@@ -34,7 +40,7 @@ static unsigned long finish_calls(struct objpool_cache *cache)
 		return 1;
 	if (objpool_has_deferred(cache))
 		objpool_complete_deferred(cache);
-	served = !objpool_has_waiters(&cache->waiters) || objpool_serve_waiters(cache);
+	served = !objpool_has_waiters(cache) || objpool_serve_waiters(cache);
 	WRITE_ONCE(cache->workers.chased, objpool_has_deferred(cache) ? chased + 1 : 0);
 	return served ? 0 : RETRY_TIME;
 }
@@ -78,7 +84,7 @@ bool objpool_fill_reserve(struct objpool_cache *cache, gfp_t gfp)
 		/* A walker tops up when it leaves. */
 		mutex_lock(&cache->mutex);
 		done = cache->walkers || objpool_reserve_top_up(cache);
-		mutex_unlock(&cache->mutex);
+		objpool_mutex_unlock(cache);
 	} while (!done && grow_on(cache, objpool_mem_node(), gfp));
 	return done;
 }
@@ -117,6 +123,24 @@ static bool grow_node(struct objpool_cache *cache, int nid)
 	return true;
 }
 
+/* Make the magazines and loans that CPUs could not make themselves. False if there is no memory. */
+static bool init_cpus(struct objpool_cache *cache)
+{
+	int cpu;
+
+	for_each_possible_cpu(cpu) {
+		bool *init_pending = &per_cpu_ptr(cache->cpus, cpu)->init_pending;
+
+		if (!READ_ONCE(*init_pending))
+			continue;
+		if (!objpool_mag_create(cache, cpu, GROW_GFP) ||
+		    !objpool_loan_create(cache, cpu, GROW_GFP))
+			return false;
+		WRITE_ONCE(*init_pending, false);
+	}
+	return true;
+}
+
 static void grow_work(struct work_struct *work)
 {
 	struct objpool_cache *cache = container_of(work, struct objpool_cache, workers.grow.work);
@@ -128,10 +152,10 @@ static void grow_work(struct work_struct *work)
 	done = objpool_fill_reserve(cache, GROW_GFP);
 	objpool_for_each_nid(nid) {
 		/* A waiter would ask again at once. Others do when they next call. */
-		done &= grow_node(cache, nid) || !objpool_has_waiters(&cache->waiters);
+		done &= grow_node(cache, nid) || !objpool_has_waiters(cache);
 		objpool_depot_create(cache, nid);
 	}
-	done &= objpool_equip_wanted(cache, GROW_GFP);
+	done &= init_cpus(cache);
 
 	if (!done && objpool_is_live(cache))
 		grow_after(cache, RETRY_TIME);

@@ -4,7 +4,14 @@
 #include <linux/debugfs.h>
 #include <linux/module.h>
 
+#include "../backend/backend.h"
+#include "../calls/calls.h"
+#include "../cpu/cpu.h"
 #include "../dropin.h"
+#include "../limit/limit.h"
+#include "../observe/observe.h"
+#include "../reclaim/reclaim.h"
+#include "../reserve/reserve.h"
 #include "front.h"
 
 static bool debug;
@@ -39,15 +46,11 @@ void objpool_cache_teardown(struct objpool_cache *cache)
 {
 	objpool_workers_destroy(cache);
 	objpool_rcu_destroy(cache);
-	objpool_equip_destroy(cache);
-	objpool_quota_leave(cache);
-	objpool_loans_destroy(cache);
-	objpool_recall_destroy(&cache->own_quota);
+	objpool_limit_destroy(cache);
 	objpool_reserve_destroy(&cache->reserve);
-	objpool_mags_destroy(cache);
+	objpool_cpus_destroy(cache);
 	cache->backend.ops->exit(cache);
 	objpool_account_close(&cache->own_account);
-	objpool_counts_destroy(&cache->counts);
 	mutex_destroy(&cache->resize.mutex);
 	mutex_destroy(&cache->mutex);
 	kfree(cache->log.name);
@@ -76,25 +79,22 @@ struct objpool_cache *objpool_build(const char *name, size_t size,
 	mutex_init(&cache->resize.mutex);
 	objpool_log_init(&cache->log, name);
 	cache->account = heap && heap->own ? heap->own->account : &cache->own_account;
-	objpool_waiters_init(&cache->waiters);
+	INIT_LIST_HEAD(&cache->waiters);
 	objpool_backend_init(cache, size);
 	objpool_zeroing_init(&cache->front.zeroing, cache->backend.opaque ? 0 : size,
 			     cache->backend.keeps_state);
 	objpool_depots_init(cache);
 	objpool_quota_init(&cache->own_quota, args->limit);
-	objpool_quota_share(cache, shares ? &heap->bytes : &cache->own_quota, shares ? size : 1);
-	objpool_recall_init(&cache->own_quota);
+	objpool_member_init(cache, shares ? &heap->bytes : &cache->own_quota, shares ? size : 1);
 
 	/* A task in reclaim may hold the per-CPU allocator's mutex, and wait for our caller. */
 	if (heap && ((current_gfp_context(gfp) & GFP_KERNEL) != GFP_KERNEL ||
 		     (current->flags & PF_MEMALLOC)))
 		pcpu = objpool_gfp_nowait(pcpu);
-	if (objpool_workers_create(cache, gfp) || objpool_counts_create(&cache->counts, pcpu) ||
-	    objpool_mags_create(cache, objpool_limit_mag_capacity(cache), pcpu) ||
+	if (objpool_workers_create(cache, gfp) ||
+	    objpool_cpus_create(cache, objpool_limit_mag_capacity(cache), pcpu) ||
 	    objpool_reserve_create(cache, &cache->reserve, args->reserve) ||
-	    (args->limit && objpool_recall_create(&cache->own_quota)) ||
-	    objpool_limit_create(cache, pcpu) || objpool_equip_create(cache, pcpu) ||
-	    objpool_rcu_create(cache, pcpu)) {
+	    objpool_limit_create(cache, pcpu) || objpool_rcu_create(cache, pcpu)) {
 		objpool_cache_teardown(cache);
 		return NULL;
 	}
@@ -110,7 +110,7 @@ bool objpool_publish(struct objpool_cache *cache, struct objpool_cache **place)
 
 	if (first) {
 		objpool_hooks_init(cache);
-		objpool_quota_join(cache);
+		objpool_limit_join(cache);
 		/*
 		 * Whoever finds the cache there must see it set up. Pairs with the address
 		 * dependency of the lookups in heap.c: cache-publish.litmus.
@@ -127,7 +127,7 @@ static void empty_cache(struct objpool_cache *cache)
 {
 	unsigned long pages;
 
-	objpool_recall_sync(cache->quota);
+	objpool_flush_sync(cache->quota);
 	objpool_rcu_flush(cache);
 	WRITE_ONCE(cache->state, OBJPOOL_CACHE_DYING);
 	objpool_workers_stop(cache);
@@ -136,13 +136,13 @@ static void empty_cache(struct objpool_cache *cache)
 	do {
 		objpool_rcu_flush(cache);
 		mutex_lock(&cache->mutex);
-		objpool_drain(cache);
+		objpool_flush_unused(cache);
 		objpool_reserve_drain(cache, &cache->reserve);
 		pages = objpool_trim(cache, OBJPOOL_TRIM_ALL);
-		mutex_unlock(&cache->mutex);
+		objpool_mutex_unlock(cache);
 		objpool_release_now(cache);
 	} while (pages && cache->args.dtor);
-	objpool_recall_sync(cache->quota);
+	objpool_flush_sync(cache->quota);
 }
 
 /* Make a cache, or the one that stands for @heap. @name is escaped. A failure is logged. */

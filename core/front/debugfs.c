@@ -5,6 +5,9 @@
 #include <linux/seq_file.h>
 #include <linux/uaccess.h>
 
+#include "../backend/backend.h"
+#include "../cpu/cpu.h"
+#include "../limit/limit.h"
 #include "front.h"
 
 static struct dentry *table_file, *caches_dir;
@@ -78,7 +81,7 @@ DEFINE_SHOW_ATTRIBUTE(table);
 
 static const char *path_to(struct objpool_cache *cache, struct objpool_seat __percpu *seats)
 {
-	return seats == cache->mags.seats ? "inline" : "out of line";
+	return seats == cache->gate.seats ? "inline" : "out of line";
 }
 
 static int info_show(struct seq_file *m, void *unused)
@@ -108,7 +111,7 @@ static int info_show(struct seq_file *m, void *unused)
 		   READ_ONCE(cache->reserve.count), READ_ONCE(args->reserve));
 	seq_printf(m, "path      alloc %s, free %s%s\n", path_to(cache, READ_ONCE(gates->alloc)),
 		   path_to(cache, READ_ONCE(gates->free)),
-		   objpool_slow(&cache->gate, OBJPOOL_SLOW_NEAR) ? ", near the limit" : "");
+		   objpool_limit_is_near(cache) ? ", near the limit" : "");
 
 	seq_printf(m, "\n%4s %8s %8s %8s %10s %10s %8s\n",
 		   "node", "slabs", "pages", "empty", "slots", "out", "depot");

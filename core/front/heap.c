@@ -1,6 +1,11 @@
 // SPDX-License-Identifier: GPL-2.0
 /* The heap: a cache for each size class that is used, and large objects above them. */
 
+#include "../backend/backend.h"
+#include "../calls/calls.h"
+#include "../limit/limit.h"
+#include "../observe/observe.h"
+#include "../reclaim/reclaim.h"
 #include "front.h"
 
 #define NAME_LENGTH	(NAME_MAX - (sizeof("-" __stringify(__OBJPOOL_HEAP_MAX)) - 1))
@@ -83,7 +88,7 @@ static void heap_work(struct work_struct *work)
 		if (!cache->dir)
 			objpool_debugfs_add(cache);
 		if (atomic_read(&heap->refused[class])) {
-			objpool_count_failures(&cache->counts,
+			objpool_count_failures(cache,
 					       atomic_xchg(&heap->refused[class], 0));
 			objpool_backend_want(cache, objpool_mem_node(), 1);
 			objpool_run_pending(&cache->pending);
@@ -118,6 +123,146 @@ static struct objpool_cache *make_class_for(struct objpool_heap *heap, unsigned 
 	return cache;
 }
 
+/* Large objects are kvmalloc()'s. The heap's own cache counts them. */
+
+static size_t rounded(size_t size)
+{
+	return kmalloc_size_roundup(size) ?: size;
+}
+
+static bool is_debug(const struct objpool_heap *heap)
+{
+	return heap->own->args.flags & OBJPOOL_DEBUG;
+}
+
+static bool charge_large(struct objpool_heap *heap, size_t size, gfp_t gfp)
+{
+	struct objpool_quota *quota = &heap->bytes;
+	size_t bytes = rounded(size);
+	unsigned int waited = 0;
+	unsigned long flags;
+	enum objpool_result result;
+
+	if (!quota->limit)
+		return true;
+	do {
+		flags = objpool_lock(&quota->lock);
+		result = objpool_limit_admit_fully(heap->own, bytes, &flags);
+		if (result == OBJPOOL_OK)
+			objpool_quota_add(quota, bytes);
+		objpool_unlock(&quota->lock, flags);
+		objpool_alloc_exit(heap->own);
+	} while (result == OBJPOOL_FLUSHING &&
+		 objpool_flush_wait(quota, gfpflags_allow_blocking(gfp), &waited));
+	return result == OBJPOOL_OK;
+}
+
+static void uncharge_large(struct objpool_heap *heap, size_t size)
+{
+	unsigned long flags;
+
+	if (!heap->bytes.limit)
+		return;
+	flags = objpool_lock(&heap->bytes.lock);
+	objpool_quota_add(&heap->bytes, -rounded(size));
+	objpool_unlock(&heap->bytes.lock, flags);
+}
+
+/* Record the @size of a large object, or with 0 forget it. Return the size that it had. */
+static long record_size(struct objpool_heap *heap, void *obj, size_t size)
+{
+	unsigned long flags;
+	void *old;
+
+	xa_lock_irqsave(&heap->sizes, flags);
+	old = __xa_store(&heap->sizes, (unsigned long)obj, size ? xa_mk_value(size) : NULL,
+			 GFP_ATOMIC | __GFP_NOMEMALLOC | __GFP_NOWARN);
+	xa_unlock_irqrestore(&heap->sizes, flags);
+	return xa_err(old) ?: xa_to_value(old);
+}
+
+/* In debug mode, the size of @obj if that is a live large object. Else 0. */
+static size_t large_size(struct objpool_heap *heap, void *obj)
+{
+	/* Others come and go, but a live one keeps the array from being empty. */
+	if (data_race(xa_empty(&heap->sizes)))
+		return 0;
+	return xa_to_value(xa_load(&heap->sizes, (unsigned long)obj));
+}
+
+static void *kvmalloc_for(const struct objpool_account *account, size_t size, gfp_t gfp)
+{
+	struct mem_cgroup *memcg = objpool_account_begin(account, &gfp);
+	void *obj = kvmalloc(size, gfp);
+
+	objpool_account_end(account, memcg);
+	return obj;
+}
+
+static void *get_large(struct objpool_heap *heap, size_t size, gfp_t gfp)
+{
+	void *obj = size > INT_MAX ? NULL :
+		    kvmalloc_for(heap->own->account, size, gfp & ~__GFP_ACCOUNT);
+
+	while (obj && is_debug(heap) && record_size(heap, obj, size) < 0) {
+		if (!(gfp & __GFP_NOFAIL) || !gfpflags_allow_blocking(gfp)) {
+			kvfree(obj);
+			return NULL;
+		}
+		schedule_timeout_uninterruptible(1);
+	}
+	return obj;
+}
+
+static void *alloc_large(struct objpool_heap *heap, size_t size, gfp_t gfp)
+{
+	struct objpool_cache *own = heap->own;
+	void *obj = NULL;
+
+	if (objpool_gfp_ok(heap->own, gfp) && __objpool_may_grow(gfp) && objpool_allow_spin() &&
+	    charge_large(heap, size, gfp)) {
+		obj = get_large(heap, size, gfp);
+		if (!obj)
+			uncharge_large(heap, size);
+	}
+	if (!obj) {
+		objpool_count_failures(own, 1);
+		return NULL;
+	}
+	objpool_count_allocs(own, 1);
+	atomic_long_inc(&own->large);
+	atomic_long_add(rounded(size), &own->large_bytes);
+	return obj;
+}
+
+static struct objpool_track *track_in(struct objpool_cache *cache, void *obj)
+{
+	struct objpool_slab *slab;
+
+	slab = cache->args.flags & OBJPOOL_DEBUG ? objpool_slab_in(cache, obj) : NULL;
+	return slab ? objpool_track_of(slab, obj) : NULL;
+}
+
+static void free_large(struct objpool_heap *heap, void *obj, size_t size, unsigned long ip)
+{
+	struct objpool_cache *owner = objpool_cache_of(obj);
+
+	if (owner) {
+		objpool_report(&heap->own->log, track_in(owner, obj), ip,
+			       "wrong size in the free of %p: %zu, but it belongs to %s",
+			       obj, size, owner->log.name);
+	} else if (is_debug(heap) && record_size(heap, obj, 0) <= 0) {
+		objpool_report(&heap->own->log, NULL, ip,
+			       "free of %p, which is not a live large object", obj);
+	} else {
+		objpool_count_frees(heap->own, 1);
+		atomic_long_dec(&heap->own->large);
+		atomic_long_sub(rounded(size), &heap->own->large_bytes);
+		kvfree(obj);
+		uncharge_large(heap, size);
+	}
+}
+
 /* An allocation that no class serves yet. */
 static noinline void *alloc_classless(struct objpool_heap *heap, size_t size, gfp_t gfp,
 				      unsigned long ip)
@@ -128,7 +273,7 @@ static noinline void *alloc_classless(struct objpool_heap *heap, size_t size, gf
 	if (objpool_is_dead(heap->own))
 		return objpool_alloc_sized(heap->own, gfp, size, ip);
 	if (size > __OBJPOOL_HEAP_MAX)
-		return objpool_large_alloc(heap, size, gfp);
+		return alloc_large(heap, size, gfp);
 
 	cache = make_class_for(heap, class_for(size), gfp);
 	if (!cache)
@@ -157,7 +302,7 @@ EXPORT_SYMBOL_GPL(__objpool_heap_alloc);
 void __objpool_heap_free(struct objpool_heap *heap, void *obj, size_t size)
 {
 	struct objpool_cache *cache = cache_for(heap, size);
-	size_t known = objpool_large_size(heap, obj);
+	size_t known = large_size(heap, obj);
 
 	if (unlikely(obj == ZERO_SIZE_PTR))
 		return;
@@ -177,7 +322,7 @@ void __objpool_heap_free(struct objpool_heap *heap, void *obj, size_t size)
 	else if (unlikely(!size))
 		objpool_report(&cache->log, NULL, _RET_IP_, "wrong size in the free of %p: 0", obj);
 	else if (size > __OBJPOOL_HEAP_MAX)
-		objpool_large_free(heap, obj, size, _RET_IP_);
+		free_large(heap, obj, size, _RET_IP_);
 	else	/* with no class, this finds the object foreign, and says whose it is */
 		objpool_free_sized(cache, obj, size, _RET_IP_);
 }
@@ -193,7 +338,7 @@ EXPORT_SYMBOL_GPL(objpool_heap_is_full);
 /* Free a heap whose caches have all gone. */
 void objpool_heap_teardown(struct objpool_heap *heap)
 {
-	objpool_recall_destroy(&heap->bytes);
+	objpool_flush_destroy(&heap->bytes);
 	xa_destroy(&heap->sizes);
 	kfree(heap);
 }
@@ -208,8 +353,7 @@ static struct objpool_heap *new_heap(size_t limit)
 	objpool_pending_init(&heap->pending, handle_pending);
 	INIT_WORK(&heap->work, heap_work);
 	objpool_quota_init(&heap->bytes, limit);
-	objpool_recall_init(&heap->bytes);
-	if (!limit || !objpool_recall_create(&heap->bytes))
+	if (!limit || !objpool_flush_create(&heap->bytes))
 		return heap;
 	objpool_heap_teardown(heap);
 	return NULL;
@@ -256,7 +400,7 @@ void objpool_heap_destroy(struct objpool_heap *heap)
 	objpool_pending_stop(&heap->pending);
 	cancel_work_sync(&heap->work);
 
-	large = atomic_long_read(&heap->own->counts.large);
+	large = atomic_long_read(&heap->own->large);
 	dead = large > 0;
 	if (dead)
 		pr_err("%s: destroyed with %ld live large objects, which stay allocated\n",

@@ -10,7 +10,12 @@
 
 #include <linux/rcupdate.h>
 
-#include "../cache.h"
+#include "../backend/backend.h"
+#include "../cpu/cpu.h"
+#include "../limit/limit.h"
+#include "../reclaim/reclaim.h"
+#include "../reserve/reserve.h"
+#include "front.h"
 
 struct change {
 	unsigned long limit, reserve;
@@ -44,7 +49,7 @@ static int stash_some(struct objpool_cache *cache, struct change *change)
 		change->missing -= n;
 		nid += !n;
 	}
-	mutex_unlock(&cache->mutex);
+	objpool_mutex_unlock(cache);
 	return err;
 }
 
@@ -56,27 +61,6 @@ static int stash_missing(struct objpool_cache *cache, struct change *change)
 		if (!objpool_backend_fill(cache, objpool_mem_node(), OBJPOOL_GFP_RESERVE, GFP_KERNEL))
 			return -ENOMEM;
 	return err;
-}
-
-/* What a cache needs for its first limit. It keeps that, even if the change fails. */
-static int prepare_for_limit(struct objpool_cache *cache)
-{
-	if (cache->loans.cpus)
-		return 0;
-	return objpool_recall_create(cache->quota) ?:
-	       objpool_loans_create(cache, GFP_KERNEL | __GFP_NOWARN);
-}
-
-static void open_books(struct objpool_cache *cache)
-{
-	struct objpool_stats stats;
-
-	mutex_lock(&cache->mutex);
-	objpool_quota_open(cache);
-	mutex_unlock(&cache->mutex);
-	synchronize_rcu();
-	objpool_cache_get_stats(cache, &stats);
-	objpool_quota_complete(cache, stats.active);
 }
 
 /* Make the change, or return false if the stash is too small after all. */
@@ -99,8 +83,7 @@ static bool commit_change(struct objpool_cache *cache, struct change *change)
 		if (replaces)
 			objpool_reserve_replace(cache, stash, change->reserve);
 		objpool_limit_change(cache, change->limit);
-		/* Pairs with objpool_alloc_or_wait(). */
-		smp_store_release(&cache->resize.changes, cache->resize.changes + 1 ?: 1);
+		WRITE_ONCE(cache->resize.has_happened, true);
 		objpool_workers_adapt(cache);
 	}
 	objpool_unlock(&cache->quota->lock, flags);
@@ -112,13 +95,12 @@ static int drain_and_commit(struct objpool_cache *cache, struct change *change)
 	lockdep_assert_held(&cache->mutex);
 	if (cache->walkers)
 		return -EBUSY;
-	objpool_drain_cpus(cache, cpu_possible_mask);
+	objpool_flush_cpus(cache, cpu_possible_mask);
 	if (!commit_change(cache, change))
 		return -EAGAIN;
 
 	/* The loans made since the drain may be more than the new limit allows. */
-	objpool_drain_cpus(cache, cpu_none_mask);
-	objpool_equip_anew(cache);
+	objpool_flush_cpus(cache, cpu_none_mask);
 	objpool_reserve_drain(cache, &cache->resize.stash);
 	objpool_reserve_top_up(cache);
 	objpool_limit_relax(cache, 0);
@@ -133,11 +115,11 @@ static int try_change(struct objpool_cache *cache, struct change *change)
 	objpool_gates_close(&cache->gate);
 	synchronize_rcu();
 	if (change->limit && !objpool_quota_active(cache))
-		open_books(cache);
+		objpool_quota_activate(cache);
 
 	mutex_lock(&cache->mutex);
 	err = drain_and_commit(cache, change);
-	mutex_unlock(&cache->mutex);
+	objpool_mutex_unlock(cache);
 	objpool_gates_reopen(&cache->gate);
 	objpool_reserve_announce(cache, cache->args.reserve);
 	return err;
@@ -146,7 +128,7 @@ static int try_change(struct objpool_cache *cache, struct change *change)
 static int make_change(struct objpool_cache *cache, struct change *change)
 {
 	struct objpool_reserve *stash = &cache->resize.stash, array = {};
-	int err = change->limit ? prepare_for_limit(cache) : 0;
+	int err = change->limit ? objpool_limit_prepare(cache) : 0;
 
 	if (!err && change->reserve != cache->args.reserve)
 		err = objpool_reserve_create(cache, &array, change->reserve);
@@ -156,7 +138,7 @@ static int make_change(struct objpool_cache *cache, struct change *change)
 	mutex_lock(&cache->mutex);
 	swap(*stash, array);
 	count_missing(cache, change);
-	mutex_unlock(&cache->mutex);
+	objpool_mutex_unlock(cache);
 	do
 		err = stash_missing(cache, change) ?: try_change(cache, change);
 	while (err == -EAGAIN);
@@ -165,14 +147,12 @@ static int make_change(struct objpool_cache *cache, struct change *change)
 	objpool_reserve_drain(cache, stash);
 	swap(*stash, array);
 	objpool_trim(cache, err == -ENOMEM ? OBJPOOL_TRIM_ALL : OBJPOOL_TRIM_SURPLUS);
-	mutex_unlock(&cache->mutex);
-	objpool_reserve_destroy(&array);
-
+	/* The new reserve may be short, the limit is near for now, and waiters may be able to go. */
 	objpool_set_pending(&cache->pending, OBJPOOL_WORK_GROW);
 	objpool_set_pending(&cache->pending, OBJPOOL_WORK_REAP);
-	/* For the waiters. */
 	objpool_need_handler(&cache->pending);
-	objpool_run_pending(&cache->pending);
+	objpool_mutex_unlock(cache);
+	objpool_reserve_destroy(&array);
 	return err;
 }
 

@@ -4,7 +4,12 @@
  * once every free one is back in its slab, the live ones are the rest.
  */
 
-#include "../cache.h"
+#include "../backend/backend.h"
+#include "../calls/calls.h"
+#include "../limit/limit.h"
+#include "../reclaim/reclaim.h"
+#include "../reserve/reserve.h"
+#include "front.h"
 
 /* Put all free objects in their slabs and keep them there. Return how many the reserve had. */
 unsigned long objpool_walk_begin(struct objpool_cache *cache)
@@ -17,11 +22,11 @@ unsigned long objpool_walk_begin(struct objpool_cache *cache)
 	mutex_lock(&cache->mutex);
 	cache->walkers++;
 	cache->backend.ops->pin(cache, 1);
-	objpool_drain(cache);
+	objpool_flush_unused(cache);
 	reserved = cache->reserve.count;
 	objpool_reserve_drain(cache, &cache->reserve);
 	objpool_reserve_drain(cache, &cache->resize.stash);
-	mutex_unlock(&cache->mutex);
+	objpool_mutex_unlock(cache);
 	return reserved;
 }
 
@@ -33,8 +38,7 @@ void objpool_walk_end(struct objpool_cache *cache)
 		objpool_set_pending(&cache->pending, OBJPOOL_WORK_GROW);
 	cache->backend.ops->pin(cache, -1);
 	objpool_trim(cache, OBJPOOL_TRIM_SURPLUS);
-	mutex_unlock(&cache->mutex);
-	objpool_run_pending(&cache->pending);
+	objpool_mutex_unlock(cache);
 }
 
 static bool can_walk(struct objpool_cache *cache, const char *call, unsigned long ip)
@@ -67,9 +71,9 @@ void objpool_cache_reset(struct objpool_cache *cache)
 		return;
 	objpool_walk_begin(cache);
 	freed = cache->backend.ops->reset(cache, _RET_IP_);
-	objpool_count_frees(&cache->counts, freed);
+	objpool_count_frees(cache, freed);
 	flags = objpool_lock(&cache->quota->lock);
-	objpool_quota_charge(cache, -freed);
+	objpool_charge(cache, -freed);
 	objpool_unlock(&cache->quota->lock, flags);
 	objpool_walk_end(cache);
 }

@@ -1,155 +1,237 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
- * Getting back the magazines that are charged to a limit.
+ * Flushing: taking back the free objects that CPUs hold.
  *
- * Only its own CPU can tell that a magazine is not in use, so that CPU is sent an
- * errand: an IPI that nobody waits for. If it lands in the middle of a call, the
- * magazine stays open, and whoever needs it next asks again. A CPU that has not
- * used the cache since it was last idle has no magazine open, and gets no IPI.
+ * Only its own CPU can tell that a magazine is not in use. So there are three ways to get at one:
+ *
+ * - The caller knows that nobody uses it: the CPU is offline, the cache has no users, or the gates
+ *   have been closed for a grace period. That is objpool_flush_cpus().
+ * - A caller that may sleep sends an IPI and waits for it. That is objpool_flush_in_use().
+ * - A limit that has come near sends IPIs that nobody waits for. That is objpool_flush_remote().
+ *
+ * A CPU that has not used the cache since it was last idle has no magazine open, and gets no IPI.
  */
 
 #include <linux/delay.h>
 
-#include "../cpu/magazine.h"
+#include "../cpu/cpu.h"
+#include "../reserve/reserve.h"
+#include "limit.h"
 
 #define POLL_US		10
 #define PATIENCE_US	20000
 
-/* Clear the bit of @cpu, unless a magazine is still open there. */
+/* This CPU opens a magazine that is charged to @quota, or has it open, before it drops the lock. */
+void objpool_flush_note_open(struct objpool_quota *quota)
+{
+	objpool_assert_held(&quota->lock);
+	if (cpumask_test_cpu(smp_processor_id(), quota->flush.open))
+		return;
+	cpumask_set_cpu(smp_processor_id(), quota->flush.open);
+	WRITE_ONCE(quota->flush.unanswered, false);
+}
+
+/* Clear the bit of @cpu, unless another member still has its magazine open there. */
 static void note_shut(struct objpool_quota *quota, int cpu)
 {
 	struct objpool_cache *member;
 
-	objpool_assert_held(&quota->lock);
 	objpool_for_each_member(member, quota)
 		if (objpool_mag_is_open(member, cpu))
 			return;
-	cpumask_clear_cpu(cpu, quota->recall.open);
+	cpumask_clear_cpu(cpu, quota->flush.open);
 }
 
-/* This CPU opens a magazine, or has it open, before it drops the lock. */
-void objpool_recall_note_open(struct objpool_quota *quota)
-{
-	objpool_assert_held(&quota->lock);
-	if (cpumask_test_cpu(smp_processor_id(), quota->recall.open))
-		return;
-	cpumask_set_cpu(smp_processor_id(), quota->recall.open);
-	WRITE_ONCE(quota->recall.unanswered, false);
-}
-
-/* Take back the cache's magazine of @cpu, which nobody may be using. */
-void objpool_recall_unused(struct objpool_cache *cache, int cpu)
+/* Empty and shut the magazine of @cpu, which nobody may be using. Every flush ends here. */
+static void cpu_flush(struct objpool_cache *cache, int cpu)
 {
 	struct objpool_mag *mag = objpool_mag_of(cache, cpu);
+	size_t n = mag->level;
 
+	objpool_assert_held(&cache->quota->lock);
 	if (!mag->capacity)
 		return;
-	objpool_put_charged(cache, NUMA_NO_NODE, mag->level, objpool_mag_objs(mag));
+	objpool_put_charged(cache, NUMA_NO_NODE, n, objpool_mag_objs(mag));
 	objpool_mag_shut(mag);
-	note_shut(cache->quota, cpu);
+
+	/*
+	 * For an inactive quota, both of those calls have noted that @n objects are uncharged: the
+	 * first in the CPU's sum, and the second in mag->loaded. Only one may count.
+	 */
+	if (objpool_quota_active(cache))
+		note_shut(cache->quota, cpu);
+	else
+		objpool_note_skipped_charge(cache, n);
 }
 
-/* The same for @cpu that is this one or offline. False if it is shut, or a call has it. */
-bool objpool_recall_idle(struct objpool_cache *cache, int cpu)
+/* With the cache's lock. Return false if the magazine is shut, or we have interrupted its user. */
+bool objpool_flush_this_cpu(struct objpool_cache *cache)
 {
-	if (!objpool_mag_is_open(cache, cpu) || !objpool_mag_seize(cache, cpu))
+	int cpu = smp_processor_id();
+	struct objpool_hold hold;
+	struct objpool_mag *mag;
+
+	if (!objpool_mag_is_open(cache, cpu))
 		return false;
-	objpool_recall_unused(cache, cpu);
-	objpool_mag_yield(cache, cpu);
-	return true;
+	/* We take it out of its seat, whatever the gates say, so that an NMI leaves it alone. */
+	mag = __objpool_enter(&hold, &cache->gate.seats);
+	if (mag != &__objpool_no_mag)
+		cpu_flush(cache, cpu);
+	__objpool_leave(hold, mag);
+	return mag != &__objpool_no_mag;
 }
 
-static void recall_members(struct objpool_quota *quota, int cpu)
+/* Flush the magazines of @cpus, which nobody may be using, all loans, and the deferred frees. */
+void objpool_flush_cpus(struct objpool_cache *cache, const struct cpumask *cpus)
+{
+	unsigned long flags;
+	int cpu;
+
+	lockdep_assert_held(&cache->mutex);
+	objpool_complete_deferred(cache);
+	for_each_cpu(cpu, cpus) {
+		flags = objpool_lock(&cache->quota->lock);
+		cpu_flush(cache, cpu);
+		objpool_unlock(&cache->quota->lock, flags);
+	}
+	if (!objpool_quota_active(cache))
+		return;
+	objpool_for_each_cpu_racy(cpu, cache->member.lent) {
+		flags = objpool_lock(&cache->quota->lock);
+		objpool_loan_flush(cache, cpu);
+		objpool_unlock(&cache->quota->lock, flags);
+	}
+}
+
+/* Put all free objects but the reserve's in the backend. The cache has no users. */
+void objpool_flush_unused(struct objpool_cache *cache)
+{
+	objpool_flush_cpus(cache, cpu_possible_mask);
+	objpool_depots_drain(cache, true);
+}
+
+struct local_flush {
+	struct objpool_cache *cache;
+	bool done;
+};
+
+static void flush_locally(void *info)
+{
+	struct local_flush *flush = info;
+	unsigned long flags = objpool_lock(&flush->cache->quota->lock);
+
+	flush->done = objpool_flush_this_cpu(flush->cache);
+	objpool_unlock(&flush->cache->quota->lock, flags);
+}
+
+/* As objpool_flush_unused(), for a cache that may have users. */
+void objpool_flush_in_use(struct objpool_cache *cache)
+{
+	struct local_flush flush = { cache };
+	int cpu;
+
+	lockdep_assert_held(&cache->mutex);
+	if (cache->walkers)
+		return;
+	/* An IPI that lands in the middle of a call can do nothing, so we send another. */
+	objpool_for_each_cpu_racy(cpu, cpu_online_mask)
+		while (objpool_mag_is_open(cache, cpu) &&
+		       !smp_call_function_single(cpu, flush_locally, &flush, true) && !flush.done)
+			cond_resched();
+	objpool_flush_cpus(cache, cpu_none_mask);
+	objpool_depots_drain(cache, true);
+}
+
+/* Flush the members' magazines on @cpu, which is this one, or was found offline. */
+static void flush_members(struct objpool_quota *quota, int cpu)
 {
 	struct objpool_cache *member;
 	unsigned long flags;
 
 	objpool_for_each_member(member, quota) {
 		flags = objpool_lock(&quota->lock);
-		objpool_recall_idle(member, cpu);
+		/*
+		 * A magazine opens only under this lock, on a CPU that is online. And a CPU cannot
+		 * return before the hotplug callback has flushed it, under this lock too.
+		 */
+		if (cpu == smp_processor_id())
+			objpool_flush_this_cpu(member);
+		else if (!cpu_online(cpu))
+			cpu_flush(member, cpu);
 		objpool_unlock(&quota->lock, flags);
-		objpool_run_pending(&member->pending);
+		/* The handler itself may have called us, on behalf of a waiter. */
+		objpool_queue_pending(&member->pending);
 	}
 }
 
-static void end_errand(struct objpool_recall *recall, int cpu)
+/* Set whether the IPI of @cpu is taken, and return whether it was. */
+static bool mark_sent(struct objpool_quota *quota, int cpu, bool sent)
 {
-	clear_bit_unlock(cpu, cpumask_bits(recall->sent));
-	/* The last access. Pairs with objpool_recall_sync(). */
-	atomic_dec_return_release(&recall->under_way);
+	unsigned long flags = objpool_lock(&quota->lock);
+	bool was = cpumask_test_cpu(cpu, quota->flush.sent);
+
+	assign_bit(cpu, cpumask_bits(quota->flush.sent), sent);
+	objpool_unlock(&quota->lock, flags);
+	return was;
 }
 
-static void run_errand(void *info)
+static void flush_ipi(void *quota)
 {
-	struct objpool_quota *quota = info;
-
-	recall_members(quota, smp_processor_id());
-	end_errand(&quota->recall, smp_processor_id());
+	flush_members(quota, smp_processor_id());
+	/* After this, objpool_flush_sync() may return and the quota be freed. */
+	mark_sent(quota, smp_processor_id(), false);
 }
 
-/* Return false if @cpu is offline. */
-static bool send_errand(struct objpool_recall *recall, int cpu)
+/*
+ * See that every open magazine of @quota is on its way back. In any context. If an IPI lands in
+ * the middle of a call, that magazine stays open, and whoever needs its objects comes here again.
+ */
+void objpool_flush_remote(struct objpool_quota *quota)
 {
-	if (cpumask_test_cpu(cpu, recall->sent) || cpumask_test_and_set_cpu(cpu, recall->sent))
-		return true;
-	atomic_inc(&recall->under_way);
-	if (!smp_call_function_single_async(cpu, &recall->errands[cpu]))
-		return true;
-	end_errand(recall, cpu);
-	return false;
-}
-
-/* See that every open magazine is on its way back. In any context, with no lock held. */
-void objpool_recall_ask(struct objpool_quota *quota)
-{
-	struct objpool_recall *recall = &quota->recall;
+	struct objpool_flush *flush = &quota->flush;
 	int cpu, here;
 
-	/* No magazine opens while the limit is near, and one that shuts needs no errand. */
-	if (data_race(cpumask_empty(recall->open)))
+	/* No magazine opens while the limit is near, and one that shuts needs no IPI. */
+	if (data_race(cpumask_empty(flush->open)))
 		return;
 	if (!objpool_allow_spin()) {
-		objpool_need_handler(&recall->for_intruder);
-		objpool_run_pending(&recall->for_intruder);
+		objpool_need_handler(&flush->later);
+		objpool_queue_pending(&flush->later);
 		return;
 	}
 
 	here = get_cpu();
-	objpool_for_each_cpu_racy(cpu, recall->open)
-		if (cpu == here || !send_errand(recall, cpu))
-			recall_members(quota, cpu);
+	objpool_for_each_cpu_racy(cpu, flush->open) {
+		if (cpu == here) {
+			flush_members(quota, cpu);
+		} else if (!cpumask_test_cpu(cpu, flush->sent) && !mark_sent(quota, cpu, true) &&
+			   smp_call_function_single_async(cpu, &flush->ipis[cpu])) {
+			flush_members(quota, cpu);
+			mark_sent(quota, cpu, false);
+		}
+	}
 	put_cpu();
 }
 
-static void ask_for_intruder(struct objpool_pending *pending)
+static void flush_remote_later(struct objpool_pending *pending)
 {
-	objpool_recall_ask(container_of(pending, struct objpool_quota, recall.for_intruder));
+	objpool_flush_remote(container_of(pending, struct objpool_quota, flush.later));
 }
 
-/* This CPU's magazine does not count: it is open only if we have interrupted its user. */
-bool objpool_recall_awaits_others(const struct objpool_quota *quota)
+/* Give the IPIs a moment, and return whether the request is to try again. @waited starts at 0. */
+bool objpool_flush_wait(struct objpool_quota *quota, bool may_sleep, unsigned int *waited)
 {
-	objpool_assert_held(&quota->lock);
-	return cpumask_any_but(quota->recall.open, smp_processor_id()) < nr_cpu_ids;
-}
-
-/*
- * Give the errands a moment, and return whether the request is to be tried again.
- * @waited starts at 0.
- *
- * A caller that cannot be preempted may hold a lock that the other CPU is spinning
- * for, with interrupts off. So it gives up after a while, and those after it do
- * not wait for the same recall again. It counts the time itself, since the clock
- * may depend on that other CPU.
- */
-bool objpool_recall_wait(struct objpool_quota *quota, bool sleeps, unsigned int *waited)
-{
-	if (sleeps) {
+	if (may_sleep) {
 		cond_resched();
 	} else if (!preemptible()) {
+		/*
+		 * Our caller may hold a lock that the other CPU is spinning for, with interrupts
+		 * off. So it gives up after a while, and later callers do not wait for the same
+		 * IPIs again. We count the time ourselves, as the clock may depend on that CPU.
+		 */
 		if (*waited >= PATIENCE_US)
-			WRITE_ONCE(quota->recall.unanswered, true);
-		if (!objpool_allow_spin() || READ_ONCE(quota->recall.unanswered))
+			WRITE_ONCE(quota->flush.unanswered, true);
+		if (!objpool_allow_spin() || READ_ONCE(quota->flush.unanswered))
 			return false;
 	}
 	udelay(POLL_US);
@@ -157,40 +239,48 @@ bool objpool_recall_wait(struct objpool_quota *quota, bool sleeps, unsigned int 
 	return true;
 }
 
-/* Wait for the errands. Only an allocation sends more. */
-void objpool_recall_sync(struct objpool_quota *quota)
+/* For destroy: wait for the IPIs that have been sent. */
+void objpool_flush_sync(struct objpool_quota *quota)
 {
-	objpool_pending_stop(&quota->recall.for_intruder);
-	/* Pairs with end_errand(). */
-	while (atomic_read_acquire(&quota->recall.under_way))
+	unsigned long flags;
+	bool any;
+
+	objpool_pending_stop(&quota->flush.later);
+	for (;;) {
+		flags = objpool_lock(&quota->lock);
+		any = quota->limit && !cpumask_empty(quota->flush.sent);
+		objpool_unlock(&quota->lock, flags);
+		if (!any)
+			return;
 		schedule_timeout_uninterruptible(1);
+	}
 }
 
-void objpool_recall_init(struct objpool_quota *quota)
+void objpool_flush_init(struct objpool_quota *quota)
 {
-	objpool_pending_init(&quota->recall.for_intruder, ask_for_intruder);
+	objpool_pending_init(&quota->flush.later, flush_remote_later);
 }
 
-/* What a limit needs. After a failure, call this again or objpool_recall_destroy(). */
-int objpool_recall_create(struct objpool_quota *quota)
+/* Make what an active quota needs. After a failure, call this again or objpool_flush_destroy(). */
+int objpool_flush_create(struct objpool_quota *quota)
 {
 	const gfp_t gfp = GFP_KERNEL | __GFP_NOWARN;
-	struct objpool_recall *recall = &quota->recall;
+	struct objpool_flush *flush = &quota->flush;
 	int cpu;
 
-	recall->errands = recall->errands ?: kcalloc(nr_cpu_ids, sizeof(*recall->errands), gfp);
-	if (!recall->errands ||
-	    !(cpumask_available(recall->open) || zalloc_cpumask_var(&recall->open, gfp)) ||
-	    !(cpumask_available(recall->sent) || zalloc_cpumask_var(&recall->sent, gfp)))
+	flush->ipis = flush->ipis ?: kcalloc(nr_cpu_ids, sizeof(*flush->ipis), gfp);
+	if (!flush->ipis ||
+	    !(cpumask_available(flush->open) || zalloc_cpumask_var(&flush->open, gfp)) ||
+	    !(cpumask_available(flush->sent) || zalloc_cpumask_var(&flush->sent, gfp)))
 		return -ENOMEM;
 	for_each_possible_cpu(cpu)
-		INIT_CSD(&recall->errands[cpu], run_errand, quota);
+		INIT_CSD(&flush->ipis[cpu], flush_ipi, quota);
 	return 0;
 }
 
-void objpool_recall_destroy(struct objpool_quota *quota)
+void objpool_flush_destroy(struct objpool_quota *quota)
 {
-	kfree(quota->recall.errands);
-	free_cpumask_var(quota->recall.sent);
-	free_cpumask_var(quota->recall.open);
+	kfree(quota->flush.ipis);
+	free_cpumask_var(quota->flush.sent);
+	free_cpumask_var(quota->flush.open);
 }

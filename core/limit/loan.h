@@ -1,34 +1,17 @@
 /* SPDX-License-Identifier: GPL-2.0 */
-/* A CPU's use of its loan. loan.c says why it is right. */
+/* A CPU's use of its own loan, without a lock. loan.c says why that is right. */
 #ifndef OBJPOOL_LOAN_H
 #define OBJPOOL_LOAN_H
 
-#include <linux/atomic.h>
-#include <linux/cpumask.h>
-#include <linux/percpu.h>
+#include "../cache.h"
 
-/* A stack between two NULLs: @base, and the one after @end. */
-struct objpool_loan {
-	bool busy;		/* an interrupt that finds it set goes around the loan */
-	u8 batch;		/* objects that the next loan has */
-	unsigned int nr_remote;	/* frees of other nodes' objects */
-	void **top;		/* the newest object; past @end if nothing is lent */
-	void **end;
-	u64 allocs, frees;
-	void *base[];
-};
-
-struct objpool_loans {
-	struct objpool_loan * __percpu *cpus;
-	cpumask_var_t lent;	/* under the cache's lock */
-};
-
-static __always_inline struct objpool_loan *objpool_loan_enter(struct objpool_loans *loans)
+/* Return NULL if we have interrupted a call that is using the loan, or the CPU has none. */
+static __always_inline struct objpool_loan *objpool_loan_enter(struct objpool_cache *cache)
 {
 	struct objpool_loan *loan;
 
 	preempt_disable();
-	loan = this_cpu_read(*loans->cpus);
+	loan = this_cpu_read(cache->cpus->loan);
 	if (unlikely(READ_ONCE(loan->busy))) {
 		preempt_enable();
 		return NULL;
@@ -47,9 +30,9 @@ static __always_inline void objpool_loan_leave(struct objpool_loan *loan)
 }
 
 /* Take and count an object, or return NULL. */
-static __always_inline void *objpool_loan_pop(struct objpool_loans *loans)
+static __always_inline void *objpool_loan_pop(struct objpool_cache *cache)
 {
-	struct objpool_loan *loan = objpool_loan_enter(loans);
+	struct objpool_loan *loan = objpool_loan_enter(cache);
 	void **top, *obj;
 
 	if (unlikely(!loan))
@@ -65,12 +48,12 @@ static __always_inline void *objpool_loan_pop(struct objpool_loans *loans)
 }
 
 /*
- * Free and count an object, or return false. A @remote is from another node. The
- * loan takes only so many of those, or one could go round here for ever.
+ * Free and count an object, or return false. The loan takes only so many objects that are @remote,
+ * from other nodes, or one of those could go round on this CPU for ever.
  */
-static __always_inline bool objpool_loan_push(struct objpool_loans *loans, void *obj, bool remote)
+static __always_inline bool objpool_loan_push(struct objpool_cache *cache, void *obj, bool remote)
 {
-	struct objpool_loan *loan = objpool_loan_enter(loans);
+	struct objpool_loan *loan = objpool_loan_enter(cache);
 	bool done = false;
 	void **top;
 
@@ -80,6 +63,7 @@ static __always_inline bool objpool_loan_push(struct objpool_loans *loans, void 
 	if (likely(top < loan->end) &&
 	    (likely(!remote) || ++loan->nr_remote <= loan->end - loan->base)) {
 		top[1] = obj;
+		/* Publishes the entry. Pairs with objpool_loan_flush(): loan-recall.litmus. */
 		done = try_cmpxchg(&loan->top, &top, top + 1);
 		if (likely(done))
 			loan->frees++;

@@ -9,7 +9,7 @@
 #include <linux/kmsan-checks.h>
 #include <linux/poison.h>
 
-#include "../cache.h"
+#include "observe.h"
 
 static bool slab_holds(const struct objpool_slab *slab, const void *addr)
 {

@@ -12,7 +12,7 @@
 #include <linux/kmemleak.h>
 #include <linux/kmsan-checks.h>
 
-#include "../cache.h"
+#include "observe.h"
 
 #define CREATE_TRACE_POINTS
 #include "trace.h"

@@ -3,8 +3,7 @@
 #ifndef OBJPOOL_OBSERVE_H
 #define OBJPOOL_OBSERVE_H
 
-#include "../base/gate.h"
-#include "../base/owner.h"
+#include "../cache.h"
 
 #define OBJPOOL_SANITIZED (IS_ENABLED(CONFIG_KASAN_GENERIC) || IS_ENABLED(CONFIG_KMSAN) || \
 			   IS_ENABLED(CONFIG_DEBUG_KMEMLEAK))

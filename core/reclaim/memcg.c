@@ -14,8 +14,9 @@
 #include <linux/list_lru.h>
 #include <linux/refcount.h>
 
+#include "../backend/backend.h"
 #include "../compat.h"
-#include "../front/front.h"
+#include "reclaim.h"
 
 struct objpool_memcg_entry {
 	struct list_head list;

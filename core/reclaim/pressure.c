@@ -6,8 +6,12 @@
 #include <linux/oom.h>
 #include <linux/ratelimit.h>
 
+#include "../backend/backend.h"
+#include "../calls/calls.h"
 #include "../compat.h"
-#include "../cache.h"
+#include "../cpu/cpu.h"
+#include "../limit/limit.h"
+#include "reclaim.h"
 
 #define OOM_PATIENCE	(2 * HZ)
 #define OOM_REPRIEVE	(5 * HZ)
@@ -22,12 +26,11 @@ static unsigned long reclaim_and_unlock(struct objpool_cache *cache, bool magazi
 	unsigned long pages;
 
 	if (magazines)
-		objpool_drain_in_use(cache);
+		objpool_flush_in_use(cache);
 	else if (!cache->walkers)
 		objpool_depots_drain(cache, true);
 	pages = objpool_trim(cache, OBJPOOL_TRIM_ALL);
-	mutex_unlock(&cache->mutex);
-	objpool_run_pending(&cache->pending);
+	objpool_mutex_unlock(cache);
 	cond_resched();
 	return pages;
 }
@@ -218,9 +221,8 @@ static int cpu_dead(unsigned int cpu)
 	}
 	objpool_for_each_cache(cache) {
 		mutex_lock(&cache->mutex);
-		objpool_drain_cpus(cache, cpumask_of(cpu));
-		mutex_unlock(&cache->mutex);
-		objpool_run_pending(&cache->pending);
+		objpool_flush_cpus(cache, cpumask_of(cpu));
+		objpool_mutex_unlock(cache);
 		cond_resched();
 	}
 	up_read(&objpool_caches_lock);

@@ -10,7 +10,10 @@
 
 #include <linux/rcupdate.h>
 
-#include "../cache.h"
+#include "../backend/backend.h"
+#include "../cpu/cpu.h"
+#include "../limit/limit.h"
+#include "reclaim.h"
 
 #define PERIOD		(2 * HZ)
 
@@ -86,7 +89,7 @@ static void finish_visit(struct objpool_cache *cache, bool short_of_memory)
 	mutex_lock(&cache->mutex);
 	if (!cache->walkers) {
 		if (reaper->drains) {
-			objpool_drain_cpus(cache,
+			objpool_flush_cpus(cache,
 					   reaper->closed ? cpu_possible_mask : cpu_none_mask);
 			reaper->slabs = slabs_in_use(cache);
 		}
@@ -100,12 +103,10 @@ static void finish_visit(struct objpool_cache *cache, bool short_of_memory)
 	if (reaper->idle && ops->repack)
 		ops->repack(cache);
 	again |= !reaper->idle || ops->will_trim(cache);
-	mutex_unlock(&cache->mutex);
-
-	reaper->visiting = false;
 	if (again)
 		objpool_set_pending(&cache->pending, OBJPOOL_WORK_REAP);
-	objpool_run_pending(&cache->pending);
+	reaper->visiting = false;
+	objpool_mutex_unlock(cache);
 }
 
 static void reap_work(struct work_struct *work)

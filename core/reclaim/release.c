@@ -16,7 +16,11 @@
 #include <linux/rcupdate.h>
 #include <linux/swap.h>
 
-#include "../cache.h"
+#include "../backend/backend.h"
+#include "../calls/calls.h"
+#include "../limit/limit.h"
+#include "../reserve/reserve.h"
+#include "reclaim.h"
 
 #define TURN_PAGES	(SZ_16M / PAGE_SIZE)
 #define STAND_IN_DELAY	DIV_ROUND_UP(HZ, 100)
@@ -118,14 +122,14 @@ static bool release_batch(struct objpool_cache *cache)
 
 	mutex_lock(&cache->mutex);
 	if (release->releaser) {
-		mutex_unlock(&cache->mutex);
+		objpool_mutex_unlock(cache);
 		return false;
 	}
 	release->releaser = current;
 	list_splice_init(&release->discard.slabs, &discard.slabs);
 	swap(release->discard.objects, discard.objects);
 	cookie = release->rcu_cookie;
-	mutex_unlock(&cache->mutex);
+	objpool_mutex_unlock(cache);
 
 	if ((cache->args.flags & OBJPOOL_TYPESAFE_BY_RCU) && objpool_has_discards(&discard))
 		cond_synchronize_rcu(cookie);
@@ -140,9 +144,8 @@ static bool release_batch(struct objpool_cache *cache)
 	objpool_clear_pending(&cache->pending, OBJPOOL_WORK_RELEASE);
 	objpool_trim(cache, OBJPOOL_TRIM_SURPLUS);
 	more = objpool_has_discards(&release->discard);
-	mutex_unlock(&cache->mutex);
+	objpool_mutex_unlock(cache);
 	wake_up_all(&release->batch_done);
-	objpool_run_pending(&cache->pending);
 	return more;
 }
 
@@ -208,7 +211,7 @@ void objpool_release_await(struct objpool_cache *cache, bool to_the_end)
 	waits = last != release->batches && release->releaser != current &&
 		time_after_eq64(get_jiffies_64(), release->no_wait_until);
 	cookie = release->rcu_cookie;
-	mutex_unlock(&cache->mutex);
+	objpool_mutex_unlock(cache);
 	if (!waits)
 		return;
 
@@ -226,9 +229,35 @@ void objpool_release_await(struct objpool_cache *cache, bool to_the_end)
 			release->no_wait_until = get_jiffies_64() + GRUDGE;
 			waits = false;
 		}
-		mutex_unlock(&cache->mutex);
+		objpool_mutex_unlock(cache);
 	} while (waits && to_the_end);
 }
+
+unsigned long objpool_cache_shrink(struct objpool_cache *cache)
+{
+	unsigned long pages;
+
+	might_sleep();
+	objpool_rcu_flush(cache);
+
+	mutex_lock(&cache->mutex);
+	objpool_flush_in_use(cache);
+	if (!cache->walkers)
+		objpool_reserve_compact(cache);
+	pages = objpool_trim(cache, OBJPOOL_TRIM_ALL);
+	if (cache->backend.ops->repack)
+		cache->backend.ops->repack(cache);
+	objpool_mutex_unlock(cache);
+
+	/*
+	 * The caller may be the client's shrinker, so no dtor ever runs here. Reclaim does not even
+	 * wait for them: our own shrinker does that, as long as is worthwhile.
+	 */
+	if (cache->backend.release_calls_client && !(current->flags & PF_MEMALLOC))
+		objpool_release_await(cache, true);
+	return pages;
+}
+EXPORT_SYMBOL_GPL(objpool_cache_shrink);
 
 /* Wait for the clients' code that is running in the background. */
 void objpool_release_flush(void)

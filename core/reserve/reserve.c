@@ -1,10 +1,17 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
- * The reserve: an array of free objects that all CPUs share, and that only an allocation
- * with nowhere else to go may use. While it is short, it has first call on what comes back.
+ * The reserve: a stack of free objects that all CPUs share, and that only an allocation with
+ * nowhere else to go may use. While the reserve is short, every object that comes back goes there
+ * first. So outside a walk, and with deferred objects counted as live:
+ *
+ *	live objects + objects on loan + reserve.count >= args.reserve
  */
 
-#include "../cache.h"
+#include "../backend/backend.h"
+#include "../cpu/cpu.h"
+#include "../observe/observe.h"
+#include "../quota.h"
+#include "reserve.h"
 
 #define DEFERRED_STEP	16		/* frees, in one hold of the lock */
 #define COPY_STEP	1024UL		/* pointers, in one hold of the lock */
@@ -29,7 +36,7 @@ void objpool_reserve_destroy(struct objpool_reserve *reserve)
 	kvfree(reserve->objs);
 }
 
-/* Say whether frees are to look for a short reserve. That takes effect after a grace period. */
+/* Say whether the cache has @any reserve for frees to look at. That holds after a grace period. */
 void objpool_reserve_announce(struct objpool_cache *cache, bool any)
 {
 	/* x86 keeps loads in order, so there a free may do without smp_rmb(). */
@@ -40,7 +47,7 @@ void objpool_reserve_announce(struct objpool_cache *cache, bool any)
 static void wake_waiters(struct objpool_cache *cache)
 {
 	objpool_assert_held(&cache->quota->lock);
-	if (objpool_has_waiters(&cache->waiters))
+	if (objpool_has_waiters(cache))
 		objpool_need_handler(&cache->pending);
 }
 
@@ -63,7 +70,7 @@ static void reserve_push(struct objpool_cache *cache, size_t n, void *const *obj
 	WRITE_ONCE(reserve->count, reserve->count + n);
 }
 
-/* Whether @obj is what the reserve has taken in last. Not for an intruder. */
+/* Whether @obj is what the reserve has taken in last. The caller may spin. */
 bool objpool_reserve_has_newest(struct objpool_cache *cache, const void *obj)
 {
 	const struct objpool_reserve *reserve = &cache->reserve;
@@ -88,8 +95,8 @@ size_t objpool_reserve_take(struct objpool_cache *cache, size_t n, void **objs)
 	memcpy(objs, reserve->objs + reserve->count, n * sizeof(*objs));
 	update_short(cache);
 	/*
-	 * Whoever is handed one of these objects, however it travels, must find
-	 * the reserve short when freeing it. Pairs with slow_flags_after().
+	 * Whichever CPU comes to free one of these objects must find the reserve short, even if
+	 * the object got there with no barrier. Pairs with reserve_is_short(): reserve-short.litmus.
 	 */
 	smp_wmb();
 	objpool_set_pending(&cache->pending, OBJPOOL_WORK_GROW);
@@ -97,9 +104,8 @@ size_t objpool_reserve_take(struct objpool_cache *cache, size_t n, void **objs)
 }
 
 /*
- * Take back at most a magazine's worth of charged objects, whose frees have been
- * counted. The reserve comes first. @nid is as for objpool_depot_put(), and what
- * an intruder cannot put there is deferred, and stays charged until it comes again.
+ * Take back at most a magazine's worth of charged objects, whose frees have been counted, and
+ * uncharge them. The reserve comes first. @nid is as for objpool_depot_put().
  */
 void objpool_put_charged(struct objpool_cache *cache, int nid, size_t n, void *const *objs)
 {
@@ -111,9 +117,11 @@ void objpool_put_charged(struct objpool_cache *cache, int nid, size_t n, void *c
 	}
 	if (done < n)
 		done += objpool_depot_put(cache, nid, n - done, objs);
-	objpool_quota_charge(cache, -done);
+	objpool_charge(cache, -done);
 	if (done)
 		wake_waiters(cache);
+
+	/* A caller that may not spin has found a lock taken. These stay charged for now. */
 	while (done < n)
 		objpool_backend_defer(cache, objs[n - ++done]);
 }
@@ -148,19 +156,28 @@ void objpool_complete_deferred(struct objpool_cache *cache)
 	} while (done && left > 0);
 }
 
-/*
- * Free @obj to a short reserve, or return false if that is full after all. The free that fills
- * the reserve leaves the gate closed, so that the next one without a key is compared with it.
- */
-bool objpool_reserve_put(struct objpool_cache *cache, void *obj)
+/* Free and count @obj, to a reserve that was short. Return false if it is full after all. */
+bool objpool_reserve_free(struct objpool_cache *cache, void *obj)
 {
-	unsigned long flags = objpool_lock(&cache->quota->lock);
-	bool room = reserve_room(cache);
+	unsigned long flags;
+	bool room;
 
+	if (unlikely(!objpool_allow_spin())) {
+		objpool_count_frees(cache, 1);
+		objpool_backend_defer(cache, obj);
+		return true;
+	}
+
+	flags = objpool_lock(&cache->quota->lock);
+	room = reserve_room(cache);
 	if (room) {
+		/*
+		 * Even if this fills the reserve, we leave the gate closed. An object that has no
+		 * key can then be caught if the next free is of that same object.
+		 */
 		reserve_push(cache, 1, &obj);
-		objpool_quota_charge(cache, -1);
-		objpool_count_frees(&cache->counts, 1);
+		objpool_charge(cache, -1);
+		objpool_count_frees(cache, 1);
 		wake_waiters(cache);
 	} else {
 		update_short(cache);
@@ -177,7 +194,7 @@ static unsigned long reserve_shortfall(struct objpool_cache *cache)
 	return wanted - min(wanted, cache->reserve.count);
 }
 
-/* Refill the reserve from what the store has. Return whether that was enough. */
+/* Refill the reserve from the cache's free objects. Return whether those were enough. */
 bool objpool_reserve_top_up(struct objpool_cache *cache)
 {
 	struct objpool_reserve *reserve = &cache->reserve;
@@ -203,9 +220,11 @@ bool objpool_reserve_top_up(struct objpool_cache *cache)
 }
 
 /*
- * Copy a few of the reserve's objects to @new, an array for @size, behind those that it has. Return
- * whether all are there that it has room for. The lock may be dropped between two calls, but not
- * the cache's mutex. The reserve is a stack, so only a take can spoil copies, and it says how many.
+ * Copy a few of the reserve's objects to @new, an array for @size, behind those that @new has.
+ * Return true once all are there that @new has room for.
+ *
+ * The lock may be dropped between two calls, but not the cache's mutex. The reserve is a stack, so
+ * only objpool_reserve_take() can make copies stale, and it then lowers reserve->copied.
  */
 bool objpool_reserve_copy_some(struct objpool_cache *cache, struct objpool_reserve *new,
 			       unsigned long size)
@@ -229,7 +248,7 @@ void objpool_reserve_copy_abort(struct objpool_cache *cache)
 	cache->reserve.copied = 0;
 }
 
-/* Once the copying is over, have @new be the reserve. @new becomes the old one, to be spilled. */
+/* Once the copying is over, exchange the reserve with @new. The caller then drains the old one. */
 void objpool_reserve_replace(struct objpool_cache *cache, struct objpool_reserve *new,
 			     unsigned long size)
 {
@@ -269,8 +288,8 @@ void objpool_reserve_compact(struct objpool_cache *cache)
 }
 
 /*
- * Put the objects of @reserve back in the store, but for those that were copied to another. If it
- * is the cache's own, that has no users.
+ * Put the objects of @reserve in the backend, except those that were copied to another reserve. If
+ * @reserve is the cache's own, the cache has no users.
  */
 void objpool_reserve_drain(struct objpool_cache *cache, struct objpool_reserve *reserve)
 {

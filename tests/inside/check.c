@@ -4,6 +4,10 @@
 #include <linux/bitmap.h>
 
 #include "../../core/backend/slab/slab.h"
+#include "../../core/calls/calls.h"
+#include "../../core/front/front.h"
+#include "../../core/limit/limit.h"
+#include "../../core/reclaim/reclaim.h"
 #include "testing.h"
 
 static const char *check_slab(struct objpool_cache *cache, struct objpool_slab *slab)
@@ -80,7 +84,7 @@ static const char *check_guarantees(struct objpool_cache *cache, unsigned long r
 		return "the charge is the live objects";
 	if (atomic_long_read(&cache->quota->retired))
 		return "no object stays retired";
-	if (cache->args.limit && live > cache->args.limit && !cache->resize.changes)
+	if (cache->args.limit && live > cache->args.limit && !cache->resize.has_happened)
 		return "the live objects are within the limit";
 	return NULL;
 }
@@ -124,7 +128,7 @@ static const char *check_stock(struct objpool_cache *cache)
 	struct objpool_stats stats;
 
 	lockdep_assert_held(&cache->mutex);
-	objpool_drain(cache);
+	objpool_flush_unused(cache);
 	flags = objpool_lock(&cache->quota->lock);
 	reserved = cache->reserve.count;
 	objpool_unlock(&cache->quota->lock, flags);
@@ -156,8 +160,7 @@ static const char *check_stored(struct objpool_cache *cache)
 			kthread_flush_work(&cache->release->thread_work.work);
 		mutex_lock(&cache->mutex);
 		broken = check_stock(cache);
-		mutex_unlock(&cache->mutex);
-		objpool_run_pending(&cache->pending);
+		objpool_mutex_unlock(cache);
 	} while (broken && --tries);
 	return broken;
 }

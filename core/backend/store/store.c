@@ -6,6 +6,7 @@
  */
 
 #include "../../base/slub.h"
+#include "../../observe/observe.h"
 #include "../link.h"
 #include "store.h"
 
