@@ -11,6 +11,48 @@
 #include <linux/cpu.h>
 #include <linux/delay.h>
 
+/* The offset in struct kmem_cache of slab's private count of users. 0 if it was not found. */
+static unsigned int users_offset __ro_after_init;
+
+/* How many destroys it takes to end the cache. */
+static int *users_of(struct kmem_cache *handle)
+{
+	return (void *)handle + users_offset;
+}
+
+/* Find that count with a cache of our own. If slab is not as we expect, every call is passed on. */
+int __init dropin_find_users(void)
+{
+	struct kmem_cache *probe;
+	int err = objpool_slub_learn(), left;
+
+	if (err)
+		return err == -ENOMEM ? err : 0;
+	probe = kmem_cache_create("objpool_probe_users", sizeof(long), 0, OBJPOOL_SLUB_ALONE, NULL);
+	if (!probe)
+		return -ENOMEM;
+
+	/* The count comes just before the ctor, though there may be padding between them. */
+	users_offset = objpool_slub.ctor - sizeof(int);
+	if (!*users_of(probe))
+		users_offset -= sizeof(int);
+
+	/* If that is the count, then with a second user a destroy only lowers it. */
+	if (*users_of(probe) == 1) {
+		++*users_of(probe);
+		kmem_cache_destroy(probe);
+		if (!get_kernel_nofault(left, users_of(probe)) && left == 1) {
+			kmem_cache_destroy(probe);
+			return 0;
+		}
+	} else {
+		kmem_cache_destroy(probe);
+	}
+	users_offset = 0;
+	pr_warn("slab does not count its users as expected, so all caches stay on slab\n");
+	return 0;
+}
+
 static struct kmem_cache *handle_of(struct objpool_cache *cache)
 {
 	return cache->args.data;
@@ -18,7 +60,7 @@ static struct kmem_cache *handle_of(struct objpool_cache *cache)
 
 static bool is_abandoned(struct objpool_cache *cache)
 {
-	return READ_ONCE(*objpool_slub_users(handle_of(cache))) == 1;
+	return READ_ONCE(*users_of(handle_of(cache))) == 1;
 }
 
 /*
@@ -92,17 +134,17 @@ static const char *put_in_front(const char *name, struct kmem_cache *handle, con
 {
 	struct objpool_cache *cache;
 
-	if (*objpool_slub_users(handle) != 1)
+	if (*users_of(handle) != 1)
 		return "slab has merged it";
 	cache = objpool_shared_create(name, handle, caller);
 	if (!cache)
 		return "objpool could not make a cache";
 
 	/* Nobody else has the handle yet, so this needs none of slab's locks. */
-	++*objpool_slub_users(handle);
+	++*users_of(handle);
 	if (dropin_table_add(handle, cache))
 		return NULL;
-	--*objpool_slub_users(handle);
+	--*users_of(handle);
 	objpool_cache_destroy(cache);
 	return "there are too many caches";
 }
@@ -116,7 +158,7 @@ static struct kmem_cache *create(const char *name, unsigned int size,
 	struct kmem_cache *handle;
 
 	flags &= ~OBJPOOL_DROPIN_KEEP;
-	if (objpool_slub_learn())
+	if (!users_offset)
 		return __kmem_cache_create_args(name, size, args, flags);
 
 	/* An abandoned cache may still have this name. */

@@ -17,6 +17,7 @@
 #define pr_fmt(fmt) KBUILD_MODNAME ": " fmt
 
 /* cache.c */
+int dropin_find_users(void);
 void dropin_end_abandoned(void);
 void dropin_end_all(void);
 

@@ -14,12 +14,10 @@ static int module_event(struct notifier_block *block, unsigned long state, void 
 /* Before objpool's, which reports the caches that a module has left. */
 static struct notifier_block module_notifier = { .notifier_call = module_event, .priority = 1 };
 
-/* If slab cannot be understood, that is logged, and every call is passed on. */
 static int __init dropin_init(void)
 {
 	dropin_table_init();
-	return objpool_slub_learn() == -ENOMEM ? -ENOMEM :
-						 register_module_notifier(&module_notifier);
+	return dropin_find_users() ?: register_module_notifier(&module_notifier);
 }
 
 static void __exit dropin_exit(void)

@@ -34,7 +34,7 @@ struct objpool_slub_shape {
 
 struct objpool_slub {
 	unsigned long origin;			/* as in struct objpool_marks */
-	unsigned int shape, users, ctor;	/* offsets in struct kmem_cache */
+	unsigned int shape, ctor;		/* offsets in struct kmem_cache */
 };
 
 extern struct objpool_slub objpool_slub;
@@ -49,12 +49,6 @@ static inline const struct objpool_slub_shape *objpool_slub_shape(const struct k
 static inline bool objpool_slub_has_ctor(const struct kmem_cache *slab)
 {
 	return *(void **)((void *)slab + objpool_slub.ctor);
-}
-
-/* How many destroys it takes to end the cache. */
-static inline int *objpool_slub_users(struct kmem_cache *slab)
-{
-	return (void *)slab + objpool_slub.users;
 }
 
 /* Whether @addr has a struct page. This is much cheaper than virt_addr_valid(), but for holes. */

@@ -62,26 +62,6 @@ static bool find_ctor(const struct probe *built, const struct probe *plain)
 	return false;
 }
 
-/* The count comes just before the ctor. With a second user, a destroy must only lower it. */
-static bool find_users(struct probe *built, const struct probe *plain)
-{
-	int *users, left;
-
-	objpool_slub.users = objpool_slub.ctor - sizeof(int);
-	if (!*objpool_slub_users(built->slab))
-		objpool_slub.users -= sizeof(int);	/* that was padding */
-	users = objpool_slub_users(built->slab);
-	if (*users != 1 || *objpool_slub_users(plain->slab) != 1)
-		return false;
-
-	++*users;
-	kmem_cache_destroy(built->slab);
-	if (!get_kernel_nofault(left, users) && left == 1)
-		return true;
-	built->slab = NULL;
-	return false;
-}
-
 static bool is_owner(const struct probe *probe)
 {
 	struct folio *folio = objpool_slub_folio(probe->obj);
@@ -110,8 +90,7 @@ static int run_probes(void)
 	if (plain.obj)
 		kmem_cache_free(plain.slab, plain.obj);
 
-	if (!err && !(find_shape(&built, &plain) && find_ctor(&built, &plain) &&
-		      find_users(&built, &plain)))
+	if (!err && !(find_shape(&built, &plain) && find_ctor(&built, &plain)))
 		err = -EOPNOTSUPP;
 	kmem_cache_destroy(built.slab);
 	kmem_cache_destroy(plain.slab);
