@@ -99,6 +99,7 @@ struct objpool_release {
 struct objpool_resize {
 	struct mutex mutex;		/* taken first, and held while the cache grows */
 	bool has_happened;
+	unsigned long charge_then;	/* for the validator: it may be above a lowered limit */
 	struct objpool_reserve stash;	/* the reserve to be; filled under the cache's mutex */
 };
 

@@ -5,6 +5,8 @@
 
 #include "../../core/backend/slab/slab.h"
 #include "../../core/calls/calls.h"
+#include "../../core/calls/double_free.h"
+#include "../../core/cpu/cpu.h"
 #include "../../core/front/front.h"
 #include "../../core/limit/limit.h"
 #include "../../core/reclaim/reclaim.h"
@@ -75,6 +77,70 @@ static const char *check_node(struct objpool_node *node, int nid)
 	return NULL;
 }
 
+/* An array of free objects. Unless @nid is NUMA_NO_NODE, they are all to be on that node. */
+static const char *check_array(struct objpool_cache *cache, void *const *objs, size_t n, int nid)
+{
+	for (size_t i = 0; i < n; i++) {
+		int its = objs[i] ? objpool_backend_node_of(cache, objs[i]) : NUMA_NO_NODE;
+		const u64 *key;
+
+		if (its == NUMA_NO_NODE)
+			return "a cached object is the cache's";
+		if (nid != NUMA_NO_NODE && cache->backend.has_nodes && its != nid &&
+		    its != OBJPOOL_UNCACHEABLE)
+			return "a cached object is on its array's node";
+		key = objpool_key_word(cache, objs[i]);
+		if (key && (u16)load_word(key) != (u16)cache->front.key.secret)
+			return "a cached object has the key";
+	}
+	return NULL;
+}
+
+static const char *check_cpu(struct objpool_cache *cache, int cpu)
+{
+	struct objpool_cpu *own = per_cpu_ptr(cache->cpus, cpu);
+	struct objpool_mag *mag = objpool_mag_of(cache, cpu);
+	struct objpool_loan *loan = READ_ONCE(own->loan);
+	bool lent = loan->top <= loan->end, active = objpool_quota_active(cache);
+
+	if (READ_ONCE(own->seat.mag) == &__objpool_no_mag)
+		return "a magazine is in its seat between calls";
+	if (mag->objs[0] || mag->level > mag->capacity || mag->capacity > cache->mag_capacity)
+		return "a magazine is within its capacity";
+	if (active && mag->capacity && !cpumask_test_cpu(cpu, cache->quota->flush.open))
+		return "a limit knows of each open magazine";
+	if (lent != (active && cpumask_test_cpu(cpu, cache->member.lent)))
+		return "a limit knows of each loan";
+
+	return check_array(cache, objpool_mag_objs(mag), mag->level,
+			   mag->nr_remote ? NUMA_NO_NODE : objpool_mark_nid(cache, mag->mark)) ?:
+	       check_array(cache, loan->base + 1, lent ? loan->top - loan->base : 0, NUMA_NO_NODE);
+}
+
+/* The magazines, loans and depots as the calls have left them, before anything is flushed. */
+static const char *check_cached(struct objpool_cache *cache)
+{
+	const char *broken = NULL;
+	unsigned long flags;
+	int cpu, nid;
+
+	mutex_lock(&cache->mutex);
+	for_each_possible_cpu(cpu) {
+		flags = objpool_lock(&cache->quota->lock);
+		broken = broken ?: check_cpu(cache, cpu);
+		objpool_unlock(&cache->quota->lock, flags);
+	}
+	objpool_for_each_nid(nid) {
+		struct objpool_depot *depot = &cache->nodes[nid].depot;
+
+		flags = objpool_lock(&depot->lock);
+		broken = broken ?: check_array(cache, depot->objs, depot->count, nid);
+		objpool_unlock(&depot->lock, flags);
+	}
+	objpool_mutex_unlock(cache);
+	return broken;
+}
+
 static const char *check_guarantees(struct objpool_cache *cache, unsigned long reserved,
 				    unsigned long live)
 {
@@ -84,8 +150,10 @@ static const char *check_guarantees(struct objpool_cache *cache, unsigned long r
 		return "the charge is the live objects";
 	if (atomic_long_read(&cache->quota->retired))
 		return "no object stays retired";
-	if (cache->args.limit && live > cache->args.limit && !cache->resize.has_happened)
+	/* Above a lowered limit, the live objects can only become fewer. */
+	if (cache->args.limit && live > max(cache->args.limit, cache->resize.charge_then))
 		return "the live objects are within the limit";
+	cache->resize.charge_then = min(cache->resize.charge_then, live);
 	return NULL;
 }
 
@@ -145,34 +213,40 @@ static const char *check_stock(struct objpool_cache *cache)
 	return check_guarantees(cache, reserved, live);
 }
 
-/* A worker may be between the store and the stock with some objects. */
-static const char *check_stored(struct objpool_cache *cache)
+/*
+ * Take the cache's mutex at a moment when no worker has objects between the store and a pile. None
+ * can start to, because each takes the mutex first.
+ */
+static void lock_at_rest(struct objpool_cache *cache)
 {
-	const char *broken;
-	int tries = 20;
+	/* The handler trims for frees that had interrupts off. These wait for those that run it. */
+	irq_work_sync(&cache->pending.irq_work);
+	down_write(&objpool_caches_lock);
+	up_write(&objpool_caches_lock);
+	kthread_flush_work(&cache->release->thread_work.work);
 
-	objpool_rcu_flush(cache);
-	do {
-		flush_work(&cache->workers.grow.work);
-		if (cache->backend.release_calls_client)
-			objpool_release_await(cache, true);
-		else
-			kthread_flush_work(&cache->release->thread_work.work);
-		mutex_lock(&cache->mutex);
-		broken = check_stock(cache);
+	mutex_lock(&cache->mutex);
+	while (cache->release->releaser || (work_busy(&cache->workers.grow.work) & WORK_BUSY_RUNNING)) {
 		objpool_mutex_unlock(cache);
-	} while (broken && --tries);
-	return broken;
+		schedule_timeout_uninterruptible(1);
+		mutex_lock(&cache->mutex);
+	}
 }
 
 const char *objpool_cache_check(struct objpool_cache *cache)
 {
-	const char *broken;
+	const char *cached, *broken;
 
-	if (cache->args.store)
-		return check_stored(cache);
-	broken = check_cache(cache, objpool_walk_begin(cache));
-	objpool_walk_end(cache);
-	return broken;
+	objpool_rcu_flush(cache);
+	cached = check_cached(cache);
+	if (cache->args.store) {
+		lock_at_rest(cache);
+		broken = check_stock(cache);
+		objpool_mutex_unlock(cache);
+	} else {
+		broken = check_cache(cache, objpool_walk_begin(cache));
+		objpool_walk_end(cache);
+	}
+	return broken ?: cached;
 }
 EXPORT_SYMBOL_GPL(objpool_cache_check);

@@ -9,8 +9,8 @@
  * objpool_cache_check() - verify the invariants of a cache
  * @cache: the cache. The caller keeps its other users out.
  *
- * Completes pending frees and empties the magazines, then checks each slab's
- * free list and chain, and the counters, reserve and limit against the slabs.
+ * Completes pending frees, checks the magazines, loans and depots, and empties them. Then checks
+ * each slab's free list and chain, and the counters, reserve and limit against the slabs.
  *
  * Context: Process context; sleeps.
  * Return: NULL, or the invariant that does not hold.
