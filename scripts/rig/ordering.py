@@ -1,9 +1,9 @@
 # SPDX-License-Identifier: GPL-2.0
-"""make test-ordering: litmus tests of the barriers."""
+"""make test-ordering: litmus tests of the barriers, and Spin models of the protocols."""
 
 from concurrent.futures import ThreadPoolExecutor
 
-from . import host, ordering_code, ordering_litmus
+from . import host, ordering_code, ordering_litmus, ordering_spin
 from .verdict import Tally
 
 TESTS = host.TOP / "tests/ordering"
@@ -21,7 +21,7 @@ def test(tally: Tally) -> None:
     for change, misjudged in ordering_code.self_checks(code, tests).items():
         add(f"the comparison notices {change}", "\n".join(misjudged))
 
-    checks = ordering_litmus.checks(tests)
+    checks = [*ordering_litmus.checks(tests), *ordering_spin.checks(sorted(TESTS.glob("*.pml")))]
     with ThreadPoolExecutor(host.CORES) as pool:
         for outcome in [pool.submit(check) for check in checks]:
             add(*outcome.result())
