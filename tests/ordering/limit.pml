@@ -8,8 +8,8 @@
  *
  * Here a task on each of two CPUs allocates and frees, and may stop at any time. An error means
  * that the limit was exceeded, that the charge is wrong, or that all came to rest with a task
- * asleep whose request fits under the limit. A waiter also tries again by itself after 5 s. The
- * model allows that in only one case: see needs_timeout.
+ * asleep whose request fits under the limit. A waiter also tries again by itself after 5 s, but
+ * must not need that, so the model leaves it out.
  *
  * Objects are only counted, memory never runs out, and a hold of the cache's lock is one step.
  * loan.pml and pending.pml check what is a single step here. The code is in limit.c, flush.c,
@@ -47,7 +47,6 @@ byte retry;
 /* Only for the checks */
 byte live;
 byte vain_retries;
-bool needs_timeout;
 
 #define room		(LIMIT - charged)
 #define min(a, b)	((a) < (b) -> (a) : (b))
@@ -156,11 +155,10 @@ inline serve_first()
 		fi
 	:: else -> result = AT_LIMIT
 	fi;
-	/*
-	 * An interrupt cannot flush the magazine that it has found in use, and does not wait for it
-	 * either. No retry is queued then, and the waiter may have to wake by its own timeout.
-	 */
-	needs_timeout = waiters && (needs_timeout || (result == AT_LIMIT && mag_open[cpu]))
+#ifndef WITHOUT_RETRY_FOR_OWN_MAGAZINE
+	/* If this CPU's magazine is still open, the handler has interrupted its user. */
+	result = (result == AT_LIMIT && waiters && mag_open[cpu] -> FLUSHING : result)
+#endif
 }
 
 /* objpool_run_pending(), and the handler. Each turn is one hold of the lock. */
@@ -418,15 +416,8 @@ end:	do
 	:: atomic {
 			!retry && timeout ->
 			assert(charged == live + mag[0] + mag[1] + loan[0] + loan[1]);
-#ifndef WITHOUT_TIMEOUT
-			if
-			:: stuck && needs_timeout -> needs_timeout = false; retry = SOON
-			:: else -> assert(!stuck); break
-			fi
-#else
 			assert(!stuck);
 			break
-#endif
 		}
 	od
 }
