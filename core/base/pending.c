@@ -22,8 +22,7 @@ static void run_in_irq_work(struct irq_work *work)
 
 	if (!test_bit(OBJPOOL_PENDING_STOPPED, &pending->state))
 		pending->handler(pending);
-	/* Whoever finds this run uncounted must find the irq_work busy: pending-overlap.litmus. */
-	atomic_dec_return(&pending->runs);
+	atomic_dec(&pending->runs);
 }
 
 /*
@@ -32,7 +31,7 @@ static void run_in_irq_work(struct irq_work *work)
  */
 static void queue_irq_work(struct objpool_pending *pending)
 {
-	/* Pairs with run_in_irq_work(): pending-overlap.litmus. */
+	/* If a run has just ended its count, we must see it busy: pending-overlap.litmus. */
 	bool running = atomic_inc_return(&pending->runs) > 1;
 
 	running |= irq_work_is_busy(&pending->irq_work);
@@ -65,9 +64,10 @@ void objpool_pending_stop(struct objpool_pending *pending)
 	irq_work_sync(&pending->irq_work);
 	/*
 	 * Of two runs at once, irq_work_sync() has waited only for the one that ended first. The
-	 * other has interrupts off, so a grace period outlasts it.
+	 * other has interrupts off, so a grace period outlasts it. The bit stays set, because a
+	 * worker may queue the irq_work once more, and an older run may then clear its busy flag.
 	 */
-	if (test_and_clear_bit(OBJPOOL_PENDING_OVERLAPPED, &pending->state))
+	if (test_bit(OBJPOOL_PENDING_OVERLAPPED, &pending->state))
 		synchronize_rcu();
 }
 
