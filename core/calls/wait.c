@@ -104,6 +104,13 @@ bool objpool_serve_waiters(struct objpool_cache *cache)
 		flags = objpool_lock(&cache->quota->lock);
 		waiter = list_first_entry_or_null(&cache->waiters, struct waiter, list);
 		result = waiter ? serve_locked(cache, waiter) : OBJPOOL_AT_LIMIT;
+		/*
+		 * If this CPU's magazine could not be flushed, we have interrupted its user. An
+		 * allocation would have to fail, but a waiter can have those objects a bit later.
+		 */
+		if (waiter && result == OBJPOOL_AT_LIMIT &&
+		    objpool_mag_is_open(cache, smp_processor_id()))
+			result = OBJPOOL_FLUSHING;
 		objpool_unlock(&cache->quota->lock, flags);
 		if (result == OBJPOOL_OK)
 			wake_waiter(waiter);
