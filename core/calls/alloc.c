@@ -192,8 +192,12 @@ static noinline void *alloc_one(struct objpool_cache *cache, gfp_t gfp, size_t s
 	return alloc_general(cache, &req, node) ? obj : NULL;
 }
 
-/* Get an object of which the caller at @ip will use @size bytes. */
-void *objpool_alloc_sized(struct objpool_cache *cache, gfp_t gfp, size_t size, unsigned long ip)
+/*
+ * Get an object of which the caller at @ip will use @size bytes. If this were inlined below, the
+ * shortcuts there would have to save its registers.
+ */
+noinline void *objpool_alloc_sized(struct objpool_cache *cache, gfp_t gfp, size_t size,
+				   unsigned long ip)
 {
 	return objpool_alloc_cached(cache, gfp) ?:
 	       alloc_one(cache, gfp, size, ip, NUMA_NO_NODE, false);
