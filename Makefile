@@ -72,7 +72,7 @@ make test-dropin   test every form of slab's interface through the header; ONLY=
 make torture       race tasks, interrupts and NMIs on every kind of cache; SEED=, how long with
                    OPS=, IRQS= and ROUNDS=, MODE=parallel or icount, CMDLINE= for the kernel
 make test-faults   check reports, sanitizers, knobs, failing allocations and scale; ONLY=name
-make test-ordering run the litmus tests of barriers under the kernel's memory model
+make test-ordering check each barrier with a litmus test, and three protocols with Spin models
 make test-all      run every test on every kernel (hours), going on where it stopped;
                    KERNEL=name,name picks some of the parts
 make test-samples  load each sample, and check its result

@@ -33,7 +33,7 @@ static bool push_on_list(struct objpool_cache *cache, void *obj)
 	do {
 		/* The last object links to itself, since NULL would not pass for a key. */
 		encode_link(link, cache->keys.pointer, (unsigned long)(first ?: obj));
-		/* Publishes the link. Pairs with pop_from_list(): defer-list.litmus. */
+		/* Pairs with objpool_backend_undefer(): defer-list.litmus. */
 	} while (!try_cmpxchg(&cache->deferred.incoming, &first, obj));
 	return true;
 }
@@ -41,13 +41,9 @@ static bool push_on_list(struct objpool_cache *cache, void *obj)
 static void *pop_from_list(struct objpool_cache *cache)
 {
 	struct objpool_deferred *deferred = &cache->deferred;
-	void *obj = deferred->taken, *next;
+	void *obj = deferred->taken ?: xchg(&deferred->incoming, NULL), *next;
 	u64 *link;
 
-	if (!obj) {
-		/* Pairs with push_on_list(): defer-list.litmus. */
-		obj = xchg(&deferred->incoming, NULL);
-	}
 	/* The objects behind a corrupt link are lost, but the count still has them. */
 	if (unlikely(!obj))
 		return NULL;
@@ -88,6 +84,7 @@ bool objpool_backend_undefer(struct objpool_cache *cache, void **obj)
 	/* kmemleak must hear of the free before the object is used again, and cannot in NMI. */
 	if (IS_ENABLED(CONFIG_DEBUG_KMEMLEAK) && in_nmi())
 		return false;
+	/* We see each object that is counted. Pairs with push_on_list(): defer-list.litmus. */
 	if (!atomic_long_add_unless(&cache->deferred.count, -1, 0))
 		return false;
 	*obj = cache->store.in_trays ? objpool_trays_unpark(&cache->store.trays) :

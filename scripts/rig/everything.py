@@ -5,8 +5,8 @@ import hashlib
 from collections.abc import Callable
 from pathlib import Path
 
-from . import (clients, compare, dropin, faults, host, install, kernels, samples, suites, top,
-               torture, tree)
+from . import (clients, compare, dropin, faults, host, install, kernels, ordering, samples, suites,
+               top, torture, tree)
 from .kernels import Kernel
 from .verdict import Tally
 
@@ -15,6 +15,7 @@ STOCK = ("6.1", "6.12", "6.12-rt", "7.2", "7.3", "arm64", "i386")
 # The clang kernel is built by that compiler, and tiny has no SMP, NUMA or debugfs.
 PLAN: list[tuple[str, Callable[[Kernel, Tally], None], tuple[str, ...]]] = [
     ("KUnit", suites.run, ("plain", "debug", "debug-rt", "clang", "kcsan")),
+    ("ordering", lambda kernel, tally: ordering.test(tally), ("6.12",)),
     ("samples", samples.run, STOCK),
     ("install", install.run, ("6.12",)),
     ("objpool-top", top.run, ("6.12",)),
