@@ -55,8 +55,8 @@ static void cpu_flush(struct objpool_cache *cache, int cpu)
 	objpool_mag_shut(mag);
 
 	/*
-	 * For an inactive quota, both of those calls have noted that @n objects are uncharged: the
-	 * first in the CPU's sum, and the second in mag->loaded. Only one may count.
+	 * An inactive quota's charge is the sum of mag->loaded and the skipped charges. The two
+	 * calls above have taken @n off each of those, so we add it back once.
 	 */
 	if (objpool_quota_active(cache))
 		note_shut(cache->quota, cpu);
@@ -81,7 +81,10 @@ bool objpool_flush_this_cpu(struct objpool_cache *cache)
 	return mag != &__objpool_no_mag;
 }
 
-/* Flush the magazines of @cpus, which nobody may be using, all loans, and the deferred frees. */
+/*
+ * Flush the magazines of @cpus, which nobody may be using. Whatever @cpus has, this also flushes
+ * all loans and completes the deferred frees, since those can be had at any time.
+ */
 void objpool_flush_cpus(struct objpool_cache *cache, const struct cpumask *cpus)
 {
 	unsigned long flags;
@@ -142,6 +145,17 @@ void objpool_flush_in_use(struct objpool_cache *cache)
 	objpool_depots_drain(cache, true);
 }
 
+/* With the cache's lock: whether @cpu is offline, and we can flush its magazine from here. */
+static bool is_abandoned(struct objpool_cache *cache, int cpu)
+{
+	/*
+	 * The CPU cannot come back before the hotplug callback has flushed it, under this lock. But
+	 * it may still be on its way down, in a tracer or an NMI that has the magazine out.
+	 */
+	return !cpu_online(cpu) &&
+	       READ_ONCE(per_cpu_ptr(cache->cpus, cpu)->seat.mag) != &__objpool_no_mag;
+}
+
 /* Flush the members' magazines on @cpu, which is this one, or was found offline. */
 static void flush_members(struct objpool_quota *quota, int cpu)
 {
@@ -150,13 +164,9 @@ static void flush_members(struct objpool_quota *quota, int cpu)
 
 	objpool_for_each_member(member, quota) {
 		flags = objpool_lock(&quota->lock);
-		/*
-		 * A magazine opens only under this lock, on a CPU that is online. And a CPU cannot
-		 * return before the hotplug callback has flushed it, under this lock too.
-		 */
 		if (cpu == smp_processor_id())
 			objpool_flush_this_cpu(member);
-		else if (!cpu_online(cpu))
+		else if (is_abandoned(member, cpu))
 			cpu_flush(member, cpu);
 		objpool_unlock(&quota->lock, flags);
 		/* The handler itself may have called us, on behalf of a waiter. */
@@ -164,22 +174,34 @@ static void flush_members(struct objpool_quota *quota, int cpu)
 	}
 }
 
-/* Set whether the IPI of @cpu is taken, and return whether it was. */
-static bool mark_sent(struct objpool_quota *quota, int cpu, bool sent)
+/* Return false if @cpu has an IPI on its way already. */
+static bool claim_ipi(struct objpool_quota *quota, int cpu)
 {
-	unsigned long flags = objpool_lock(&quota->lock);
-	bool was = cpumask_test_cpu(cpu, quota->flush.sent);
+	unsigned long flags;
+	bool taken;
 
-	assign_bit(cpu, cpumask_bits(quota->flush.sent), sent);
+	if (cpumask_test_cpu(cpu, quota->flush.sent))
+		return false;
+	flags = objpool_lock(&quota->lock);
+	taken = cpumask_test_and_set_cpu(cpu, quota->flush.sent);
 	objpool_unlock(&quota->lock, flags);
-	return was;
+	return !taken;
+}
+
+/* Do what the IPI of @cpu is for. After this, objpool_flush_sync() may let the quota be freed. */
+static void complete_ipi(struct objpool_quota *quota, int cpu)
+{
+	unsigned long flags;
+
+	flush_members(quota, cpu);
+	flags = objpool_lock(&quota->lock);
+	cpumask_clear_cpu(cpu, quota->flush.sent);
+	objpool_unlock(&quota->lock, flags);
 }
 
 static void flush_ipi(void *quota)
 {
-	flush_members(quota, smp_processor_id());
-	/* After this, objpool_flush_sync() may return and the quota be freed. */
-	mark_sent(quota, smp_processor_id(), false);
+	complete_ipi(quota, smp_processor_id());
 }
 
 /*
@@ -202,13 +224,11 @@ void objpool_flush_remote(struct objpool_quota *quota)
 
 	here = get_cpu();
 	objpool_for_each_cpu_racy(cpu, flush->open) {
-		if (cpu == here) {
+		if (cpu == here)
 			flush_members(quota, cpu);
-		} else if (!cpumask_test_cpu(cpu, flush->sent) && !mark_sent(quota, cpu, true) &&
-			   smp_call_function_single_async(cpu, &flush->ipis[cpu])) {
-			flush_members(quota, cpu);
-			mark_sent(quota, cpu, false);
-		}
+		else if (claim_ipi(quota, cpu) &&
+			 smp_call_function_single_async(cpu, &flush->ipis[cpu]))
+			complete_ipi(quota, cpu);	/* that CPU is offline */
 	}
 	put_cpu();
 }
