@@ -55,15 +55,14 @@ static bool may_grow(const struct objpool_cache *cache)
 /*
  * Get new memory, and take objects from it for a caller that lacks @wanted. No lock is held.
  *
- * Return how many are in @objs, which has room for OBJPOOL_GROW_BATCH, and set @growth->nid to
- * their node. They may be more than @wanted, and are none after a failure.
+ * Return how many are in @objs, and set @growth->nid to their node. After a failure they are none.
+ * They may be more than @wanted, so @objs must also have room for OBJPOOL_GROW_BATCH.
  */
 size_t objpool_backend_grow(struct objpool_cache *cache, struct objpool_growth *growth,
 			    size_t wanted, void **objs)
 {
 	if (unlikely(!may_grow(cache)))
 		return 0;
-	wanted = min_t(size_t, wanted, OBJPOOL_GROW_BATCH);
 	if (cache->args.store)
 		return objpool_store_grow(cache, growth, wanted, objs);
 	return objpool_slabs_grow(cache, growth, wanted, objs);
@@ -149,7 +148,8 @@ bool objpool_backend_is_link(struct objpool_cache *cache, const u64 *word)
 	if (raw != (unsigned long)next || !IS_ALIGNED((unsigned long)next, sizeof(long)) ||
 	    !virt_addr_valid(next) || objpool_backend_node_of(cache, next) == NUMA_NO_NODE)
 		return false;
-	word = cache->layout.lone ? objpool_slabs_link_word(cache, next) : next + cache->layout.link;
+	word = cache->layout.lone ? objpool_slabs_link_word(cache, next) :
+				    next + cache->layout.link;
 	return word && !get_kernel_nofault(raw, word) && (u16)raw == (u16)cache->front.key.secret;
 }
 
@@ -160,7 +160,7 @@ static __always_inline bool has_surplus(struct objpool_cache *cache, int nid)
 	return objpool_slabs_has_surplus(cache, nid);
 }
 
-static void release_some(struct objpool_cache *cache, int nid)
+static void trim_now(struct objpool_cache *cache, int nid)
 {
 	if (cache->args.store)
 		objpool_store_trim_some(cache, nid);
@@ -172,7 +172,7 @@ static noinline void trim_surplus(struct objpool_cache *cache, int nid)
 {
 	switch (cache->backend.release_in_worker ? OBJPOOL_MM_IN_THREAD : objpool_mm_begin(false)) {
 	case OBJPOOL_MM_HERE:
-		release_some(cache, nid);
+		trim_now(cache, nid);
 		objpool_mm_end();
 		break;
 	case OBJPOOL_MM_IN_IRQ_WORK:
@@ -207,7 +207,7 @@ void objpool_backend_trim_owed(struct objpool_cache *cache, bool in_irq_work)
 	if (objpool_mm_begin(in_irq_work) == OBJPOOL_MM_HERE) {
 		objpool_for_each_list(nid)
 			for (; owed && has_surplus(cache, nid); owed--)
-				release_some(cache, nid);
+				trim_now(cache, nid);
 		objpool_mm_end();
 	}
 	objpool_for_each_list(nid)
@@ -255,7 +255,7 @@ const char *objpool_backend_check_args(size_t size, struct objpool_cache_args *a
 {
 	if (debug && !args->store)
 		args->flags |= OBJPOOL_DEBUG;
-	return objpool_check_args(size, args) ?: args->store ? objpool_store_check(size, args) : NULL;
+	return objpool_check_args(size, args) ?: objpool_store_check(size, args);
 }
 
 static void draw_secrets(struct objpool_cache *cache)

@@ -13,7 +13,7 @@
 
 struct seq_file;
 
-/* The most objects that one objpool_backend_grow() returns. */
+/* The most objects in one call of a store. */
 #define OBJPOOL_GROW_BATCH	32
 
 /* How an allocation may grow the cache. */

@@ -30,12 +30,12 @@
 /* All that the layers above know of a cache's backend. Only the last three fields ever change. */
 struct objpool_backend {
 	const struct objpool_backend_ops *ops;
-	struct kmem_cache *slub;	/* if a free can check the owner by the object's slab page */
+	struct kmem_cache *slub;	/* if the objects' slab pages show their owner */
 	unsigned int slow;		/* the slow flags that these objects need */
 
 	gfp_t passed_gfp;		/* the bits of a caller's mask that growth is to use */
 	gfp_t refused_gfp;		/* those that are an error */
-	gfp_t uncacheable_gfp;		/* those that ask for an object that suits no other caller */
+	gfp_t uncacheable_gfp;		/* those that ask for an object that suits nobody else */
 
 	bool has_nodes;			/* free objects are kept apart by node */
 	bool unchecked;			/* there is no telling whether an object is the cache's */
@@ -46,7 +46,7 @@ struct objpool_backend {
 	bool release_in_worker;		/* it does that, or needs a grace period */
 	bool rcu_delayed;		/* what is given back is free only after a grace period */
 
-	bool shared;			/* others call the store too, so we cannot count what is out */
+	bool shared;			/* others call the store too; we cannot count what is out */
 	bool orphan;			/* the client's code has been unloaded, and is not called */
 	bool broken;			/* the store has given unusable objects, and is not asked */
 };
@@ -119,10 +119,10 @@ struct objpool_node {
 
 /* A store's free objects on one node, as a stack. */
 struct objpool_pile {
-	struct objpool_lock lock;	/* unless the cache has trays, whose lock serves all piles */
+	struct objpool_lock lock;	/* with trays, their lock serves all piles instead */
 	void *top;			/* an object, or a tray */
 	unsigned long count;
-	unsigned long span;		/* the bits in which an object's address may differ from ours */
+	unsigned long span;		/* the bits in which addresses have differed from ours */
 	struct objpool_wss wss;
 	unsigned long fallen;		/* objects given back in a row */
 	unsigned int batch;		/* objects that the last growth asked for */

@@ -22,20 +22,23 @@ static __always_inline void *take_cached(struct objpool_cache *cache)
 /* The short way, for a call that needs no more than a refill. NULL is no failure. */
 void *objpool_alloc_cached(struct objpool_cache *cache, gfp_t gfp)
 {
-	unsigned int bars = OBJPOOL_SLOW_ON_ALLOC | (gfp & __GFP_ZERO ? OBJPOOL_SLOW_NO_ZERO : 0);
 	gfp_t slow_bits = gfp & __OBJPOOL_GFP_SLOW;
+	unsigned int slow_flags = OBJPOOL_SLOW_ON_ALLOC;
 	void *obj;
 
-	/* A cache that ignores __GFP_ACCOUNT says so once, on the general path. */
-	if (unlikely(slow_bits) && (slow_bits != __GFP_ACCOUNT || !READ_ONCE(cache->account->quiet)))
+	/* A cache that ignores __GFP_ACCOUNT warns of that once, on the general path. */
+	if (unlikely(slow_bits) &&
+	    (slow_bits != __GFP_ACCOUNT || !READ_ONCE(cache->account->quiet)))
 		return NULL;
-	if (unlikely(objpool_slow(&cache->gate, bars)))
+	if (gfp & __GFP_ZERO)
+		slow_flags |= OBJPOOL_SLOW_NO_ZERO;
+	if (unlikely(objpool_slow(&cache->gate, slow_flags)))
 		return NULL;
 
 	obj = take_cached(cache);
 	if (unlikely(!obj))
 		return NULL;
-	objpool_alloc_exit(cache);
+	objpool_run_pending(&cache->pending);
 	objpool_clear_key(cache, obj);
 	return __objpool_zero_for(&cache->front, gfp, obj);
 }

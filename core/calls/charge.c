@@ -8,7 +8,7 @@
 static bool must_queue(const struct objpool_cache *cache, const struct objpool_request *req)
 {
 	return unlikely(objpool_has_waiters(cache)) && objpool_waits(req) &&
-	       (objpool_is_reserved(req) || objpool_quota_active(cache));
+	       (objpool_fits_reserve(req) || objpool_quota_active(cache));
 }
 
 /* Whether the limit has room for the request. Nothing is charged yet, so this can change. */

@@ -60,7 +60,10 @@ static __always_inline bool reserve_is_short(struct objpool_cache *cache)
 
 static __always_inline void make_room(struct objpool_cache *cache, struct objpool_mag *mag)
 {
-	/* The cache may just have got a limit. And to open a shut magazine takes no lock. */
+	/*
+	 * If the cache has just got a limit, the magazine is for limit/ to open. And a caller that
+	 * may not spin may only open an empty magazine, which takes no lock.
+	 */
 	if (likely(!objpool_quota_active(cache)) && (objpool_allow_spin() || !mag->level))
 		objpool_mag_make_room(cache, mag);
 }
@@ -81,18 +84,26 @@ static noinline bool put_in_backend(struct objpool_cache *cache, void *obj)
 	return true;
 }
 
+/* Free and count an object, and return true, unless the cache has a limit. */
+static __always_inline bool put_unlimited(struct objpool_cache *cache, void *obj, int nid,
+					  bool reserve_short)
+{
+	if (objpool_quota_active(cache))
+		return false;
+	if (unlikely(reserve_short) && objpool_reserve_free(cache, obj))
+		return true;
+	if (likely(nid != OBJPOOL_UNCACHEABLE) && objpool_mag_free(cache, obj, nid, make_room))
+		return true;
+	return put_in_backend(cache, obj);
+}
+
 /* Free and count an object of node @nid, after the checks and the hooks. */
 static __always_inline void put_object(struct objpool_cache *cache, void *obj, int nid)
 {
-	bool reserve_short = reserve_is_short(cache), done = false;
+	bool reserve_short = reserve_is_short(cache);
 
 	objpool_set_key(cache, obj);
-	if (likely(!objpool_quota_active(cache)))
-		done = (unlikely(reserve_short) && objpool_reserve_free(cache, obj)) ||
-		       (likely(nid != OBJPOOL_UNCACHEABLE) &&
-			objpool_mag_free(cache, obj, nid, make_room)) ||
-		       put_in_backend(cache, obj);
-	if (!done)
+	if (!put_unlimited(cache, obj, nid, reserve_short))
 		objpool_limit_free(cache, obj, nid, reserve_short);
 
 	/* Making room may have emptied slabs. */

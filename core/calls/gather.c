@@ -108,8 +108,11 @@ void objpool_ungather(struct objpool_cache *cache, struct objpool_request *req, 
 	}
 }
 
-/* Complete the request from its node's free objects, or those of @any node. Else take none. */
-static bool take_rest(struct objpool_cache *cache, struct objpool_request *req, bool any)
+/* Where a step of objpool_gather() looks for objects or for memory. */
+enum reach { THIS_NODE, ANY_NODE };
+
+/* Complete the request from the free objects within @reach. If they are too few, take none. */
+static bool take_rest(struct objpool_cache *cache, struct objpool_request *req, enum reach reach)
 {
 	size_t had = req->got, n = nr_missing(req);
 
@@ -117,12 +120,12 @@ static bool take_rest(struct objpool_cache *cache, struct objpool_request *req, 
 	 * The counts are read without a lock, so an empty node costs none. If they are wrong we
 	 * grow the cache needlessly. We do not fail, since objpool_gather_locked() looks again.
 	 */
-	if (n > (any ? nr_anywhere(cache, req) : nr_local(cache, req)))
+	if (n > (reach == THIS_NODE ? nr_local(cache, req) : nr_anywhere(cache, req)))
 		return false;
-	if (any)
-		take_anywhere(cache, req, n);
-	else
+	if (reach == THIS_NODE)
 		take_from_node(cache, req, req->nid, n);
+	else
+		take_anywhere(cache, req, n);
 	if (likely(!nr_missing(req)))
 		return true;
 	objpool_ungather(cache, req, had, false);
@@ -138,31 +141,50 @@ static bool follows_policy(const struct objpool_request *req)
 #endif
 }
 
-/* Grow the cache once, and add new objects to the request. A @local growth does not try hard. */
-static noinline bool grow(struct objpool_cache *cache, struct objpool_request *req, bool local)
+/* Grow the cache once, and add new objects to the request. */
+static noinline bool grow(struct objpool_cache *cache, struct objpool_request *req,
+			  enum reach reach)
 {
 	struct objpool_growth growth = req->growth;
-	void *objs[OBJPOOL_GROW_BATCH];
-	size_t got, n, left;
+	size_t missing = nr_missing(req), got, extra;
+	void *batch[OBJPOOL_GROW_BATCH];
 
 	if (!growth.gfp)
 		return false;
 	growth.nid = follows_policy(req) ? NUMA_NO_NODE : req->nid;
-	growth.local = local;
-	if (local)
+	if (reach == THIS_NODE) {
+		/* Other nodes may have what we need, so this is not worth reclaim. */
+		growth.local = true;
 		growth.gfp = objpool_gfp_opportunistic(growth.gfp);
+	}
 
-	got = objpool_backend_grow(cache, &growth, nr_missing(req), objs);
-	n = min(got, nr_missing(req));
-	left = got - n;
-	memcpy(req->objs + req->got, objs + left, n * sizeof(*objs));
-	req->got += n;
+	if (missing >= ARRAY_SIZE(batch)) {
+		got = objpool_backend_grow(cache, &growth, missing, req->objs + req->got);
+		req->got += got;
+		return got;
+	}
 
-	/* The backend may have made a whole batch. The magazine is likely empty, and wants it. */
-	if (left && !(uses_magazine(cache, req, growth.nid) &&
-		      objpool_mag_load(cache, growth.nid, left, objs)))
-		objpool_backend_put(cache, left, objs);
+	/* The backend may make more than we need. The magazine is likely empty, and wants those. */
+	got = objpool_backend_grow(cache, &growth, missing, batch);
+	extra = got - min(got, missing);
+	memcpy(req->objs + req->got, batch + extra, (got - extra) * sizeof(*batch));
+	req->got += got - extra;
+	if (extra && !(uses_magazine(cache, req, growth.nid) &&
+		       objpool_mag_load(cache, growth.nid, extra, batch)))
+		objpool_backend_put(cache, extra, batch);
 	return got;
+}
+
+/* The request's own node is out of objects. Get some from the next best place. */
+static bool find_more(struct objpool_cache *cache, struct objpool_request *req)
+{
+	bool prefers_node = nr_online_nodes > 1 && cache->backend.has_nodes && !follows_policy(req);
+
+	/* Local memory that is there for the taking is better than a remote object. */
+	if (prefers_node && grow(cache, req, THIS_NODE))
+		return true;
+	/* And a remote object is better than reclaim, or than remote memory. */
+	return take_rest(cache, req, ANY_NODE) || grow(cache, req, ANY_NODE);
 }
 
 /* Have the grow work get what this request could not, for the caller's next try. */
@@ -181,24 +203,18 @@ bool objpool_gather(struct objpool_cache *cache, struct objpool_request *req)
 	/* No free object will do, so each is made for this request. */
 	if (unlikely(req->growth.uncacheable || (objpool_is_direct(cache) && may_grow))) {
 		while (nr_missing(req))
-			if (!grow(cache, req, false))
+			if (!grow(cache, req, ANY_NODE))
 				return false;
 		return true;
 	}
 
-	while (nr_missing(req) && !take_rest(cache, req, false)) {
+	while (nr_missing(req) && !take_rest(cache, req, THIS_NODE)) {
 		if (!may_grow)
 			want_for_next_try(cache, req);
 		else if (gfpflags_allow_blocking(req->growth.gfp) && !req->growth.pfmemalloc)
 			objpool_rcu_throttle(cache);
 
-		/*
-		 * In order of preference: local memory that is there for the taking, free objects
-		 * of other nodes, and whatever memory the caller's mask can get.
-		 */
-		if (!(nr_online_nodes > 1 && cache->backend.has_nodes && !follows_policy(req) &&
-		      grow(cache, req, true)) &&
-		    !take_rest(cache, req, true) && !grow(cache, req, false)) {
+		if (!find_more(cache, req)) {
 			/* A full cgroup has no kswapd, so the grow work must reclaim there. */
 			if (cache->account->objcg && !objpool_may_sleep(req))
 				want_for_next_try(cache, req);

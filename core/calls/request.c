@@ -54,14 +54,14 @@ static __always_inline bool make_plan(struct objpool_cache *cache, struct objpoo
 	 * A caller that can wait for the reserve must come back from reclaim, to find what has been
 	 * freed there. Only __GFP_NOFAIL that can reach the OOM killer may stay in reclaim.
 	 */
-	if (objpool_is_reserved(req) && objpool_waits(req) &&
+	if (objpool_fits_reserve(req) && objpool_waits(req) &&
 	    !(objpool_is_nofail(req) && (req->gfp & __GFP_FS))) {
 		gfp |= __GFP_NORETRY;
 		ctor_gfp = (ctor_gfp & ~__GFP_NOFAIL) | __GFP_NORETRY | __GFP_NOWARN;
 	}
 
-	req->grow_gfp = req->context >= OBJPOOL_MAY_GROW ? gfp : 0;
-	req->growth.gfp = req->grow_gfp;
+	req->max_gfp = req->context >= OBJPOOL_MAY_GROW ? gfp : 0;
+	req->growth.gfp = req->max_gfp;
 	req->growth.ctor_gfp = ctor_gfp;
 	req->growth.pfmemalloc = objpool_pfmemalloc_allowed(gfp);
 
@@ -69,7 +69,7 @@ static __always_inline bool make_plan(struct objpool_cache *cache, struct objpoo
 	 * The reserve is there so that its users need not wait for reclaim. So their first attempt
 	 * does not reclaim. If the cache has a ctor, which might, it does not grow at all.
 	 */
-	if (objpool_is_reserved(req))
+	if (objpool_fits_reserve(req))
 		req->growth.gfp = cache->args.ctor ? 0 : objpool_gfp_nowait(gfp);
 	return true;
 }
@@ -78,7 +78,9 @@ static __always_inline bool make_plan(struct objpool_cache *cache, struct objpoo
 static enum objpool_result attempt(struct objpool_cache *cache, struct objpool_request *req)
 {
 	if (likely(!objpool_quota_active(cache))) {
-		if (likely(objpool_gather(cache, req)) && likely(objpool_skip_charge(cache, req->n)))
+		/* The second test fails only if the cache has got a limit meanwhile. */
+		if (likely(objpool_gather(cache, req)) &&
+		    likely(objpool_skip_charge(cache, req->n)))
 			return OBJPOOL_OK;
 	} else if (!objpool_is_fixed(&cache->args) && req->context >= OBJPOOL_MAY_SPIN) {
 		/* A cache that is at its limit must not grow, so we ask first. */
@@ -86,9 +88,9 @@ static enum objpool_result attempt(struct objpool_cache *cache, struct objpool_r
 
 		if (result != OBJPOOL_OK)
 			return result;
+		/* If this falls short, the reserve may make up the rest. */
 		objpool_gather(cache, req);
 	}
-	/* Under the cache's lock: charge the limit, and make up the rest from the reserve. */
 	return objpool_charge_request(cache, req);
 }
 
@@ -110,9 +112,9 @@ bool objpool_fill_request(struct objpool_cache *cache, struct objpool_request *r
 {
 	enum objpool_result result;
 	unsigned int waited = 0;
-	bool planned = make_plan(cache, req);
+	bool may_try = make_plan(cache, req);
 
-	while (likely(planned)) {
+	while (likely(may_try)) {
 		result = attempt(cache, req);
 		if (likely(result == OBJPOOL_OK))
 			return true;
@@ -127,32 +129,32 @@ bool objpool_fill_request(struct objpool_cache *cache, struct objpool_request *r
 		/* A failure does not stand if the cache has been resized under the plan. */
 		if (req->limit != READ_ONCE(cache->args.limit) ||
 		    req->reserve != READ_ONCE(cache->args.reserve)) {
-			planned = make_plan(cache, req);
+			may_try = make_plan(cache, req);
 			continue;
 		}
 
-		/* After a light first attempt, reclaim. But that cannot help at the limit. */
-		if (req->growth.gfp != req->grow_gfp &&
+		/* The first attempt had a weaker mask. But reclaim cannot help at the limit. */
+		if (req->growth.gfp != req->max_gfp &&
 		    (result != OBJPOOL_AT_LIMIT || objpool_is_nofail(req))) {
-			req->growth.gfp = req->grow_gfp;
+			req->growth.gfp = req->max_gfp;
 			continue;
 		}
 
 		if (!should_wait(cache, req, result))
 			break;
 
-		/* __GFP_NOFAIL may exceed a cgroup's limit, or a task killed there could not end. */
-		if (result == OBJPOOL_NO_MEMORY && cache->account->objcg && objpool_is_nofail(req) &&
-		    !req->interruptible) {
-			req->grow_gfp |= __GFP_HIGH;
-			req->growth.gfp = req->grow_gfp;
+		/* NOFAIL may exceed a cgroup's limit, or a task killed there could never end. */
+		if (result == OBJPOOL_NO_MEMORY && cache->account->objcg &&
+		    objpool_is_nofail(req) && !req->interruptible) {
+			req->max_gfp |= __GFP_HIGH;
+			req->growth.gfp = req->max_gfp;
 		}
 
 		/*
 		 * The line is for those whom a free can serve. A request that needs new memory, or
 		 * an object made just for it, keeps trying by itself.
 		 */
-		if (!objpool_is_reserved(req) &&
+		if (!objpool_fits_reserve(req) &&
 		    (result == OBJPOOL_NO_MEMORY || req->growth.uncacheable)) {
 			schedule_timeout_uninterruptible(RETRY_TIME);
 			continue;
@@ -161,7 +163,7 @@ bool objpool_fill_request(struct objpool_cache *cache, struct objpool_request *r
 			return true;
 
 		/* It left the line with nothing: for a signal, a destroy, or else a resize. */
-		planned = should_wait(cache, req, result) && make_plan(cache, req);
+		may_try = should_wait(cache, req, result) && make_plan(cache, req);
 	}
 	return false;
 }

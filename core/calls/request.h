@@ -28,7 +28,7 @@ struct objpool_request {
 
 	/* The plan, from the cache's limit and reserve as they were when it was made */
 	unsigned long limit, reserve;
-	gfp_t grow_gfp;			/* the most that an attempt may use */
+	gfp_t max_gfp;			/* the most that an attempt may use */
 
 	struct objpool_growth growth;	/* of this attempt. If its mask is 0, that does not grow. */
 	size_t got;			/* objects gathered so far; not yet counted or charged */
@@ -69,7 +69,7 @@ static inline bool objpool_is_nofail(const struct objpool_request *req)
 }
 
 /* Whether the request can count on the reserve: it fits there, and may wait for frees. */
-static inline bool objpool_is_reserved(const struct objpool_request *req)
+static inline bool objpool_fits_reserve(const struct objpool_request *req)
 {
 	return objpool_may_sleep(req) && req->n <= req->reserve;
 }
@@ -78,7 +78,7 @@ static inline bool objpool_is_reserved(const struct objpool_request *req)
 static inline bool objpool_waits(const struct objpool_request *req)
 {
 	return objpool_is_nofail(req) ||
-	       (objpool_is_reserved(req) && !(req->gfp & (__GFP_NORETRY | __GFP_RETRY_MAYFAIL)));
+	       (objpool_fits_reserve(req) && !(req->gfp & (__GFP_NORETRY | __GFP_RETRY_MAYFAIL)));
 }
 
 #endif /* OBJPOOL_REQUEST_H */

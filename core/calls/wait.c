@@ -63,7 +63,10 @@ static bool sleep_in_line(struct waiter *waiter, long timeout, bool interruptibl
 	return woken;
 }
 
-/* Try to complete the request of @waiter. With OBJPOOL_OK it has been taken out of the line. */
+/*
+ * Try to complete the request of @waiter. OBJPOOL_OK means that its wait is over, and that it has
+ * been taken out of the line: with all its objects, or after a resize with none.
+ */
 static enum objpool_result serve_locked(struct objpool_cache *cache, struct waiter *waiter)
 {
 	struct objpool_request *req = waiter->req;
@@ -71,7 +74,7 @@ static enum objpool_result serve_locked(struct objpool_cache *cache, struct wait
 
 	/* A resize has made the request hopeless, or taken its guarantee. It must plan anew. */
 	if ((cache->args.limit && req->n > cache->args.limit) ||
-	    (objpool_is_reserved(req) && req->n > cache->args.reserve)) {
+	    (objpool_fits_reserve(req) && req->n > cache->args.reserve)) {
 		objpool_ungather(cache, req, 0, true);
 		list_del_init(&waiter->list);
 		return OBJPOOL_OK;
@@ -84,7 +87,7 @@ static enum objpool_result serve_locked(struct objpool_cache *cache, struct wait
 		objpool_ungather(cache, req, 0, true);
 
 	/* The reserve's users have asked for the grow work by emptying it. Others must ask here. */
-	if (result == OBJPOOL_NO_MEMORY && !objpool_is_reserved(req))
+	if (result == OBJPOOL_NO_MEMORY && !objpool_fits_reserve(req))
 		objpool_backend_want(cache, req->nid, req->n);
 	return result;
 }
@@ -103,13 +106,16 @@ bool objpool_serve_waiters(struct objpool_cache *cache)
 	do {
 		flags = objpool_lock(&cache->quota->lock);
 		waiter = list_first_entry_or_null(&cache->waiters, struct waiter, list);
-		result = waiter ? serve_locked(cache, waiter) : OBJPOOL_AT_LIMIT;
+		if (!waiter) {
+			objpool_unlock(&cache->quota->lock, flags);
+			return true;
+		}
+		result = serve_locked(cache, waiter);
 		/*
 		 * If this CPU's magazine could not be flushed, we have interrupted its user. An
 		 * allocation would have to fail, but a waiter can have those objects a bit later.
 		 */
-		if (waiter && result == OBJPOOL_AT_LIMIT &&
-		    objpool_mag_is_open(cache, smp_processor_id()))
+		if (result == OBJPOOL_AT_LIMIT && objpool_mag_is_open(cache, smp_processor_id()))
 			result = OBJPOOL_FLUSHING;
 		objpool_unlock(&cache->quota->lock, flags);
 		if (result == OBJPOOL_OK)
@@ -124,7 +130,7 @@ bool objpool_serve_waiters(struct objpool_cache *cache)
 }
 
 /*
- * A long wait may be a wait for the waiter itself. It may hold a lock that the grow work needs, or
+ * The waiter may itself be what blocks progress. It may hold a lock that the grow work needs, or
  * an object without which a larger request ahead of it cannot be served. So it grows the cache if
  * a page is to be had, and takes objects out of turn. Return whether it has left the line that way.
  */
@@ -132,12 +138,12 @@ static bool serve_oneself(struct objpool_cache *cache, struct waiter *waiter)
 {
 	struct objpool_request *req = waiter->req;
 	enum objpool_result result = OBJPOOL_PAUSED;
-	gfp_t gfp = req->grow_gfp;
+	gfp_t gfp = req->max_gfp;
 	unsigned int pauses = 0;
 	unsigned long flags;
 
-	/* The one waiter that reclaims is one that may need the OOM killer, which no worker calls. */
-	if (objpool_is_reserved(req) || !(gfp & __GFP_FS))
+	/* A waiter reclaims only if it may need the OOM killer, which no worker calls. */
+	if (objpool_fits_reserve(req) || !(gfp & __GFP_FS))
 		gfp = objpool_gfp_nowait(gfp);
 	if (req->n <= objpool_quota_room(cache) && !objpool_is_fixed(&cache->args) &&
 	    req->n > READ_ONCE(cache->reserve.count) + objpool_depot_nr_free(cache, req->nid))
@@ -192,7 +198,7 @@ bool objpool_wait_in_line(struct objpool_cache *cache, struct objpool_request *r
 		objpool_run_pending(&cache->pending);
 		if (sleep_in_line(&waiter, PATIENCE, req->interruptible))
 			break;
-		/* During destroy no handler runs, so a dtor that waits here would do so for ever. */
+		/* During destroy no handler runs, so a dtor would wait here for ever. */
 		if (objpool_is_interrupted(req) || !objpool_is_live(cache)) {
 			leave_line(cache, &waiter);
 			break;

@@ -91,6 +91,10 @@ void *objpool_limit_alloc(struct objpool_cache *cache)
 	}
 	obj = objpool_mag_pop(mag);
 	objpool_mag_leave(cache, mag);
+
+	/* The refill may have brought the limit near. */
+	if (unlikely(READ_ONCE(cache->quota->near)))
+		objpool_flush_remote(cache->quota);
 	return obj;
 }
 

@@ -58,7 +58,7 @@ void objpool_loans_destroy(struct objpool_cache *cache)
 /* See that @cpu can have a loan, if the cache has a limit. Return false if there is no memory. */
 bool objpool_loan_create(struct objpool_cache *cache, int cpu, gfp_t gfp)
 {
-	struct objpool_loan *loan;
+	struct objpool_loan **own = &per_cpu_ptr(cache->cpus, cpu)->loan, *loan;
 	size_t capacity = MOST_LENT;
 
 	if (!objpool_quota_active(cache) || loan_of(cache, cpu) != &placeholder)
@@ -77,7 +77,7 @@ bool objpool_loan_create(struct objpool_cache *cache, int cpu, gfp_t gfp)
 	loan->top = loan->end + 1;
 	loan->batch = OBJPOOL_FIRST_BATCH;
 	/* Pairs with the address dependency of whoever reads the pointer: cpu-init.litmus. */
-	if (cmpxchg_release(&per_cpu_ptr(cache->cpus, cpu)->loan, &placeholder, loan) != &placeholder)
+	if (cmpxchg_release(own, &placeholder, loan) != &placeholder)
 		kfree(loan);
 	return true;
 }

@@ -96,7 +96,8 @@ size_t objpool_reserve_take(struct objpool_cache *cache, size_t n, void **objs)
 	update_short(cache);
 	/*
 	 * Whichever CPU comes to free one of these objects must find the reserve short, even if
-	 * the object got there with no barrier. Pairs with reserve_is_short(): reserve-short.litmus.
+	 * the object got there with no barrier. Pairs with reserve_is_short():
+	 * reserve-short.litmus.
 	 */
 	smp_wmb();
 	objpool_set_pending(&cache->pending, OBJPOOL_WORK_GROW);

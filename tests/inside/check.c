@@ -226,7 +226,8 @@ static void lock_at_rest(struct objpool_cache *cache)
 	kthread_flush_work(&cache->release->thread_work.work);
 
 	mutex_lock(&cache->mutex);
-	while (cache->release->releaser || (work_busy(&cache->workers.grow.work) & WORK_BUSY_RUNNING)) {
+	while (cache->release->releaser ||
+	       (work_busy(&cache->workers.grow.work) & WORK_BUSY_RUNNING)) {
 		objpool_mutex_unlock(cache);
 		schedule_timeout_uninterruptible(1);
 		mutex_lock(&cache->mutex);

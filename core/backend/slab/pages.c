@@ -137,7 +137,7 @@ static unsigned int construct_slots(struct objpool_cache *cache, struct page *pa
  */
 static unsigned int new_slab(struct objpool_cache *cache, int *nid, gfp_t gfp, gfp_t ctor_gfp)
 {
-	const gfp_t insistent = __GFP_RECLAIM | __GFP_HIGH | __GFP_RETRY_MAYFAIL | __GFP_NOFAIL;
+	const gfp_t try_hard = __GFP_RECLAIM | __GFP_HIGH | __GFP_RETRY_MAYFAIL | __GFP_NOFAIL;
 	const gfp_t descriptor_gfp = gfp & ~__GFP_THISNODE;
 	const struct objpool_layout *layout = &cache->layout;
 	struct objpool_slab *slab;
@@ -147,7 +147,7 @@ static unsigned int new_slab(struct objpool_cache *cache, int *nid, gfp_t gfp, g
 	/* A smaller slab will do, so one of the usual order is not worth reclaim or a warning. */
 	if (layout->order > layout->min_order)
 		page = alloc_slab_memory(cache, *nid,
-					 (gfp & ~insistent) | __GFP_NOMEMALLOC | __GFP_NOWARN,
+					 (gfp & ~try_hard) | __GFP_NOMEMALLOC | __GFP_NOWARN,
 					 descriptor_gfp | __GFP_NOWARN, layout->order, &slab);
 	if (!page)
 		page = alloc_slab_memory(cache, *nid, gfp, descriptor_gfp, layout->min_order,
@@ -173,16 +173,21 @@ size_t objpool_slabs_grow(struct objpool_cache *cache, struct objpool_growth *gr
 			  void **objs)
 {
 	gfp_t gfp = growth->local ? growth->gfp | __GFP_THISNODE : growth->gfp;
-	size_t added, got;
+	size_t left, got = 0, n;
 	int nid;
 
 	/* Other CPUs may use up the new slab before we come to take from it. */
 	do {
 		nid = growth->nid;
-		added = new_slab(cache, &nid, gfp, growth->ctor_gfp);
-		if (!added)
+		left = min_t(size_t, new_slab(cache, &nid, gfp, growth->ctor_gfp), wanted);
+		if (!left)
 			return 0;
-		got = objpool_slabs_take(cache, nid, min(wanted, added), objs);
+		do {
+			n = min_t(size_t, left, cache->layout.batch);
+			n = objpool_slabs_take(cache, nid, n, objs + got);
+			got += n;
+			left -= n;
+		} while (n && left);
 	} while (unlikely(!got));
 	growth->nid = nid;
 	return got;

@@ -149,7 +149,7 @@ size_t objpool_store_put_some(struct objpool_cache *cache, size_t n, void *const
 	int nid = objpool_mem_node();
 	size_t some = n;
 
-	/* If the free is to give objects back to the store itself, it must keep up with its puts. */
+	/* A free that gives objects back to the store itself must keep up with what it puts. */
 	if (!cache->backend.release_in_worker &&
 	    nr_piled(cache, nid) + OBJPOOL_PUT_MAX > nr_allowed(cache, nid))
 		some = min_t(size_t, n, PUT_SPARINGLY);
@@ -306,6 +306,7 @@ size_t objpool_store_grow(struct objpool_cache *cache, struct objpool_growth *gr
 	int nid = growth->nid;
 	size_t got;
 
+	wanted = min_t(size_t, wanted, OBJPOOL_GROW_BATCH);
 	if (unlikely(growth->uncacheable || objpool_is_direct(cache)))
 		return import_direct(cache, growth, wanted, objs);
 	/* A store prefers the node by itself, and slab has no bulk call that insists on one. */
