@@ -56,9 +56,7 @@ BOOTS = [
 
 
 def rows_of(load: str, subject: str) -> list[Row]:
-    if subject != "dropin":
-        return LOADS[load]
-    return [replace(row, ceiling=row.dropin_ceiling) for row in LOADS[load] if row.dropin]
+    return [row for row in LOADS[load] if row.dropin or subject != "dropin"]
 
 
 def build_process(kernel: Kernel) -> Path:
@@ -107,7 +105,8 @@ def run(kernel: Kernel, tally: Tally) -> None:
     figures = measure(kernel, loads, tally)
     for subject, heading in SUBJECTS.items():
         sides = Sides(figures["slab"], figures[subject])
-        lines = [(name, row.judge(sides)) for name in loads for row in rows_of(name, subject)]
+        lines = [(name, row.judge(sides, through_header=subject == "dropin"))
+                 for name in loads for row in rows_of(name, subject)]
         for name, line in lines:
             if line.must:
                 tally.add(f"{kernel.name}: {heading}: {name}: {line.title}", line.passes)
