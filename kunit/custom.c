@@ -42,7 +42,7 @@ static void spy_put(void *data, size_t n, void **objs)
 	struct spy *spy = data;
 
 	complete(&spy->put_reached);
-	wait_for_completion_timeout(&spy->put_open, PATIENCE);
+	await(&spy->put_open);
 	books_put(&spy->books, n, objs);
 }
 
@@ -241,7 +241,7 @@ static void shrink_and_destroy_wait_for_put(struct kunit *test)
 
 		reinit_completion(&spy->put_open);
 		objpool_cache_free(cache, obj);
-		KUNIT_EXPECT_TRUE(test, wait_for_completion_timeout(&spy->put_reached, PATIENCE));
+		await(&spy->put_reached);
 		job = destroy ? job_start(test, 1, destroy_job, disown(test, cache)) :
 				job_start(test, 1, shrink_job, cache);
 		KUNIT_EXPECT_TRUE(test, job_blocks(job));

@@ -50,7 +50,7 @@ static int held_ctor(void *obj, void *data, gfp_t gfp)
 	struct turnstile *turnstile = data;
 
 	complete(&turnstile->reached);
-	wait_for_completion_timeout(&turnstile->open, PATIENCE);
+	await(&turnstile->open);
 	atomic_inc(&turnstile->built);
 	return 0;
 }
@@ -72,7 +72,7 @@ static void waits_for_a_running_worker(struct kunit *test)
 	init_completion(&turnstile->open);
 	cache = CACHE(test, 512, .ctor = held_ctor, .dtor = counting_dtor, .data = turnstile);
 	KUNIT_ASSERT_NULL(test, objpool_cache_alloc(cache, OBJPOOL_GFP_ANY));
-	KUNIT_ASSERT_TRUE(test, wait_for_completion_timeout(&turnstile->reached, PATIENCE));
+	KUNIT_ASSERT_TRUE(test, await(&turnstile->reached));
 
 	job = job_start(test, 1, destroy_job, disown(test, cache));
 	KUNIT_EXPECT_TRUE(test, job_blocks(job));

@@ -7,6 +7,8 @@
 #define OBJPOOL_HARNESS_H
 
 #include <kunit/test.h>
+#include <kunit/test-bug.h>
+#include <linux/completion.h>
 #include <linux/delay.h>
 #include <linux/jiffies.h>
 #include <linux/kthread.h>
@@ -23,7 +25,26 @@
 /* Only a case that fails waits this long. */
 #define PATIENCE	(40 * HZ)
 
-/* Poll until @cond holds. False if it never does. */
+/*
+ * A wait that times out fails the case, whether or not its caller looks at the result. Jobs and
+ * workers do not know their case, so they warn instead, which fails the whole run.
+ */
+static inline bool expect_in_time(bool in_time, const char *what, const char *file, int line)
+{
+	struct kunit *test = kunit_get_current_test();
+
+	if (test && !in_time)
+		KUNIT_FAIL(test, "%s:%d: timed out waiting for %s", file, line, what);
+	WARN(!test && !in_time, "%s:%d: timed out waiting for %s\n", file, line, what);
+	return in_time;
+}
+
+/* Wait for @completion. If it never comes, fail and return false. */
+#define await(completion) \
+	expect_in_time(wait_for_completion_timeout(completion, PATIENCE), #completion, \
+		       __FILE__, __LINE__)
+
+/* Poll until @cond holds. If it never does, fail and return false. */
 #define eventually(cond)						\
 ({									\
 	unsigned long __end = jiffies + PATIENCE;			\
@@ -31,7 +52,7 @@
 									\
 	while (!(__held = (cond)) && time_before(jiffies, __end))	\
 		schedule_timeout_uninterruptible(1);			\
-	__held;								\
+	expect_in_time(__held, #cond, __FILE__, __LINE__);		\
 })
 
 /* Give what must not happen a chance to. */
@@ -230,7 +251,7 @@ bool job_done(struct job *job);
 unsigned long job_switches(struct job *job);
 
 /* Wait until @job sleeps. False if it ends instead. */
-bool job_blocks(struct job *job);
+__must_check bool job_blocks(struct job *job);
 
 /* Wait for the end of @job, without waking it. The case ends if that never comes. */
 void job_join(struct kunit *test, struct job *job);

@@ -126,7 +126,7 @@ static int outer_ctor(void *obj, void *data, gfp_t gfp)
 	if (!inner)
 		return -ENOMEM;
 	objpool_cache_free(inner, objpool_cache_alloc(inner, OBJPOOL_GFP_ANY));
-	wait_for_completion_timeout(&started, PATIENCE);
+	await(&started);
 	objpool_cache_destroy(inner);
 	return 0;
 }

@@ -91,20 +91,21 @@ static void typesafe_page_outlasts_a_reader_in_destroy(struct kunit *test)
 }
 
 /*
- * Shrink waits for a grace period anyway, to drain the magazines. So the reader
- * that matters starts, and its object is freed, when that one is under way.
+ * A pending RCU free makes shrink wait for a grace period. That grace period does not cover the
+ * late reader, which starts when it is under way, so the slab must wait for another.
  */
 static void typesafe_page_outlasts_a_reader_in_shrink(struct kunit *test)
 {
 	struct objpool_cache *cache = cache_of_kind(test, sizeof(struct entry));
-	struct entry *entry = new_entry(test, cache);
+	struct entry *entry = new_entry(test, cache), *pending = new_entry(test, cache);
 	unsigned long pages = objpool_pages_held();
 	struct job *early, *shrinker, *late;
 
 	rcu_barrier();
 	early = reader_start(test, 2);
+	objpool_cache_free_rcu(cache, pending, rcu);
 	shrinker = job_start(test, 1, shrink_job, cache);
-	job_blocks(shrinker);
+	KUNIT_EXPECT_TRUE(test, job_blocks(shrinker));
 	late = reader_start(test, 3);
 	objpool_cache_free(cache, entry);
 	job_stop(test, early);

@@ -123,7 +123,10 @@ static void a_signal_that_comes_with_the_free_loses_no_object(struct kunit *test
 	for (int round = 0; round < 40; round++) {
 		struct caller *caller = start(test, (struct caller){ cache });
 
-		eventually(READ_ONCE(caller->task) && !task_is_running(caller->task));
+		KUNIT_ASSERT_TRUE(test, eventually(READ_ONCE(caller->task) &&
+						   !task_is_running(caller->task)));
+		/* A thread that has ended is not running either. */
+		KUNIT_ASSERT_FALSE(test, job_done(caller->job));
 		send_sig(SIGUSR1, caller->task, 1);
 		udelay(round * round);
 		objpool_cache_free(cache, obj);

@@ -114,7 +114,7 @@ static void racer(void *arg)
 {
 	struct race *race = arg;
 
-	wait_for_completion_timeout(&race->go, PATIENCE);
+	await(&race->go);
 	race->fn(race->arg);
 }
 
