@@ -65,3 +65,27 @@ def drift() -> str:
     if PAGE.read_text() != page():
         found.append("objpool.h has changed: run make docs")
     return "\n".join(found)
+
+
+def members_used(code: str, tag: str) -> set[str]:
+    """The members of struct @tag that @code initialises, or reaches through a variable."""
+    uses = re.findall(rf"struct {tag} \w+ = \{{(.*?)\}};", code, re.S)
+    for variable in re.findall(rf"struct {tag} (\w+)", code):
+        uses += re.findall(rf"\b{variable}(\.\w+)", code)
+    return set(re.findall(r"\.(\w+)", " ".join(uses)))
+
+
+def unused_by(source: str) -> list[str]:
+    """The names and struct members on the page that the C file @source does not use."""
+    text = PAGE.read_text()
+    code = re.sub(r'/\*.*?\*/|//[^\n]*|"(?:\\.|[^"\\])*"', "", source, flags=re.S)
+    # The samples' file names start like ours.
+    names = set(re.findall(r"\b(?:objpool_|\w*OBJPOOL_)\w+\b(?!\.c\b)", text))
+    structs = re.findall(r"^### struct (\w+)\n(.*?)(?=^#|\Z)", text, re.M | re.S)
+    if not names or not structs:
+        raise host.Failure(f"found no names or no structs in {PAGE}: has its format changed?")
+    unused = sorted(names - set(re.findall(r"\w+", code)))
+    for tag, description in structs:
+        members = set(re.findall(r"^- `(\w+)`:", description, re.M))
+        unused += [f"{tag}.{member}" for member in sorted(members - members_used(code, tag))]
+    return unused

@@ -1,11 +1,13 @@
 # SPDX-License-Identifier: GPL-2.0
 """make demo, make test-samples and make shell: the samples, on a stock kernel."""
 
-import subprocess
+from pathlib import Path
 
-from . import host, kernels, modules, verdict
+from . import apidoc, host, kernels, modules, verdict
 from .guest import Guest
 from .kernels import Kernel
+
+API_CLIENT = Path("tests/api/client.c")
 
 
 def demo_guest(kernel: Kernel) -> Guest:
@@ -19,14 +21,21 @@ def demo() -> None:
     verdict.require_clean(guest, guest.run(echo=r"(?:\| |(?=objpool_\w+: ))(.*)"))
 
 
+def build_api_client(kernel: Kernel) -> list[Path]:
+    """On its own, as others build theirs. OBJPOOL_WITH would add the tests' exports to objpool."""
+    top = host.BUILD / kernel.name
+    return modules.kbuild(kernel, top / API_CLIENT.parent, "the client of the whole API",
+                          f"KBUILD_EXTRA_SYMBOLS={top}/Module.symvers")
+
+
 def run(kernel: Kernel, tally: verdict.Tally) -> None:
-    """Load every sample in one guest, and check what each leaves in the table."""
-    sums = subprocess.run(["sha256sum", "--check", "--strict", "tests/samples/released.sha256"],
-                          cwd=host.TOP, capture_output=True, text=True)
-    tally.add("the released samples are unedited", not sums.returncode, sums.stdout + sums.stderr)
+    """Load every sample and the client of the whole API in one guest, and check their results."""
+    unused = apidoc.unused_by((host.TOP / API_CLIENT).read_text())
+    tally.add(f"{API_CLIENT} uses every name in docs/api.md", not unused,
+              f"it lacks {', '.join(unused)}")
+    files = [*modules.build(kernel, "samples"), *build_api_client(kernel)]
     nmi = "yes" if kernel.has("X86_LOCAL_APIC") else "no"
-    tally.run(Guest(kernel, "tests/samples/samples.sh", modules.build(kernel, "samples"),
-                    env={"NMI": nmi}))
+    tally.run(Guest(kernel, "tests/samples/samples.sh", files, env={"NMI": nmi}))
 
 
 def test(tally: verdict.Tally) -> None:

@@ -28,6 +28,9 @@ dma_pool_agrees() {
 
 insmod objpool.ko
 
+check "every documented name does what the manual says" insmod objpool_api.ko
+rmmod objpool_api || dmesg | grep "^objpool_api: "
+
 check "primes finds its primes" insmod objpool_primes.ko
 check "primes keeps them all" shows prime active=9592 frees=0 errors=0
 check "primes frees every multiple" shows multiple active=0 failures=0 errors=0
