@@ -6,10 +6,7 @@
 #include <linux/slab.h>
 #include <linux/version.h>
 
-/* The older flag's only other effect is on kmemleak. */
-#ifndef SLAB_NO_MERGE
-#define SLAB_NO_MERGE SLAB_NOLEAKTRACE
-#endif
+#include "tests/compat.h"
 
 #if LINUX_VERSION_CODE >= KERNEL_VERSION(6, 7, 0)
 #define BENCH_HAS_LIB_OBJPOOL

@@ -6,7 +6,7 @@
 #include <linux/spinlock.h>
 
 #include "compare.h"
-#include "compat.h"
+#include "core/compat.h"
 
 static struct pool pool;
 static struct shrinker *shrinker;
@@ -132,15 +132,16 @@ static int retire(struct job *job)
 /* From now on reclaim may free the objects, through a shrinker such as any client would have. */
 static int offer(struct job *job)
 {
+	static const struct shrinker ops = {
+		.count_objects = count_objects,
+		.scan_objects = scan_objects,
+		.seeks = DEFAULT_SEEKS,
+	};
+
 	if (shrinker)
 		return -EEXIST;
-	shrinker = shrinker_alloc(0, KBUILD_MODNAME);
-	if (!shrinker)
-		return -ENOMEM;
-	shrinker->count_objects = count_objects;
-	shrinker->scan_objects = scan_objects;
-	shrinker_register(shrinker);
-	return 0;
+	shrinker = objpool_shrinker_start(&ops, NULL);
+	return shrinker ? 0 : -ENOMEM;
 }
 
 /* Free the objects. Gives how many there were. */
@@ -153,7 +154,7 @@ static int release(struct job *job)
 void held_end(void)
 {
 	if (shrinker)
-		shrinker_free(shrinker);
+		objpool_shrinker_stop(shrinker);
 	shrinker = NULL;
 	free_oldest(ULONG_MAX);
 	if (pool.ops)

@@ -7,7 +7,7 @@
 #include <linux/slab.h>
 
 #include "compare.h"
-#include "compat.h"
+#include "tests/compat.h"
 
 static void construct(void *obj)
 {

@@ -6,7 +6,7 @@
 #include <linux/sched.h>
 
 #include "compare.h"
-#include "tests/torture/compat.h"
+#include "tests/compat.h"
 
 #define LIVE		32
 #define BURST_BYTES	(140 * SZ_1M)

@@ -5,7 +5,7 @@
 
 #include "objpool.h"
 #include "compare.h"
-#include "compat.h"
+#include "tests/compat.h"
 
 #define FAR_LIMIT	10000000
 #define LOW_LIMIT	10000

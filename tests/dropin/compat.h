@@ -10,12 +10,9 @@
 #include <linux/uio.h>
 #include <linux/version.h>
 
-#define LINUX_SINCE(major, minor)	(LINUX_VERSION_CODE >= KERNEL_VERSION(major, minor, 0))
+#include "tests/compat.h"
 
-/* The older flag's only other effect is on kmemleak. */
-#ifndef SLAB_NO_MERGE
-#define SLAB_NO_MERGE SLAB_NOLEAKTRACE
-#endif
+#define LINUX_SINCE(major, minor)	(LINUX_VERSION_CODE >= KERNEL_VERSION(major, minor, 0))
 
 #if LINUX_SINCE(6, 12)
 #define HAS_CACHE_ARGS

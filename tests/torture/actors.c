@@ -9,7 +9,7 @@
 #include <asm/nmi.h>
 #endif
 
-#include "compat.h"
+#include "tests/compat.h"
 #include "torture.h"
 
 /* With KASAN and lockdep, timers that find nothing to do would fill an emulated CPU. */

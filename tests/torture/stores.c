@@ -2,7 +2,7 @@
 /* The pools' stores, each of which outlives its pool's caches, and their audits. */
 #include "tests/books.h"
 
-#include "compat.h"
+#include "tests/compat.h"
 #include "torture.h"
 
 const struct objpool_store booked_store = { .get = books_get, .put = books_put };
