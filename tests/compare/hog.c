@@ -6,7 +6,7 @@
 #include <linux/sched.h>
 
 #include "compare.h"
-#include "tests/hoard.h"
+#include "tests/famine.h"
 
 /* It neither reclaims nor wakes kswapd, so no shrinker hears of the hog. */
 #define GFP_QUIET	__GFP_NOWARN

@@ -3,7 +3,6 @@
 
 #include "test.h"
 #include "tests/famine.h"
-#include "tests/hoard.h"
 
 static void starve(void)
 {

@@ -7,7 +7,6 @@
 
 #include "puppet.h"
 #include "tests/famine.h"
-#include "tests/hoard.h"
 
 #define GFP_QUIET	(GFP_NOWAIT | __GFP_NOWARN)
 #define BATCH		300
