@@ -8,6 +8,7 @@
 #include <linux/sysfs.h>
 
 #include "compare.h"
+#include "tests/command.h"
 
 static struct job job;
 
@@ -38,30 +39,20 @@ static int parse_traits(char *words, unsigned int *traits)
 	return 0;
 }
 
-static const struct load *find_load(const char *name)
-{
-	static const struct load *const tables[] = {
-		held_loads, scarce_loads, flood_loads, weight_loads, crowd_loads, cost_loads,
-		neighbour_loads,
-	};
-
-	for (int i = 0; i < ARRAY_SIZE(tables); i++)
-		for (const struct load *load = tables[i]; load->name; load++)
-			if (!strcmp(name, load->name))
-				return load;
-	return NULL;
-}
-
-/* The kernel runs one write to a module's parameters at a time. */
 static int run_set(const char *line, const struct kernel_param *kp)
 {
-	char side[16], name[32], traits[64] = "plain";
+	char side[16], traits[64];
 	struct pool *pool = &job.pool;
 	const struct load *load;
 
 	job = (struct job){};
-	if (sscanf(line, "%15s %31s %63s %u %lu", side, name, traits, &pool->size, &job.n) < 2 ||
-	    parse_traits(traits, &pool->traits))
+	take_word(&line, side, sizeof(side));
+	load = find_command(&line, held_loads, scarce_loads, flood_loads, weight_loads, crowd_loads,
+			    cost_loads, neighbour_loads);
+	take_word(&line, traits, sizeof(traits));
+	pool->size = take_number(&line, 0);
+	job.n = take_number(&line, 0);
+	if (*traits && parse_traits(traits, &pool->traits))
 		return -EINVAL;
 
 	if (!strcmp(side, "slab"))
@@ -70,7 +61,6 @@ static int run_set(const char *line, const struct kernel_param *kp)
 		pool->ops = our_ops(pool->traits);
 	else if (!strcmp(side, "dropin"))
 		pool->ops = dropin_ops(pool->traits);
-	load = find_load(name);
 	return pool->ops && load ? load->run(&job) : -ENOENT;
 }
 

@@ -2,7 +2,7 @@
 # SPDX-License-Identifier: GPL-2.0
 # make test-dropin: runs each of $PARTS. $CACHING is 0 where slab checks every call.
 
-# A suite of the test module, or one of its commands.
+# run COMMAND [WORD [N]]: a command of the test module
 run() {
 	echo "$*" 2>/dev/null >/sys/module/objpool_dropin_test/parameters/run
 }
@@ -53,7 +53,7 @@ hotpluggable_cpus() {
 
 part_calls() {
 	for suite in creation allocation freeing network injection; do
-		run $suite
+		run suite $suite
 	done
 	for cache in huge flagged named prefix_1 $(! has_cgroups || echo charged); do
 		check "one line says why stays_$cache is on slab" \
@@ -63,15 +63,15 @@ part_calls() {
 }
 
 part_rcu() {
-	run rcu
+	run suite rcu
 }
 
 part_crossing() {
-	run crossing
+	run suite crossing
 }
 
 part_famine() {
-	run famine
+	run suite famine
 }
 
 part_table() {
@@ -280,7 +280,7 @@ part_leaving() {
 # The kernel's reports can turn lockdep off, so this part comes last.
 part_mistakes() {
 	say "expect reports"
-	run misuse
+	run suite misuse
 	if [ -e /proc/slabinfo ]; then
 		run make watched
 		run take plain 1

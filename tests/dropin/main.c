@@ -1,9 +1,10 @@
 // SPDX-License-Identifier: GPL-2.0
-/* Runs what the script writes to the parameter "run": a suite's name, or "COMMAND [WORD [N]]". */
+/* Runs what the script writes to the parameter "run": "COMMAND [WORD [N]]". */
 
 #include <linux/module.h>
 
 #include "test.h"
+#include "tests/command.h"
 
 struct kmem_cache *items;
 void *objs[MANY];
@@ -67,9 +68,10 @@ static void run_case(const char *suite, const struct test_case *test)
 	pr_err("rig: %s %s.%s\n", failed ? "not ok" : "ok", suite, test->name);
 }
 
-static int run_suite(const char *name)
+/* "suite NAME" */
+static int run_suite(const char *name, unsigned long n)
 {
-	static const struct {
+	static const struct suite {
 		const char *name;
 		const struct test_case *cases;
 	} suites[] = {
@@ -82,32 +84,34 @@ static int run_suite(const char *name)
 		{ "injection", injection_cases },
 		{ "famine", famine_cases },
 		{ "misuse", misuse_cases },
+		{}
 	};
+	const struct suite *suite = find_command(&name, suites);
 
-	for (int i = 0; i < ARRAY_SIZE(suites); i++) {
-		if (strcmp(name, suites[i].name))
-			continue;
-		for (const struct test_case *test = suites[i].cases; test->name; test++)
-			run_case(name, test);
-		return 0;
-	}
-	return -ENOENT;
+	if (!suite)
+		return -ENOENT;
+	for (const struct test_case *test = suite->cases; test->name; test++)
+		run_case(suite->name, test);
+	failed = false;		/* each case has reported its own result */
+	return 0;
 }
+
+static const struct command suite_commands[] = {
+	{ "suite", run_suite },
+	{}
+};
 
 static int run(const char *line, const struct kernel_param *kp)
 {
-	static const struct command *const tables[] = { held_commands, stress_commands };
-	char name[32], word[32] = "";
-	unsigned long n = 0;
+	const struct command *command;
+	char word[32];
 
-	if (sscanf(line, "%31s %31s %lu", name, word, &n) < 1)
-		return -EINVAL;
+	command = find_command(&line, suite_commands, held_commands, stress_commands);
+	if (!command)
+		return -ENOENT;
+	take_word(&line, word, sizeof(word));
 	failed = false;
-	for (int i = 0; i < ARRAY_SIZE(tables); i++)
-		for (const struct command *command = tables[i]; command->name; command++)
-			if (!strcmp(name, command->name))
-				return command->run(word, n) ?: failed ? -EIO : 0;
-	return run_suite(name);
+	return command->run(word, take_number(&line, 0)) ?: failed ? -EIO : 0;
 }
 module_param_call(run, run, NULL, NULL, 0200);
 

@@ -9,6 +9,7 @@
 #include <linux/string.h>
 
 #include "puppet.h"
+#include "tests/command.h"
 
 static char name[512] = "puppet";
 module_param_string(name, name, sizeof(name), 0644);
@@ -228,27 +229,18 @@ static const struct command basics[] = {
 	{}
 };
 
-/* The kernel runs one write to a module's parameters at a time. */
 static int do_set(const char *line, const struct kernel_param *kp)
 {
-	static const struct command *const tables[] = {
-		basics, puppet_mistakes, puppet_probes, puppet_heaps, puppet_famine,
-		puppet_sanitized, puppet_callers, puppet_disk, puppet_hotplug,
-	};
 	const struct command *command;
-	unsigned long n = 1;
-	char word[32];
-	int i;
 
-	if (sscanf(line, "%31s %lu", word, &n) < 1)
-		return -EINVAL;
-	for (i = 0; i < ARRAY_SIZE(tables); i++)
-		for (command = tables[i]; command->name; command++)
-			if (!strcasecmp(word, command->name))
-				return command->needs_cache && !puppet_cache ? -ENODEV :
-									       command->run(n);
-	pr_err("objpool_puppet: no command '%s'\n", word);
-	return -ENOENT;
+	command = find_command(&line, basics, puppet_mistakes, puppet_probes, puppet_heaps,
+			       puppet_famine, puppet_sanitized, puppet_callers, puppet_disk,
+			       puppet_hotplug);
+	if (!command)
+		return -ENOENT;
+	if (command->needs_cache && !puppet_cache)
+		return -ENODEV;
+	return command->run(take_number(&line, 1));
 }
 
 static const struct kernel_param_ops do_ops = { .set = do_set };
