@@ -15,15 +15,28 @@ mount -t tracefs trace /sys/kernel/tracing
 dmesg -n 7
 cd /root || exit
 
-say() {
-	echo "<3>rig: $*" >/dev/kmsg
+log() {
+	echo "<3>$*" >/dev/kmsg
 }
 
-# check NAME COMMAND...: one test, which passes if the command does
+# Tell the rig something that is not a result.
+say() {
+	log "rig: $*"
+}
+
+# check NAME COMMAND...: one test, which passes if the command does. Results are KTAP, and the
+# command may log a subtest. The count is in a file, so that a subshell can check too.
 check() {
 	check_name=$1
 	shift
-	if "$@"; then say "ok $check_name"; else say "not ok $check_name"; fi
+	if [ ! -e /checks ]; then
+		log "KTAP version 1"
+		echo 0 >/checks
+	fi
+	if "$@"; then check_result=ok; else check_result="not ok"; fi
+	read -r check_count </checks
+	echo $((check_count + 1)) >/checks
+	log "$check_result $((check_count + 1)) $check_name"
 }
 
 not() {
@@ -64,5 +77,6 @@ column() {
 	printf '<3>| %s\n' "$line" >/dev/kmsg
 done
 
+[ -e /checks ] && log "1..$(cat /checks)"
 [ -e /finished ] && say finished
 poweroff -f

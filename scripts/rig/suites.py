@@ -3,7 +3,7 @@
 
 import re
 
-from . import header, host, kernels, modules, verdict
+from . import header, host, kernels, ktap, modules, verdict
 from .guest import Guest
 from .kernels import Kernel
 
@@ -29,19 +29,6 @@ def pattern(wanted: str) -> str:
     return f"objpool_{suite}{dot}{case}"
 
 
-def complaints(console: str, name: str) -> str:
-    """The first few failed checks of suite.case or suite.case.parameter."""
-    suite, _, rest = name.partition(".")
-    case, _, parameter = rest.partition(".")
-    text = console.partition(f"# Subtest: {suite}\n")[2]
-    if parameter:
-        text = text.partition(f"# Subtest: {case}\n")[2]
-    # A case's output lies between the result before it and its own.
-    text = re.split(rf"^ +not ok \d+ {re.escape(parameter or case)}$", text, flags=re.M)[0]
-    text = re.split(r"^ +(?:not )?ok \d+ .*", text, flags=re.M)[-1]
-    return "\n".join(text[max(text.find(f"# {case}: "), 0):].splitlines()[:16])
-
-
 def stores(kernel: Kernel, label: str, shared_out: bool) -> str:
     """The stores that a boot's suites run over."""
     if not host.words("STORES") and shared_out:
@@ -60,16 +47,8 @@ def boot(kernel: Kernel, tally: verdict.Tally, glob: str, zeroing: str, shared_o
                   label=label, icount=0 if in_turns else None,
                   cmdline=f"kunit.enable=1 kunit.filter_glob={glob} {ZEROING[zeroing]}")
     console = guest.run(echo=r"((?:not )?ok \d+ objpool_.*)")
-    cases = list(verdict.ktap(console, kernel.source()))
-    where = f"{kernel.name}, {guest.label}"
-    for name, status in cases:
-        if status == "SKIP":
-            print(f"SKIP  {where}: {name}")
-        else:
-            tally.add(f"{where}: {name or 'a suite with no result'}", status == "PASS",
-                      complaints(console, name))
-    if not cases:
-        tally.add(f"{where}: {glob} matches a test", False)
+    if not ktap.cases(console):
+        tally.add(f"{kernel.name}: {guest.name}: {glob} matches a test", False)
     tally.judge(guest, console)
 
 

@@ -1,16 +1,9 @@
 # SPDX-License-Identifier: GPL-2.0
 """Decides from a guest's console what passed, and keeps the count."""
 
-import json
 import re
-import subprocess
-import sys
-import tempfile
-from collections.abc import Iterator
-from pathlib import Path
-from typing import Any
 
-from . import host
+from . import host, ktap
 from .guest import Guest
 
 SPLAT = re.compile(
@@ -36,10 +29,13 @@ class Tally:
             print("      " + detail.strip().replace("\n", "\n      "), flush=True)
 
     def judge(self, guest: Guest, console: str) -> None:
-        """Count the checks of the guest's script, and one for a clean run to its end."""
+        """Count each result that the guest printed, and one for a clean run to its end."""
         prefix = f"{guest.kernel.name}: {guest.name}"
-        for word, name in re.findall(r"^rig: (ok|not ok) (.*)", console, re.M):
-            self.add(f"{prefix}: {name}", word == "ok", f"see {guest.log}")
+        for name, status, detail in ktap.cases(console):
+            if status == "SKIP":
+                print(f"SKIP  {prefix}: {name}")
+            else:
+                self.add(f"{prefix}: {name}", status == "PASS", f"{detail}\nsee {guest.log}")
         self.add(f"{prefix}: ran to its end with no splat", not (why := trouble(console)),
                  f"{why}\nsee {guest.log}")
 
@@ -70,26 +66,3 @@ def require_clean(guest: Guest, console: str) -> None:
     """For a command that keeps no count: stop unless the guest ran to its end with no splat."""
     if why := trouble(console):
         raise host.Failure(f"{why}\nsee {guest.log}")
-
-
-def leaves(group: dict[str, Any], prefix: str = "") -> Iterator[tuple[str, str]]:
-    for case in group["test_cases"]:
-        yield f"{prefix}{case['name']}", case["status"]
-    for child in group["sub_groups"]:
-        yield from leaves(child, f"{prefix}{child['name']}.")
-
-
-def ktap(console: str, source: Path) -> Iterator[tuple[str, str]]:
-    """Each case and its status, as the parser in the kernel @source reads them.
-
-    That parser stops after one KTAP document, so it is given them one at a time.
-    """
-    for document in re.split(r"^(?=KTAP version)", console, flags=re.M)[1:]:
-        with tempfile.NamedTemporaryFile("r") as result:
-            parser = subprocess.run(
-                [sys.executable, source / "tools/testing/kunit/kunit.py", "parse",
-                 f"--json={result.name}"], input=document, capture_output=True, text=True)
-            cases = list(leaves(json.loads(result.read() or '{"test_cases":[],"sub_groups":[]}')))
-        yield from cases
-        if parser.returncode and all(status in ("PASS", "SKIP") for _, status in cases):
-            yield f"kunit.py parse: {(parser.stdout + parser.stderr)[-200:]}", "ERROR"

@@ -7,6 +7,10 @@ run() {
 	echo "$*" 2>/dev/null >/sys/module/objpool_dropin_test/parameters/run
 }
 
+suite() {
+	check "$1" run suite "$1"
+}
+
 # load [DEBUG]: objpool.ko's parameter
 load() {
 	insmod objpool.ko debug="${1:-0}"
@@ -52,8 +56,8 @@ hotpluggable_cpus() {
 }
 
 part_calls() {
-	for suite in creation allocation freeing network injection; do
-		run suite $suite
+	for name in creation allocation freeing network injection; do
+		suite $name
 	done
 	for cache in huge flagged named prefix_1 $(! has_cgroups || echo charged); do
 		check "one line says why stays_$cache is on slab" \
@@ -63,15 +67,15 @@ part_calls() {
 }
 
 part_rcu() {
-	run suite rcu
+	suite rcu
 }
 
 part_crossing() {
-	run suite crossing
+	suite crossing
 }
 
 part_famine() {
-	run suite famine
+	suite famine
 }
 
 part_table() {
@@ -280,7 +284,7 @@ part_leaving() {
 # The kernel's reports can turn lockdep off, so this part comes last.
 part_mistakes() {
 	say "expect reports"
-	run suite misuse
+	suite misuse
 	if [ -e /proc/slabinfo ]; then
 		run make watched
 		run take plain 1

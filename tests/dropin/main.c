@@ -17,7 +17,7 @@ MODULE_PARM_DESC(caching, "Whether objpool is expected to hold free objects in t
 bool expect(bool good, const char *what, const char *file, int line)
 {
 	if (!good && !failed)
-		pr_err("| %s:%d: expected %s\n", kbasename(file), line, what);
+		pr_err("    # %s:%d: expected %s\n", kbasename(file), line, what);
 	failed |= !good;
 	return good;
 }
@@ -55,7 +55,8 @@ static void expect_sound(const struct test_case *test)
 		EXPECT(!figures.active && figures.allocs == figures.frees);
 }
 
-static void run_case(const char *suite, const struct test_case *test)
+/* Returns whether the case passed. */
+static bool run_case(const struct test_case *test)
 {
 	failed = false;
 	items = KMEM_CACHE(item, 0);
@@ -65,10 +66,10 @@ static void run_case(const char *suite, const struct test_case *test)
 			expect_sound(test);
 	}
 	kmem_cache_destroy(items);
-	pr_err("rig: %s %s.%s\n", failed ? "not ok" : "ok", suite, test->name);
+	return !failed;
 }
 
-/* "suite NAME" */
+/* "suite NAME" logs a KTAP subtest, to which the script's "check" adds the closing result. */
 static int run_suite(const char *name, unsigned long n)
 {
 	static const struct suite {
@@ -87,13 +88,23 @@ static int run_suite(const char *name, unsigned long n)
 		{}
 	};
 	const struct suite *suite = find_command(&name, suites);
+	int count = 0, err = 0;
 
 	if (!suite)
 		return -ENOENT;
-	for (const struct test_case *test = suite->cases; test->name; test++)
-		run_case(suite->name, test);
-	failed = false;		/* each case has reported its own result */
-	return 0;
+	while (suite->cases[count].name)
+		count++;
+	pr_err("    KTAP version 1\n");
+	pr_err("    # Subtest: %s\n", suite->name);
+	pr_err("    1..%d\n", count);
+	for (int i = 0; i < count; i++) {
+		bool passed = run_case(&suite->cases[i]);
+
+		pr_err("    %s %d %s\n", passed ? "ok" : "not ok", i + 1, suite->cases[i].name);
+		if (!passed)
+			err = -EIO;
+	}
+	return err;
 }
 
 static const struct command suite_commands[] = {

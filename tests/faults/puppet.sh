@@ -46,7 +46,7 @@ listen() {
 	dmesg -c >/dev/null
 	heard=0
 	"$@" || heard=$?
-	dmesg | grep -v '^| \|^rig: ' >/tmp/log || true
+	dmesg | grep -vE '^(\| |rig: |KTAP |(not )?ok [0-9])' >/tmp/log || true
 	return $heard
 }
 
