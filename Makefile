@@ -75,7 +75,7 @@ make test-faults   check reports, sanitizers, knobs, failing allocations and sca
 make test-ordering check each barrier with a litmus test, and three protocols with Spin models
 make test-all      run every test on every kernel (hours), going on where it stopped;
                    KERNEL=name,name picks some of the parts
-make test-samples  load each sample, and check its result
+make test-samples  load each sample and a client of the whole API, and check their results
 make test-top      test objpool-top
 make test-install  try the package, DKMS, make install and the docs' examples in a throwaway root
 make lint          run the static checks; ONLY=name picks one
