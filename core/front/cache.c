@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
-/* Making and ending a cache. */
+/* Creating and destroying a cache, and what happens if its module unloads without doing so. */
 
 #include <linux/debugfs.h>
 #include <linux/module.h>
@@ -23,9 +23,10 @@ static struct lockdep_map destroy_map = STATIC_LOCKDEP_MAP_INIT("objpool destroy
 #endif
 
 /*
- * A destroy waits for the cache's grow work, which may be in reclaim. So it must not be called
- * from reclaim, or under a lock that reclaim takes. might_alloc() would not say so, as it passes
- * over a task that is in reclaim already. Instead we tell lockdep of the dependency once, here.
+ * A destroy waits for the cache's grow work, which may be in reclaim. So a destroy must not be
+ * called from reclaim, or under a lock that reclaim takes. A might_alloc() in each destroy would
+ * miss the first case, because it does nothing for a task that is in reclaim already. Instead we
+ * tell lockdep once, here, that destroy_map depends on reclaim, and each destroy takes that map.
  */
 void __init objpool_destroy_prime_lockdep(void)
 {
@@ -41,7 +42,10 @@ void objpool_might_destroy(void)
 	lock_map_release(&destroy_map);
 }
 
-/* Free a cache that is not on the list. The pages of a dead one stay allocated. */
+/*
+ * Free a cache that is not on the list of caches, and may be only partly built. If the cache is
+ * dead, the pages of its live objects stay allocated.
+ */
 void objpool_cache_teardown(struct objpool_cache *cache)
 {
 	objpool_workers_destroy(cache);
@@ -58,16 +62,17 @@ void objpool_cache_teardown(struct objpool_cache *cache)
 }
 
 /*
- * Set up the layers of a cache, from the bottom. @name is escaped, and is the cache's
- * to free even after a failure. A heap's class sleeps only as @gfp allows.
+ * Allocate a cache and set up its layers, from the bottom. The cache has no objects yet, and is not
+ * on the list of caches. @name has been escaped and is from kmalloc(); we take it over, and free it
+ * on failure. For a heap's class this runs inside an allocation, and sleeps only if @gfp allows.
  */
 struct objpool_cache *objpool_build(const char *name, size_t size,
 				    const struct objpool_cache_args *args,
 				    struct objpool_heap *heap, gfp_t gfp)
 {
 	struct objpool_cache *cache = kzalloc(struct_size(cache, nodes, OBJPOOL_NR_LISTS), gfp);
-	bool shares = heap && heap->bytes.limit;
-	gfp_t pcpu = gfp;
+	bool shares_quota = heap && heap->bytes.limit;
+	gfp_t pcpu_gfp = gfp;
 
 	if (!cache) {
 		kfree(name);
@@ -78,6 +83,7 @@ struct objpool_cache *objpool_build(const char *name, size_t size,
 	mutex_init(&cache->mutex);
 	mutex_init(&cache->resize.mutex);
 	objpool_log_init(&cache->log, name);
+	/* A heap's own cache is built first, and its classes then use that cache's account. */
 	cache->account = heap && heap->own ? heap->own->account : &cache->own_account;
 	INIT_LIST_HEAD(&cache->waiters);
 	objpool_backend_init(cache, size);
@@ -85,16 +91,22 @@ struct objpool_cache *objpool_build(const char *name, size_t size,
 			     cache->backend.keeps_state);
 	objpool_depots_init(cache);
 	objpool_quota_init(&cache->own_quota, args->limit);
-	objpool_member_init(cache, shares ? &heap->bytes : &cache->own_quota, shares ? size : 1);
+	/* A heap's limit is in bytes, and a cache's in objects. */
+	objpool_member_init(cache, shares_quota ? &heap->bytes : &cache->own_quota,
+			    shares_quota ? size : 1);
 
-	/* A task in reclaim may hold the per-CPU allocator's mutex, and wait for our caller. */
+	/*
+	 * The per-CPU allocator takes a mutex for a caller that may sleep. The holder of that mutex
+	 * may be in reclaim, waiting for the I/O that our caller is doing. So unless the caller
+	 * could enter full reclaim itself, ask for per-CPU memory without sleeping.
+	 */
 	if (heap && ((current_gfp_context(gfp) & GFP_KERNEL) != GFP_KERNEL ||
 		     (current->flags & PF_MEMALLOC)))
-		pcpu = objpool_gfp_nowait(pcpu);
+		pcpu_gfp = objpool_gfp_nowait(pcpu_gfp);
 	if (objpool_workers_create(cache, gfp) ||
-	    objpool_cpus_create(cache, objpool_limit_mag_capacity(cache), pcpu) ||
+	    objpool_cpus_create(cache, objpool_limit_mag_capacity(cache), pcpu_gfp) ||
 	    objpool_reserve_create(cache, &cache->reserve, args->reserve) ||
-	    objpool_limit_create(cache, pcpu) || objpool_rcu_create(cache, pcpu)) {
+	    objpool_limit_create(cache, pcpu_gfp) || objpool_rcu_create(cache, pcpu_gfp)) {
 		objpool_cache_teardown(cache);
 		return NULL;
 	}
@@ -102,7 +114,10 @@ struct objpool_cache *objpool_build(const char *name, size_t size,
 	return cache;
 }
 
-/* Make a cache ready for use, and put it in *@place, unless another got there first. */
+/*
+ * Make a cache ready for use, store it in *@place and add it to the list of caches. Return false,
+ * having done nothing, if *@place is set: another caller has made the same class of a heap first.
+ */
 bool objpool_publish(struct objpool_cache *cache, struct objpool_cache **place)
 {
 	unsigned long flags = objpool_lock(&objpool_arrivals_lock);
@@ -112,7 +127,7 @@ bool objpool_publish(struct objpool_cache *cache, struct objpool_cache **place)
 		objpool_hooks_init(cache);
 		objpool_limit_join(cache);
 		/*
-		 * Whoever finds the cache there must see it set up. Pairs with the address
+		 * Whoever finds the cache in *@place must see it set up. Pairs with the address
 		 * dependency of the lookups in heap.c: cache-publish.litmus.
 		 */
 		smp_store_release(place, cache);
@@ -122,11 +137,15 @@ bool objpool_publish(struct objpool_cache *cache, struct objpool_cache **place)
 	return first;
 }
 
-/* Give back every slab that has no live object. Nothing else can reach the cache any more. */
+/*
+ * Stop the cache's workers, and give back all of its memory that holds no live object. The cache
+ * has no users, and is not on the list of caches.
+ */
 static void empty_cache(struct objpool_cache *cache)
 {
 	unsigned long pages;
 
+	/* Flush IPIs and RCU frees from earlier calls may still be on their way. */
 	objpool_flush_sync(cache->quota);
 	objpool_rcu_flush(cache);
 	WRITE_ONCE(cache->state, OBJPOOL_CACHE_DYING);
@@ -142,10 +161,14 @@ static void empty_cache(struct objpool_cache *cache)
 		objpool_mutex_unlock(cache);
 		objpool_release_now(cache);
 	} while (pages && cache->args.dtor);
+	/* A dtor that has used the cache may have sent new flush IPIs. */
 	objpool_flush_sync(cache->quota);
 }
 
-/* Make a cache, or the one that stands for @heap. @name is escaped. A failure is logged. */
+/*
+ * Create a cache, or with @heap that heap's own cache. @name has been escaped, and is copied.
+ * @owner is an address in the module that is to destroy the cache. A failure is logged.
+ */
 struct objpool_cache *objpool_create(const char *name, size_t size,
 				     const struct objpool_cache_args *args,
 				     struct objpool_heap *heap, const void *owner)
@@ -165,6 +188,7 @@ struct objpool_cache *objpool_create(const char *name, size_t size,
 	if (cache && (((copy.flags & OBJPOOL_ACCOUNT) && objpool_account_open(cache->account)) ||
 		      !objpool_fill_reserve(cache, OBJPOOL_GFP_RESERVE) ||
 		      objpool_memcg_register(cache))) {
+		/* The reserve may be partly filled, with objects that need their dtor. */
 		empty_cache(cache);
 		cache->backend.ops->abandon(cache);
 		objpool_cache_teardown(cache);
@@ -177,7 +201,10 @@ struct objpool_cache *objpool_create(const char *name, size_t size,
 
 	cache->owner = owner;
 	objpool_publish(cache, heap ? &heap->own : &place);
-	/* The reaper may have passed over the cache, which was not on the list while it grew. */
+	/*
+	 * Filling the reserve may have asked for the reaper, and a round may have missed the cache
+	 * because it was not on the list yet. The handler arms the reaper again.
+	 */
 	objpool_need_handler(&cache->pending);
 	objpool_run_pending(&cache->pending);
 	return cache;
@@ -201,10 +228,10 @@ struct objpool_cache *__objpool_cache_create(const char *name, size_t size,
 EXPORT_SYMBOL_GPL(__objpool_cache_create);
 
 /**
- * objpool_shared_create() - make a shared cache
+ * objpool_shared_create() - make a shared cache in front of a kmem_cache
  * @name: as for objpool_cache_create()
- * @slab: its store
- * @owner: an address in the module that is to destroy it
+ * @slab: the kmem_cache that the objects come from
+ * @owner: an address in the module that is to destroy the cache
  *
  * Context: Process context; sleeps.
  * Return: As objpool_cache_create().
@@ -219,7 +246,7 @@ struct objpool_cache *objpool_shared_create(const char *name, struct kmem_cache 
 	if (!cache)
 		return NULL;
 	WRITE_ONCE(cache->backend.shared, true);
-	/* Its RCU frees are slab's. */
+	/* The drop-in passes kfree_rcu() on to slab, so this cache needs no RCU queues. */
 	objpool_rcu_destroy(cache);
 	return cache;
 }
@@ -238,19 +265,23 @@ bool objpool_debug_is_on(void)
 EXPORT_SYMBOL_GPL(objpool_debug_is_on);
 
 /*
- * Destroy a cache, and return whether it is left dead: with live objects, or if told to
- * @keep it. Whoever has those may still free them, so it stays until objpool unloads.
+ * Destroy a cache. Return false if it has been freed, or true if it is left dead.
+ *
+ * A cache is left dead if it has live objects, or if the caller says to @keep it. Whoever has those
+ * objects may still free them, so the struct must stay valid until objpool unloads.
  */
 bool objpool_cache_shut_down(struct objpool_cache *cache, bool keep)
 {
 	struct objpool_usage usage;
 	unsigned long flags;
 
+	/* Put the cache out of reach of the shrinkers, the reaper and debugfs. */
 	objpool_memcg_unregister(cache);
 	objpool_unregister(&cache->registry);
 	debugfs_remove(cache->dir);
 	empty_cache(cache);
 
+	/* Every free object is back in the backend now, so those that are still out are live. */
 	usage = objpool_backend_usage(cache, NUMA_NO_NODE);
 	if (usage.out) {
 		pr_err("%s: destroyed with %lu live objects, %s stay allocated\n",
@@ -261,7 +292,10 @@ bool objpool_cache_shut_down(struct objpool_cache *cache, bool keep)
 	WRITE_ONCE(cache->state, OBJPOOL_CACHE_DEAD);
 	objpool_set_slow(&cache->gate, OBJPOOL_SLOW_DEAD, true);
 
-	/* The dtor is about to run on free objects that readers may still be looking at. */
+	/*
+	 * ->abandon() runs the dtor on the free objects in the slabs that stay. RCU readers may
+	 * still be looking at those objects.
+	 */
 	if (usage.out && (cache->args.flags & OBJPOOL_TYPESAFE_BY_RCU))
 		synchronize_rcu();
 	cache->backend.ops->abandon(cache);
@@ -270,6 +304,7 @@ bool objpool_cache_shut_down(struct objpool_cache *cache, bool keep)
 		return false;
 	}
 
+	/* Back on the list, the dead cache shows in debugfs, and is freed when objpool unloads. */
 	flags = objpool_lock(&objpool_arrivals_lock);
 	objpool_register(&cache->registry);
 	objpool_unlock(&objpool_arrivals_lock, flags);
@@ -288,7 +323,10 @@ void objpool_cache_destroy(struct objpool_cache *cache)
 }
 EXPORT_SYMBOL_GPL(objpool_cache_destroy);
 
-/* @mod has started. If its init code made the cache, that address will not stay its own. */
+/*
+ * @mod has finished its init. If it created the cache, cache->owner may point into its init code,
+ * which is about to be freed. Point to the struct module instead, which lasts as long as @mod.
+ */
 void objpool_adopt(struct objpool_cache *cache, struct module *mod)
 {
 	if (within_module((unsigned long)READ_ONCE(cache->owner), mod))
@@ -296,13 +334,14 @@ void objpool_adopt(struct objpool_cache *cache, struct module *mod)
 }
 
 /*
- * Report a cache that @mod, which is going, has left behind. If @mod has its ctor,
- * dtor or store, see that they are not called again, and return true.
+ * @mod is being unloaded. Report the cache if @mod created it, or has its ctor, dtor or store. In
+ * the second case, see that those are not called again and return true: the caller must then wait
+ * for any that are running.
  */
 bool objpool_orphan(struct objpool_cache *cache, struct module *mod)
 {
 	bool made = within_module((unsigned long)READ_ONCE(cache->owner), mod);
-	/* Another module may have come to lie where an orphan's code was. */
+	/* An orphan's pointers are stale, and may point into a module that was loaded since. */
 	bool calls = objpool_backend_calls_module(cache, mod) && !objpool_is_orphan(cache);
 
 	if (objpool_is_dead(cache) || (!made && !calls))

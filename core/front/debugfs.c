@@ -1,5 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0
-/* The table, and a directory for each cache. */
+/*
+ * The files in debugfs: "objpool", a table with a row for each cache, and in "objpool.d" a
+ * directory for each cache. docs/debugging.md describes them.
+ */
 
 #include <linux/debugfs.h>
 #include <linux/seq_file.h>
@@ -12,7 +15,7 @@
 
 static struct dentry *table_file, *caches_dir;
 
-/* Scripts rely on these. A new one goes at the end. */
+/* The table's columns. Scripts rely on their names and order, so a new one goes at the end. */
 static const char *const headings[] = {
 	"active", "total", "objsize", "slabs", "pages", "allocs", "frees", "failures", "errors",
 	"reserve", "limit", "dead", "heap_used", "heap_limit", "compactable",
@@ -22,10 +25,11 @@ struct row {
 	u64 cells[ARRAY_SIZE(headings)];
 };
 
-/* Return false for one of a heap's caches that has never been used. */
+/* Fill in @row. Return false to leave it out: for a heap's cache that has never been used. */
 static bool read_row(struct objpool_cache *cache, struct row *row)
 {
 	struct objpool_heap *heap = cache->heap;
+	/* A heap's own cache counts the large objects, which have no one size. */
 	size_t size = heap && cache == heap->own ? 0 : cache->layout.size;
 	struct objpool_stats s;
 
@@ -48,6 +52,7 @@ static int table_show(struct seq_file *m, void *unused)
 	struct objpool_cache *cache;
 
 	down_read(&objpool_caches_lock);
+	/* The first pass only finds the width of each column. */
 	objpool_for_each_cache(cache) {
 		if (!read_row(cache, &row))
 			continue;
@@ -65,6 +70,7 @@ static int table_show(struct seq_file *m, void *unused)
 	seq_putc(m, '\n');
 
 	objpool_for_each_cache(cache) {
+		/* seq_file will call us again, with a larger buffer. */
 		if (seq_has_overflowed(m))
 			break;
 		if (!read_row(cache, &row))
@@ -79,6 +85,7 @@ static int table_show(struct seq_file *m, void *unused)
 }
 DEFINE_SHOW_ATTRIBUTE(table);
 
+/* Which path calls take at a gate that points to @seats. Only an open gate leads to the cache's. */
 static const char *path_to(struct objpool_cache *cache, struct objpool_seat __percpu *seats)
 {
 	return seats == cache->gate.seats ? "inline" : "out of line";
@@ -196,6 +203,7 @@ void objpool_debugfs_add(struct objpool_cache *cache)
 	static atomic_t last_id;
 	char name[NAME_MAX + 1];
 
+	/* Caches may have the same name, so add a number, and cut the name to leave room for it. */
 	snprintf(name, sizeof(name), "%.200s-%u", cache->log.name, atomic_inc_return(&last_id));
 	strreplace(name, '/', '_');
 	cache->dir = debugfs_create_dir(name, caches_dir);

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0 */
-/* The life of a cache, and what people see of it. */
+/* The top layer: creating, resizing, walking and destroying caches, heaps, workers and debugfs. */
 #ifndef OBJPOOL_FRONT_H
 #define OBJPOOL_FRONT_H
 

@@ -1,5 +1,11 @@
 // SPDX-License-Identifier: GPL-2.0
-/* The heap: a cache for each size class that is used, and large objects above them. */
+/*
+ * The heap: objects of any size. Up to __OBJPOOL_HEAP_MAX, sizes are rounded up to a class, and
+ * each class is a cache that is made by its first allocation. Larger objects come from kvmalloc().
+ *
+ * heap->map leads from a size to its class, or to heap->own while the class does not exist. That
+ * cache never has an object, so the inline path fails on it and comes here.
+ */
 
 #include "../backend/backend.h"
 #include "../calls/calls.h"
@@ -8,10 +14,13 @@
 #include "../reclaim/reclaim.h"
 #include "front.h"
 
+/* The longest name of a heap. A class adds "-<size>" to it. */
 #define NAME_LENGTH	(NAME_MAX - (sizeof("-" __stringify(__OBJPOOL_HEAP_MAX)) - 1))
 #define FINE_CLASSES	16
 
-/* Steps of 8 up to 128, and then four classes to each doubling. */
+/*
+ * The sizes go in steps of 8 up to 128, and then four to each doubling: 160, 192, 224, 256, 320...
+ */
 static size_t class_size(unsigned int class)
 {
 	unsigned int coarse = class - FINE_CLASSES;
@@ -31,8 +40,9 @@ static unsigned int class_for(size_t size)
 }
 
 /*
- * kmalloc() aligns an object to the largest power of two that divides its size. A size is either
- * its class's, or has a smaller such divisor than that, so to align each class is enough.
+ * Like kmalloc(), we align an object to the largest power of two that divides the size asked for.
+ * No size in a class has a larger such divisor than the class's own size, so it is enough to align
+ * each class by its own size.
  */
 static unsigned int class_align(unsigned int class)
 {
@@ -45,15 +55,19 @@ static void map_class(struct objpool_heap *heap, unsigned int class, struct objp
 	size_t step = class ? class_size(class - 1) / __OBJPOOL_HEAP_STEP : 0;
 
 	/*
-	 * Another CPU may have made @cache. Whoever finds it through our stores must see it set up
-	 * too. Pairs with the address dependency in __objpool_class(): heap-class.litmus.
+	 * Another CPU may have made @cache. Whoever finds the cache through the map entries that we
+	 * write must see it set up too. Pairs with the address dependency in __objpool_class():
+	 * heap-class.litmus.
 	 */
 	smp_mb();
 	for (; step < class_size(class) / __OBJPOOL_HEAP_STEP; step++)
 		WRITE_ONCE(heap->map.cache[step], cache);
 }
 
-/* Return the cache of @class, or NULL. Of callers that race to make it, none waits for another. */
+/*
+ * Return the cache of @class, making it if need be, or NULL if there is no memory. Callers may be
+ * unable to sleep, so none waits for another: each builds a cache, and the losers free theirs.
+ */
 static struct objpool_cache *make_class(struct objpool_heap *heap, unsigned int class, gfp_t gfp)
 {
 	const struct objpool_cache_args args = {
@@ -68,12 +82,14 @@ static struct objpool_cache *make_class(struct objpool_heap *heap, unsigned int 
 		if (cache && !objpool_publish(cache, &heap->classes[class]))
 			objpool_cache_teardown(cache);
 	}
+	/* Even if we have failed, another caller may have succeeded. */
 	cache = READ_ONCE(heap->classes[class]);
 	if (cache)
 		map_class(heap, class, cache);
 	return cache;
 }
 
+/* Make the classes that allocations could not, and give new classes their debugfs files. */
 static void heap_work(struct work_struct *work)
 {
 	struct objpool_heap *heap = container_of(work, struct objpool_heap, work);
@@ -88,8 +104,11 @@ static void heap_work(struct work_struct *work)
 		if (!cache->dir)
 			objpool_debugfs_add(cache);
 		if (atomic_read(&heap->refused[class])) {
-			objpool_count_failures(cache,
-					       atomic_xchg(&heap->refused[class], 0));
+			/*
+			 * The calls that failed had no class to be counted in. They may not be able
+			 * to grow the class either, so have an object ready for their next try.
+			 */
+			objpool_count_failures(cache, atomic_xchg(&heap->refused[class], 0));
 			objpool_backend_want(cache, objpool_mem_node(), 1);
 			objpool_run_pending(&cache->pending);
 		}
@@ -102,12 +121,17 @@ static void handle_pending(struct objpool_pending *pending)
 }
 
 /*
- * Without GFP_KERNEL, per-CPU memory comes from a small stock that a worker of the
- * kernel's refills. So a caller that may sleep gives that a moment.
+ * make_class() for an allocation with @gfp, or NULL if that call may not use the kernel's
+ * allocators.
+ *
+ * Without GFP_KERNEL, per-CPU memory comes only from pages that are populated already, which a
+ * worker of the kernel's replenishes. So a caller that may sleep gives that worker time, and
+ * retries.
  */
 static struct objpool_cache *make_class_for(struct objpool_heap *heap, unsigned int class,
 					    gfp_t gfp)
 {
+	/* The bits that say how hard to try. The others are about the object, and not the cache. */
 	const gfp_t passed = __GFP_RECLAIM | __GFP_HIGH | __GFP_IO | __GFP_FS | __GFP_NORETRY |
 			     __GFP_RETRY_MAYFAIL | __GFP_MEMALLOC | __GFP_NOMEMALLOC;
 	int tries = gfpflags_allow_blocking(gfp) && !(gfp & __GFP_NORETRY) ? 10 : 1;
@@ -123,8 +147,9 @@ static struct objpool_cache *make_class_for(struct objpool_heap *heap, unsigned 
 	return cache;
 }
 
-/* Large objects are kvmalloc()'s. The heap's own cache counts them. */
+/* Large objects come from kvmalloc(), and are counted in heap->own. */
 
+/* The bytes that a large object of @size counts for, in the limit and in the statistics. */
 static size_t rounded(size_t size)
 {
 	return kmalloc_size_roundup(size) ?: size;
@@ -135,6 +160,7 @@ static bool is_debug(const struct objpool_heap *heap)
 	return heap->own->args.flags & OBJPOOL_DEBUG;
 }
 
+/* Charge a large object to the heap's limit, if there is one. Return false if it does not fit. */
 static bool charge_large(struct objpool_heap *heap, size_t size, gfp_t gfp)
 {
 	struct objpool_quota *quota = &heap->bytes;
@@ -145,6 +171,10 @@ static bool charge_large(struct objpool_heap *heap, size_t size, gfp_t gfp)
 
 	if (!quota->limit)
 		return true;
+	/*
+	 * Free objects in the classes' magazines are charged too, so we may have to wait for a
+	 * flush.
+	 */
 	do {
 		flags = objpool_lock(&quota->lock);
 		result = objpool_limit_admit_fully(heap->own, bytes, &flags);
@@ -168,7 +198,10 @@ static void uncharge_large(struct objpool_heap *heap, size_t size)
 	objpool_unlock(&heap->bytes.lock, flags);
 }
 
-/* Record the @size of a large object, or with 0 forget it. Return the size that it had. */
+/*
+ * In debug mode, record the @size of a large object, or with 0 forget the object. Return the size
+ * that was recorded before, 0 if there was none, or a negative error.
+ */
 static long record_size(struct objpool_heap *heap, void *obj, size_t size)
 {
 	unsigned long flags;
@@ -184,7 +217,11 @@ static long record_size(struct objpool_heap *heap, void *obj, size_t size)
 /* In debug mode, the size of @obj if that is a live large object. Else 0. */
 static size_t large_size(struct objpool_heap *heap, void *obj)
 {
-	/* Others come and go, but a live one keeps the array from being empty. */
+	/*
+	 * Every heap free that leaves the inline path comes here, so skip the lookup if we can. The
+	 * race is benign: if @obj is a live large object, its entry keeps the array from being
+	 * empty.
+	 */
 	if (data_race(xa_empty(&heap->sizes)))
 		return 0;
 	return xa_to_value(xa_load(&heap->sizes, (unsigned long)obj));
@@ -201,9 +238,15 @@ static void *kvmalloc_for(const struct objpool_account *account, size_t size, gf
 
 static void *get_large(struct objpool_heap *heap, size_t size, gfp_t gfp)
 {
+	/*
+	 * kvmalloc() warns above INT_MAX. The heap's account decides on the cgroup, not the caller.
+	 */
 	void *obj = size > INT_MAX ? NULL :
 		    kvmalloc_for(heap->own->account, size, gfp & ~__GFP_ACCOUNT);
 
+	/*
+	 * In debug mode an object without a record could not be freed, so we must not hand it out.
+	 */
 	while (obj && is_debug(heap) && record_size(heap, obj, size) < 0) {
 		if (!(gfp & __GFP_NOFAIL) || !gfpflags_allow_blocking(gfp)) {
 			kvfree(obj);
@@ -219,6 +262,7 @@ static void *alloc_large(struct objpool_heap *heap, size_t size, gfp_t gfp)
 	struct objpool_cache *own = heap->own;
 	void *obj = NULL;
 
+	/* No large object is cached, so a call that may not use the kernel's allocators fails. */
 	if (objpool_gfp_ok(heap->own, gfp) && __objpool_may_grow(gfp) && objpool_allow_spin() &&
 	    charge_large(heap, size, gfp)) {
 		obj = get_large(heap, size, gfp);
@@ -235,6 +279,7 @@ static void *alloc_large(struct objpool_heap *heap, size_t size, gfp_t gfp)
 	return obj;
 }
 
+/* Debug mode's record of who allocated and freed @obj, for a report. NULL if @cache keeps none. */
 static struct objpool_track *track_in(struct objpool_cache *cache, void *obj)
 {
 	struct objpool_slab *slab;
@@ -247,6 +292,7 @@ static void free_large(struct objpool_heap *heap, void *obj, size_t size, unsign
 {
 	struct objpool_cache *owner = objpool_cache_of(obj);
 
+	/* An object in one of our slabs is not a large one, so the caller's size is wrong. */
 	if (owner) {
 		objpool_report(&heap->own->log, track_in(owner, obj), ip,
 			       "wrong size in the free of %p: %zu, but it belongs to %s",
@@ -263,13 +309,13 @@ static void free_large(struct objpool_heap *heap, void *obj, size_t size, unsign
 	}
 }
 
-/* An allocation that no class serves yet. */
+/* An allocation that has no class: it is large, its class is not made yet, or the heap is dead. */
 static noinline void *alloc_classless(struct objpool_heap *heap, size_t size, gfp_t gfp,
 				      unsigned long ip)
 {
 	struct objpool_cache *cache;
 
-	/* That reports the call. */
+	/* This fails, and reports an allocation after destroy. */
 	if (objpool_is_dead(heap->own))
 		return objpool_alloc_sized(heap->own, gfp, size, ip);
 	if (size > __OBJPOOL_HEAP_MAX)
@@ -278,12 +324,13 @@ static noinline void *alloc_classless(struct objpool_heap *heap, size_t size, gf
 	cache = make_class_for(heap, class_for(size), gfp);
 	if (!cache)
 		atomic_inc(&heap->refused[class_for(size)]);
+	/* Either way heap_work() has something to do: to make the class, or its debugfs files. */
 	objpool_need_handler(&heap->pending);
 	objpool_run_pending(&heap->pending);
 	return cache ? objpool_alloc_sized(cache, gfp, size, ip) : NULL;
 }
 
-/* The class of @size, or the heap's own cache if there is none. */
+/* The class of @size, or heap->own if @size is 0 or large, or its class is not made yet. */
 static struct objpool_cache *cache_for(struct objpool_heap *heap, size_t size)
 {
 	return likely(size - 1 < __OBJPOOL_HEAP_MAX) ? __objpool_class(heap, size) : heap->own;
@@ -308,9 +355,9 @@ void __objpool_heap_free(struct objpool_heap *heap, void *obj, size_t size)
 		return;
 	if (unlikely(cache == heap->own)) {
 		/*
-		 * Another CPU may have made the class, and passed @obj to the caller. The load of
-		 * the map does not depend on @obj, so it needs this to see the class. Pairs with
-		 * the release by which the object was passed. See heap-map.litmus.
+		 * Another CPU may have made the class, and passed @obj to the caller. Our load of
+		 * the map does not depend on @obj, so without this barrier it could miss the class.
+		 * Pairs with the release by which the object was passed: heap-map.litmus.
 		 */
 		smp_rmb();
 		cache = cache_for(heap, size);
@@ -323,19 +370,20 @@ void __objpool_heap_free(struct objpool_heap *heap, void *obj, size_t size)
 		objpool_report(&cache->log, NULL, _RET_IP_, "wrong size in the free of %p: 0", obj);
 	else if (size > __OBJPOOL_HEAP_MAX)
 		free_large(heap, obj, size, _RET_IP_);
-	else	/* with no class, this finds the object foreign, and says whose it is */
+	else	/* if the class does not exist, the owner check fails and reports whose @obj is */
 		objpool_free_sized(cache, obj, size, _RET_IP_);
 }
 EXPORT_SYMBOL_GPL(__objpool_heap_free);
 
 bool objpool_heap_is_full(struct objpool_heap *heap)
 {
+	/* A heap is full if it has just refused a request, or has no room for the smallest one. */
 	return READ_ONCE(heap->bytes.refused) ||
 	       objpool_limit_is_reached(&heap->bytes, __OBJPOOL_HEAP_STEP);
 }
 EXPORT_SYMBOL_GPL(objpool_heap_is_full);
 
-/* Free a heap whose caches have all gone. */
+/* Free a heap. Its classes and its own cache have been freed, or were never made. */
 void objpool_heap_teardown(struct objpool_heap *heap)
 {
 	objpool_flush_destroy(&heap->bytes);
@@ -372,6 +420,7 @@ struct objpool_heap *__objpool_heap_create(const char *name, const struct objpoo
 	if (!heap) {
 		pr_err("%s: cannot create: no memory\n", escaped);
 	} else if (objpool_create(escaped, __OBJPOOL_HEAP_MAX, &cache_args, heap, owner)) {
+		/* No class exists yet. */
 		for (unsigned int class = 0; class < OBJPOOL_HEAP_CLASSES; class++)
 			map_class(heap, class, heap->own);
 	} else {
@@ -383,7 +432,10 @@ struct objpool_heap *__objpool_heap_create(const char *name, const struct objpoo
 }
 EXPORT_SYMBOL_GPL(__objpool_heap_create);
 
-/* A heap with a live object stays, dead, for the same reason as a cache. */
+/*
+ * A heap that has live objects is left dead and not freed, like a cache, because whoever has those
+ * objects may still free them.
+ */
 void objpool_heap_destroy(struct objpool_heap *heap)
 {
 	long large;
@@ -396,6 +448,7 @@ void objpool_heap_destroy(struct objpool_heap *heap)
 		objpool_report(&heap->own->log, NULL, _RET_IP_, "destroyed twice");
 		return;
 	}
+	/* The memcg shrinker and heap_work() both go through the classes, so stop them first. */
 	objpool_memcg_unregister(heap->own);
 	objpool_pending_stop(&heap->pending);
 	cancel_work_sync(&heap->work);
@@ -407,6 +460,9 @@ void objpool_heap_destroy(struct objpool_heap *heap)
 		       heap->own->log.name, large);
 
 	for (unsigned int class = 0; class < OBJPOOL_HEAP_CLASSES; class++) {
+		/*
+		 * A dead class stays in the map, for the frees of its objects. The others must go.
+		 */
 		if (heap->classes[class] && objpool_cache_shut_down(heap->classes[class], false))
 			dead = true;
 		else

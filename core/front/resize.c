@@ -2,10 +2,13 @@
 /*
  * Changing the limit or the reserve of a cache that is in use.
  *
- * Whatever can fail comes first, out of the callers' sight: the stash, a new array for the
- * reserve, gets the objects that it lacks. Then the magazines are drained, and one hold of
- * the cache's lock changes all. Calls go on meanwhile, around the magazines. A walk puts the
- * stash back like any free objects, so the change counts it again at the last moment.
+ * Whatever can fail is done first, where allocations do not see it. A reserve of a new size gets a
+ * new array, the stash, and the objects that a larger reserve needs are collected there. Then the
+ * gates close, the magazines are flushed, and one hold of the cache's lock makes the whole change.
+ * Allocations and frees go on meanwhile, without magazines.
+ *
+ * Allocations may take from the old reserve at any time, and a walk empties the stash. So the
+ * objects are counted again under the lock, and if they are too few the change starts over.
  */
 
 #include <linux/rcupdate.h>
@@ -19,10 +22,13 @@
 
 struct change {
 	unsigned long limit, reserve;
-	unsigned long missing;		/* from the stash */
+	unsigned long missing;		/* objects that the stash still needs */
 };
 
-/* A raised reserve starts full, as far as the limit would let its objects out. */
+/*
+ * Work out how many more objects the stash needs. A reserve that is raised must start full, but
+ * needs no more objects than the limit would let out. Any other change needs none.
+ */
 static void count_missing(struct objpool_cache *cache, struct change *change)
 {
 	unsigned long wanted = min(change->reserve, objpool_quota_room(cache));
@@ -32,13 +38,14 @@ static void count_missing(struct objpool_cache *cache, struct change *change)
 	change->missing = change->reserve > cache->args.reserve ? wanted - min(wanted, have) : 0;
 }
 
-/* Stash what the cache has of the missing objects. */
+/* Move free objects from the depots and the backend to the stash, until none is missing. */
 static int stash_some(struct objpool_cache *cache, struct change *change)
 {
 	struct objpool_reserve *stash = &cache->resize.stash;
 	int err = 0;
 
 	mutex_lock(&cache->mutex);
+	/* A walk would take objects in the stash for live ones. */
 	if (cache->walkers)
 		err = -EBUSY;
 	for (int nid = 0; !err && change->missing && nid < nr_node_ids; cond_resched()) {
@@ -47,18 +54,21 @@ static int stash_some(struct objpool_cache *cache, struct change *change)
 		n = objpool_depot_take(cache, nid, n, stash->objs + stash->count);
 		stash->count += n;
 		change->missing -= n;
+		/* Stay on a node until it has no more. */
 		nid += !n;
 	}
 	objpool_mutex_unlock(cache);
 	return err;
 }
 
+/* Fill the stash, growing the cache as far as needed. */
 static int stash_missing(struct objpool_cache *cache, struct change *change)
 {
 	int err;
 
 	while (!(err = stash_some(cache, change)) && change->missing)
-		if (!objpool_backend_fill(cache, objpool_mem_node(), OBJPOOL_GFP_RESERVE, GFP_KERNEL))
+		if (!objpool_backend_fill(cache, objpool_mem_node(), OBJPOOL_GFP_RESERVE,
+					  GFP_KERNEL))
 			return -ENOMEM;
 	return err;
 }
@@ -78,6 +88,7 @@ static bool commit_change(struct objpool_cache *cache, struct change *change)
 	}
 	count_missing(cache, change);
 	if (change->missing) {
+		/* The caller collects more objects, and the copying then starts again. */
 		objpool_reserve_copy_abort(cache);
 	} else {
 		if (replaces)
@@ -91,7 +102,8 @@ static bool commit_change(struct objpool_cache *cache, struct change *change)
 	return !change->missing;
 }
 
-static int drain_and_commit(struct objpool_cache *cache, struct change *change)
+/* The gates have been closed for a grace period. Return -EAGAIN if the stash needs more objects. */
+static int flush_and_commit(struct objpool_cache *cache, struct change *change)
 {
 	lockdep_assert_held(&cache->mutex);
 	if (cache->walkers)
@@ -100,10 +112,12 @@ static int drain_and_commit(struct objpool_cache *cache, struct change *change)
 	if (!commit_change(cache, change))
 		return -EAGAIN;
 
-	/* The loans made since the drain may be more than the new limit allows. */
+	/* Loans that were made since the flush above may be more than the new limit allows. */
 	objpool_flush_cpus(cache, cpu_none_mask);
+	/* If the arrays were exchanged, the stash now has what did not fit in the new reserve. */
 	objpool_reserve_drain(cache, &cache->resize.stash);
 	objpool_reserve_top_up(cache);
+	/* A change leaves the limit near. Go back to magazines at once if there is room. */
 	objpool_limit_relax(cache, 0);
 	return 0;
 }
@@ -112,14 +126,19 @@ static int try_change(struct objpool_cache *cache, struct change *change)
 {
 	int err;
 
+	/*
+	 * One grace period serves twice: after it no CPU is using its magazine, and every free
+	 * knows that the cache may have a reserve.
+	 */
 	objpool_reserve_announce(cache, change->reserve || cache->args.reserve);
 	objpool_gates_close(&cache->gate);
 	synchronize_rcu();
+	/* A cache that has never had a limit has not kept its charge, which must be worked out. */
 	if (change->limit && !objpool_quota_active(cache))
 		objpool_quota_activate(cache);
 
 	mutex_lock(&cache->mutex);
-	err = drain_and_commit(cache, change);
+	err = flush_and_commit(cache, change);
 	objpool_mutex_unlock(cache);
 	objpool_gates_reopen(&cache->gate);
 	objpool_reserve_announce(cache, cache->args.reserve);
@@ -136,6 +155,7 @@ static int make_change(struct objpool_cache *cache, struct change *change)
 	if (err)
 		return err;
 
+	/* A walk looks at the stash, under the mutex. */
 	mutex_lock(&cache->mutex);
 	swap(*stash, array);
 	count_missing(cache, change);
@@ -144,11 +164,18 @@ static int make_change(struct objpool_cache *cache, struct change *change)
 		err = stash_missing(cache, change) ?: try_change(cache, change);
 	while (err == -EAGAIN);
 
+	/*
+	 * Take back the array that is left over: the old one, or after a failure the new one. If
+	 * memory ran out, also give back all that the cache has grown by.
+	 */
 	mutex_lock(&cache->mutex);
 	objpool_reserve_drain(cache, stash);
 	swap(*stash, array);
 	objpool_trim(cache, err == -ENOMEM ? OBJPOOL_TRIM_ALL : OBJPOOL_TRIM_SURPLUS);
-	/* The new reserve may be short, the limit is near for now, and waiters may be able to go. */
+	/*
+	 * Let the background finish: the new reserve may be short, the reaper may have to take the
+	 * limit from near back to far, and waiters may fit under the new limit.
+	 */
 	objpool_set_pending(&cache->pending, OBJPOOL_WORK_GROW);
 	objpool_set_pending(&cache->pending, OBJPOOL_WORK_REAP);
 	objpool_need_handler(&cache->pending);
@@ -157,7 +184,10 @@ static int make_change(struct objpool_cache *cache, struct change *change)
 	return err;
 }
 
-/* The values may be an operator's, so a bad one is no error of the cache's. */
+/*
+ * Change whichever of @limit and @reserve is not NULL. The value may come from an administrator, so
+ * a bad one only gives -EINVAL, and is not reported as a misuse of the cache.
+ */
 static int resize(struct objpool_cache *cache, const unsigned long *limit,
 		  const unsigned long *reserve, unsigned long ip)
 {

@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
- * Visiting and dropping all objects. Nothing records which objects are live:
- * once every free one is back in its slab, the live ones are the rest.
+ * Walks: visiting all live objects, or freeing them all at once. Nothing records which objects are
+ * live. So a walk puts every free object back in its slab, and the live ones are the rest.
  */
 
 #include "../backend/backend.h"
@@ -11,15 +11,23 @@
 #include "../reserve/reserve.h"
 #include "front.h"
 
-/* Put all free objects in their slabs and keep them there. Return how many the reserve had. */
+/*
+ * Put all free objects in their slabs, and keep them there until objpool_walk_end(). The cache has
+ * no other user. Walks may nest. Return how many objects the reserve had.
+ */
 unsigned long objpool_walk_begin(struct objpool_cache *cache)
 {
 	unsigned long reserved;
 
 	might_sleep();
+	/* An object that is waiting for its grace period would look live. */
 	objpool_rcu_flush(cache);
 
 	mutex_lock(&cache->mutex);
+	/*
+	 * The mutex is not held during the walk. @walkers keeps the workers and reclaim from moving
+	 * free objects, and the pin keeps them from freeing slabs.
+	 */
 	cache->walkers++;
 	cache->backend.ops->pin(cache, 1);
 	objpool_flush_unused(cache);
@@ -33,7 +41,10 @@ unsigned long objpool_walk_begin(struct objpool_cache *cache)
 void objpool_walk_end(struct objpool_cache *cache)
 {
 	mutex_lock(&cache->mutex);
-	/* An outer walk would take the objects of the reserve for live ones. */
+	/*
+	 * Only the last walk to end refills the reserve. A walk that is still going on would take
+	 * the reserve's objects for live ones.
+	 */
 	if (!--cache->walkers && !objpool_reserve_top_up(cache))
 		objpool_set_pending(&cache->pending, OBJPOOL_WORK_GROW);
 	cache->backend.ops->pin(cache, -1);
@@ -71,6 +82,7 @@ void objpool_cache_reset(struct objpool_cache *cache)
 		return;
 	objpool_walk_begin(cache);
 	freed = cache->backend.ops->reset(cache, _RET_IP_);
+	/* The objects have not been through a free, so count and uncharge them here. */
 	objpool_count_frees(cache, freed);
 	flags = objpool_lock(&cache->quota->lock);
 	objpool_charge(cache, -freed);
