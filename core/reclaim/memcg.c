@@ -1,13 +1,15 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
- * Giving a charged cache's empty slabs back when its cgroup is at its limit.
+ * The memcg shrinker, which gives back the free memory of an OBJPOOL_ACCOUNT cache when the cgroup
+ * that pays for it is reclaimed from.
  *
- * That reclaim calls only the shrinkers that have something of the cgroup's, and a module can
- * say so only by a list_lru. So each charged cache or heap has an entry: a small object that is
- * charged to the cgroup, and lies on that cgroup's part of our list. If the cgroup is removed,
- * the kernel moves the entry to the parent's.
+ * A cgroup's reclaim calls only the shrinkers that are known to have something of that cgroup's,
+ * and a module can make that known only through a list_lru. So each such cache or heap has an
+ * entry: a small object that is charged to the cgroup, and lies on that cgroup's part of our
+ * list_lru. If the cgroup is removed, the kernel moves the entry to the parent's part.
  *
- * All caches share one shrinker and one list, because each of those takes memory in every cgroup.
+ * All caches share one shrinker and one list_lru, because each shrinker and each list_lru takes
+ * memory in every cgroup.
  */
 
 #include <linux/completion.h>
@@ -30,7 +32,7 @@ static struct shrinker *shrinker;
 static struct list_lru lru;
 static DECLARE_COMPLETION(lru_ready);
 
-/* Add up what @fn says of the cache, or of the classes of the heap that it stands for. */
+/* Return @fn of @cache. For a heap's own cache, return the sum of @fn over the heap's classes. */
 static unsigned long sum_over(struct objpool_cache *cache,
 			      unsigned long (*fn)(struct objpool_cache *cache))
 {
@@ -46,6 +48,7 @@ static unsigned long sum_over(struct objpool_cache *cache,
 	return sum;
 }
 
+/* An estimate of what reclaim_gently() would get: the empty slabs, and the depots' objects. */
 static unsigned long spare_pages(struct objpool_cache *cache)
 {
 	struct objpool_usage usage = objpool_backend_usage(cache, NUMA_NO_NODE);
@@ -63,13 +66,14 @@ static unsigned long reclaim_gently(struct objpool_cache *cache)
 }
 
 /*
- * Short of a kill, the magazines are worth their IPIs, and the doomed pages a longer wait. But
- * kswapd works for the whole machine, and no kill in the cgroup follows from its failure.
+ * The last resort before an OOM kill in the cgroup. To avoid a kill, it is worth sending IPIs to
+ * flush the magazines, and waiting longer for the release worker.
  */
 static unsigned long reclaim_hard(struct objpool_cache *cache)
 {
 	unsigned long pages;
 
+	/* kswapd works for the whole machine, and no kill in the cgroup follows if it fails. */
 	if (current_is_kswapd() || !objpool_account_is_full(cache->account))
 		return 0;
 	pages = objpool_reclaim_cache(cache, true);
@@ -84,8 +88,9 @@ static OBJPOOL_LRU_CALLBACK(count_entry, item, sum)
 
 	*pages += sum_over(cache, spare_pages);
 	/*
-	 * One page stands for the magazines and the doomed slabs of all the cgroup's caches.
-	 * Reclaim scans so few only as its last resort, so it does not wait for a dtor before that.
+	 * We do not count magazines and discard lists. But if the cgroup is full and has nothing
+	 * else, we report one page, so that reclaim_hard() gets its turn. Reclaim scans so small a
+	 * count only as its last resort, and so does not wait for a dtor any earlier.
 	 */
 	*pages = *pages ?: objpool_account_is_full(cache->account);
 	return LRU_SKIP;
@@ -96,12 +101,16 @@ static unsigned long shrinker_count(struct shrinker *unused, struct shrink_contr
 	unsigned long pages = 0, all = ULONG_MAX;
 
 	/*
-	 * The list is made after the shrinker, whose number it needs. Cgroups that knew an earlier
-	 * shrinker of that number may call at once.
+	 * The list_lru needs the shrinker's id, and so is made after the shrinker is registered. We
+	 * can be called in between, for a cgroup that still has the bit of an earlier shrinker with
+	 * the same id.
 	 */
 	if (!completion_done(&lru_ready))
 		return SHRINK_EMPTY;
-	/* What the root cgroup has inherited is charged to nobody, and is the other shrinker's. */
+	/*
+	 * A cache that the root cgroup has inherited is charged to nobody, and is left to the
+	 * shrinker in pressure.c.
+	 */
 	if (!sc->memcg || !parent_mem_cgroup(sc->memcg) || !list_lru_shrink_count(&lru, sc))
 		return SHRINK_EMPTY;
 	list_lru_walk_one(&lru, sc->nid, sc->memcg, count_entry, &pages, &all);
@@ -114,6 +123,7 @@ static void put_entry(struct objpool_memcg_entry *entry)
 		complete(&entry->unused);
 }
 
+/* Take a reference to the first entry, and move it to the end so that the caches take turns. */
 static OBJPOOL_LRU_CALLBACK(pick_entry, item, picked)
 {
 	struct objpool_memcg_entry *entry = list_entry(item, struct objpool_memcg_entry, list);
@@ -123,7 +133,9 @@ static OBJPOOL_LRU_CALLBACK(pick_entry, item, picked)
 	return LRU_ROTATE;
 }
 
-/* Have @reclaim take pages from the cgroup's caches in turn, until it has got enough. */
+/*
+ * Call @reclaim for the cgroup's caches in turn, until it has got enough pages or tried them all.
+ */
 static unsigned long reclaim_entries(struct shrink_control *sc,
 				     unsigned long (*reclaim)(struct objpool_cache *cache))
 {
@@ -133,7 +145,7 @@ static unsigned long reclaim_entries(struct shrink_control *sc,
 		struct objpool_memcg_entry *entry = NULL;
 		unsigned long one = 1;
 
-		/* A reclaim sleeps, so it cannot be done under the list's lock. */
+		/* @reclaim sleeps, so it cannot be called under the list_lru's lock. */
 		list_lru_walk_one(&lru, sc->nid, sc->memcg, pick_entry, &entry, &one);
 		if (!entry)
 			break;
@@ -143,12 +155,14 @@ static unsigned long reclaim_entries(struct shrink_control *sc,
 	return pages;
 }
 
-/* The machine's own reclaim comes here too. */
+/* Global reclaim calls this too, so the cgroup need not be at its limit. */
 static unsigned long shrinker_scan(struct shrinker *unused, struct shrink_control *sc)
 {
 	unsigned long pages = reclaim_entries(sc, reclaim_gently);
 
-	/* Those of them that are doomed are not free yet. */
+	/*
+	 * Some of those pages may only be on a discard list, so give the release worker a moment.
+	 */
 	if (pages)
 		objpool_release_wait();
 	else
@@ -157,16 +171,17 @@ static unsigned long shrinker_scan(struct shrinker *unused, struct shrink_contro
 	return pages ?: SHRINK_STOP;
 }
 
-/* Answer the reclaim of the cgroup that @cache is charged to, if any. */
+/* If @cache is charged to a cgroup, have that cgroup's reclaim find the cache. */
 int objpool_memcg_register(struct objpool_cache *cache)
 {
-	/* A cgroup that is full is no reason to kill one of its tasks for this. */
+	/* If the cgroup is full, fail the create, and do not kill one of the cgroup's tasks. */
 	gfp_t gfp = GFP_KERNEL | __GFP_RETRY_MAYFAIL | __GFP_NOWARN;
 	struct objpool_memcg_entry *entry;
 	struct mem_cgroup *memcg;
 
 	if (!cache->account->objcg)
 		return 0;
+	/* The cgroup that the entry is charged to decides which part of the list_lru it goes on. */
 	memcg = objpool_account_begin(cache->account, &gfp);
 	entry = kmem_cache_alloc_lru(entries, &lru, gfp);
 	objpool_account_end(cache->account, memcg);
@@ -181,7 +196,7 @@ int objpool_memcg_register(struct objpool_cache *cache)
 	return 0;
 }
 
-/* This waits for the scans that are under way. It may be called again. */
+/* Undo objpool_memcg_register(), and wait for the scans that use @cache. It may be called twice. */
 void objpool_memcg_unregister(struct objpool_cache *cache)
 {
 	struct objpool_memcg_entry *entry = cache->memcg_entry;

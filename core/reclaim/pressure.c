@@ -1,5 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0
-/* What the machine asks of all caches: when memory is short or gone, or a part of it leaves. */
+/*
+ * Events that concern all caches: memory pressure (the shrinker), an OOM kill that is about to
+ * happen, and the hotplug of memory and CPUs.
+ */
 
 #include <linux/cpuhotplug.h>
 #include <linux/memory.h>
@@ -13,14 +16,17 @@
 #include "../limit/limit.h"
 #include "reclaim.h"
 
-#define OOM_PATIENCE	(2 * HZ)
-#define OOM_REPRIEVE	(5 * HZ)
-#define OOM_NAMES	5
+#define OOM_WAIT	(2 * HZ)	/* how long one call of the notifier waits for pages */
+#define OOM_MAX_DELAY	(5 * HZ)	/* for how long calls in a row may put off a kill */
+#define OOM_NAMES	5		/* how many caches are logged before a kill */
 
 static struct shrinker *shrinker;
 static enum cpuhp_state cpuhp_state;
 
-/* Give back the empty slabs, after draining the depots, and the @magazines too. */
+/*
+ * Drain the depots, flush the @magazines too if asked, and trim all free memory. The caller has
+ * taken the cache's mutex, which this drops.
+ */
 static unsigned long reclaim_and_unlock(struct objpool_cache *cache, bool magazines)
 {
 	unsigned long pages;
@@ -35,7 +41,10 @@ static unsigned long reclaim_and_unlock(struct objpool_cache *cache, bool magazi
 	return pages;
 }
 
-/* Only a @hard one waits for the mutex, and has the magazines. Count the pages free or doomed. */
+/*
+ * Give back one cache's free memory. Only a @hard reclaim waits for the mutex, and flushes the
+ * magazines. Return the pages that were freed or put on the discard list.
+ */
 unsigned long objpool_reclaim_cache(struct objpool_cache *cache, bool hard)
 {
 	if (hard)
@@ -45,7 +54,10 @@ unsigned long objpool_reclaim_cache(struct objpool_cache *cache, bool hard)
 	return reclaim_and_unlock(cache, hard);
 }
 
-/* For reclaim, which waits for no lock. Return the pages that are free already. */
+/*
+ * Give back the free memory of all caches, skipping those whose mutex is taken: reclaim must not
+ * wait for our locks. Return the pages that are free by now.
+ */
 static unsigned long reclaim_caches(bool magazines)
 {
 	struct objpool_cache *cache;
@@ -57,18 +69,21 @@ static unsigned long reclaim_caches(bool magazines)
 		if (objpool_has_no_surplus(cache) || !mutex_trylock(&cache->mutex))
 			continue;
 		trimmed = reclaim_and_unlock(cache, magazines);
-		pages += cache->backend.release_in_worker || objpool_is_rcu_delayed(cache) ? 0 : trimmed;
+		/* Pages that still need the release worker or a grace period are not free yet. */
+		if (!cache->backend.release_in_worker && !objpool_is_rcu_delayed(cache))
+			pages += trimmed;
 	}
 	up_read(&objpool_caches_lock);
 	return pages;
 }
 
+/* The memory in all empty slabs and depots. A racy sum of per-CPU counts can be negative. */
 static unsigned long idle_pages(void)
 {
 	return max_t(long, objpool_sum(&objpool_idle_bytes), 0) / PAGE_SIZE;
 }
 
-/* This runs for all reclaim, so it does not look at any cache. */
+/* Every pass of reclaim calls this, so it reads only global counts, and looks at no cache. */
 static unsigned long shrinker_count(struct shrinker *unused, struct shrink_control *sc)
 {
 	return idle_pages() + objpool_discarded_pages();
@@ -79,8 +94,13 @@ static unsigned long shrinker_scan(struct shrinker *unused, struct shrink_contro
 {
 	unsigned long pages = idle_pages() ? reclaim_caches(false) : 0;
 
+	/* The magazines are left to the reaper, which can flush them without IPIs. */
 	objpool_reaper_press();
-	/* Or reclaim would go on to empty the cache of a client whose slabs are on their way. */
+	/*
+	 * Wait a little for the release worker. Reclaim would otherwise see no progress, and go on
+	 * to evict more of a client's objects while the slabs of the last ones are about to be
+	 * freed.
+	 */
 	if (pages < SWAP_CLUSTER_MAX) {
 		unsigned long released = objpool_release_wait();
 
@@ -91,12 +111,16 @@ static unsigned long shrinker_scan(struct shrinker *unused, struct shrink_contro
 	return pages ?: SHRINK_STOP;
 }
 
-/* The pages that will be free once a lock, a dtor or a grace period is out of the way. */
+/*
+ * The pages that may soon be free: those that a taken mutex kept from us, those on discard lists,
+ * and those of RCU frees that are waiting for a grace period.
+ */
 static unsigned long pages_on_their_way(void)
 {
 	struct objpool_cache *cache;
 	unsigned long pages = idle_pages() + objpool_discarded_pages();
 
+	/* A cache is leaving the list. We cannot tell, so have the caller try again. */
 	if (!down_read_trylock(&objpool_caches_lock))
 		return ULONG_MAX;
 	objpool_for_each_cache(cache)
@@ -105,7 +129,8 @@ static unsigned long pages_on_their_way(void)
 	return pages;
 }
 
-static void name_largest(void)
+/* Log the OOM_NAMES caches that have the most pages. */
+static void log_largest_caches(void)
 {
 	struct {
 		struct objpool_cache *cache;
@@ -118,6 +143,7 @@ static void name_largest(void)
 	objpool_for_each_cache(cache) {
 		one.cache = cache;
 		objpool_cache_get_stats(cache, &one.stats);
+		/* Insert the cache into @top, which is sorted with the largest first. */
 		for (int i = 0; i < OOM_NAMES; i++)
 			if (one.stats.pages > top[i].stats.pages)
 				swap(one, top[i]);
@@ -129,11 +155,14 @@ static void name_largest(void)
 	up_read(&objpool_caches_lock);
 }
 
-/* Return the pages that became free, after waiting for a useful number if they are to come. */
+/*
+ * Give back all that the caches can spare, and return the pages that became free meanwhile. While
+ * those are fewer than SWAP_CLUSTER_MAX and that many are on their way, repeat for up to OOM_WAIT.
+ */
 static unsigned long free_all_possible(void)
 {
 	unsigned long start = objpool_sum(&objpool_pages_released), pages;
-	unsigned long end = jiffies + OOM_PATIENCE;
+	unsigned long end = jiffies + OOM_WAIT;
 	bool more;
 
 	do {
@@ -148,9 +177,10 @@ static unsigned long free_all_possible(void)
 }
 
 /*
- * Nothing is killed while we have memory to give. But a busy cache may keep taking
- * it back, which must not put the killer off for ever. So a few pages do not count,
- * and nothing does once memory has been out for seconds on end.
+ * The OOM killer kills nothing if a notifier adds to *@freed. So we can prevent a kill while we
+ * have memory to give. But a busy cache may keep taking that memory back, which must not put the
+ * killer off for ever. So fewer than SWAP_CLUSTER_MAX pages do not count, and we stop trying once
+ * memory has been out for OOM_MAX_DELAY.
  */
 static int oom_event(struct notifier_block *block, unsigned long unused, void *freed)
 {
@@ -159,30 +189,33 @@ static int oom_event(struct notifier_block *block, unsigned long unused, void *f
 	static unsigned long first, last;	/* under the killer's lock */
 	unsigned long pages = 0;
 
+	/* @first is when this shortage began. A second without a call ends a shortage. */
 	if (jiffies - last > HZ)
 		first = jiffies;
-	if (jiffies - first < OOM_REPRIEVE)
+	if (jiffies - first < OOM_MAX_DELAY)
 		pages = free_all_possible();
 	last = jiffies;
 
 	if (pages >= SWAP_CLUSTER_MAX) {
 		*(unsigned long *)freed += pages;
 	} else if (!*(unsigned long *)freed) {
+		/* The kill goes ahead. The next one may be put off for the full time again. */
 		first = jiffies;
 		if (___ratelimit(&ratelimit, KBUILD_MODNAME))
-			name_largest();
+			log_largest_caches();
 	}
 	return NOTIFY_OK;
 }
 
-/* Last, so that it sees what the others have freed. */
+/* Called last, so that oom_event() sees whether the other notifiers have freed anything. */
 static struct notifier_block oom_notifier = { .notifier_call = oom_event, .priority = INT_MIN };
 
 /*
- * This cannot help a block that has a page of ours to go offline, since the kernel gives up on
- * such a block before it tells anyone. As slab's does, it makes room for the pages that will move.
+ * Memory is about to go offline: give back all free memory, to make room for the pages that will be
+ * migrated, as slab does. This cannot help a block that holds one of our slabs, because the kernel
+ * gives up on such a block before it calls the notifiers.
  */
-static void give_all_back(void)
+static void reclaim_for_offline(void)
 {
 	struct objpool_cache *cache;
 
@@ -195,7 +228,7 @@ static void give_all_back(void)
 static int memory_event(struct notifier_block *block, unsigned long action, void *unused)
 {
 	if (action == MEM_GOING_OFFLINE)
-		give_all_back();
+		reclaim_for_offline();
 	else if (action == MEM_GOING_ONLINE)
 		objpool_update_linear_end();
 	else if (action == MEM_ONLINE || action == MEM_OFFLINE)
@@ -203,18 +236,24 @@ static int memory_event(struct notifier_block *block, unsigned long action, void
 	return NOTIFY_OK;
 }
 
-/* First, so that slab's own shrink finds what we have given back to a kmem_cache. */
+/*
+ * Called first, so that slab's notifier finds the objects that we have given back to a kmem_cache.
+ */
 static struct notifier_block memory_notifier = {
 	.notifier_call = memory_event,
 	.priority = INT_MAX,
 };
 
+/* The hotplug callback, which runs on another CPU once @cpu is offline. */
 static int cpu_dead(unsigned int cpu)
 {
 	struct objpool_cache *cache;
 
 	down_read(&objpool_caches_lock);
-	/* What the CPU could no longer ask for. First, as a mutex's holder may wait for it. */
+	/*
+	 * A dying CPU cannot queue an irq_work, so it may have left pending work behind. Run that
+	 * for all caches before we take any mutex, because a mutex's holder may be waiting for it.
+	 */
 	objpool_for_each_cache(cache) {
 		objpool_run_pending(&cache->pending);
 		cond_resched();
@@ -251,6 +290,7 @@ int __init objpool_pressure_init(void)
 	}
 	register_oom_notifier(&oom_notifier);
 	register_memory_notifier(&memory_notifier);
+	/* After the notifier is registered, so that no change of memory is missed. */
 	objpool_update_mem_nodes();
 	objpool_update_linear_end();
 	return 0;

@@ -1,11 +1,13 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
- * The reaper, which gives back what caches have stopped using. There is one for
- * all. Every few seconds it visits each cache that has a magazine in use, a depot
- * or an empty slab, and once none has, it stops, and wakes no CPU.
+ * The reaper, which gives back the memory that caches have stopped using. One work item serves all
+ * caches. Every PERIOD it makes a round of those that have OBJPOOL_WORK_REAP pending, because they
+ * have an open magazine or free memory. Once no cache asks for a visit, the reaper stops, and wakes
+ * no CPU.
  *
- * To get at other CPUs' magazines it closes the gates and waits for a grace period,
- * which all caches of a round share. So it disturbs no isolated CPU.
+ * To flush other CPUs' magazines, the reaper closes the cache's gates and waits for a grace period.
+ * That needs no IPI, and so disturbs no isolated CPU. A round has two passes, so that all caches
+ * share one grace period between them.
  */
 
 #include <linux/rcupdate.h>
@@ -19,7 +21,7 @@
 
 static void reap_work(struct work_struct *work);
 static DECLARE_DELAYED_WORK(reaper_work, reap_work);
-static bool pressed;
+static bool memory_is_short;
 
 /* See that there is a next round. If one is queued already, it keeps its time. */
 void objpool_reaper_arm(void)
@@ -27,12 +29,13 @@ void objpool_reaper_arm(void)
 	queue_delayed_work(objpool_free_wq, &reaper_work, PERIOD);
 }
 
-/* Memory is short: have the next round drain every cache. */
+/* Memory is short: have the next round take all free memory from the caches that it visits. */
 void objpool_reaper_press(void)
 {
-	WRITE_ONCE(pressed, true);
+	WRITE_ONCE(memory_is_short, true);
 }
 
+/* About how many slabs are not empty. 0 for a backend that has no slabs. */
 static unsigned long slabs_in_use(struct objpool_cache *cache)
 {
 	struct objpool_usage usage = objpool_backend_usage(cache, NUMA_NO_NODE);
@@ -41,9 +44,8 @@ static unsigned long slabs_in_use(struct objpool_cache *cache)
 }
 
 /*
- * Whether a good part of the slabs may be in use only for the few objects that
- * magazines have of each. If the last drain left as many, they were not, unless
- * most of the objects that held them then have been freed since.
+ * Whether a busy cache's magazines are worth flushing, because the few free objects that they hold
+ * may be all that keeps many slabs from being empty. @active is the number of live objects.
  */
 static bool may_be_pinned(struct objpool_cache *cache, unsigned long active)
 {
@@ -51,7 +53,12 @@ static bool may_be_pinned(struct objpool_cache *cache, unsigned long active)
 	bool as_before = slabs == cache->reaper.slabs && active >= cache->reaper.active / 2;
 	int nid;
 
-	/* A backend that has no slabs to count is sparse for one round only. */
+	/*
+	 * A flush is of no use if the last one left as many slabs, unless over half of the objects
+	 * that were live then have been freed since. Nor is it if all magazines together could pin
+	 * less than an eighth of the slabs. A backend without slabs needs neither test, as it is
+	 * sparse for one round only.
+	 */
 	if (slabs && (as_before || slabs > 8UL * cache->layout.batch * num_online_cpus()))
 		return false;
 	objpool_for_each_nid(nid)
@@ -60,7 +67,10 @@ static bool may_be_pinned(struct objpool_cache *cache, unsigned long active)
 	return false;
 }
 
-/* Decide what this round does to the cache. Return whether that takes a grace period. */
+/*
+ * The first pass: decide what this round does to the cache. Return true if its gates have been
+ * closed, so that finish_visit() must come after a grace period.
+ */
 static bool begin_visit(struct objpool_cache *cache, bool short_of_memory)
 {
 	struct objpool_reaper *reaper = &cache->reaper;
@@ -69,17 +79,22 @@ static bool begin_visit(struct objpool_cache *cache, bool short_of_memory)
 	objpool_clear_pending(&cache->pending, OBJPOOL_WORK_REAP);
 	objpool_cache_get_stats(cache, &stats);
 	reaper->visiting = true;
+	/* A cache is idle if it has had no allocation or free since the last visit. */
 	reaper->idle = stats.allocs + stats.frees == reaper->calls;
 	reaper->calls = stats.allocs + stats.frees;
 	reaper->drains = reaper->idle || short_of_memory || may_be_pinned(cache, stats.active);
 	if (reaper->drains)
 		reaper->active = stats.active;
+	/*
+	 * Loans and depots can be emptied at any time. Only open magazines need the gates closed.
+	 */
 	reaper->closed = reaper->drains && objpool_mags_in_use(cache);
 	if (reaper->closed)
 		objpool_gates_close(&cache->gate);
 	return reaper->closed;
 }
 
+/* The second pass: flush and trim the cache, and ask for another visit if it needs one. */
 static void finish_visit(struct objpool_cache *cache, bool short_of_memory)
 {
 	const struct objpool_backend_ops *ops = cache->backend.ops;
@@ -87,6 +102,7 @@ static void finish_visit(struct objpool_cache *cache, bool short_of_memory)
 	bool again;
 
 	mutex_lock(&cache->mutex);
+	/* During a walk the free objects must stay where they are. */
 	if (!cache->walkers) {
 		if (reaper->drains) {
 			objpool_flush_cpus(cache,
@@ -102,6 +118,9 @@ static void finish_visit(struct objpool_cache *cache, bool short_of_memory)
 	objpool_trim(cache, short_of_memory ? OBJPOOL_TRIM_ALL : OBJPOOL_TRIM_IDLE);
 	if (reaper->idle && ops->repack)
 		ops->repack(cache);
+	/*
+	 * Come back until the cache is idle and has nothing more to give. Its next use asks anew.
+	 */
 	again |= !reaper->idle || ops->will_trim(cache);
 	if (again)
 		objpool_set_pending(&cache->pending, OBJPOOL_WORK_REAP);
@@ -111,18 +130,22 @@ static void finish_visit(struct objpool_cache *cache, bool short_of_memory)
 
 static void reap_work(struct work_struct *work)
 {
-	bool short_of_memory = READ_ONCE(pressed), closed = false;
+	bool short_of_memory = READ_ONCE(memory_is_short), closed = false;
 	struct objpool_cache *cache;
 
-	WRITE_ONCE(pressed, false);
+	WRITE_ONCE(memory_is_short, false);
 
 	down_read(&objpool_caches_lock);
 	objpool_for_each_cache(cache) {
-		if (objpool_is_pending(&cache->pending, OBJPOOL_WORK_REAP) && !objpool_is_dead(cache))
+		if (objpool_is_pending(&cache->pending, OBJPOOL_WORK_REAP) &&
+		    !objpool_is_dead(cache))
 			closed |= begin_visit(cache, short_of_memory);
 		cond_resched();
 	}
-	/* A destroy does not wait for this. Its cache is simply gone from the list. */
+	/*
+	 * Drop the lock, so that a destroy need not wait for our grace period. The second pass then
+	 * misses that cache, or finds it dead.
+	 */
 	up_read(&objpool_caches_lock);
 	if (closed)
 		synchronize_rcu();

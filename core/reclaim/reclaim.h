@@ -1,5 +1,8 @@
 /* SPDX-License-Identifier: GPL-2.0 */
-/* Giving memory back. All of this runs in process context, but for arming its workers. */
+/*
+ * Giving memory back. These functions need process context, except for those that only queue work,
+ * which the handler of pending work calls: objpool_reaper_arm() and objpool_release_soon().
+ */
 #ifndef OBJPOOL_RECLAIM_H
 #define OBJPOOL_RECLAIM_H
 

@@ -2,14 +2,17 @@
 /*
  * Giving empty slabs back to the page allocator, and objects to their store.
  *
- * What needs a grace period or a client's code is "doomed": it leaves the cache at once, and is
- * released in the background. So is a surplus that a free could not give back itself.
+ * A trim takes free memory out of the cache, and usually releases it at once. But if the release
+ * needs a grace period or the client's code, the memory goes on the cache's discard list, and the
+ * release worker gives it back in the background. That worker also trims the surplus that a free
+ * could not give back itself.
  *
- * A dtor or a put may be slow, or block, and must hold up no other cache. So each cache that has
- * one releases from a work item of its own. That cannot be on a WQ_MEM_RECLAIM queue, because a
- * dtor may flush ordinary work. But when memory has run out, an ordinary queue may get no worker.
- * So a thread of ours stands in for any such work that has not started after a moment. A second
- * thread serves the other caches, and so never runs a client's code.
+ * A dtor or a store's put may be slow, or block, and must hold up no other cache. So for a cache
+ * that has one, the release worker is a work item of its own. That work cannot be on a
+ * WQ_MEM_RECLAIM queue, because a dtor may flush ordinary work. But when memory has run out, an
+ * ordinary queue may get no worker. So dtor_thread stands in for any such work that has not started
+ * after STAND_IN_DELAY. For all other caches the release worker is plain_thread, which never runs a
+ * client's code.
  */
 
 #include <linux/delay.h>
@@ -22,26 +25,31 @@
 #include "../reserve/reserve.h"
 #include "reclaim.h"
 
-#define TURN_PAGES	(SZ_16M / PAGE_SIZE)
+#define TURN_PAGES	(SZ_16M / PAGE_SIZE)	/* the most surplus that one trim discards */
 #define STAND_IN_DELAY	DIV_ROUND_UP(HZ, 100)
 
-/* How long reclaim may wait for each doomed page, and for all of them. */
+/* How long reclaim may wait for each discarded page, and for all of them together. */
 #define WAIT_PER_PAGE	(50 * NSEC_PER_USEC)
 #define LONGEST_WAIT	(100 * NSEC_PER_MSEC)
 #define POLL_US		250
 
-/* A client's code that does not return within PATIENCE is not waited for during the next GRUDGE. */
+/*
+ * If a cache's dtor or put is found blocked, with no call having returned for PATIENCE, then
+ * objpool_release_await() does not wait for that cache during the next NO_WAIT_TIME.
+ */
 #define PATIENCE	HZ
-#define GRUDGE		(60 * HZ)
+#define NO_WAIT_TIME	(60 * HZ)
 
 static struct kthread_worker *plain_thread, *dtor_thread;
-static atomic_long_t pages_discarded, pages_released;	/* ever, of all caches */
-static atomic64_t wait_deadline;			/* of reclaim, in ns */
+static atomic_long_t pages_discarded, pages_released;	/* running totals, of all caches */
+static atomic64_t wait_deadline;			/* in ns; see extend_wait() */
 
+/* Queue the cache's release worker. This does not sleep. */
 void objpool_release_soon(struct objpool_cache *cache)
 {
 	struct objpool_release *release = cache->release;
 
+	/* Destroy has stopped the workers, or is about to, and calls objpool_release_now(). */
 	if (!objpool_is_live(cache))
 		return;
 	if (cache->backend.release_calls_client) {
@@ -54,10 +62,12 @@ void objpool_release_soon(struct objpool_cache *cache)
 }
 
 /*
- * Reclaim should wait for pages that are about to be free, or it would go on to empty a client's
- * cache. But it must not run at the pace of a slow dtor. So each page buys a fixed wait when it
- * is release, however long it then takes. Of two updates at once one may be lost, which only
- * shortens a wait.
+ * Move the deadline until which objpool_release_wait() may wait, for @pages that were discarded.
+ *
+ * Reclaim should wait for pages that are about to be free, or it would go on to evict more of a
+ * client's objects. But reclaim must not run at the pace of a slow dtor. So each page adds a fixed
+ * time when it is discarded, however long its release then takes. Of two updates at once one may be
+ * lost, which only shortens a wait.
  */
 static void extend_wait(u64 pages)
 {
@@ -66,17 +76,22 @@ static void extend_wait(u64 pages)
 	atomic64_set(&wait_deadline, min(end + pages * WAIT_PER_PAGE, now + LONGEST_WAIT));
 }
 
+/* Trim the cache onto its discard list, queue the release worker, and return the pages trimmed. */
 static unsigned long discard_for_worker(struct objpool_cache *cache, enum objpool_trim how)
 {
-	/* Surplus goes in turns, so that the first pages are free soon. */
+	/* A large surplus is discarded a part at a time, so that the first pages are free soon. */
 	unsigned long most = how == OBJPOOL_TRIM_SURPLUS ? TURN_PAGES : ULONG_MAX, pages;
 
-	/* Until we know how many, whoever is short of memory must see that some are to come. */
+	/*
+	 * During the trim, the pages count neither as idle nor as discarded. Add a few in advance,
+	 * so that reclaim and the OOM notifier see that some are on their way.
+	 */
 	atomic_long_add(SWAP_CLUSTER_MAX, &pages_discarded);
 	pages = cache->backend.ops->trim(cache, how, most, &cache->release->discard);
 	atomic_long_add(pages - SWAP_CLUSTER_MAX, &pages_discarded);
 	if (pages) {
 		extend_wait(pages);
+		/* Start the grace period now. The newest cookie covers all of the list. */
 		if (cache->args.flags & OBJPOOL_TYPESAFE_BY_RCU)
 			cache->release->rcu_cookie = start_poll_synchronize_rcu();
 	}
@@ -85,16 +100,23 @@ static unsigned long discard_for_worker(struct objpool_cache *cache, enum objpoo
 	return pages;
 }
 
-/* Take empty slabs out of the cache, release or doom them, and return their pages. */
+/*
+ * Take the free memory that @how selects out of the backend, and release it or put it on the
+ * discard list. Return its pages. This never runs the client's code, and never waits for a grace
+ * period.
+ */
 unsigned long objpool_trim(struct objpool_cache *cache, enum objpool_trim how)
 {
 	unsigned long pages;
 	struct objpool_discard discard = OBJPOOL_DISCARD_INIT(discard);
 
 	lockdep_assert_held(&cache->mutex);
-	/* The reserve has first call on what is free, until the cache's end. */
+	/*
+	 * A short reserve gets the free objects first, unless a walk or a destroy has emptied it.
+	 */
 	if (!cache->walkers && objpool_is_live(cache))
 		objpool_reserve_top_up(cache);
+	/* Forget what callers wanted kept, or the grow work would allocate it again. */
 	if (how == OBJPOOL_TRIM_ALL)
 		objpool_backend_fade_wanted(cache, true);
 	if (cache->backend.release_in_worker)
@@ -107,11 +129,12 @@ unsigned long objpool_trim(struct objpool_cache *cache, enum objpool_trim how)
 }
 
 /*
- * Release what is release, as one batch, and return whether more is. If another task is at that,
- * leave all to it: its last step, under the mutex, sees whatever has come meanwhile.
+ * Release all that is on the discard list now, as one batch, and return whether the list has more
+ * by the end. If another task is releasing a batch, leave everything to that task: its last step,
+ * under the mutex, finds whatever has been discarded meanwhile.
  *
- * New surplus is doomed last, and waits for the next batch. So all caches share a
- * grace period, and one that refills can reuse its slabs while the dtors run.
+ * New surplus is trimmed last, and waits for the next batch. That way the grace periods of all
+ * caches overlap, and a cache that fills up again can reuse its slabs while the dtors run.
  */
 static bool release_batch(struct objpool_cache *cache)
 {
@@ -131,6 +154,7 @@ static bool release_batch(struct objpool_cache *cache)
 	cookie = release->rcu_cookie;
 	objpool_mutex_unlock(cache);
 
+	/* The mutex is not held here, because a dtor may block, or call into its own cache. */
 	if ((cache->args.flags & OBJPOOL_TYPESAFE_BY_RCU) && objpool_has_discards(&discard))
 		cond_synchronize_rcu(cookie);
 	WRITE_ONCE(release->in_client, true);
@@ -142,6 +166,7 @@ static bool release_batch(struct objpool_cache *cache)
 	release->releaser = NULL;
 	WRITE_ONCE(release->batches, release->batches + 1);
 	objpool_clear_pending(&cache->pending, OBJPOOL_WORK_RELEASE);
+	/* If this discards anything, it also queues the worker again. */
 	objpool_trim(cache, OBJPOOL_TRIM_SURPLUS);
 	more = objpool_has_discards(&release->discard);
 	objpool_mutex_unlock(cache);
@@ -156,13 +181,15 @@ static void release_in_worker(struct work_struct *work)
 
 static void release_in_thread(struct kthread_work *work)
 {
-	struct objpool_release *release = container_of(work, struct objpool_release, thread_work.work);
+	struct objpool_release *release = container_of(work, struct objpool_release,
+						       thread_work.work);
 	struct objpool_cache *cache = release->cache;
 
 	if (cache->backend.release_calls_client) {
+		/* We only stand in for a work item that has not started. */
 		if (!work_pending(&release->work))
 			return;
-		/* The timer may be from an earlier time that the work was queued. */
+		/* Our timer may date from an earlier queueing of the work. If so, wait again. */
 		if (time_before(jiffies, READ_ONCE(release->queued_at) + STAND_IN_DELAY)) {
 			objpool_release_soon(cache);
 			return;
@@ -171,7 +198,7 @@ static void release_in_thread(struct kthread_work *work)
 	release_batch(cache);
 }
 
-/* For destroy, once the kick has been stopped: release all that is release, here. */
+/* For destroy, after objpool_pending_stop(): empty the discard list in the caller's context. */
 void objpool_release_now(struct objpool_cache *cache)
 {
 	cancel_work_sync(&cache->release->work);
@@ -180,7 +207,10 @@ void objpool_release_now(struct objpool_cache *cache)
 		;
 }
 
-/* A worker that has yet to start, or is only short of CPU time, will get on without us. */
+/*
+ * Whether the release worker is asleep in the client's dtor or put. A worker that has yet to start,
+ * or is only short of CPU time, cannot be waiting for our caller.
+ */
 static bool sleeps_in_client(struct objpool_cache *cache)
 {
 	struct objpool_release *release = cache->release;
@@ -191,12 +221,12 @@ static bool sleeps_in_client(struct objpool_cache *cache)
 }
 
 /*
- * Wait for what the cache has doomed so far: for a second, or if @to_the_end, until the client's
- * dtor or put blocks for that long.
+ * Wait until all that the cache has discarded so far is released. Wait for PATIENCE at most, or if
+ * @to_the_end, for as long as the client's dtor or put does not block for PATIENCE.
  *
- * That code may need a lock that our caller holds. A shrinker often does, and when drop_caches
- * calls one, nothing tells it from any other task. So the wait must be able to end in vain, and
- * must then not be repeated for each of the scans that follow.
+ * The dtor or put may need a lock that our caller holds. A client's shrinker often holds such a
+ * lock, and when drop_caches calls that shrinker, we cannot tell it from any other task. So the
+ * wait must be able to give up, and must then not be repeated for each of the scans that follow.
  */
 void objpool_release_await(struct objpool_cache *cache, bool to_the_end)
 {
@@ -206,8 +236,9 @@ void objpool_release_await(struct objpool_cache *cache, bool to_the_end)
 	bool waits;
 
 	mutex_lock(&cache->mutex);
+	/* Wait for the batch that is being released, if any, and one more for the discard list. */
 	last = release->batches + !!release->releaser + objpool_has_discards(&release->discard);
-	/* A dtor may shrink its own cache. */
+	/* A dtor may shrink its own cache, and must not wait for itself. */
 	waits = last != release->batches && release->releaser != current &&
 		time_after_eq64(get_jiffies_64(), release->no_wait_until);
 	cookie = release->rcu_cookie;
@@ -215,6 +246,7 @@ void objpool_release_await(struct objpool_cache *cache, bool to_the_end)
 	if (!waits)
 		return;
 
+	/* The grace period comes before any dtor, and is not to count against PATIENCE. */
 	if (to_the_end && (cache->args.flags & OBJPOOL_TYPESAFE_BY_RCU))
 		cond_synchronize_rcu(cookie);
 	do {
@@ -224,9 +256,12 @@ void objpool_release_await(struct objpool_cache *cache, bool to_the_end)
 		/* The mutex also lets our caller see all that the dtors have done. */
 		mutex_lock(&cache->mutex);
 		waits = (int)(release->batches - last) < 0;
+		/*
+		 * Give up if no dtor or put has returned during the wait, and one is blocked now.
+		 */
 		if (waits && returns == READ_ONCE(cache->client_returns) &&
 		    sleeps_in_client(cache)) {
-			release->no_wait_until = get_jiffies_64() + GRUDGE;
+			release->no_wait_until = get_jiffies_64() + NO_WAIT_TIME;
 			waits = false;
 		}
 		objpool_mutex_unlock(cache);
@@ -242,6 +277,7 @@ unsigned long objpool_cache_shrink(struct objpool_cache *cache)
 
 	mutex_lock(&cache->mutex);
 	objpool_flush_in_use(cache);
+	/* Objects in the reserve can pin slabs too, so move them together before the trim. */
 	if (!cache->walkers)
 		objpool_reserve_compact(cache);
 	pages = objpool_trim(cache, OBJPOOL_TRIM_ALL);
@@ -250,8 +286,9 @@ unsigned long objpool_cache_shrink(struct objpool_cache *cache)
 	objpool_mutex_unlock(cache);
 
 	/*
-	 * The caller may be the client's shrinker, so no dtor ever runs here. Reclaim does not even
-	 * wait for them: our own shrinker does that, as long as is worthwhile.
+	 * The caller may be the client's shrinker, and hold a lock that the dtor needs. So dtors
+	 * run only in the release worker. A caller in reclaim does not even wait for that worker:
+	 * our own shrinker does, for as long as extend_wait() allows.
 	 */
 	if (cache->backend.release_calls_client && !(current->flags & PF_MEMALLOC))
 		objpool_release_await(cache, true);
@@ -259,7 +296,7 @@ unsigned long objpool_cache_shrink(struct objpool_cache *cache)
 }
 EXPORT_SYMBOL_GPL(objpool_cache_shrink);
 
-/* Wait for the clients' code that is running in the background. */
+/* Wait for any ctor, dtor or store of a client that is running in one of our workers. */
 void objpool_release_flush(void)
 {
 	flush_workqueue(objpool_client_wq);
@@ -267,8 +304,9 @@ void objpool_release_flush(void)
 }
 
 /*
- * A TYPESAFE kmem_cache frees its pages by RCU, and tells nobody when or how many.
- * So they count as a few doomed pages, until reclaim has had us wait for them.
+ * RCU-delayed pages. A SLAB_TYPESAFE_BY_RCU kmem_cache that is a cache's store frees its pages by
+ * RCU, and tells nobody when or how many. So once it has had objects back from us, we count a
+ * nominal number of pages as discarded, and count them as released after an rcu_barrier().
  */
 #define RCU_DELAYED_PAGES	SWAP_CLUSTER_MAX
 
@@ -279,7 +317,7 @@ static void wait_for_rcu_delayed(struct kthread_work *work)
 	atomic_long_add(RCU_DELAYED_PAGES, &pages_released);
 }
 
-/* For whoever is about to wait for doomed pages. */
+/* Start that rcu_barrier(), if it is needed. For a caller that is about to wait for pages. */
 void objpool_release_rcu_delayed(void)
 {
 	static DEFINE_KTHREAD_WORK(work, wait_for_rcu_delayed);
@@ -289,17 +327,22 @@ void objpool_release_rcu_delayed(void)
 		return;
 	extend_wait(bytes >> PAGE_SHIFT);
 	atomic_long_add(RCU_DELAYED_PAGES, &pages_discarded);
+	/* If the work is queued already, it will count its pages as released only once. */
 	if (!kthread_queue_work(plain_thread, &work))
 		atomic_long_sub(RCU_DELAYED_PAGES, &pages_discarded);
 }
 
+/* The pages of all caches that have been discarded, and are not free yet. */
 unsigned long objpool_discarded_pages(void)
 {
 	return max(atomic_long_read(&pages_discarded) - atomic_long_read(&pages_released), 0L) +
 	       (atomic64_read(&objpool_rcu_delayed_bytes) ? RCU_DELAYED_PAGES : 0);
 }
 
-/* For reclaim: wait for a few doomed pages, as extend_wait() allows, and return how many came. */
+/*
+ * For reclaim: wait until SWAP_CLUSTER_MAX discarded pages have been released, none is left, or the
+ * deadline of extend_wait() has passed. Return how many were released meanwhile.
+ */
 unsigned long objpool_release_wait(void)
 {
 	long start = atomic_long_read(&pages_released), released = start;
@@ -315,7 +358,7 @@ unsigned long objpool_release_wait(void)
 	return released - start;
 }
 
-/* This is not part of the cache, which kmalloc() would then round up from 2 KiB to 4. */
+/* This state is allocated apart, or kmalloc() would round the cache up from 2 KiB to 4. */
 int objpool_release_create(struct objpool_cache *cache, gfp_t gfp)
 {
 	struct objpool_release *release = kzalloc(sizeof(*release), gfp);
@@ -342,7 +385,7 @@ static struct kthread_worker * __init run_thread(const char *name)
 
 	if (IS_ERR(thread))
 		return NULL;
-	/* Newer kernels leave that to the caller. */
+	/* On newer kernels, kthread_create_worker() does not start the thread. */
 	wake_up_process(thread->task);
 	return thread;
 }
