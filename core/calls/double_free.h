@@ -9,13 +9,14 @@
 #include "../backend/link.h"
 
 /*
- * What an object's rcu_head holds until its grace period is over. Both words are mixed with a
- * secret, by which a second free knows the object. They are mixed with the head's address too,
- * because a reader may copy a retired object into a live one.
+ * What a retired object's rcu_head holds until its grace period is over. @next and the offset are
+ * XORed with a secret, by which a second free recognizes the object. They are XORed with the head's
+ * address too, because a reader may copy a retired object into a live one, which must not then look
+ * retired.
  */
 struct objpool_retired {
 	unsigned long next;	/* the head that was queued before this one, or NULL */
-	unsigned long place;	/* in its low 32 bits, the head's offset in the object */
+	unsigned long place;	/* low 32 bits: the head's offset; high: a prefetch hint */
 };
 
 static_assert(sizeof(struct objpool_retired) <= sizeof(struct rcu_head));
@@ -30,6 +31,9 @@ bool __objpool_is_free(struct objpool_cache *cache, void *obj);
 bool __objpool_is_retired(struct objpool_cache *cache, const struct objpool_retired *head);
 void objpool_watch_rcu_head(struct objpool_cache *cache, unsigned int offset);
 
+/*
+ * Whether the key has no place at a fixed offset in the objects. It may still have one elsewhere.
+ */
 static inline bool objpool_is_keyless(const struct objpool_cache *cache)
 {
 	return unlikely(cache->backend.slow & OBJPOOL_SLOW_KEYLESS);
@@ -59,18 +63,23 @@ static inline void objpool_clear_key(struct objpool_cache *cache, void *obj)
 		store_word(word, 0);
 }
 
-/* The quick owner check, for our own pages on node @nid. */
+/* The quick owner check: whether @obj is in a slab of this cache that has the mark of node @nid. */
 static __always_inline bool objpool_has_mark_of(struct objpool_cache *cache, void *obj, int nid)
 {
 	return __objpool_has_mark(&cache->front.marks, obj, objpool_mark(cache, nid));
 }
 
-/* The next two make the quick tests, which a live object rarely fails. */
+/*
+ * The next two are the quick tests for a free and for a retired object. False is certain. True may
+ * be chance, though rarely, and needs the full test in double_free.c.
+ */
 static __always_inline bool objpool_may_have_key(struct objpool_cache *cache, void *obj)
 {
 	const struct objpool_key *key = &cache->front.key;
 
-	/* The caller need not have written the word. */
+	/*
+	 * The object's user may never have written this word, and KMSAN must not report our read.
+	 */
 	kmsan_unpoison_memory(obj + key->offset, sizeof(u64));
 	return unlikely((u16)load_word(obj + key->offset) == (u16)key->secret);
 }
@@ -100,7 +109,10 @@ static __always_inline bool objpool_is_retired(struct objpool_cache *cache, cons
 	       __objpool_is_retired(cache, obj + offset);
 }
 
-/* Whether the quick tests show that @obj, which may be any address, is live on our own pages. */
+/*
+ * Whether the quick tests alone show that @obj, which may be any address, is a live object in one
+ * of the cache's slabs on this CPU's memory node. After false, make the full checks.
+ */
 static __always_inline bool objpool_is_plainly_live(struct objpool_cache *cache, void *obj,
 						    unsigned int rcu_offset)
 {

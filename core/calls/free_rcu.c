@@ -1,11 +1,13 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
- * RCU frees. Each CPU queues its own, linked through their rcu_heads: an open batch
- * gathers while the one before it waits for its grace period, and the one before
- * that is freed.
+ * RCU frees. An object that waits for its grace period is called retired.
  *
- * Whoever adds to a queue also frees what is ready there, faster than it adds, so
- * no number of CPUs can outrun the freeing. A worker finishes what they leave.
+ * Each CPU has a queue of retired objects, linked through their rcu_heads, in three batches. New
+ * objects join the open batch. The waiting batch has a cookie, and waits for that grace period. The
+ * ready batch has had its grace period, and is being freed.
+ *
+ * A caller that adds to a queue also frees ready objects from it, faster than it adds, so no number
+ * of CPUs can outrun the freeing. A worker frees what the callers leave.
  */
 
 #include <linux/delay.h>
@@ -17,35 +19,40 @@
 #include "calls.h"
 #include "double_free.h"
 
-#define STEP		32		/* each of so many calls frees */
-#define STEP_FREES	40		/* up to so many, which the caller will soon use again */
-#define FLOOD_BYTES	SZ_2M		/* on one CPU */
+#define STEP		32		/* one call in so many also frees ready objects... */
+#define STEP_FREES	40		/* ...up to so many, which its CPU will soon use again */
+#define FLOOD_BYTES	SZ_2M		/* a larger backlog on one CPU is a flood */
 #define NAP_US		50
 
 /*
- * After a grace period the objects are cold, and to follow the list would miss the cache for one
- * after the other. So the high half of a head's place says how far off another one is, to
- * prefetch. A distance that does not fit, like any on a 32-bit machine, only wastes the prefetch.
+ * After a grace period the objects are cold, and following the list would take one CPU cache miss
+ * after another. So the high half of head->place holds a hint: the distance to a head further down
+ * the list, which free_ready() prefetches. A distance that does not fit, like any on a 32-bit
+ * machine, only wastes the prefetch.
  */
 #define HINT_SHIFT	32
-#define HINT_UNIT	6		/* the log of the bytes that it counts */
+#define HINT_UNIT	6		/* the distance is in units of 1 << HINT_UNIT bytes */
 
 struct objpool_rcu_queue {
 	struct objpool_retired *open;
-	unsigned int added;		/* by its own CPU alone */
+	unsigned int added;		/* objects ever queued; only this CPU writes it */
 
-	unsigned int taken;
-	atomic_t claimed;		/* whoever has set it may change all from @taken on */
+	unsigned int taken;		/* objects ever taken off, to be freed */
+	atomic_t claimed;		/* a trylock for @taken and the fields below */
 	struct objpool_retired *waiting, *ready;
-	unsigned long cookie;		/* of @waiting */
+	unsigned long cookie;		/* the grace period that @waiting waits for */
 };
 
+/* The two counts are read at different moments, so their difference can be negative. */
 static unsigned int queue_length(const struct objpool_rcu_queue *queue)
 {
 	return max_t(int, READ_ONCE(queue->added) - READ_ONCE(queue->taken), 0);
 }
 
-/* Not this_cpu_inc_return(), for which some architectures mask interrupts. */
+/*
+ * Count an object, and return the new count. This must be safe against interrupts and NMIs, and
+ * some architectures implement this_cpu_inc_return() by masking interrupts only.
+ */
 static unsigned int count_added(struct objpool_rcu_queue *queue)
 {
 	unsigned int before;
@@ -61,7 +68,7 @@ static struct objpool_retired *next_of(const struct objpool_retired *head, unsig
 	return (struct objpool_retired *)(head->next ^ objpool_retired_mask(head, secret));
 }
 
-/* Return whether @head is the first of its batch. */
+/* Add @head to the open batch, without a lock. Return whether that batch was empty. */
 static bool add_to_open(struct objpool_rcu_queue *queue, struct objpool_retired *head,
 			unsigned long secret)
 {
@@ -70,8 +77,8 @@ static bool add_to_open(struct objpool_rcu_queue *queue, struct objpool_retired 
 	do {
 		head->next = (unsigned long)first ^ objpool_retired_mask(head, secret);
 		/*
-		 * The caller goes on to ask for the worker. Either the worker sees this object, or
-		 * the caller sees its bit clear. Pairs with objpool_clear_pending():
+		 * The caller goes on to set OBJPOOL_WORK_RCU. Either the worker sees this object,
+		 * or the caller sees that bit clear. Pairs with objpool_clear_pending():
 		 * rcu-queue.litmus.
 		 */
 	} while (!try_cmpxchg(&queue->open, &first, head));
@@ -79,11 +86,12 @@ static bool add_to_open(struct objpool_rcu_queue *queue, struct objpool_retired 
 }
 
 /*
- * Have the STEP heads from @head on, which are still warm, each point STEP heads further.
- * Preemption has been off since @head was added, so none has had its grace period,
- * provided that this CPU is online.
+ * Give each of the STEP newest heads, which are still warm, a hint to the head STEP further on.
+ *
+ * We may write to those heads only while none of them can have been freed. Preemption has been off
+ * since @head was added, which holds up their grace period, provided that this CPU is online.
  */
-static void point_ahead(struct objpool_retired *head, unsigned long secret)
+static void set_prefetch_hints(struct objpool_retired *head, unsigned long secret)
 {
 	struct objpool_retired *ahead = head;
 
@@ -92,13 +100,16 @@ static void point_ahead(struct objpool_retired *head, unsigned long secret)
 	for (int i = 0; ahead && i < STEP; i++) {
 		u64 hint = ((void *)ahead - (void *)head) >> HINT_UNIT;
 
-		/* An interrupt may be doing the same. */
+		/* An interrupt may be writing a hint to the same head. Either hint will do. */
 		WRITE_ONCE(head->place, (u32)READ_ONCE(head->place) | hint << HINT_SHIFT);
 		head = next_of(head, secret);
 		ahead = next_of(ahead, secret);
 	}
 }
 
+/*
+ * With the queue claimed: move the waiting batch to ready, and the open one to waiting, if we can.
+ */
 static void advance_batches(struct objpool_cache *cache, struct objpool_rcu_queue *queue)
 {
 	lockdep_assert_preemption_disabled();
@@ -108,6 +119,9 @@ static void advance_batches(struct objpool_cache *cache, struct objpool_rcu_queu
 	}
 	if (!queue->waiting && READ_ONCE(queue->open)) {
 		WRITE_ONCE(queue->waiting, xchg(&queue->open, NULL));
+		/*
+		 * The cookie comes after the xchg(), so that it covers every object of the batch.
+		 */
 		WRITE_ONCE(queue->cookie, get_state_synchronize_rcu());
 		WRITE_ONCE(cache->rcu.advanced, jiffies);
 	}
@@ -121,8 +135,9 @@ static bool is_stuck(const struct objpool_rcu_queue *queue)
 }
 
 /*
- * A walk may miss the cache for each object, so it leaves interrupts on. A free that finds the
- * queue claimed has no need to wait, since the holder will do its work.
+ * Try to claim @queue, and if that succeeds return with preemption off. Interrupts stay on, because
+ * following the list may miss the CPU cache for each object. A free that finds the queue claimed
+ * need not wait, since the holder is freeing the ready objects in its place.
  */
 static bool claim_queue(struct objpool_rcu_queue *queue)
 {
@@ -141,7 +156,10 @@ static void release_queue(struct objpool_rcu_queue *queue)
 	preempt_enable();
 }
 
-/* Release a claimed queue, free a few objects whose grace period is over, and return how many. */
+/*
+ * Take up to STEP_FREES ready objects off a queue that the caller has claimed, release the queue,
+ * and then free the objects. Return how many they were.
+ */
 static size_t free_ready(struct objpool_cache *cache, struct objpool_rcu_queue *queue)
 {
 	const unsigned long secret = cache->keys.retired;
@@ -154,15 +172,23 @@ static size_t free_ready(struct objpool_cache *cache, struct objpool_rcu_queue *
 		long hint = (s64)(u64)head->place >> HINT_SHIFT;
 
 		prefetchw((void *)head + hint * (1 << HINT_UNIT));
+		/* The low half of head->place, once decoded, is the head's offset in its object. */
 		objs[n++] = (void *)head - (u32)(head->place ^ objpool_retired_mask(head, secret));
 		next = next_of(head, secret);
-		/* The next owner must not see the secret, nor have its free refused for it. */
+		/*
+		 * The object's next user must not learn the secret, and its free must not be taken
+		 * for a double free because the object still looks retired.
+		 */
 		*head = (struct objpool_retired){};
 	}
 	WRITE_ONCE(queue->ready, head);
 	WRITE_ONCE(queue->taken, queue->taken + n);
 	release_queue(queue);
 
+	/*
+	 * An object that the limit has skipped must not enter a magazine: see
+	 * objpool_free_retired().
+	 */
 	if (!objpool_skips_retired(&cache->args))
 		objpool_free_many(cache, n, objs, 0);
 	else
@@ -172,11 +198,12 @@ static size_t free_ready(struct objpool_cache *cache, struct objpool_rcu_queue *
 }
 
 /*
- * Free what is ready on any CPU, and start the next batches' wait. Return whether any is left.
+ * Free the ready objects of every CPU, and start the next batches' wait. Return whether any queue
+ * still has objects.
  *
- * With @all, every queue is claimed at least once, even an empty one. Without, a queue is left to
- * its own CPU if that CPU is freeing about as fast as we are, because there the objects are used
- * again while they are warm.
+ * With @all, every queue is claimed at least once, even an empty one: objpool_rcu_flush() relies on
+ * that. Without @all, we leave a queue to its own CPU if that CPU is freeing at least half as fast
+ * as we are, because there the objects are used again while they are warm.
  */
 static bool free_all_ready(struct objpool_cache *cache, bool all)
 {
@@ -190,6 +217,9 @@ static bool free_all_ready(struct objpool_cache *cache, bool all)
 
 		if (!all && !length)
 			continue;
+		/*
+		 * Stop after about @length objects, or a CPU that keeps adding could hold us here.
+		 */
 		do {
 			while (!claim_queue(queue))
 				cpu_relax();
@@ -206,7 +236,8 @@ static bool free_all_ready(struct objpool_cache *cache, bool all)
 	return more;
 }
 
-static void finish_frees(struct work_struct *work)
+/* The worker. The handler of pending work queues it to run after a grace period. */
+static void rcu_work_fn(struct work_struct *work)
 {
 	struct objpool_cache *cache = container_of(work, struct objpool_cache, rcu.work.work);
 
@@ -214,10 +245,14 @@ static void finish_frees(struct work_struct *work)
 	free_all_ready(cache, false);
 }
 
-/* Whether @obj, with its rcu_head at @offset, is a live object of the cache's. */
+/*
+ * The full checks of an RCU free. Return whether @obj, with its rcu_head at @offset, is a live
+ * object of the cache's and is to be queued. A bad free is reported.
+ */
 static noinline bool check_retire(struct objpool_cache *cache, void *obj, unsigned int offset,
 				  unsigned long ip)
 {
+	/* A dead cache never reuses an object, so it only counts the free, and can do that now. */
 	if (unlikely(objpool_is_dead(cache))) {
 		objpool_free_sized(cache, obj, cache->layout.size, ip);
 		return false;
@@ -229,7 +264,10 @@ static noinline bool check_retire(struct objpool_cache *cache, void *obj, unsign
 	}
 	if (unlikely(objpool_check_free(cache, obj, cache->layout.size, ip) == NUMA_NO_NODE))
 		return false;
-	/* That has looked at one head at most, and an object may have several. */
+	/*
+	 * objpool_check_free() has looked only at the rcu_head at cache->rcu_offset, if at any. An
+	 * object may have several, and this call may use another.
+	 */
 	if (objpool_is_retired(cache, obj, offset)) {
 		objpool_report_double_free(&cache->log, obj, ip);
 		return false;
@@ -238,6 +276,7 @@ static noinline bool check_retire(struct objpool_cache *cache, void *obj, unsign
 	return true;
 }
 
+/* As check_retire(), but with a shortcut for a plain cache that has had an RCU free before. */
 static __always_inline bool may_retire(struct objpool_cache *cache, void *obj, unsigned int offset,
 				       unsigned long ip)
 {
@@ -248,19 +287,23 @@ static __always_inline bool may_retire(struct objpool_cache *cache, void *obj, u
 	       check_retire(cache, obj, offset, ip);
 }
 
-/* Hurry the grace period, and slow the cache's growth, unless a stalled reader makes that vain. */
-static noinline void stem_flood(struct objpool_cache *cache, struct objpool_rcu_queue *queue)
+/*
+ * The backlog of @queue is too large. Expedite the grace period, and have allocations wait for it
+ * before they grow the cache.
+ */
+static noinline void handle_flood(struct objpool_cache *cache, struct objpool_rcu_queue *queue)
 {
 	unsigned long now = jiffies;
 
 	/*
-	 * An expedited grace period sends an IPI to each busy CPU. So where some are isolated, the
-	 * backlog may grow as kfree_rcu()'s does, until it is a good part of the memory left.
+	 * An expedited grace period sends an IPI to each busy CPU. So if any CPUs are isolated, we
+	 * let the backlog grow, as kfree_rcu() does, until it is a quarter of the available memory.
 	 */
 	if ((housekeeping_enabled(HK_TYPE_DOMAIN) || housekeeping_enabled(HK_TYPE_TICK)) &&
 	    objpool_pages_of(&cache->layout, queue_length(queue)) < si_mem_available() / 4)
 		return;
 	objpool_set_pending(&cache->pending, OBJPOOL_WORK_EXPEDITE);
+	/* If no batch has moved for a second, a reader is stalled, and waiting would be in vain. */
 	if (now - READ_ONCE(cache->rcu.advanced) < HZ) {
 		WRITE_ONCE(cache->rcu.awaited, READ_ONCE(queue->cookie));
 		WRITE_ONCE(cache->rcu.flooded, now);
@@ -268,8 +311,9 @@ static noinline void stem_flood(struct objpool_cache *cache, struct objpool_rcu_
 }
 
 /*
- * For an allocation that may sleep, and is about to grow the cache. In a flood, the objects that
- * the next grace period returns are better than new pages. So wait for it, for two ticks at most.
+ * For an allocation that may sleep, and is about to grow the cache. During a flood, the objects
+ * that the next grace period returns are better than new pages. So if handle_flood() has noted a
+ * flood in the last two ticks, wait for that grace period, for two ticks at most.
  */
 void objpool_rcu_throttle(struct objpool_cache *cache)
 {
@@ -281,9 +325,13 @@ void objpool_rcu_throttle(struct objpool_cache *cache)
 		usleep_range(NAP_US, 2 * NAP_US);
 }
 
-/* Free a few of the queue's objects if this call can. Return false if none is ready. */
-static bool take_turn(struct objpool_cache *cache, struct objpool_rcu_queue *queue)
+/*
+ * Free a few ready objects of @queue. Return true if we have, or if somebody else has claimed the
+ * queue and is doing so.
+ */
+static bool try_free_ready(struct objpool_cache *cache, struct objpool_rcu_queue *queue)
 {
+	/* objpool_free_retired() takes the cache's lock, so its caller must be allowed to spin. */
 	if (is_stuck(queue) || (objpool_skips_retired(&cache->args) && !objpool_allow_spin()))
 		return false;
 	return !claim_queue(queue) || free_ready(cache, queue);
@@ -295,9 +343,11 @@ void __objpool_cache_free_rcu(struct objpool_cache *cache, void *obj, struct rcu
 	const unsigned long secret = cache->keys.retired;
 	unsigned int offset = (void *)head - obj;
 	struct objpool_rcu_queue *queue;
-	bool has_turn;
+	bool frees_too;
 
-	/* The head may be another owner's memory, so nothing is written before this. */
+	/*
+	 * If the free is a bad one, @head may be somebody else's memory. So check before writing.
+	 */
 	if (!may_retire(cache, obj, offset, _RET_IP_))
 		return;
 
@@ -305,32 +355,41 @@ void __objpool_cache_free_rcu(struct objpool_cache *cache, void *obj, struct rcu
 		objpool_limit_retire(cache);
 	retired->place = offset ^ (u32)objpool_retired_mask(retired, secret);
 	queue = get_cpu_ptr(cache->rcu.queues);
-	has_turn = count_added(queue) % STEP == 0;
-	has_turn |= add_to_open(queue, retired, secret);
-	if (unlikely(has_turn) && cpu_online(smp_processor_id()))
-		point_ahead(retired, secret);
+	/*
+	 * Every STEP-th call does the slow part, and so does the first of a batch, which must see
+	 * to it that the batch starts to wait and that the worker will come.
+	 */
+	frees_too = count_added(queue) % STEP == 0;
+	frees_too |= add_to_open(queue, retired, secret);
+	if (unlikely(frees_too) && cpu_online(smp_processor_id()))
+		set_prefetch_hints(retired, secret);
 	put_cpu_ptr(cache->rcu.queues);
 
-	if (unlikely(has_turn)) {
-		if (!take_turn(cache, queue) &&
+	if (unlikely(frees_too)) {
+		if (!try_free_ready(cache, queue) &&
 		    queue_length(queue) > FLOOD_BYTES / cache->layout.stride)
-			stem_flood(cache, queue);
+			handle_flood(cache, queue);
 		objpool_set_pending(&cache->pending, OBJPOOL_WORK_RCU);
 	}
 	objpool_run_pending(&cache->pending);
 }
 EXPORT_SYMBOL_GPL(__objpool_cache_free_rcu);
 
-/* Complete the RCU frees made so far. With none pending, this waits for no grace period. */
+/* Complete the RCU frees made so far. If the queues are empty, this waits for no grace period. */
 void objpool_rcu_flush(struct objpool_cache *cache)
 {
+	/* A shared cache has no queues. */
 	if (!cache->rcu.queues)
 		return;
-	/* One for the batches that are waiting, and one for those that are open. */
+	/* It takes up to two grace periods: for the waiting batches, and then for the open ones. */
 	for (int waits = 0; free_all_ready(cache, true) && waits < 2; waits++) {
 		unsigned long cookie = get_state_synchronize_rcu();
 
-		/* A cookie can miss a grace period that overlaps an expedited one. */
+		/*
+		 * Callers of poll_state_synchronize_rcu() can miss a grace period that overlaps an
+		 * expedited one. So one synchronize_rcu() may not be enough for the queues'
+		 * cookies.
+		 */
 		while (!poll_state_synchronize_rcu(cookie))
 			synchronize_rcu();
 	}
@@ -341,13 +400,17 @@ void objpool_rcu_flush(struct objpool_cache *cache)
 	flush_work(&cache->rcu.work.work);
 }
 
-/* How many frees are pending. */
+/* How many objects are retired, on all CPUs. */
 unsigned long objpool_rcu_backlog(struct objpool_cache *cache)
 {
 	unsigned long sum = 0;
 	int cpu;
 
-	if (objpool_is_pending(&cache->pending, OBJPOOL_WORK_RCU) || work_busy(&cache->rcu.work.work))
+	/*
+	 * While any queue has objects, the worker is asked for or running. Otherwise skip the CPUs.
+	 */
+	if (objpool_is_pending(&cache->pending, OBJPOOL_WORK_RCU) ||
+	    work_busy(&cache->rcu.work.work))
 		for_each_possible_cpu(cpu)
 			sum += queue_length(per_cpu_ptr(cache->rcu.queues, cpu));
 	return sum;
@@ -355,13 +418,14 @@ unsigned long objpool_rcu_backlog(struct objpool_cache *cache)
 
 int objpool_rcu_create(struct objpool_cache *cache, gfp_t gfp)
 {
+	/* Far enough in the past for objpool_rcu_throttle() to see no flood. */
 	cache->rcu.flooded = jiffies - HZ;
-	INIT_RCU_WORK(&cache->rcu.work, finish_frees);
+	INIT_RCU_WORK(&cache->rcu.work, rcu_work_fn);
 	cache->rcu.queues = alloc_percpu_gfp(struct objpool_rcu_queue, gfp);
 	return cache->rcu.queues ? 0 : -ENOMEM;
 }
 
-/* A cache that will have no RCU free may go on without its queues. */
+/* Free the queues. A cache that will never have an RCU free may go on being used without them. */
 void objpool_rcu_destroy(struct objpool_cache *cache)
 {
 	free_percpu(cache->rcu.queues);

@@ -1,9 +1,14 @@
 // SPDX-License-Identifier: GPL-2.0
-/* Relocation: an allocation that the store places, and that is made only if it does good. */
+/*
+ * Relocation: allocating a replacement for a live object, so that its slab can become empty. The
+ * backend chooses the new place, and declines if the move would do no good. The caller copies the
+ * object and frees the old one.
+ */
 
 #include "../observe/observe.h"
 #include "request.h"
 
+/* The checks that need no lock. Return whether @obj may be worth moving, and report any misuse. */
 static bool may_move(struct objpool_cache *cache, void *obj, unsigned long ip)
 {
 	int err;
@@ -19,6 +24,9 @@ static bool may_move(struct objpool_cache *cache, void *obj, unsigned long ip)
 		return false;
 	}
 	err = cache->backend.ops->may_move(cache, obj);
+	/*
+	 * The backend knows only that @obj is in its memory. Debug mode also knows if it is live.
+	 */
 	if (likely(err != -EINVAL) &&
 	    (!objpool_slow(&cache->gate, OBJPOOL_SLOW_DEBUG) || objpool_debug_is_live(cache, obj)))
 		return !err;
@@ -36,7 +44,12 @@ static noinline void *alloc_in_place_of(struct objpool_cache *cache, void *obj, 
 	if (!objpool_allow_spin())
 		return NULL;
 	flags = objpool_lock(&cache->quota->lock);
-	if (objpool_limit_admit_fully(cache, 1, &flags) == OBJPOOL_OK && !objpool_has_waiters(cache))
+	/*
+	 * Until the caller frees @obj both objects are live, so the new one needs room under the
+	 * limit. It must not be taken ahead of a task that waits in line.
+	 */
+	if (objpool_limit_admit_fully(cache, 1, &flags) == OBJPOOL_OK &&
+	    !objpool_has_waiters(cache))
 		new = cache->backend.ops->relocate(cache, obj);
 	if (new)
 		objpool_charge(cache, 1);

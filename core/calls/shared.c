@@ -1,5 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0
-/* The calls on a shared cache that a magazine cannot serve. dropin.h says what that is. */
+/*
+ * The calls on a shared cache that its magazines cannot serve. core/dropin.h says what a shared
+ * cache is. Only objpool_dropin.ko calls these functions.
+ */
 
 #include "../cpu/cpu.h"
 #include "../dropin.h"
@@ -8,13 +11,12 @@
 #include "double_free.h"
 #include "request.h"
 
-static bool is_made_to_fail(struct objpool_cache *cache, gfp_t gfp)
-{
-	return unlikely(objpool_slow(&cache->gate, OBJPOOL_SLOW_FAIL)) && !(gfp & __GFP_NOFAIL) &&
-	       objpool_should_fail(&cache->inject, &cache->gate);
-}
-
-static bool suits(struct objpool_cache *cache, gfp_t gfp, int node)
+/*
+ * Whether a cached object will do for this call. Slab gets the calls that ask for a zone, a cgroup
+ * charge, a strict or remote node, or zeroes despite a ctor. It also gets all calls on a direct
+ * cache, and those that may not spin.
+ */
+static bool cache_can_serve(struct objpool_cache *cache, gfp_t gfp, int node)
 {
 	unsigned int bars = OBJPOOL_SLOW_DIRECT | (gfp & __GFP_ZERO ? OBJPOOL_SLOW_NO_ZERO : 0);
 
@@ -22,7 +24,10 @@ static bool suits(struct objpool_cache *cache, gfp_t gfp, int node)
 	       (node == NUMA_NO_NODE || node == objpool_mem_node()) && objpool_allow_spin();
 }
 
-/* Get objects from the cache, or such as slab gives without reclaim. */
+/*
+ * Get and count all @n objects, or none: from the cache's free objects, or by growing it without
+ * reclaim or the emergency reserves.
+ */
 static noinline bool gather_opportunistic(struct objpool_cache *cache, gfp_t gfp, int node,
 					  size_t n, void **objs, unsigned long ip)
 {
@@ -48,28 +53,33 @@ static noinline bool gather_opportunistic(struct objpool_cache *cache, gfp_t gfp
 }
 
 /**
- * objpool_shared_alloc() - get objects, if that is no trouble
+ * objpool_shared_alloc() - allocate objects, if the cache can do so cheaply
  * @cache: a shared cache
- * @gfp: the caller's
- * @node: the caller's
- * @n: how many, which is not 0
- * @objs: receives them
+ * @gfp: the mask that the caller gave to slab's function
+ * @node: the node that the caller asked for, or NUMA_NO_NODE
+ * @n: how many objects, which is not 0
+ * @objs: receives the objects
  * @ip: the call site
  *
  * Context: As kmem_cache_alloc().
- * Return: 0; -EAGAIN if slab is to be asked; or -ENOMEM for an injected failure.
+ * Return: 0 with all @n objects; -EAGAIN if the caller is to ask slab for them; or -ENOMEM for an
+ * injected failure.
  */
 int objpool_shared_alloc(struct objpool_cache *cache, gfp_t gfp, int node, size_t n, void **objs,
 			 unsigned long ip)
 {
-	if (is_made_to_fail(cache, gfp))
+	if (unlikely(objpool_slow(&cache->gate, OBJPOOL_SLOW_FAIL)) && !(gfp & __GFP_NOFAIL) &&
+	    objpool_should_fail(&cache->inject, &cache->gate))
 		goto fail;
-	if (suits(cache, gfp, node)) {
+	if (cache_can_serve(cache, gfp, node)) {
 		__objpool_might_alloc(gfp);
 		*objs = n == 1 && node == NUMA_NO_NODE ? objpool_alloc_cached(cache, gfp) : NULL;
 		if (*objs || gather_opportunistic(cache, gfp, node, n, objs, ip))
 			return 0;
 	}
+	/*
+	 * With fail_grow set the cache is to get no new objects, so slab must not be asked either.
+	 */
 	if (likely(!READ_ONCE(cache->inject.grow)) || (gfp & __GFP_NOFAIL))
 		return -EAGAIN;
 fail:
@@ -79,7 +89,7 @@ fail:
 EXPORT_SYMBOL_GPL(objpool_shared_alloc);
 
 /**
- * objpool_shared_note_allocs() - count what slab has given in the cache's place
+ * objpool_shared_note_allocs() - count and trace the objects that slab gave after an -EAGAIN
  * @cache: a shared cache
  * @n: how many objects; 0 for a failure
  * @objs: the objects
@@ -98,7 +108,7 @@ void objpool_shared_note_allocs(struct objpool_cache *cache, size_t n, void *con
 }
 EXPORT_SYMBOL_GPL(objpool_shared_note_allocs);
 
-static noinline bool refuse_if_free(struct objpool_cache *cache, void *obj, unsigned long ip)
+static noinline bool report_if_free(struct objpool_cache *cache, void *obj, unsigned long ip)
 {
 	if (!__objpool_is_free(cache, obj))
 		return false;
@@ -106,15 +116,19 @@ static noinline bool refuse_if_free(struct objpool_cache *cache, void *obj, unsi
 	return true;
 }
 
-/* Report a free of an object that the cache holds. A KFENCE object may end short of the key. */
-static __always_inline bool refuses(struct objpool_cache *cache, void *obj, unsigned long ip)
+/*
+ * If the cache already holds @obj as a free object, report the double free and return true. A
+ * KFENCE object is not checked, because the key's word may lie beyond its end.
+ */
+static __always_inline bool refuse_double_free(struct objpool_cache *cache, void *obj,
+					       unsigned long ip)
 {
 	return !objpool_is_keyless(cache) && !is_kfence_address(obj) &&
-	       objpool_may_have_key(cache, obj) && refuse_if_free(cache, obj, ip);
+	       objpool_may_have_key(cache, obj) && report_if_free(cache, obj, ip);
 }
 
 /**
- * objpool_shared_pass_free() - check and count a free that slab is to make
+ * objpool_shared_pass_free() - check and count a free that the caller will pass on to slab
  * @cache: a shared cache
  * @obj: one of its objects
  * @ip: the call site
@@ -124,7 +138,7 @@ static __always_inline bool refuses(struct objpool_cache *cache, void *obj, unsi
  */
 bool objpool_shared_pass_free(struct objpool_cache *cache, void *obj, unsigned long ip)
 {
-	if (refuses(cache, obj, ip))
+	if (refuse_double_free(cache, obj, ip))
 		return false;
 	objpool_count_frees(cache, 1);
 	if (objpool_slow(&cache->gate, OBJPOOL_SLOW_TRACE))
@@ -134,23 +148,26 @@ bool objpool_shared_pass_free(struct objpool_cache *cache, void *obj, unsigned l
 EXPORT_SYMBOL_GPL(objpool_shared_pass_free);
 
 /**
- * objpool_shared_free() - take an object, if it may be cached
+ * objpool_shared_free() - free an object to the cache, if it may be cached
  * @cache: a shared cache
- * @obj: what the caller has freed to it, which is not NULL
+ * @obj: the object, which is not NULL
  * @ip: the call site
  *
  * Context: As kmem_cache_free().
- * Return: False if @obj is to go to slab. Either way it has been counted, or refused.
+ * Return: False if the caller is to pass @obj on to slab. True if the cache has taken @obj, or has
+ * reported a double free. The caller need not count the free in either case.
  */
 bool objpool_shared_free(struct objpool_cache *cache, void *obj, unsigned long ip)
 {
 	int nid = objpool_backend_check_owner(cache, obj, cache->layout.size, ip);
 
+	/* The object is not this kmem_cache's. That has been reported, and slab deals with it. */
 	if (unlikely(nid == NUMA_NO_NODE))
 		return false;
+	/* For instance a charged object, or one from KFENCE or the emergency reserves. */
 	if (nid == OBJPOOL_UNCACHEABLE)
 		return !objpool_shared_pass_free(cache, obj, ip);
-	if (!refuses(cache, obj, ip))
+	if (!refuse_double_free(cache, obj, ip))
 		objpool_free_checked(cache, obj, nid, ip);
 	objpool_run_pending(&cache->pending);
 	return true;

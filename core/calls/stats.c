@@ -1,11 +1,15 @@
 // SPDX-License-Identifier: GPL-2.0
-/* A cache's figures. They are read without locks, so calls under way blur them. */
+/* A cache's statistics. They are read without locks, so they are exact only while it is idle. */
 
 #include "../backend/backend.h"
 #include "../cpu/cpu.h"
 #include "../limit/limit.h"
 
-/* Objects come and go behind a shared cache's back. So it has what it holds, and what is live. */
+/*
+ * Other code calls a shared cache's kmem_cache directly, so the backend cannot count the objects
+ * that are out, and has reported only the free ones that it holds. Add those in magazines and
+ * depots, and the live ones as far as the counts of calls tell.
+ */
 static void add_shared(struct objpool_cache *cache, const struct objpool_cpu_figures *calls,
 		       struct objpool_usage *usage)
 {
@@ -17,7 +21,10 @@ static void add_shared(struct objpool_cache *cache, const struct objpool_cpu_fig
 	usage->pages = objpool_pages_of(&cache->layout, usage->total);
 }
 
-/* The limit, or more if that has been lowered or skips some. 0 if there is none. */
+/*
+ * The most objects that can be live, or 0 if there is no limit. The charge can be above the limit
+ * if the limit has been lowered, or skips retired objects.
+ */
 static unsigned long most_live(struct objpool_cache *cache)
 {
 	unsigned long limit = READ_ONCE(cache->args.limit);
@@ -42,6 +49,7 @@ void objpool_cache_get_stats(struct objpool_cache *cache, struct objpool_stats *
 	usage = objpool_backend_usage(cache, NUMA_NO_NODE);
 	if (READ_ONCE(cache->backend.shared))
 		add_shared(cache, &calls, &usage);
+	/* Only a heap's own cache has large objects. */
 	usage.total += max(atomic_long_read(&cache->large), 0L);
 	usage.pages += max(atomic_long_read(&cache->large_bytes), 0L) / PAGE_SIZE;
 
@@ -54,6 +62,10 @@ void objpool_cache_get_stats(struct objpool_cache *cache, struct objpool_stats *
 		.failures = atomic64_read(&cache->failures),
 		.errors = atomic64_read(&cache->log.errors),
 	};
+	/*
+	 * The CPUs were read one after the other, so the difference can be off in either direction.
+	 * Keep it within what is possible.
+	 */
 	if (stats->allocs > stats->frees)
 		stats->active = min_t(u64, stats->allocs - stats->frees,
 				      min_not_zero(stats->total, most_live(cache)));
