@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
-/* The module. Kbuild lists the layers below it, and docs/design.md explains them. */
+/* Loading and unloading objpool.ko. Kbuild lists its layers, and docs/design.md explains them. */
 
 #include <linux/module.h>
 
@@ -7,22 +7,26 @@
 #include "core/front/front.h"
 #include "core/reclaim/reclaim.h"
 
-/* A module may leave a cache behind, and a worker must not call into one that has gone. */
+/*
+ * Notice a client module that unloads without destroying its caches. Our workers must not go on
+ * calling a ctor, dtor or store whose code has been freed.
+ */
 static int module_event(struct notifier_block *block, unsigned long state, void *mod)
 {
 	struct objpool_cache *cache;
-	bool called = false;
+	bool orphaned = false;
 
 	down_read(&objpool_caches_lock);
 	objpool_for_each_cache(cache) {
 		if (state == MODULE_STATE_LIVE)
 			objpool_adopt(cache, mod);
 		else if (state == MODULE_STATE_GOING)
-			called |= objpool_orphan(cache, mod);
+			orphaned |= objpool_orphan(cache, mod);
 	}
 	up_read(&objpool_caches_lock);
 
-	if (called)
+	/* A worker may be in the module's code right now, and must leave before that is freed. */
+	if (orphaned)
 		objpool_release_flush();
 	return NOTIFY_DONE;
 }
@@ -35,6 +39,7 @@ static int __init objpool_module_init(void)
 		  objpool_backends_init() ?: objpool_pressure_init();
 
 	if (err) {
+		/* Each of these is safe even if its init has failed, or was not reached. */
 		objpool_backends_exit();
 		objpool_memcg_exit();
 		objpool_release_exit();
@@ -49,7 +54,13 @@ static int __init objpool_module_init(void)
 }
 module_init(objpool_module_init);
 
-/* One step. A cache that dies goes to the end of the list, and a heap's own after its classes. */
+/*
+ * For unload: destroy a cache that its client has left, or free one that is dead.
+ *
+ * A destroy that finds live objects puts the cache back at the end of the list, dead, so the
+ * caller's loop comes to it again. A heap's own cache goes back after the heap's classes, so the
+ * heap can be freed together with that cache.
+ */
 static void dispose_of(struct objpool_cache *cache)
 {
 	struct objpool_heap *heap = cache->heap;

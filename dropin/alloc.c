@@ -1,5 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0
-/* Allocations: from a magazine, else from what the cache can get easily, else from slab. */
+/*
+ * The replacements for slab's allocation functions. An object comes from this CPU's magazine, else
+ * from what the shared cache can get without reclaim, else from slab with the caller's arguments.
+ */
 #include "internal.h"
 
 static __always_inline void *alloc_from_slab(struct kmem_cache *handle, struct list_lru *lru,
@@ -12,7 +15,7 @@ static __always_inline void *alloc_from_slab(struct kmem_cache *handle, struct l
 	return NOPROF(kmem_cache_alloc)(handle, gfp);
 }
 
-/* The arguments begin as the fast path has them. */
+/* @handle and @gfp come first, so that they stay in the registers where the fast path got them. */
 static noinline void *alloc_slow(struct kmem_cache *handle, gfp_t gfp, struct list_lru *lru,
 				 int node, unsigned long ip)
 {
@@ -22,6 +25,7 @@ static noinline void *alloc_slow(struct kmem_cache *handle, gfp_t gfp, struct li
 
 	if (!cache)
 		return alloc_from_slab(handle, lru, gfp, node);
+	/* The fast path has tried the magazine only if the handle is in its own slot. */
 	obj = node == NUMA_NO_NODE && !dropin_is_home(handle) ? __objpool_take(cache, gfp) : NULL;
 	if (obj)
 		return obj;
@@ -34,7 +38,10 @@ static noinline void *alloc_slow(struct kmem_cache *handle, gfp_t gfp, struct li
 	return obj;
 }
 
-/* @lru matters only to an object that is charged. With only tail calls, this has no frame. */
+/*
+ * The fast path. It makes only tail calls, and so needs no stack frame. It can ignore @lru, which
+ * matters only for an object that is charged to a cgroup: no such object is ever cached.
+ */
 static __always_inline void *alloc(struct kmem_cache *handle, struct list_lru *lru, gfp_t gfp)
 {
 	if (likely(dropin_is_home(handle))) {
@@ -46,10 +53,12 @@ static __always_inline void *alloc(struct kmem_cache *handle, struct list_lru *l
 			obj = __objpool_pop(&front->gates.alloc);
 			if (likely(obj)) {
 				__objpool_clear_key(&front->key, obj);
+				/* The kernel may have been booted with init_on_alloc. */
 				return want_init_on_alloc(0) ?
 				       __objpool_zeroed(obj, front->zeroing.unasked) : obj;
 			}
 		} else if (likely(!(gfp & __OBJPOOL_GFP_SLOW))) {
+			/* __GFP_ZERO has its own gate, which is closed if the cache has a ctor. */
 			obj = __objpool_pop(&front->gates.zalloc);
 			if (likely(obj)) {
 				__objpool_clear_key(&front->key, obj);
@@ -57,6 +66,7 @@ static __always_inline void *alloc(struct kmem_cache *handle, struct list_lru *l
 			}
 		}
 	} else if (likely(!dropin_may_have(handle))) {
+		/* No cache is in front of this kmem_cache. */
 		return alloc_from_slab(handle, lru, gfp, NUMA_NO_NODE);
 	}
 	return alloc_slow(handle, gfp, lru, NUMA_NO_NODE, _RET_IP_);
@@ -74,7 +84,6 @@ notrace void *objpool_dropin_alloc_lru(struct kmem_cache *handle, struct list_lr
 }
 EXPORT_SYMBOL_GPL(objpool_dropin_alloc_lru);
 
-/* A magazine may have a few objects of other nodes, and the slow way sends those home. */
 void *objpool_dropin_alloc_node(struct kmem_cache *handle, gfp_t gfp, int node)
 {
 	if (node == NUMA_NO_NODE)
@@ -82,6 +91,10 @@ void *objpool_dropin_alloc_node(struct kmem_cache *handle, gfp_t gfp, int node)
 	if (node == numa_mem_id() && dropin_is_home(handle)) {
 		void *obj = __objpool_take(dropin_home_cache(handle), gfp);
 
+		/*
+		 * A magazine may hold a few remote objects. If we got one, free it again, and let
+		 * alloc_slow() find one on @node. A free of NULL does nothing.
+		 */
 		if (likely(obj && objpool_slub_nid(objpool_slub_page(obj)) == node))
 			return obj;
 		objpool_dropin_free(handle, obj);
@@ -108,7 +121,7 @@ dropin_bulk_t objpool_dropin_alloc_bulk(struct kmem_cache *handle, gfp_t gfp, si
 }
 EXPORT_SYMBOL_GPL(objpool_dropin_alloc_bulk);
 
-/* A mempool keeps its own reserve, and calls this with the handle. */
+/* Replaces mempool_alloc_slab(). The mempool keeps its own reserve, and its data is the handle. */
 notrace void *objpool_dropin_mempool_alloc(gfp_t gfp, void *handle)
 {
 	return alloc(handle, NULL, gfp);

@@ -1,10 +1,13 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
- * The life of a cache.
+ * Creating and destroying a kmem_cache, with a shared cache in front of it.
  *
- * Slab merges none of ours, so that a handle and an object each lead to one row.
- * We also count as a user of each. Code that was built without the header may
- * destroy one, and must not take it away under the objects that we hold.
+ * The handle that the module gets is a real kmem_cache. We keep slab from merging it with another,
+ * so that a handle, and the page of an object, each lead to exactly one shared cache.
+ *
+ * We also add one to slab's count of the kmem_cache's users. Code that was built without
+ * objpool_dropin.h may call kmem_cache_destroy() on the handle, and that must not free the slabs of
+ * the objects that we hold. A cache whose only remaining user is us is called abandoned.
  */
 #include "internal.h"
 
@@ -14,13 +17,16 @@
 /* The offset in struct kmem_cache of slab's private count of users. 0 if it was not found. */
 static unsigned int users_offset __ro_after_init;
 
-/* How many destroys it takes to end the cache. */
+/* Slab's count of users: how many calls of kmem_cache_destroy() it takes to free @handle. */
 static int *users_of(struct kmem_cache *handle)
 {
 	return (void *)handle + users_offset;
 }
 
-/* Find that count with a cache of our own. If slab is not as we expect, every call is passed on. */
+/*
+ * Find users_offset, by experiment on a kmem_cache of our own. If slab is not as we expect, the
+ * offset stays 0 and the module still loads, but passes every call on to slab.
+ */
 int __init dropin_find_users(void)
 {
 	struct kmem_cache *probe;
@@ -37,7 +43,10 @@ int __init dropin_find_users(void)
 	if (!*users_of(probe))
 		users_offset -= sizeof(int);
 
-	/* If that is the count, then with a second user a destroy only lowers it. */
+	/*
+	 * Test the guess: with a second user, a destroy must only lower the count. If the guess is
+	 * wrong the destroy frees @probe, so the read after it must be able to fault.
+	 */
 	if (*users_of(probe) == 1) {
 		++*users_of(probe);
 		kmem_cache_destroy(probe);
@@ -58,14 +67,18 @@ static struct kmem_cache *handle_of(struct objpool_cache *cache)
 	return cache->args.data;
 }
 
+/* Whether every other user has destroyed the kmem_cache, so that only our count keeps it. */
 static bool is_abandoned(struct objpool_cache *cache)
 {
 	return READ_ONCE(*users_of(handle_of(cache))) == 1;
 }
 
 /*
- * Before 6.12 nothing can wait for kfree_rcu(), which lets a batch lie for 5 s. That does
- * no harm to a merged cache, but slab would take ours to have leaked. A true leak waits it out.
+ * Wait until @handle has no objects left, for some 15 s at most.
+ *
+ * Before 6.12 there is no barrier for kfree_rcu(), which may hold a batch of objects for 5 s. A
+ * merged kmem_cache outlives its destroy, so that does no harm there. Ours is not merged, and slab
+ * would report those objects as leaked. After a true leak, we wait for the full time.
  */
 static void await_kfree_rcu(struct kmem_cache *handle)
 {
@@ -75,16 +88,23 @@ static void await_kfree_rcu(struct kmem_cache *handle)
 	}
 }
 
-/* Once its objects are back nothing uses the store, so the cache may outlive it. */
-static void end_cache(struct objpool_cache *cache)
+/* Destroy a cache that has been removed from the table, and drop our count on its kmem_cache. */
+static void destroy_shared_cache(struct objpool_cache *cache)
 {
 	dropin_table_release(handle_of(cache), cache);
-	/* A CPU on its way out would keep its magazine for the hotplug callback. */
+	/*
+	 * Give all free objects back to slab. Hold off CPU hotplug, because the shrink would miss
+	 * the magazine of a CPU that is going offline, and leave it to the hotplug callback.
+	 */
 	cpus_read_lock();
 	objpool_cache_shrink(cache);
 	cpus_read_unlock();
 	if (!DROPIN_SINCE(6, 12) && is_abandoned(cache))
 		await_kfree_rcu(handle_of(cache));
+	/*
+	 * The shared cache has no objects now and will not call slab again, so it may be freed
+	 * last.
+	 */
 	kmem_cache_destroy(handle_of(cache));
 	objpool_cache_destroy(cache);
 }
@@ -94,24 +114,27 @@ static bool is_any(struct objpool_cache *cache)
 	return true;
 }
 
-/* End the caches that slab has destroyed, but for us. */
+/* Destroy the abandoned caches, whose kmem_cache was destroyed by a call that we did not see. */
 void dropin_end_abandoned(void)
 {
 	struct objpool_cache *cache;
 
 	while ((cache = dropin_table_take(is_abandoned)))
-		end_cache(cache);
+		destroy_shared_cache(cache);
 }
 
-/* Leave to slab those that their modules have left. */
+/*
+ * For unload: destroy all shared caches. A kmem_cache that still has a user stays, as slab's alone.
+ */
 void dropin_end_all(void)
 {
 	struct objpool_cache *cache;
 
 	while ((cache = dropin_table_take(is_any)))
-		end_cache(cache);
+		destroy_shared_cache(cache);
 }
 
+/* Why a kmem_cache with these arguments is to get no shared cache, for the log. Else NULL. */
 static const char *reason_to_stay(const char *name, unsigned int size, slab_flags_t flags)
 {
 	if (!name)
@@ -124,12 +147,13 @@ static const char *reason_to_stay(const char *name, unsigned int size, slab_flag
 		return "it is charged to cgroups";
 	if (!size || size > OBJPOOL_MAX_SIZE)
 		return "objpool has no such size";
+	/* On a kernel without SLAB_NO_MERGE, SLAB_NOLEAKTRACE is what prevents merging. */
 	if (IS_ENABLED(CONFIG_DEBUG_KMEMLEAK) && (OBJPOOL_SLUB_ALONE & SLAB_NOLEAKTRACE))
 		return "this kernel could only keep it apart by hiding it from kmemleak";
 	return NULL;
 }
 
-/* Return why there is no cache in front of @handle, or NULL. */
+/* Put a shared cache in front of the new @handle. Return NULL, or why that could not be done. */
 static const char *put_in_front(const char *name, struct kmem_cache *handle, const void *caller)
 {
 	struct objpool_cache *cache;
@@ -149,7 +173,10 @@ static const char *put_in_front(const char *name, struct kmem_cache *handle, con
 	return "there are too many caches";
 }
 
-/* Slab makes the cache, so a failure is the kernel's own, SLAB_PANIC included. */
+/*
+ * Slab creates the kmem_cache, so a failure is handled as without us, SLAB_PANIC included. If only
+ * the shared cache cannot be made, the caller still gets a handle that works.
+ */
 static struct kmem_cache *create(const char *name, unsigned int size,
 				 struct kmem_cache_args *args, slab_flags_t flags,
 				 const void *caller)
@@ -161,10 +188,13 @@ static struct kmem_cache *create(const char *name, unsigned int size,
 	if (!users_offset)
 		return __kmem_cache_create_args(name, size, args, flags);
 
-	/* An abandoned cache may still have this name. */
+	/* An abandoned kmem_cache may still have this name, which slab would find in use. */
 	dropin_end_abandoned();
 	if (!reason)
 		flags |= OBJPOOL_SLUB_ALONE;
+	/*
+	 * objpool's debug mode needs its own pages, so here the parameter turns on slab's checks.
+	 */
 	if (!reason && IS_ENABLED(CONFIG_SLUB_DEBUG) && objpool_debug_is_on())
 		flags |= OBJPOOL_SLUB_CHECKS;
 
@@ -211,22 +241,25 @@ EXPORT_SYMBOL_GPL(objpool_dropin_create);
 #endif
 
 /*
- * The module's destroy goes first, and waits for whatever callbacks this kernel's
- * does, some of which may be inside our cache. Ours then finds any leak.
+ * The kmem_cache is destroyed twice. The first call drops the module's count, and waits for
+ * whichever callbacks this kernel's destroy waits for. Some of those may still be inside the shared
+ * cache, which must therefore be destroyed afterwards. The second call, in destroy_shared_cache(),
+ * drops our count, and is the one in which slab reports any leak.
  */
 void objpool_dropin_destroy(struct kmem_cache *handle)
 {
 	struct objpool_cache *cache = dropin_table_remove(handle);
 
 	/*
-	 * Through the header, call_rcu() is waited for on every kernel. The counts cannot say that
-	 * there is no need: a callback that has counted its free may still be inside the cache.
+	 * Wait for call_rcu() callbacks that free to this cache, which not every kernel's destroy
+	 * does. We cannot skip this when allocations and frees balance, because a callback that has
+	 * counted its free may still be inside the cache.
 	 */
 	if (cache)
 		rcu_barrier();
 	kmem_cache_destroy(handle);
 	if (cache)
-		end_cache(cache);
+		destroy_shared_cache(cache);
 }
 EXPORT_SYMBOL_GPL(objpool_dropin_destroy);
 

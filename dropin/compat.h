@@ -9,7 +9,10 @@
 
 #define DROPIN_SINCE(major, minor)	(LINUX_VERSION_CODE >= KERNEL_VERSION(major, minor, 0))
 
-/* The function behind an allocation macro. It keeps the caller's profiling tag. */
+/*
+ * Since 6.10, slab's allocation calls are macros that set a profiling tag and call a _noprof
+ * function. We call that function, so that the allocation keeps the tag of the module's call site.
+ */
 #if DROPIN_SINCE(6, 10)
 #define NOPROF(fn)	fn##_noprof
 #else
@@ -33,10 +36,13 @@ static inline struct kmem_cache *__kmem_cache_create_args(const char *name, unsi
 }
 #endif
 
-/* What kmem_cache_alloc_bulk() returns: the count at first, and later a bool. */
+/* The type that kmem_cache_alloc_bulk() returns: a count on older kernels, and a bool on newer. */
 #define dropin_bulk_t	typeof(NOPROF(kmem_cache_alloc_bulk)(NULL, 0, 0, NULL))
 
-/* The arguments of kvfree_call_rcu(). */
+/*
+ * The types of kvfree_call_rcu()'s arguments, and how to find the object from them. Before 6.3 the
+ * second argument is the head's offset in the object, or the object itself if there is no head.
+ */
 #ifdef kfree_rcu_nolock
 #define dropin_rcu_head		kvfree_rcu_head
 #else

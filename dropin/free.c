@@ -1,5 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0
-/* Frees: to a magazine, else to the cache if it will have the object, else to slab. */
+/*
+ * The replacements for slab's free functions. An object goes to this CPU's magazine, else to the
+ * shared cache if it may be cached, else to slab.
+ */
 #include "internal.h"
 
 #include <linux/mm.h>
@@ -11,7 +14,7 @@ static __always_inline bool free_to_magazine(struct objpool_cache *cache,
 	return objpool_push_slab_object(cache, handle, obj);
 }
 
-/* Return false if @obj is for slab. */
+/* Return false if the caller is to pass @obj on to slab. NULL is ignored. */
 static __always_inline bool free_to_cache(struct objpool_cache *cache, struct kmem_cache *handle,
 					  void *obj, unsigned long ip)
 {
@@ -26,13 +29,14 @@ static noinline void free_slow(struct kmem_cache *handle, void *obj, unsigned lo
 		kmem_cache_free(handle, obj);
 }
 
-/* Every call is a tail call, so this has no frame. */
+/* The fast path of a free that names its kmem_cache. With only tail calls, it needs no frame. */
 static __always_inline void free_named(struct kmem_cache *handle, void *obj)
 {
 	if (likely(dropin_is_home(handle))) {
 		if (likely(obj) && likely(free_to_magazine(dropin_home_cache(handle), handle, obj)))
 			return;
 	} else if (likely(!dropin_may_have(handle))) {
+		/* No cache is in front of this kmem_cache. */
 		kmem_cache_free(handle, obj);
 		return;
 	}
@@ -51,7 +55,7 @@ notrace void objpool_dropin_mempool_free(void *obj, void *handle)
 }
 EXPORT_SYMBOL_GPL(objpool_dropin_mempool_free);
 
-/* The cache of @obj, which may be anything that kvfree() takes, or NULL. */
+/* The shared cache that @obj belongs to, or NULL. @obj may be anything that kvfree() takes. */
 static __always_inline struct objpool_cache *cache_of(const void *obj)
 {
 	struct kmem_cache *owner;
@@ -60,11 +64,13 @@ static __always_inline struct objpool_cache *cache_of(const void *obj)
 	if (!objpool_is_linear(obj))
 		return NULL;
 	owner = objpool_slub_owner_of(obj, &folio);
+	/* If the page is not a slab, @owner is only whatever the page has in that word. */
 	if (!dropin_may_have(owner) || !folio_test_slab(folio))
 		return NULL;
 	return dropin_find(owner);
 }
 
+/* A free that names only the object. Return false if the caller is to pass @obj on to slab. */
 static __always_inline bool free_unnamed(const void *obj, unsigned long ip)
 {
 	struct objpool_cache *cache = cache_of(obj);
@@ -78,7 +84,10 @@ static noinline void kfree_slow(const void *obj, unsigned long ip)
 		kfree(obj);
 }
 
-/* Every kmalloc() of the module ends here, so those are told by the cheapest test. */
+/*
+ * Every kfree() of the module comes here, and most are of kmalloc() objects. So rule those out with
+ * the cheapest test, and leave the exact one to kfree_slow().
+ */
 notrace void objpool_dropin_kfree(const void *obj)
 {
 	struct folio *folio;
@@ -97,13 +106,19 @@ void objpool_dropin_kvfree(const void *obj)
 }
 EXPORT_SYMBOL_GPL(objpool_dropin_kvfree);
 
-/* Slab's bulk free gains from the runs of objects that are left to it. */
+/*
+ * Offer each object to its shared cache. The objects that are left go to slab in runs, and not one
+ * by one, so that slab's bulk free keeps its advantage.
+ */
 void objpool_dropin_free_bulk(struct kmem_cache *handle, size_t n, void **objs)
 {
 	struct objpool_cache *cache = objpool_dropin_cache(handle);
 	size_t start = 0;
 
-	/* kfree_bulk() comes with no handle. */
+	/*
+	 * kfree_bulk() passes no handle, so each object's cache is looked up. @start is the first
+	 * object of the current run for slab.
+	 */
 	for (size_t i = 0; (cache || !handle) && i < n; i++) {
 		if (objs[i] && !(cache ? free_to_cache(cache, handle, objs[i], _RET_IP_) :
 					 free_unnamed(objs[i], _RET_IP_)))
@@ -117,7 +132,10 @@ void objpool_dropin_free_bulk(struct kmem_cache *handle, size_t n, void **objs)
 }
 EXPORT_SYMBOL_GPL(objpool_dropin_free_bulk);
 
-/* The frees below are slab's to make, and ours only to check and count. */
+/*
+ * The frees below always go to slab, which wipes the object or waits for a grace period. We only
+ * check and count them. Return false for a double free, which must not reach slab.
+ */
 static __always_inline bool may_pass(const void *obj, unsigned long ip)
 {
 	struct objpool_cache *cache = cache_of(obj);
@@ -135,6 +153,10 @@ EXPORT_SYMBOL_GPL(objpool_dropin_kfree_sensitive);
 #ifdef __OBJPOOL_DROPIN_TINY_RCU
 void objpool_dropin_call_rcu(struct rcu_head *head, rcu_callback_t func)
 {
+	/*
+	 * Every call_rcu() of the module comes here. Only an offset in @func makes it a
+	 * kfree_rcu().
+	 */
 	if (!__is_kvfree_rcu_offset((unsigned long)func) ||
 	    may_pass((void *)head - (unsigned long)func, _RET_IP_))
 		call_rcu(head, func);

@@ -6,6 +6,7 @@
 #include <linux/export.h>
 #include <linux/mempool.h>
 
+/* This module calls slab's real functions, so objpool_dropin.h must not rename them here. */
 #define __OBJPOOL_DROPIN_ITSELF
 #include "objpool_dropin.h"
 #include "compat.h"
@@ -25,9 +26,9 @@ void dropin_end_all(void);
 bool dropin_is_kept(const char *name);
 
 /*
- * The exports. Each takes its type, and so its contract and its calling context,
- * from the kernel's function that it stands in for. A kernel that changes one
- * breaks this build, and not the modules at run time.
+ * The exports. Each takes its type from the kernel function that it replaces, and has the same
+ * contract and calling context. If a kernel changes one of those types, this module fails to build,
+ * which is better than client modules failing at run time.
  */
 #if DROPIN_SINCE(6, 12)
 extern typeof(__kmem_cache_create_args) objpool_dropin_create_args;

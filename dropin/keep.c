@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
-/* The list of caches to leave on slab. */
+/* The keep parameter: the names of the kmem_caches that are to get no shared cache. */
 #include "internal.h"
 
 #include <linux/module.h>
@@ -10,7 +10,10 @@
 static char keep[1024];
 static struct kparam_string keep_string = { sizeof(keep), keep };
 
-/* Not the parameter lock: to lockdep all modules have one, and a client may hold its own. */
+/*
+ * Protects @keep. kernel_param_lock() will not do: a client may create a cache from the setter of
+ * its own parameter, and lockdep takes all modules' parameter locks for one.
+ */
 static DEFINE_MUTEX(keep_lock);
 
 static int set_keep(const char *value, const struct kernel_param *kp)
@@ -26,6 +29,7 @@ static int set_keep(const char *value, const struct kernel_param *kp)
 module_param_call(keep, set_keep, param_get_string, &keep_string, 0644);
 MODULE_PARM_DESC(keep, "Caches to leave on slab: name,name,prefix*");
 
+/* Whether the @len bytes at @word are @name, or a prefix of it and a '*'. Case is ignored. */
 static bool matches(const char *word, size_t len, const char *name)
 {
 	if (word[len - 1] == '*')

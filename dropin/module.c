@@ -1,9 +1,12 @@
 // SPDX-License-Identifier: GPL-2.0
-/* The run-time half of objpool_dropin.h. */
+/*
+ * objpool_dropin.ko, which has the functions that objpool_dropin.h redirects a module's calls to.
+ */
 #include "internal.h"
 
 #include <linux/module.h>
 
+/* The module that is unloading may have had its kmem_cache destroyed by code that we do not see. */
 static int module_event(struct notifier_block *block, unsigned long state, void *mod)
 {
 	if (state == MODULE_STATE_GOING)
@@ -11,7 +14,7 @@ static int module_event(struct notifier_block *block, unsigned long state, void 
 	return NOTIFY_DONE;
 }
 
-/* Before objpool's, which reports the caches that a module has left. */
+/* Called before objpool.ko's notifier, which would report an abandoned cache as left behind. */
 static struct notifier_block module_notifier = { .notifier_call = module_event, .priority = 1 };
 
 static int __init dropin_init(void)

@@ -1,13 +1,15 @@
 /* SPDX-License-Identifier: GPL-2.0 */
 /*
- * Puts objpool's magazines in front of a module's slab caches, with no edit to its
- * source: compile it with "-include objpool_dropin.h", and load objpool_dropin.ko.
+ * Puts objpool's magazines in front of a module's slab caches, with no edit to its source: compile
+ * it with "-include objpool_dropin.h", and load objpool_dropin.ko.
  *
- * Only the symbols that the module links to are renamed. The kernel's macros
- * and inlines follow by themselves, and since no kernel type is seen early,
- * pr_fmt() and the CRCs of the module's own exports stay as they were.
+ * This header only renames the symbols that the module links to. The kernel's macros and inline
+ * functions end in those symbols, and so need no change. The header includes nothing that defines
+ * pr_fmt() or a kernel type, so the module's own pr_fmt() and the CRCs of its exports stay as they
+ * were.
  *
- * Handles and objects stay slab's own, so any other code may use them too.
+ * The handles are real kmem_caches and the objects are slab's, so code that was built without this
+ * header may use them too.
  */
 #ifndef OBJPOOL_DROPIN_H
 #define OBJPOOL_DROPIN_H
@@ -17,7 +19,10 @@
 /* Among the flags of kmem_cache_create(): leave this cache on slab. */
 #define OBJPOOL_DROPIN_KEEP	((__force slab_flags_t)0x80000000U)
 
-/* Tiny RCU once had kfree_rcu() inline, as call_rcu() with an offset for a function. */
+/*
+ * Before 6.15, Tiny RCU's kfree_rcu() is inline, and calls call_rcu() with the rcu_head's offset in
+ * place of a function. There, call_rcu() is the symbol to rename.
+ */
 #if defined(CONFIG_TINY_RCU) && !defined(CONFIG_KASAN_GENERIC) && \
 	LINUX_VERSION_CODE < KERNEL_VERSION(6, 15, 0)
 #define __OBJPOOL_DROPIN_TINY_RCU
@@ -25,12 +30,15 @@
 
 #ifndef __OBJPOOL_DROPIN_ITSELF
 
-/* Slab's symbols change their names, and to rename one that is gone does nothing. */
+/*
+ * Slab's symbols change their names between kernels, and renaming a symbol that does not exist does
+ * nothing, silently. So refuse a kernel whose symbols we have not checked.
+ */
 #if LINUX_VERSION_CODE < KERNEL_VERSION(6, 1, 0) || LINUX_VERSION_CODE >= KERNEL_VERSION(7, 4, 0)
 #error "objpool_dropin.h knows slab's symbols in Linux 6.1 to 7.3 only: build without it"
 #endif
 
-/* The life of a cache */
+/* Creating, destroying and shrinking a cache */
 #if LINUX_VERSION_CODE >= KERNEL_VERSION(6, 12, 0)
 #pragma redefine_extname __kmem_cache_create_args	objpool_dropin_create_args
 #else
@@ -57,7 +65,7 @@
 #pragma redefine_extname mempool_alloc_slab		objpool_dropin_mempool_alloc
 #pragma redefine_extname mempool_free_slab		objpool_dropin_mempool_free
 
-/* Frees that name only the object. Without these the table would miss them. */
+/* Frees that name only the object. Without these, objpool's statistics would miss such frees. */
 #pragma redefine_extname kfree				objpool_dropin_kfree
 #pragma redefine_extname kfree_sensitive		objpool_dropin_kfree_sensitive
 #pragma redefine_extname kvfree				objpool_dropin_kvfree

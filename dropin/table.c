@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
-/* The table of handles. */
+/* The hash table from a kmem_cache to its shared cache: the full lookup, and all changes. */
 #include "internal.h"
 
 #include <linux/mutex.h>
@@ -9,8 +9,9 @@ static DEFINE_MUTEX(table_lock);
 static unsigned int entries;
 
 /*
- * An empty slot has a NULL handle, and a caller's NULL would be at home in slot 0. To spare the
- * fast paths a test, that slot is never used, and has a handle that cannot be at home there.
+ * An empty slot has a NULL handle. The own slot of NULL is slot 0, so a caller that passes NULL
+ * would find a match there. To spare the fast paths a test for NULL, slot 0 is never used, and
+ * holds a value whose own slot is another.
  */
 #define FIRST_SLOT	1
 
@@ -32,6 +33,7 @@ static int find_slot(const struct kmem_cache *handle)
 	for (unsigned int seen = 0; handle && seen < DROPIN_SLOTS; seen++, slot = next_slot(slot)) {
 		if (READ_ONCE(dropin_table.handle[slot]) == handle)
 			return slot;
+		/* An empty slot does not end the search, since entries beyond it never move up. */
 		if (!READ_ONCE(dropin_table.reached[slot]))
 			break;
 	}
@@ -53,7 +55,8 @@ struct objpool_cache *objpool_dropin_cache(const struct kmem_cache *handle)
 }
 EXPORT_SYMBOL_GPL(objpool_dropin_cache);
 
-static void mark_way(const struct kmem_cache *handle, unsigned int end, long change)
+/* Add @change to reached[] of every slot from the own slot of @handle up to and including @end. */
+static void update_reached(const struct kmem_cache *handle, unsigned int end, long change)
 {
 	lockdep_assert_held(&table_lock);
 	for (unsigned int slot = dropin_slot_of(handle); slot != next_slot(end);
@@ -61,7 +64,10 @@ static void mark_way(const struct kmem_cache *handle, unsigned int end, long cha
 		WRITE_ONCE(dropin_table.reached[slot], dropin_table.reached[slot] + change);
 }
 
-/* Return false if the table is so full that other handles would be slow to miss. */
+/*
+ * Enter @cache for @handle. Return false if the table has DROPIN_MOST_CACHES entries: in a fuller
+ * table, the lookup of a handle that has no entry would be slow.
+ */
 bool dropin_table_add(const struct kmem_cache *handle, struct objpool_cache *cache)
 {
 	unsigned int slot = dropin_slot_of(handle);
@@ -70,9 +76,13 @@ bool dropin_table_add(const struct kmem_cache *handle, struct objpool_cache *cac
 	mutex_lock(&table_lock);
 	room = entries < DROPIN_MOST_CACHES;
 	if (room) {
+		/*
+		 * Test cache[], because a slot that was removed but not yet released is still
+		 * taken.
+		 */
 		while (slot < FIRST_SLOT || dropin_table.cache[slot])
 			slot = next_slot(slot);
-		mark_way(handle, slot, 1);
+		update_reached(handle, slot, 1);
 		dropin_table.cache[slot] = cache;
 		WRITE_ONCE(dropin_table.handle[slot], handle);
 		entries++;
@@ -81,10 +91,13 @@ bool dropin_table_add(const struct kmem_cache *handle, struct objpool_cache *cac
 	return room;
 }
 
-/* The cache keeps the slot for now, since a callback may just have seen the handle there. */
+/*
+ * Remove the handle in @slot, and return its cache. An RCU callback may just have seen the handle,
+ * and be about to read cache[]. So that stays set until dropin_table_release().
+ */
 static struct objpool_cache *empty_slot(unsigned int slot)
 {
-	mark_way(dropin_table.handle[slot], slot, -1);
+	update_reached(dropin_table.handle[slot], slot, -1);
 	WRITE_ONCE(dropin_table.handle[slot], NULL);
 	return dropin_table.cache[slot];
 }
@@ -102,7 +115,7 @@ struct objpool_cache *dropin_table_remove(const struct kmem_cache *handle)
 	return cache;
 }
 
-/* Remove and return a cache that is @wanted, or NULL. */
+/* Remove the first cache for which @wanted is true, and return it. NULL if there is none. */
 struct objpool_cache *dropin_table_take(bool (*wanted)(struct objpool_cache *cache))
 {
 	struct objpool_cache *cache = NULL;
@@ -115,7 +128,7 @@ struct objpool_cache *dropin_table_take(bool (*wanted)(struct objpool_cache *cac
 	return cache;
 }
 
-/* Free the slot of a @cache that was removed, once the callbacks that use @handle have run. */
+/* Let the slot of a removed @cache be used again. The callbacks that use @handle have run. */
 void dropin_table_release(const struct kmem_cache *handle, const struct objpool_cache *cache)
 {
 	unsigned int slot = dropin_slot_of(handle);

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0 */
-/* From a kmem_cache to the objpool cache in front of it. */
+/* A hash table from a handle, which is a kmem_cache, to the shared cache in front of it. */
 #ifndef OBJPOOL_DROPIN_TABLE_H
 #define OBJPOOL_DROPIN_TABLE_H
 
@@ -13,46 +13,58 @@ struct objpool_cache;
 #define DROPIN_MOST_CACHES	1500
 
 /*
- * An entry lies in its handle's slot or in the next empty one, and never moves.
- * So a lookup needs no lock: whoever may use a handle has seen it entered, and
- * has not seen it removed. Other entries come and go meanwhile, harmlessly.
+ * The slot that a handle hashes to is called its own slot. An entry lies there, or in the first
+ * slot after it that was free, and never moves.
+ *
+ * So a lookup needs no lock. Whoever may use a handle has seen its entry added, and the entry is
+ * not removed before the handle is destroyed. Other entries may come and go during a lookup, which
+ * does no harm.
+ *
+ * @reached counts, for each slot, the entries that lie in it or whose search passes through it. A
+ * search ends at a slot whose count is 0.
  */
 struct dropin_table {
 	const struct kmem_cache *handle[DROPIN_SLOTS];
 	struct objpool_cache *cache[DROPIN_SLOTS];
-	unsigned long reached[DROPIN_SLOTS];	/* by so many entries: there, or further on */
+	unsigned long reached[DROPIN_SLOTS];
 };
 
 extern struct dropin_table dropin_table;
 
-/* A struct kmem_cache takes about 256 bytes, so neighbours get different slots. */
+/*
+ * The own slot of @handle. A struct kmem_cache has about 256 bytes, so neighbours do not collide.
+ */
 static __always_inline unsigned long dropin_slot_of(const struct kmem_cache *handle)
 {
 	return (unsigned long)handle / 256 % DROPIN_SLOTS;
 }
 
-/* Whether @handle is in its own slot. Nearly all are that have a cache. */
+/* Whether @handle is in its own slot, as nearly every handle that has an entry is. */
 static __always_inline bool dropin_is_home(const struct kmem_cache *handle)
 {
-	/* A slot that is changing neither had @handle nor gets it. */
+	/*
+	 * The race is benign: if the slot is changing, neither its old nor its new value is
+	 * @handle.
+	 */
 	return data_race(dropin_table.handle[dropin_slot_of(handle)]) == handle;
 }
 
+/* The cache of a @handle that is in its own slot. */
 static __always_inline struct objpool_cache *dropin_home_cache(const struct kmem_cache *handle)
 {
 	return dropin_table.cache[dropin_slot_of(handle)];
 }
 
-/* If not, @handle is slab's alone. */
+/* Whether @handle may have an entry. False is certain, and true needs the full lookup. */
 static __always_inline bool dropin_may_have(const struct kmem_cache *handle)
 {
-	/* The entry of @handle, if it has one, keeps this above 0. */
+	/* The race is benign: if @handle has an entry, that entry keeps the count above 0. */
 	return data_race(dropin_table.reached[dropin_slot_of(handle)]);
 }
 
 struct objpool_cache *objpool_dropin_cache(const struct kmem_cache *handle);
 
-/* The same, mostly with no call. */
+/* As objpool_dropin_cache(), but without a call if @handle is in its own slot. */
 static __always_inline struct objpool_cache *dropin_find(const struct kmem_cache *handle)
 {
 	return likely(dropin_is_home(handle)) ? dropin_home_cache(handle) :
