@@ -167,71 +167,112 @@ struct objpool_heap_args {
 };
 
 /*
- * From here to objpool_cache_create() is not API: it is what the inline paths
- * need to see. Whoever changes it raises the version in these two names, so
- * that a client built before the change fails to load.
+ * From here to objpool_cache_create() is not API: it is what the inline paths need to see. Whoever
+ * changes this code raises the version in the two names below, so that a client built before the
+ * change fails to load.
+ *
+ * Nearly every allocation and free is done by this code alone, with no lock and no atomic
+ * operation. It rests on five things:
+ *
+ * - A magazine is one CPU's stack of pointers to the free objects of one cache. An allocation pops
+ *   from it, and a free pushes onto it.
+ *
+ * - A seat is the per-CPU pointer to a magazine. A call takes the magazine out of the seat while it
+ *   works, so that an interrupt or NMI on the same CPU cannot use that magazine too.
+ *
+ * - A gate is a pointer in the cache through which a call finds the seats. Closing a gate, by
+ *   pointing it at seats that have no magazine, sends the calls of all CPUs to the slow path.
+ *
+ * - A mark is a word in the head page of each slab, which tells the slab's cache and node. A free
+ *   compares it with the magazine's mark, and so catches an object that is not the cache's.
+ *
+ * - The key is a secret of the cache's that a free writes into the object, and that an allocation
+ *   clears. A free that finds the key already there is a double free.
+ *
+ * __objpool_take() is the whole inline path of an allocation, and __objpool_give() that of a free.
+ * Neither handles any special case: when a test fails, the caller goes on to the slow path, which
+ * starts at __objpool_cache_alloc() or __objpool_cache_free(). See docs/design.md for the rest.
  */
 #define __objpool_cache_create	objpool_cache_create_v5
 #define __objpool_heap_create	objpool_heap_create_v5
 
-/* A magazine: one CPU's stack of free objects. */
+/*
+ * A magazine: one CPU's stack of free objects, which are @objs[1] to @objs[@level].
+ *
+ * @objs[0] is always NULL, so a pop finds the magazine empty by the pointer that it loads anyway. A
+ * push finds it full when @level equals @capacity. A magazine that is new or has been flushed is
+ * "shut": its @capacity is 0, so it is both empty and full until the slow path opens it.
+ *
+ * @level is the low byte of @state, and the rest of @state counts frees for the statistics. A push
+ * thus updates both with one addition. Allocations are not counted, but worked out from the frees,
+ * @loaded and @level.
+ */
 struct objpool_mag {
 	union {
-		__le64 state;	/* frees << 8 | @level, so that one addition moves both */
+		__le64 state;	/* frees << 8 | @level */
 		u8 level;	/* @objs[@level] is the newest object */
 	};
 	u8 capacity;		/* 0 while it is shut */
 	u8 batch;		/* objects that the next refill takes */
-	unsigned int nr_remote;	/* objects of other nodes that it got since it was empty */
-	unsigned long mark;	/* of the slabs whose objects the inline path lets in */
-	unsigned long slab_stamp;	/* the same for the pages of a kmem_cache */
+	unsigned int nr_remote;	/* other nodes' objects taken in since it was empty */
+	unsigned long mark;	/* of this cache's slabs on the CPU's memory node */
+	unsigned long slab_stamp;	/* the same for a kmem_cache's slabs */
 	u64 loaded;		/* what refills added, less what flushes took */
-	void *objs[];		/* the first is NULL */
+	void *objs[];
 };
 
 /*
- * A CPU's place for its magazine. A call takes the magazine out, with preemption
- * off, and leaves __objpool_no_mag there, which is both empty and full. So an
- * interrupt of that call goes the slow way by the tests that every call makes.
+ * A seat: where a CPU finds its magazine.
+ *
+ * A call turns preemption off, takes the magazine from @mag, and leaves __objpool_no_mag there
+ * until it is done. That dummy magazine is both empty and full. An interrupt or NMI that uses the
+ * cache meanwhile therefore fails the test for empty or full, which every call makes anyway, and
+ * takes the slow path. This is why the inline path need not turn interrupts off.
  */
 struct objpool_seat {
-	struct objpool_mag *mag;
-	struct objpool_mag *own;	/* the CPU's, even while it is out */
+	struct objpool_mag *mag;	/* for the next call to take */
+	struct objpool_mag *own;	/* the CPU's magazine, even while a call has it out */
 };
 
 extern struct objpool_mag __objpool_no_mag;
 
 /*
- * An open gate leads to the cache's seats, and a closed one to seats that never
- * have a magazine. Every feature that needs a say in a call closes a gate, so a
- * cache without it pays nothing.
+ * The gates: one for allocations, one for those with __GFP_ZERO, and one for frees.
+ *
+ * An open gate points to the cache's seats. A closed gate points to a global set of seats that
+ * always hold __objpool_no_mag, so every call through it takes the slow path. A feature that must
+ * see calls, such as debug mode, tracing or a limit that is near, closes the gates that it needs.
+ * The inline path thus tests no flag, and a cache pays nothing for features that it does not use.
  */
 struct objpool_gates {
 	struct objpool_seat __percpu *alloc, *zalloc, *free;
 };
 
-/* How to get from an object to the head page of its slab. */
+/*
+ * What a free needs to find the mark, which is in the index field of the slab's head page. A slab
+ * is aligned to its size, so masking an object's address gives the start of its slab.
+ */
 struct objpool_marks {
-	unsigned long slab_mask;
+	unsigned long slab_mask;	/* for a slab of the cache's usual order */
 	unsigned long origin;		/* where the struct page of address 0 would be */
 };
 
-/* The bytes that an allocation clears, which are a multiple of 8. */
+/* How many bytes of an object an allocation clears. Both are multiples of 8. */
 struct objpool_zeroing {
 	unsigned int asked;		/* for __GFP_ZERO */
-	unsigned int unasked;		/* under init_on_alloc */
+	unsigned int unasked;		/* under init_on_alloc; 0 if contents must survive */
 };
 
 /*
- * A free writes the cache's secret key into its object, and an allocation clears that word
- * again. So a free that finds the key there is a double free.
+ * The key. A free writes @secret into one word of the object, and an allocation clears that word
+ * again. So a free that finds @secret there is a double free, wherever the object is being kept.
  */
 struct objpool_key {
 	u64 secret;
 	unsigned int offset;		/* of the word, from the start of the object */
 };
 
-/* The start of every cache. */
+/* The first member of struct objpool_cache, and all of it that the inline paths read. */
 struct objpool_front {
 	struct objpool_gates gates;
 	struct objpool_marks marks;
@@ -242,15 +283,22 @@ struct objpool_front {
 #define __OBJPOOL_HEAP_STEP	8
 #define __OBJPOOL_HEAP_MAX	4096
 
-/* The start of every heap. */
+/*
+ * The first member of struct objpool_heap: the cache to use for each size, in steps of 8 bytes.
+ * Until a size class has been made, its entries point to a cache that has no magazines.
+ */
 struct objpool_heap_map {
 	struct objpool_cache *cache[__OBJPOOL_HEAP_MAX / __OBJPOOL_HEAP_STEP];
 };
 
+/*
+ * A cached object cannot be trusted to satisfy any bit of __OBJPOOL_GFP_SLOW, so such a mask skips
+ * the magazine. A cache of objpool's own pages refuses the bits of __OBJPOOL_GFP_REFUSED.
+ */
 #define __OBJPOOL_GFP_REFUSED	(__GFP_DMA | __GFP_DMA32 | __GFP_HIGHMEM | __GFP_MOVABLE)
 #define __OBJPOOL_GFP_SLOW	(__OBJPOOL_GFP_REFUSED | __GFP_THISNODE | __GFP_ACCOUNT)
 
-/* @owner is any address in the module that is to destroy it. */
+/* @owner is any address in the module that is to destroy the cache or the heap. */
 struct objpool_cache *__objpool_cache_create(const char *name, size_t size,
 					     const struct objpool_cache_args *args,
 					     const void *owner);
@@ -263,7 +311,10 @@ void *__objpool_heap_alloc(struct objpool_heap *heap, size_t size, gfp_t gfp);
 void __objpool_heap_free(struct objpool_heap *heap, void *obj, size_t size);
 void __objpool_zero(void *obj, size_t bytes);
 
-/* Whether the kernel's allocators may be called here, with @gfp. */
+/*
+ * Whether an allocation with @gfp may call the page allocator or slab from this context. A mask
+ * with neither reclaim bit forbids that, and on PREEMPT_RT those allocators take sleeping locks.
+ */
 static __always_inline bool __objpool_may_grow(gfp_t gfp)
 {
 	if (IS_ENABLED(CONFIG_PREEMPT_RT) && !preemptible())
@@ -271,7 +322,7 @@ static __always_inline bool __objpool_may_grow(gfp_t gfp)
 	return (gfp & __GFP_RECLAIM) && !in_nmi();
 }
 
-/* Catch a call that may sleep where it must not, even if this one will not. */
+/* Catch a mask that allows sleeping in atomic context, even if the magazine serves this call. */
 static __always_inline void __objpool_might_alloc(gfp_t gfp)
 {
 	if ((IS_ENABLED(CONFIG_DEBUG_ATOMIC_SLEEP) || IS_ENABLED(CONFIG_LOCKDEP)) &&
@@ -285,32 +336,40 @@ static __always_inline void __objpool_check_locks(struct objpool_cache *cache, c
 	debug_check_no_locks_freed(obj, ((struct objpool_front *)cache)->zeroing.asked);
 }
 
-/* The distance from the struct page of address 0 to that of @start, which starts a page. */
+/* The distance in bytes from the struct page of address 0 to that of the page at @start. */
 static __always_inline unsigned long __objpool_page_offset(unsigned long start)
 {
+	/* If the size of struct page is a power of two, one shift does it. */
 	if (PAGE_SIZE % sizeof(struct page))
 		return start / PAGE_SIZE * sizeof(struct page);
 	return start / (PAGE_SIZE / sizeof(struct page));
 }
 
-/* The head page of the slab of @obj, if that is of the cache's usual order. */
+/*
+ * The head page of the slab of @obj, if that slab is of the cache's usual order. For any other
+ * address the result is some other struct page, or points to no memory at all.
+ */
 static __always_inline const struct folio *__objpool_head_of(const struct objpool_marks *marks,
 							     const void *obj)
 {
 	unsigned long start = (unsigned long)kasan_reset_tag(obj) & marks->slab_mask;
 
+	/* In this memory model the struct pages are not one array. */
 	if (IS_ENABLED(CONFIG_SPARSEMEM) && !IS_ENABLED(CONFIG_SPARSEMEM_VMEMMAP))
 		return (void *)virt_to_page((void *)start);
 	return (void *)(marks->origin + __objpool_page_offset(start));
 }
 
-/* The owner check. A stack or vmalloc address has no page, so the load may fault. */
+/*
+ * The owner check: whether the slab of @obj has @mark. @obj may be any address. One on a stack or
+ * from vmalloc() has no struct page where we look, so the load may fault, which counts as a no.
+ */
 static __always_inline bool __objpool_has_mark(const struct objpool_marks *marks, const void *obj,
 					       unsigned long mark)
 {
 	const unsigned long *index = &__objpool_head_of(marks, obj)->index;
 #ifdef CONFIG_X86
-	/* The general form takes up to four instructions more. */
+	/* __get_kernel_nofault(), as below, takes up to four instructions more. */
 	asm goto("1:	cmp %1, %0\n"
 		 "	jne %l[other]\n"
 		 _ASM_EXTABLE(1b, %l[other])
@@ -319,7 +378,7 @@ static __always_inline bool __objpool_has_mark(const struct objpool_marks *marks
 #else
 	unsigned long found;
 
-	/* User-mode Linux cannot recover from the fault, and its pages have no holes. */
+	/* User-mode Linux cannot recover from the fault, so there we test the address first. */
 	if (IS_ENABLED(CONFIG_UML))
 		return virt_addr_valid(obj) && READ_ONCE(*index) == mark;
 	__get_kernel_nofault(&found, index, unsigned long, other);
@@ -330,9 +389,11 @@ other:
 }
 
 /*
- * Write the key into an object that has passed the owner check, and return true. Return false
- * if the object may be free already, which is for the slow path to decide. Only the low 16 bits
- * are compared here, because an object on a free list has its link in the others.
+ * Write the key into an object that has passed the owner check, and return true. Return false if
+ * the object may be free already, which is for the slow path to decide.
+ *
+ * Only the low 16 bits are compared here. An object on a free list may have its link in the same
+ * word, and a link is encoded so that it keeps just those bits of the key.
  */
 static __always_inline bool __objpool_set_key(const struct objpool_key *key, void *obj)
 {
@@ -341,7 +402,7 @@ static __always_inline bool __objpool_set_key(const struct objpool_key *key, voi
 
 	if (unlikely((u16)*(u64 *)(obj + offset) == (u16)secret))
 		return false;
-	/* Or gcc spends an instruction on the address, which both accesses can form for free. */
+	/* Without this, gcc spends an instruction on a sum that each access can form for free. */
 	OPTIMIZER_HIDE_VAR(offset);
 	*(u64 *)(obj + offset) = secret;
 	return true;
@@ -352,7 +413,11 @@ static __always_inline void __objpool_clear_key(const struct objpool_key *key, v
 	*(u64 *)(obj + key->offset) = 0;
 }
 
-/* x86 reaches its CPU's seat in one instruction. Others look the CPU up, and so do that once. */
+/*
+ * The seat from which a call has taken the magazine, kept so that the call can put it back. x86
+ * reaches per-CPU data in one instruction, and uses @seats. Other architectures must first add the
+ * CPU's offset, so they do that once and keep the result in @seat.
+ */
 struct objpool_hold {
 	struct objpool_seat __percpu *seats;
 	struct objpool_seat *seat;
@@ -363,6 +428,10 @@ static __always_inline struct objpool_hold __objpool_hold(struct objpool_seat __
 	return (struct objpool_hold){ seats, IS_ENABLED(CONFIG_X86) ? NULL : raw_cpu_ptr(seats) };
 }
 
+/*
+ * Put @mag in the seat. Only this CPU's interrupts can race with us, so compiler barriers are
+ * enough to keep our accesses to the magazine within the time that it is out.
+ */
 static __always_inline void __objpool_seat(struct objpool_hold hold, struct objpool_mag *mag)
 {
 	barrier();
@@ -374,8 +443,12 @@ static __always_inline void __objpool_seat(struct objpool_hold hold, struct objp
 }
 
 /*
- * Take the magazine behind @gate out. Preemption goes off, which is also the RCU read
- * section that lets another CPU close the gate, wait for a grace period and empty it.
+ * Take this CPU's magazine out of the seat that @gate leads to. The result is __objpool_no_mag if
+ * the gate is closed, or if we have interrupted a call that has the magazine. Whatever the result,
+ * pass it to __objpool_leave().
+ *
+ * Preemption stays off until then, which is also an RCU read section. So another CPU can close the
+ * gate, wait for a grace period, and then flush the magazine without a lock.
  */
 static __always_inline struct objpool_mag *
 __objpool_enter(struct objpool_hold *hold, struct objpool_seat __percpu *const *gate)
@@ -384,21 +457,28 @@ __objpool_enter(struct objpool_hold *hold, struct objpool_seat __percpu *const *
 
 	preempt_disable();
 	*hold = __objpool_hold(READ_ONCE(*gate));
+	/*
+	 * This exchange need not be atomic. An interrupt between the load and the store has put the
+	 * magazine back by the time that it returns, and we have not looked inside yet.
+	 */
 	mag = IS_ENABLED(CONFIG_X86) ? raw_cpu_read(hold->seats->mag) : READ_ONCE(hold->seat->mag);
 	__objpool_seat(*hold, &__objpool_no_mag);
 	return mag;
 }
 
+/* Put back the magazine that __objpool_enter() returned. */
 static __always_inline void __objpool_leave(struct objpool_hold hold, struct objpool_mag *mag)
 {
 	__objpool_seat(hold, mag);
-	/* Or KCSAN may take a delayed access along to the task's next CPU. */
+	/* Without this, KCSAN may model an access as delayed until the task is on another CPU. */
 	kcsan_release();
 	preempt_enable();
 }
 
+/* What a free adds to a magazine's state: 1 to the count of frees, and 1 to the level. */
 #define __OBJPOOL_ONE_FREE	(BIT(8) + 1)
 
+/* Pop the newest object of this CPU's magazine. NULL if that is empty, or cannot be had. */
 static __always_inline void *__objpool_pop(struct objpool_seat __percpu *const *gate)
 {
 	struct objpool_hold hold;
@@ -416,13 +496,14 @@ static __always_inline void *__objpool_pop(struct objpool_seat __percpu *const *
 	return NULL;
 }
 
-/* Free and count an object, on a magazine that is out, has @level objects, and has room. */
+/* Push @obj and count the free. The caller has taken @mag out, and its @level is not full. */
 static __always_inline void __objpool_put(struct objpool_mag *mag, size_t level, void *obj)
 {
 	mag->objs[level + 1] = obj;
 	le64_add_cpu(&mag->state, __OBJPOOL_ONE_FREE);
 }
 
+/* Check @obj and push it onto this CPU's magazine, or return false with nothing changed. */
 static __always_inline bool __objpool_push(const struct objpool_front *front,
 					   struct objpool_seat __percpu *const *gate, void *obj)
 {
@@ -432,7 +513,11 @@ static __always_inline bool __objpool_push(const struct objpool_front *front,
 
 	mag = __objpool_enter(&hold, gate);
 	level = READ_ONCE(mag->level);
-	/* The slow path reports another owner's object, and a double free. */
+	/*
+	 * The mark is tested before the key, since we may touch the object only once we know that
+	 * it is ours. An object of another node fails that test too. The slow path tells such
+	 * harmless cases from a wrong owner or a double free, which it reports.
+	 */
 	if (likely((u8)level != mag->capacity) &&
 	    likely(__objpool_has_mark(&front->marks, obj, mag->mark)) &&
 	    likely(__objpool_set_key(&front->key, obj))) {
@@ -458,7 +543,7 @@ __objpool_alloc_gate(const struct objpool_front *front, gfp_t gfp)
 	return gfp & __GFP_ZERO ? &front->gates.zalloc : &front->gates.alloc;
 }
 
-/* Clear @obj if the caller or the boot asks for that. */
+/* Zero @obj if __GFP_ZERO or init_on_alloc asks for that. */
 static __always_inline void *__objpool_zero_for(const struct objpool_front *front, gfp_t gfp,
 						void *obj)
 {
@@ -469,6 +554,7 @@ static __always_inline void *__objpool_zero_for(const struct objpool_front *fron
 	return obj;
 }
 
+/* Make a free object ready for its caller. If the key stayed, its next free would look double. */
 static __always_inline void *__objpool_hand_out(const struct objpool_front *front, gfp_t gfp,
 						void *obj)
 {
@@ -489,7 +575,7 @@ static __always_inline void *__objpool_take(struct objpool_cache *cache, gfp_t g
 	return likely(obj) ? __objpool_hand_out(front, gfp, obj) : NULL;
 }
 
-/* For a constant @size, this is one load from a constant offset. */
+/* The heap's cache for @size. For a constant @size, this is one load from a constant offset. */
 static __always_inline struct objpool_cache *__objpool_class(struct objpool_heap *heap, size_t size)
 {
 	struct objpool_cache *const *classes = ((struct objpool_heap_map *)heap)->cache;
