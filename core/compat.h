@@ -16,6 +16,11 @@ static inline void mm_account_reclaimed_pages(unsigned long pages)
 }
 #endif
 
+/*
+ * objpool_shrinker_start() registers a shrinker with the callbacks and settings of @ops, or returns
+ * NULL. The callbacks get @data from objpool_shrinker_data(). Before Linux 6.7 the caller allocates
+ * a shrinker, which has no field for private data.
+ */
 #if LINUX_VERSION_CODE < KERNEL_VERSION(6, 7, 0)
 #include <linux/slab.h>
 
@@ -80,12 +85,12 @@ static inline void objpool_shrinker_stop(struct shrinker *shrinker)
 #endif
 
 #if LINUX_VERSION_CODE < KERNEL_VERSION(6, 10, 0)
-#define objpool_assign_str(field, source)	__assign_str(field, source)
+#define objpool_assign_str(field, src)	__assign_str(field, src)
 #else
-#define objpool_assign_str(field, source)	__assign_str(field)
+#define objpool_assign_str(field, src)	__assign_str(field)
 #endif
 
-/* The head of a function that list_lru_walk_one() can call. */
+/* Declares a callback for list_lru_walk_one(). Linux 6.13 dropped its lock parameter. */
 #if LINUX_VERSION_CODE < KERNEL_VERSION(6, 13, 0)
 #define OBJPOOL_LRU_CALLBACK(name, item, arg) \
 	enum lru_status name(struct list_head *item, struct list_lru_one *list, spinlock_t *lock, \
@@ -95,10 +100,13 @@ static inline void objpool_shrinker_stop(struct shrinker *shrinker)
 	enum lru_status name(struct list_head *item, struct list_lru_one *list, void *arg)
 #endif
 
-/* The word of a slab's head page that has its cache. slub.c checks this. */
+/*
+ * Which word of the head page of a SLUB slab points to its kmem_cache. objpool_slub_learn() checks
+ * that this is right.
+ */
 #define OBJPOOL_SLUB_OWNER_WORD	(LINUX_VERSION_CODE < KERNEL_VERSION(6, 2, 0) ? 3 : 1)
 
-/* Exported by all of them, but declared only inside mm/kasan/. */
+/* Every supported kernel exports this, but declares it only inside mm/kasan/. */
 void kasan_poison(const void *addr, size_t size, u8 value, bool init);
 
 #endif /* OBJPOOL_COMPAT_H */

@@ -1,8 +1,10 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
- * An account holds an obj_cgroup, as a charged slab object does. When its memory cgroup is
- * removed, that comes to point to the parent, which takes over the charges. A reference to the
- * memory cgroup itself would keep it dying for as long as the cache lives.
+ * An account is the memory cgroup that pays for the pages of an OBJPOOL_ACCOUNT cache.
+ *
+ * It holds an obj_cgroup, as a charged slab object does. When a memory cgroup is removed, its
+ * obj_cgroup is pointed at the parent, which takes over the charges. If we held the memory cgroup
+ * itself, it would linger in the dying state for as long as the cache lives.
  */
 
 #include <linux/memcontrol.h>
@@ -12,10 +14,10 @@
 
 #ifdef CONFIG_MEMCG
 
-/* For the calling task's cgroup. The root one is never charged. */
+/* Bind @account to the calling task's cgroup. For the root cgroup, nothing will be charged. */
 int objpool_account_open(struct objpool_account *account)
 {
-	/* No export gives a module its obj_cgroup, but a charged page points to it. */
+	/* No export gives a module the task's obj_cgroup, but a charged page points to it. */
 	struct page *page = alloc_page(GFP_KERNEL_ACCOUNT | __GFP_RETRY_MAYFAIL | __GFP_HIGH |
 				       __GFP_NOWARN);
 
@@ -30,19 +32,20 @@ int objpool_account_open(struct objpool_account *account)
 	return 0;
 }
 
-/* Also without objpool_account_open(). */
+/* This is also safe for a zeroed account that was never opened. */
 void objpool_account_close(struct objpool_account *account)
 {
 	if (account->objcg)
 		obj_cgroup_put(account->objcg);
 }
 
-/* The cgroup that pays now, with a reference. One that cannot be got is handing over. */
+/* Return the memory cgroup that pays now, with a reference. @account must have an obj_cgroup. */
 struct mem_cgroup *objpool_account_get_memcg(const struct objpool_account *account)
 {
 	struct mem_cgroup *memcg;
 
 	rcu_read_lock();
+	/* If the tryget fails, the cgroup has been removed, and the next look finds its parent. */
 	do
 		memcg = obj_cgroup_memcg(account->objcg);
 	while (!css_tryget(&memcg->css));
@@ -50,7 +53,7 @@ struct mem_cgroup *objpool_account_get_memcg(const struct objpool_account *accou
 	return memcg;
 }
 
-/* Whether its cgroup, or one above that, has no room for another slab. */
+/* Whether the account's cgroup or an ancestor is too close to memory.max for an order-3 slab. */
 bool objpool_account_is_full(const struct objpool_account *account)
 {
 	struct mem_cgroup *memcg = objpool_account_get_memcg(account), *at = memcg;
@@ -86,7 +89,10 @@ bool objpool_account_is_full(const struct objpool_account *account)
 
 #endif
 
-/* A caller has asked for a charge. That is no error, but its memory escapes its cgroup. */
+/*
+ * A caller has passed __GFP_ACCOUNT to a cache that charges nobody. That is no error, but the
+ * memory escapes the caller's cgroup, so we say so once. A caller that may not spin does not print.
+ */
 void objpool_account_warn(struct objpool_account *account, const struct objpool_log *log)
 {
 	if (!READ_ONCE(account->quiet) && objpool_allow_spin() && !xchg(&account->quiet, true))

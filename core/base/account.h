@@ -10,7 +10,7 @@
 
 struct objpool_account {
 	struct obj_cgroup *objcg;	/* NULL if nothing is charged */
-	int quiet;			/* __GFP_ACCOUNT is dropped without a word */
+	int quiet;			/* do not warn that __GFP_ACCOUNT is ignored */
 };
 
 int objpool_account_open(struct objpool_account *account);
@@ -19,7 +19,10 @@ struct mem_cgroup *objpool_account_get_memcg(const struct objpool_account *accou
 bool objpool_account_is_full(const struct objpool_account *account);
 void objpool_account_warn(struct objpool_account *account, const struct objpool_log *log);
 
-/* Have what is allocated with *@gfp charged to @account. The result is for the next function. */
+/*
+ * Until objpool_account_end(), charge what is allocated with *@gfp to @account. Return the active
+ * memory cgroup from before, which the caller passes to objpool_account_end().
+ */
 static inline struct mem_cgroup *objpool_account_begin(const struct objpool_account *account,
 						       gfp_t *gfp)
 {

@@ -1,16 +1,21 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
- * A gate is a pointer to the seats of the cache's magazines, or to empty ones.
- * So a feature that needs a say in calls costs nothing to caches without it.
+ * Opening and closing gates. An open gate points to the seats of the cache's magazines, and a
+ * closed one to seats that never have a magazine. objpool.h shows how a call goes through a gate.
+ *
+ * A gate is closed while one of its slow flags is set, or while the magazines are being flushed. A
+ * call that passed the gate just before may still be using its magazine, until a grace period ends.
  */
 
 #include <linux/export.h>
 
 #include "gate.h"
 
+/* With level and capacity 0 this is both empty and full, so no call ever writes to it. */
 struct objpool_mag __objpool_no_mag __ro_after_init = { .objs = { NULL } };
 EXPORT_SYMBOL_GPL(__objpool_no_mag);
 
+/* Where the closed gates of all caches lead. */
 static DEFINE_PER_CPU(struct objpool_seat, closed);
 
 /* No initializer can do this: the loader does not relocate a module's per-CPU data. */
@@ -22,12 +27,13 @@ void __init objpool_closed_seats_init(void)
 		per_cpu(closed, cpu).mag = &__objpool_no_mag;
 }
 
+/* Bring every gate in line with the slow flags, and with the count of flushes under way. */
 static void set_gates(struct objpool_gate *gate)
 {
 	struct objpool_seat __percpu *seats = gate->drainers ? &closed : gate->seats;
 
 	/*
-	 * A CPU that finds a gate open again must see its magazine as the drain left it. Pairs
+	 * A CPU that finds a gate open again must see its magazine as the flush left it. Pairs
 	 * with the address dependency in __objpool_enter(): gate-reopen.litmus.
 	 */
 	smp_mb();
@@ -45,6 +51,7 @@ void objpool_gate_init(struct objpool_gate *gate, struct objpool_gates *outer,
 	set_gates(gate);
 }
 
+/* Set or clear slow @flags, and close or open the gates to match. Hold the cache's lock. */
 void objpool_set_slow_locked(struct objpool_gate *gate, unsigned int flags, bool on)
 {
 	unsigned int slow = on ? gate->slow | flags : gate->slow & ~flags;
@@ -75,7 +82,10 @@ static void count_drainers(struct objpool_gate *gate, int change)
 	objpool_unlock(gate->lock, flags);
 }
 
-/* Close every gate. After a grace period, no CPU is using its magazine. */
+/*
+ * Close every gate, even the inner one. After a grace period no CPU is using its magazine, so the
+ * caller may flush them all. Calls nest, and each needs its objpool_gates_reopen().
+ */
 void objpool_gates_close(struct objpool_gate *gate)
 {
 	count_drainers(gate, 1);

@@ -6,17 +6,17 @@
 #include "../../objpool.h"
 #include "lock.h"
 
-/* The slow flags: why calls leave the inline path. */
+/* The slow flags: the reasons why a cache's calls must leave the inline path. */
 enum {
-	OBJPOOL_SLOW_DEBUG	= BIT(0),
+	OBJPOOL_SLOW_DEBUG	= BIT(0),	/* debug mode */
 	OBJPOOL_SLOW_SANITIZE	= BIT(1),	/* a KASAN, KMSAN or kmemleak kernel */
-	OBJPOOL_SLOW_TRACE	= BIT(2),
+	OBJPOOL_SLOW_TRACE	= BIT(2),	/* the alloc or the free tracepoint is on */
 	OBJPOOL_SLOW_FAIL	= BIT(3),	/* failures are being injected */
-	OBJPOOL_SLOW_NO_ZERO	= BIT(4),	/* zeroes must be refused */
+	OBJPOOL_SLOW_NO_ZERO	= BIT(4),	/* __GFP_ZERO is an error: a ctor, or opaque */
 	OBJPOOL_SLOW_WIPE	= BIT(5),	/* init_on_free */
 	OBJPOOL_SLOW_NEAR	= BIT(6),	/* the limit is near */
 	OBJPOOL_SLOW_SHORT	= BIT(7),	/* frees must refill the reserve */
-	OBJPOOL_SLOW_RMB	= BIT(8),	/* frees need a barrier to see SHORT */
+	OBJPOOL_SLOW_RMB	= BIT(8),	/* frees need smp_rmb() before they test SHORT */
 	OBJPOOL_SLOW_DEAD	= BIT(9),	/* destroyed with live objects */
 	OBJPOOL_SLOW_UNMARKED	= BIT(10),	/* a store's objects have no mark */
 	OBJPOOL_SLOW_DIRECT	= BIT(11),	/* the store must see every call */
@@ -26,9 +26,10 @@ enum {
 
 	/* The hooks of observe/ must see each object. */
 	OBJPOOL_SLOW_HOOKS	= OBJPOOL_SLOW_DEBUG | OBJPOOL_SLOW_SANITIZE | OBJPOOL_SLOW_TRACE,
-	/* No short way will do: every call takes the general path, one object at a time. */
+	/* With any of these, every call takes the general path, one object at a time. */
 	OBJPOOL_SLOW_GENERAL	= OBJPOOL_SLOW_HOOKS | OBJPOOL_SLOW_DEAD | OBJPOOL_SLOW_DIRECT |
 				  OBJPOOL_SLOW_EXACT,
+	/* The flags that add work to each allocation, or to each free */
 	OBJPOOL_SLOW_ON_ALLOC	= OBJPOOL_SLOW_GENERAL | OBJPOOL_SLOW_FAIL,
 	OBJPOOL_SLOW_ON_FREE	= OBJPOOL_SLOW_GENERAL | OBJPOOL_SLOW_WIPE,
 
@@ -41,12 +42,22 @@ enum {
 				  OBJPOOL_SLOW_KEYLESS | OBJPOOL_SLOW_RCU,
 };
 
-/* @lock, which is the cache's, protects all that changes. Calls read without it. */
+/*
+ * All of a cache's gates. Besides the three of the inline path, there are two for our own code:
+ *
+ * @inner is for the slow path, which has dealt with the slow flags itself. Only
+ * objpool_gates_close() closes it.
+ *
+ * @checked is for a free that makes its own checks of the owner and for a double free. Unlike the
+ * inline path's free gate, it stays open for OBJPOOL_SLOW_UNMARKED, _KEYLESS and _RCU.
+ *
+ * Writers hold @lock, which is the cache's lock. Calls read the gates and @slow without it.
+ */
 struct objpool_gate {
-	struct objpool_seat __percpu *inner;	/* for our own code; closed only by a drain */
-	struct objpool_seat __percpu *checked;	/* for a free that makes further checks */
-	unsigned int slow;
-	unsigned int drainers;
+	struct objpool_seat __percpu *inner;
+	struct objpool_seat __percpu *checked;
+	unsigned int slow;			/* the slow flags that are set */
+	unsigned int drainers;			/* objpool_gates_close() calls in force */
 	struct objpool_gates *outer;		/* for the inline path */
 	struct objpool_seat __percpu *seats;	/* where an open gate leads */
 	struct objpool_lock *lock;
@@ -60,7 +71,7 @@ void objpool_set_slow(struct objpool_gate *gate, unsigned int flags, bool on);
 void objpool_gates_close(struct objpool_gate *gate);
 void objpool_gates_reopen(struct objpool_gate *gate);
 
-/* Those of @flags that are set. */
+/* Return which of the slow @flags are set. Without the cache's lock, that may change at once. */
 static inline unsigned int objpool_slow(const struct objpool_gate *gate, unsigned int flags)
 {
 	return READ_ONCE(gate->slow) & flags;

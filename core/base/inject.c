@@ -1,5 +1,9 @@
 // SPDX-License-Identifier: GPL-2.0
-/* While a call may be made to fail, the gate sends every allocation here. */
+/*
+ * Fault injection, behind the debugfs files fail_every, fail_nth and fail_grow. While either of the
+ * first two is armed, OBJPOOL_SLOW_FAIL sends allocations to the slow path, which asks
+ * objpool_should_fail().
+ */
 
 #include <linux/debugfs.h>
 
@@ -9,7 +13,10 @@ static void update_gate(struct objpool_inject *inject, struct objpool_gate *gate
 {
 	unsigned long flags;
 
-	/* The gate stays closed, which is only slower. */
+	/*
+	 * The allocation that used up @nth may be one that cannot take the lock. The gates then
+	 * stay closed, which only costs speed.
+	 */
 	if (!objpool_allow_spin())
 		return;
 	flags = objpool_lock(gate->lock);
@@ -36,10 +43,14 @@ void objpool_inject_grow_file(struct objpool_inject *inject, struct dentry *dir)
 	debugfs_create_bool("fail_grow", 0600, dir, &inject->grow);
 }
 
+/* Count an allocation, and return whether it is to fail. In any context. */
 bool objpool_should_fail(struct objpool_inject *inject, struct objpool_gate *gate)
 {
 	unsigned int every = READ_ONCE(inject->every);
 
+	/*
+	 * Exactly one call takes @nth from 1 to 0. It fails, and opens the gates again if it can.
+	 */
 	if (atomic_dec_if_positive(&inject->nth) == 0) {
 		update_gate(inject, gate);
 		return true;

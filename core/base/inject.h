@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0 */
-/* Failures on purpose, to try a client's error paths. */
+/* Fault injection, to test a client's error paths. */
 #ifndef OBJPOOL_INJECT_H
 #define OBJPOOL_INJECT_H
 
@@ -10,10 +10,10 @@
 struct dentry;
 
 struct objpool_inject {
-	unsigned int every;	/* each call of this many fails */
-	atomic_t calls;		/* since @every was set */
-	atomic_t nth;		/* counts down to one call that fails */
-	bool grow;		/* the store gets no more memory */
+	unsigned int every;	/* one allocation in so many fails; 0 for none */
+	atomic_t calls;		/* allocations since @every was set */
+	atomic_t nth;		/* counts down to a single allocation that fails */
+	bool grow;		/* the backend gets no more memory */
 };
 
 void objpool_inject_every(struct objpool_inject *inject, struct objpool_gate *gate,

@@ -7,10 +7,11 @@
 #include "layout.h"
 #include "report.h"
 
-#define BATCH_MAX	251		/* makes a magazine 2 KiB */
+/* A magazine holds at most so many objects, about 2 KiB of pointers, and at most so many bytes. */
+#define BATCH_MAX	251
 #define BATCH_BYTES	SZ_128K
 
-/* What is wrong with the arguments, or NULL. */
+/* Return what is wrong with the arguments, as text for the log, or NULL if nothing is. */
 const char *objpool_check_args(size_t size, const struct objpool_cache_args *args)
 {
 	if (!size)
@@ -41,23 +42,26 @@ static unsigned int alignment(size_t size, const struct objpool_cache_args *args
 {
 	unsigned int align = max_t(unsigned int, arch_slab_minalign(), OBJPOOL_MIN_ALIGN);
 
-	/* As on slab, objects of half a line or less share one. */
+	/* As in SLUB, objects of half a cache line or less share a line, but never straddle two. */
 	if (args->flags & OBJPOOL_HWCACHE_ALIGN)
 		align = max_t(unsigned int, align,
 			      min_t(unsigned int, roundup_pow_of_two(size), cache_line_size()));
 	return max(align, args->align);
 }
 
-/* An object that fits only without its padding gets a slab to itself. */
+/*
+ * The slots in a slab of @order. The stride may be larger than the slab, if the object fits and the
+ * padding after it does not. Such a slab still has one slot.
+ */
 unsigned int objpool_slots(const struct objpool_layout *layout, unsigned int order)
 {
 	return max(((PAGE_SIZE << order) - layout->offset) / layout->stride, 1UL);
 }
 
 /*
- * The smallest order that holds enough objects and wastes little. As on slab,
- * enough is more on a machine with more CPUs. Up to the costly order, the page
- * allocator has per-CPU lists and tries hard.
+ * Choose the order of the cache's slabs: the smallest that holds enough objects and wastes little.
+ * As in SLUB, "enough" grows with the number of CPUs. We stay within PAGE_ALLOC_COSTLY_ORDER if the
+ * object allows, since up to there the page allocator has per-CPU lists and tries hard.
  */
 static unsigned int usual_order(const struct objpool_layout *layout)
 {
@@ -66,6 +70,7 @@ static unsigned int usual_order(const struct objpool_layout *layout)
 
 	if (layout->min_order >= PAGE_ALLOC_COSTLY_ORDER)
 		return layout->min_order;
+	/* Accept a waste of 1/16 of the slab, failing that 1/8, and failing that 1/4. */
 	for (unsigned int share = 16; share > 2; share /= 2) {
 		for (unsigned int order = first; order <= PAGE_ALLOC_COSTLY_ORDER; order++) {
 			size_t bytes = PAGE_SIZE << order;
@@ -82,7 +87,10 @@ static unsigned int batch_for(unsigned int stride)
 	return clamp_t(unsigned int, BATCH_BYTES / stride, 1, BATCH_MAX);
 }
 
-/* A store's objects lie where it likes. Each takes about @stride bytes. */
+/*
+ * The layout for a cache over a store. The store places the objects, so there are no slabs to
+ * describe, and @stride is only an estimate of the memory that each object takes.
+ */
 void objpool_lay_out_stored(struct objpool_layout *layout, size_t size, unsigned int stride,
 			    unsigned int link)
 {
@@ -91,6 +99,7 @@ void objpool_lay_out_stored(struct objpool_layout *layout, size_t size, unsigned
 	};
 }
 
+/* The layout for a cache of our own pages. layout.h has a picture. */
 void objpool_lay_out(struct objpool_layout *layout, size_t size,
 		     const struct objpool_cache_args *args)
 {
@@ -102,12 +111,16 @@ void objpool_lay_out(struct objpool_layout *layout, size_t size,
 	layout->align = alignment(size, args);
 	layout->min_order = get_order(size);
 
+	/* If a free object holds poison or the client's state, the link must go after it. */
 	if (debug || objpool_keeps_state(args)) {
 		layout->link = words;
 		slot += sizeof(u64);
 	}
 
-	/* Red zones may double a slab, unless that makes it a costly one. */
+	/*
+	 * Red zones may raise the order that one object needs. We accept that up to the costly
+	 * order, and beyond it do without them.
+	 */
 	offset = ALIGN(OBJPOOL_REDZONE, layout->align);
 	order = get_order(offset + words + OBJPOOL_REDZONE);
 	if (debug && order <= max_t(unsigned int, layout->min_order, PAGE_ALLOC_COSTLY_ORDER)) {
@@ -116,10 +129,14 @@ void objpool_lay_out(struct objpool_layout *layout, size_t size,
 		layout->link += OBJPOOL_REDZONE;
 		slot += 2 * OBJPOOL_REDZONE;
 	} else if (IS_ENABLED(CONFIG_KASAN_GENERIC)) {
+		/* Leave a gap after each object, in which KASAN can catch an overrun. */
 		slot += OBJPOOL_REDZONE;
 	}
 
-	/* So may the link, and on the same condition. */
+	/*
+	 * A link after the object may raise the order too, and we accept that on the same terms.
+	 * Otherwise the object is "lone": it fills its slab, and the descriptor holds its link.
+	 */
 	order = get_order(layout->offset + layout->link + sizeof(u64));
 	layout->lone = order > max_t(unsigned int, layout->min_order, PAGE_ALLOC_COSTLY_ORDER);
 	if (!layout->lone)

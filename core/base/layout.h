@@ -7,7 +7,7 @@
 
 #define OBJPOOL_MIN_ALIGN	8
 #define OBJPOOL_REDZONE		16
-/* A walk keeps one bit for each slot of a slab on its stack. */
+/* The most slots that a slab can have. A walk keeps a bitmap of that size on its stack. */
 #define OBJPOOL_MAX_SLOTS	(ALIGN(SZ_32K, (int)PAGE_SIZE) / OBJPOOL_MIN_ALIGN)
 
 /*
@@ -17,17 +17,18 @@
  *	ctor, dtor, TYPESAFE:	[ object | link ]
  *	debug:	     [ red zone ][ object | red zone | link | the next one's red zone ]
  *
- * The link's word also holds the key of a free object that is on no list.
+ * The link chains a free object into its slab's free list. While a free object is on no list, as
+ * in a magazine, the same word holds the cache's key.
  */
 struct objpool_layout {
 	unsigned int size;		/* as the caller gave it */
 	unsigned int align;
-	unsigned int stride;
-	unsigned int reciprocal;	/* 2^32 / @stride, rounded up */
-	unsigned int offset;		/* non-zero if there are red zones */
-	unsigned int link;		/* from the start of the object */
-	unsigned int order;		/* of a slab, unless memory is too broken up for it */
-	unsigned int min_order;		/* of a slab then */
+	unsigned int stride;		/* from one object to the next */
+	unsigned int reciprocal;	/* 2^32 / @stride, rounded up, to divide by it */
+	unsigned int offset;		/* of the first object; 0 if there are no red zones */
+	unsigned int link;		/* offset of the link from the start of the object */
+	unsigned int order;		/* the usual order of a slab */
+	unsigned int min_order;		/* the fallback: the least that holds one object */
 	unsigned int slots;		/* in a slab of @order */
 	bool lone;			/* an object fills its slab; the descriptor has its link */
 	unsigned int batch;		/* the most objects that move under one hold of a lock */
@@ -40,24 +41,25 @@ void objpool_lay_out_stored(struct objpool_layout *layout, size_t size, unsigned
 			    unsigned int link);
 unsigned int objpool_slots(const struct objpool_layout *layout, unsigned int order);
 
-/* What @n objects add up to. */
+/* The pages that @n objects take, rounded up. */
 static inline unsigned long objpool_pages_of(const struct objpool_layout *layout, unsigned long n)
 {
 	return DIV_ROUND_UP_ULL((u64)n * layout->stride, PAGE_SIZE);
 }
 
-/* Whether a free object's bytes still matter to its owner. */
+/* Whether a free object's bytes still matter to the client, so that we must not write to them. */
 static inline bool objpool_keeps_state(const struct objpool_cache_args *args)
 {
 	return args->ctor || args->dtor || (args->flags & OBJPOOL_TYPESAFE_BY_RCU);
 }
 
+/* Whether an object stops counting against the limit as soon as it is freed by RCU. */
 static inline bool objpool_skips_retired(const struct objpool_cache_args *args)
 {
 	return args->flags & OBJPOOL_LIMIT_SKIPS_RETIRED;
 }
 
-/* Whether the reserve has every object that the cache can ever need. */
+/* Whether the cache is a fixed pool: its reserve has every object that it can ever need. */
 static inline bool objpool_is_fixed(const struct objpool_cache_args *args)
 {
 	unsigned long limit = READ_ONCE(args->limit);

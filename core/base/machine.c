@@ -48,6 +48,7 @@ void objpool_queues_destroy(void)
 		destroy_workqueue(objpool_free_wq);
 }
 
+/* Add up a per-CPU counter. One CPU's part may be negative, and so may a sum that races. */
 unsigned long objpool_sum(unsigned long __percpu *figure)
 {
 	unsigned long sum = 0;
@@ -58,22 +59,28 @@ unsigned long objpool_sum(unsigned long __percpu *figure)
 	return sum;
 }
 
-/* Give each node the nearest that has memory for the kernel. A stale answer only costs speed. */
+/*
+ * For each node, find the nearest one with memory that the kernel can use, which is normally the
+ * node itself. Readers take no lock, since a stale answer only costs speed.
+ */
 void objpool_update_mem_nodes(void)
 {
 	int nid, other;
 
 	for_each_node(nid) {
-		int home = first_node(node_states[N_NORMAL_MEMORY]);
+		int nearest = first_node(node_states[N_NORMAL_MEMORY]);
 
 		for_each_node_state(other, N_NORMAL_MEMORY)
-			if (node_distance(nid, other) < node_distance(nid, home))
-				home = other;
-		WRITE_ONCE(objpool_mem_nodes[nid], home);
+			if (node_distance(nid, other) < node_distance(nid, nearest))
+				nearest = other;
+		WRITE_ONCE(objpool_mem_nodes[nid], nearest);
 	}
 }
 
-/* Not every architecture raises high_memory for memory that is added, but its node spans it. */
+/*
+ * Find the end of the linear map, for objpool_is_linear(). The value only ever rises. Not every
+ * architecture raises high_memory when memory is hot-added, so we look at the nodes' spans too.
+ */
 void objpool_update_linear_end(void)
 {
 	static DEFINE_MUTEX(lock);
@@ -92,29 +99,38 @@ void objpool_update_linear_end(void)
 }
 
 /*
- * For a call that is legal in any context: find out where the kernel's allocators can be called on
- * its behalf. With OBJPOOL_MM_HERE it may call them, without sleeping, until objpool_mm_end().
+ * A call that is legal in any context, such as a free, wants to call the page allocator or slab.
+ * Return where that is safe. After OBJPOOL_MM_HERE the caller may call them itself, without
+ * sleeping, and must then call objpool_mm_end(). After any other result it must hand the job on.
+ *
+ * @in_irq_work says that the caller is our own irq_work. That has interrupts off, but has
+ * interrupted code that had them on.
  */
 enum objpool_mm_place objpool_mm_begin(bool in_irq_work)
 {
-	/* A tracer inside the allocators has called us, and we had called them. End the cycle. */
+	/*
+	 * We called the allocators, and a tracer or an interrupt inside them has called us again.
+	 * To call them once more could recurse without end.
+	 */
 	if (this_cpu_read(mm_caller) == current)
 		return OBJPOOL_MM_IN_THREAD;
 
 	if (IS_ENABLED(CONFIG_PREEMPT_RT) || IS_ENABLED(CONFIG_PROVE_RAW_LOCK_NESTING)) {
 		/*
-		 * The allocators' locks sleep, or lockdep holds us to the rules as if they did. A
-		 * spinlock_t that our caller holds shows as an RCU read section.
+		 * On PREEMPT_RT the allocators take sleeping locks, and PROVE_RAW_LOCK_NESTING has
+		 * lockdep apply the same rules. If our caller holds a spinlock_t there, that shows
+		 * as an RCU read section.
 		 */
 		if (!preemptible() || rcu_preempt_depth())
 			return OBJPOOL_MM_IN_THREAD;
 	} else if (!in_irq_work && (irqs_disabled() || in_nmi())) {
 		/*
-		 * The caller may hold one of the allocators' locks. With interrupts on it cannot,
-		 * because an interrupt handler could allocate there too.
+		 * The caller may hold one of the allocators' locks. With interrupts on it cannot
+		 * hold one, or an interrupt handler that allocates would deadlock too.
 		 */
 		return OBJPOOL_MM_IN_IRQ_WORK;
 	}
+	/* objpool_mm_end() must find mm_caller on the same CPU. */
 	migrate_disable();
 	this_cpu_write(mm_caller, current);
 	return OBJPOOL_MM_HERE;
@@ -126,7 +142,10 @@ void objpool_mm_end(void)
 	migrate_enable();
 }
 
-/* The caller has the lock, so that it can first catch up with what applies to all caches. */
+/*
+ * Add a cache to the list. The caller takes objpool_arrivals_lock itself, so that in the same hold
+ * it can give the cache the settings that apply to all caches, such as tracing.
+ */
 void objpool_register(struct list_head *entry)
 {
 	objpool_assert_held(&objpool_arrivals_lock);
@@ -137,6 +156,7 @@ void objpool_unregister(struct list_head *entry)
 {
 	unsigned long flags;
 
+	/* The rwsem waits for those who walk the list, and the spinlock keeps out additions. */
 	down_write(&objpool_caches_lock);
 	flags = objpool_lock(&objpool_arrivals_lock);
 	list_del(entry);

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0 */
-/* What all caches share: their list, our queues and figures, and the machine's nodes. */
+/* What all caches share: their list, the workqueues, global counters, and the memory nodes. */
 #ifndef OBJPOOL_MACHINE_H
 #define OBJPOOL_MACHINE_H
 
@@ -15,16 +15,20 @@
 #include "lock.h"
 
 /*
- * Work that frees memory must not queue behind work that waits for some, and
- * reclaim must not depend on a client's code, which may wait for any other work.
+ * There are three workqueues, because work that frees memory must not queue behind work that waits
+ * for memory, and reclaim must not depend on a client's code, which may wait for any other work.
+ *
+ * objpool_free_wq runs the reaper and completes RCU frees. objpool_grow_wq grows caches.
+ * objpool_client_wq has all work that calls a client's ctor, dtor or store, and makes heaps'
+ * classes.
  */
 extern struct workqueue_struct *objpool_free_wq, *objpool_grow_wq, *objpool_client_wq;
 
 /* These mean something only when summed over the CPUs. */
-DECLARE_PER_CPU(unsigned long, objpool_idle_bytes);	/* in empty slabs and in depots */
-DECLARE_PER_CPU(unsigned long, objpool_pages_released);
+DECLARE_PER_CPU(unsigned long, objpool_idle_bytes);	/* in empty slabs, piles and depots */
+DECLARE_PER_CPU(unsigned long, objpool_pages_released);	/* given back since the load */
 
-/* Tell the reclaim that this task is in, if any, of pages that have become free. */
+/* If this task is in reclaim, count @pages that we have freed as its progress. */
 static inline void objpool_credit_reclaim(unsigned long pages)
 {
 	/* Slab adds to the same count from interrupts. It is only a hint to reclaim. */
@@ -33,10 +37,13 @@ static inline void objpool_credit_reclaim(unsigned long pages)
 	kcsan_enable_current();
 }
 
-/* What stores that free their pages by RCU have had back, since anybody last waited for that. */
+/*
+ * The bytes that we have given back to SLAB_TYPESAFE_BY_RCU kmem_caches, whose pages become free
+ * only after a grace period. objpool_release_rcu_delayed() resets this when it starts to wait.
+ */
 extern atomic64_t objpool_rcu_delayed_bytes;
 
-/* Where a call may have the kernel's allocators called. */
+/* Where the page allocator or slab can be called on behalf of a call. See objpool_mm_begin(). */
 enum objpool_mm_place {
 	OBJPOOL_MM_HERE,
 	OBJPOOL_MM_IN_IRQ_WORK,
@@ -45,12 +52,14 @@ enum objpool_mm_place {
 
 /*
  * The list of all caches. A cache is on it from when it can be used until its destroy begins, and
- * again if that leaves the cache dead. A heap's class arrives with its first allocation, which may
- * not sleep, so arriving and leaving have different locks.
+ * again if the destroy finds live objects and leaves the cache dead.
+ *
+ * A heap's class is added by its first allocation, which may be unable to sleep. So adding takes
+ * only a spinlock, and may happen during a walk of the list. Removing takes the rwsem as well.
  */
 extern struct list_head objpool_caches;
 extern struct rw_semaphore objpool_caches_lock;		/* keeps caches from leaving */
-extern struct objpool_lock objpool_arrivals_lock;	/* keeps them from arriving */
+extern struct objpool_lock objpool_arrivals_lock;	/* keeps caches from being added */
 
 /* Hold objpool_caches_lock. */
 #define objpool_for_each_cache(cache) \
@@ -70,8 +79,8 @@ void objpool_register(struct list_head *entry);
 void objpool_unregister(struct list_head *entry);
 
 /*
- * @gfp for an attempt that does not sleep. It keeps a reclaim bit if it had one, because from 6.18
- * to 7.1 slab reads a mask with neither as that of a caller who may not even spin for a lock.
+ * Turn @gfp into a mask that does not sleep. If it had a reclaim bit it keeps one, because from
+ * Linux 6.18 to 7.1 slab takes a mask with neither bit to mean that the caller may not even spin.
  */
 static inline gfp_t objpool_gfp_nowait(gfp_t gfp)
 {
@@ -80,18 +89,22 @@ static inline gfp_t objpool_gfp_nowait(gfp_t gfp)
 	return gfp & ~(__GFP_DIRECT_RECLAIM | __GFP_NOFAIL);
 }
 
-/* @gfp for memory that would be handy, but is worth no reclaim, warning or emergency reserve. */
+/* Turn @gfp into a mask for optional memory: no direct reclaim, warning or emergency reserves. */
 static inline gfp_t objpool_gfp_opportunistic(gfp_t gfp)
 {
 	return objpool_gfp_nowait(gfp) | __GFP_NOMEMALLOC | __GFP_NOWARN;
 }
 
-/* Where @cpu gets its memory. Unlike cpu_to_mem(), on x86 too this is a node that has some. */
+/*
+ * The memory node of @cpu: its own node, or the nearest that has memory. cpu_to_mem() will not do,
+ * because on x86 it may return a node without any.
+ */
 static inline int objpool_cpu_mem_node(int cpu)
 {
 	return IS_ENABLED(CONFIG_NUMA) ? READ_ONCE(objpool_mem_nodes[max(cpu_to_node(cpu), 0)]) : 0;
 }
 
+/* The memory node of this CPU. */
 static inline int objpool_mem_node(void)
 {
 	return IS_ENABLED(CONFIG_NUMA) ? READ_ONCE(objpool_mem_nodes[numa_node_id()]) : 0;

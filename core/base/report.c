@@ -17,7 +17,10 @@
 /* Frames of our own that may lie between the call site and here. */
 #define OWN_FRAMES	8
 
-/* A copy of @name that is one field of a table or a log line, or NULL after a message. */
+/*
+ * Return a copy of @name with spaces, backslashes and unprintable bytes escaped, so that it is one
+ * field in a table or a log line. On failure, log that the @kind cannot be created and return NULL.
+ */
 char *objpool_escape_name(const char *name, size_t max_len, const char *kind)
 {
 	const unsigned int how = ESCAPE_OCTAL | ESCAPE_NAP | ESCAPE_APPEND;
@@ -56,10 +59,11 @@ void objpool_stack_save(struct objpool_stack *stack, unsigned long ip)
 	unsigned int first = 0;
 
 #ifdef CONFIG_STACKTRACE
-	/* That unwinder warns when an NMI has landed in the middle of a task switch. */
+	/* The frame pointer unwinder warns if an NMI has landed in the middle of a task switch. */
 	if (!in_nmi() || !IS_ENABLED(CONFIG_UNWINDER_FRAME_POINTER))
 		stack_trace_save(frames, ARRAY_SIZE(frames), 1);
 #endif
+	/* Skip objpool's own frames. Even if @ip is not found, it becomes the first frame below. */
 	while (ip && first < OWN_FRAMES && frames[first] != ip)
 		first++;
 
@@ -70,7 +74,7 @@ void objpool_stack_save(struct objpool_stack *stack, unsigned long ip)
 		stack->frames[0] = ip;
 }
 
-/* To @m, or without one to the log. */
+/* Print a line to @m, or to the kernel log if @m is NULL. */
 static __printf(2, 3) void print_line(struct seq_file *m, const char *fmt, ...)
 {
 	struct va_format line = { .fmt = fmt };
@@ -85,7 +89,10 @@ static __printf(2, 3) void print_line(struct seq_file *m, const char *fmt, ...)
 	va_end(args);
 }
 
-/* Where there is no symbol, as after a module has gone, %pS shows the bare address. */
+/*
+ * Whether @ip has a symbol. Without one, as after its module has been unloaded, %pS would print the
+ * raw address.
+ */
 static bool has_symbol(unsigned long ip)
 {
 	char start[3];
@@ -104,7 +111,7 @@ static void print_frames(struct seq_file *m, const struct objpool_stack *stack)
 	}
 }
 
-/* One entry of a list of live objects, to @m or without one to the log. */
+/* Print that @count live objects were allocated at @site: to @m, or to the log if that is NULL. */
 void objpool_print_site(struct seq_file *m, unsigned long count, const struct objpool_stack *site)
 {
 	print_line(m, "%lu live, allocated at:", count);
@@ -113,7 +120,7 @@ void objpool_print_site(struct seq_file *m, unsigned long count, const struct ob
 
 static void print_stack(const char *what, const struct objpool_stack *tracked)
 {
-	/* The other of two frees at once may be writing it. The log then gets mixed frames. */
+	/* In a double free, the other free may be writing this. The log then gets mixed frames. */
 	struct objpool_stack stack = data_race(*tracked);
 
 	if (!stack.frames[0])
@@ -125,7 +132,10 @@ static void print_stack(const char *what, const struct objpool_stack *tracked)
 DEFINE_PER_CPU(bool, objpool_report_due);
 static DEFINE_PER_CPU(char[256], held_back);
 
-/* A console can take milliseconds. Of the errors under one hold of a lock, the first is logged. */
+/*
+ * Save a report until this CPU has dropped its last lock, because printing to a console can take
+ * milliseconds. There is room for one, so any more errors before then are only counted.
+ */
 static void hold_back(const struct objpool_log *log, struct va_format *mistake)
 {
 	if (!this_cpu_xchg(objpool_report_due, true))
@@ -141,7 +151,7 @@ static void print_found(unsigned long ip)
 	print_stack("found", &here);
 }
 
-/* Log what was held back, if the last lock has gone. Interrupts are off. */
+/* Called after an unlock, with interrupts off. If no lock is left, log what hold_back() saved. */
 void objpool_report_now(void)
 {
 	if (__this_cpu_read(objpool_ranks_held) || !this_cpu_xchg(objpool_report_due, false))
@@ -150,7 +160,10 @@ void objpool_report_now(void)
 	print_found(0);
 }
 
-/* Count an error, and log it with the stacks of @track, if any, and of the caller at @ip. */
+/*
+ * Count an error and log it, subject to the cache's rate limit. In any context. The log shows the
+ * stack of the caller at @ip and, if there is a @track, those of the object's allocation and free.
+ */
 void objpool_report(struct objpool_log *log, const struct objpool_track *track,
 		    unsigned long ip, const char *fmt, ...)
 {

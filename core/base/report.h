@@ -16,28 +16,29 @@
 struct seq_file;
 
 struct objpool_log {
-	const char *name;		/* escaped */
+	const char *name;		/* from objpool_escape_name() */
 	atomic64_t errors;
 	struct ratelimit_state ratelimit;
 };
 
-/* Not a stack depot handle: the depot locks and allocates, and this runs in NMI. */
+/* A saved call stack. We cannot use lib/stackdepot, which locks and allocates, in NMI. */
 struct objpool_stack {
 	pid_t pid;
 	int cpu;
 	unsigned long frames[OBJPOOL_FRAMES];	/* from the call site up; the rest are 0 */
 };
 
+/* A retired object has been freed by its caller, but the free is not complete yet. */
 enum objpool_track_state { OBJPOOL_FREE, OBJPOOL_LIVE, OBJPOOL_RETIRED };
 
 /* What debug mode knows about a slot. */
 struct objpool_track {
-	atomic_t state;
+	atomic_t state;			/* an enum objpool_track_state */
 	unsigned int size;		/* less than the cache's, if a heap asked for less */
 	struct objpool_stack alloc, free;
 };
 
-/* This CPU has a report for objpool_report_now(), which a lock is holding back. */
+/* This CPU found an error under a lock, and objpool_report_now() is still to log it. */
 DECLARE_PER_CPU(bool, objpool_report_due);
 
 __cold void objpool_report_now(void);

@@ -1,9 +1,10 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
- * For a small object, memset() spends more on getting started than on stores, and
- * so does a string instruction. Here a few comparisons pick a straight run of
- * stores. One part of it counts from the object's start and one from its end,
- * and they overlap as far as they need to.
+ * Zeroing objects. For a small object, memset() spends more on getting started than on stores, and
+ * so does a string instruction. Here a few comparisons of the size pick an unrolled run of stores.
+ *
+ * Each run serves a range of sizes. It clears a fixed number of bytes from the object's start, and
+ * a fixed number up to the object's end. For the smaller sizes of the range, the two parts overlap.
  */
 
 #include <linux/export.h>
@@ -12,14 +13,14 @@
 #include "layout.h"
 #include "zero.h"
 
-/* As on slab, the boot does not clear an object whose contents outlive a free. */
+/* As in SLUB, init_on_alloc does not clear an object whose contents must outlive a free. */
 void objpool_zeroing_init(struct objpool_zeroing *zeroing, size_t size, bool keeps_state)
 {
 	zeroing->asked = ALIGN(size, OBJPOOL_MIN_ALIGN);
 	zeroing->unasked = keeps_state ? 0 : zeroing->asked;
 }
 
-/* For constant @bytes. WRITE_ONCE(), or the compiler would make a string instruction of it. */
+/* @bytes is a constant. Without WRITE_ONCE(), the compiler would use a string instruction. */
 static __always_inline void zero_run(u64 *at, const size_t bytes)
 {
 #pragma GCC unroll 32
@@ -27,13 +28,14 @@ static __always_inline void zero_run(u64 *at, const size_t bytes)
 		WRITE_ONCE(at[i], 0);
 }
 
+/* Clear the first @head and the last @tail bytes of @n objects, which have @bytes each. */
 static __always_inline void zero_ends(size_t n, void *const *objs, size_t bytes,
 				      const size_t head, const size_t tail)
 {
 	do {
 		void *obj = *objs++, *last = obj + bytes - tail;
 
-		/* Or gcc works out the address anew for each store. */
+		/* Without this, gcc works out the address anew for each store. */
 		if (tail)
 			OPTIMIZER_HIDE_VAR(last);
 		zero_run(last, tail);
@@ -41,7 +43,7 @@ static __always_inline void zero_ends(size_t n, void *const *objs, size_t bytes,
 	} while (--n);
 }
 
-/* Above 256 bytes. From about 450, a string instruction is the faster. */
+/* For objects above 256 bytes. From about 450 bytes on, memset() is faster than our stores. */
 static __always_inline void zero_large(size_t n, void *const *objs, size_t bytes)
 {
 	if (bytes > 448)
@@ -55,7 +57,10 @@ static __always_inline void zero_large(size_t n, void *const *objs, size_t bytes
 		zero_ends(n, objs, bytes, 256, 64);
 }
 
-/* The most stores get the fewest comparisons. @bytes is a multiple of 8, and may be 0. */
+/*
+ * @bytes is a multiple of 8, and may be 0. The larger sizes are tested first, so that the runs with
+ * the most stores pay for the fewest comparisons.
+ */
 static __always_inline void zero_objects(size_t n, void *const *objs, size_t bytes)
 {
 	if (bytes == 256) {
@@ -93,7 +98,7 @@ notrace void __objpool_zero(void *obj, size_t bytes)
 }
 EXPORT_SYMBOL_GPL(__objpool_zero);
 
-/* The same for a function that ends by returning @obj, and so needs no frame. */
+/* As __objpool_zero(), but return @obj. An allocation can then end in a tail call to this. */
 notrace void *__objpool_zeroed(void *obj, size_t bytes)
 {
 	zero_objects(1, &obj, bytes);
@@ -101,7 +106,7 @@ notrace void *__objpool_zeroed(void *obj, size_t bytes)
 }
 EXPORT_SYMBOL_GPL(__objpool_zeroed);
 
-/* The same for @n objects, which is not 0, with the comparisons made once. */
+/* As __objpool_zero() for @n objects, with the comparisons made only once. @n must not be 0. */
 void objpool_zero_bulk(size_t n, void *const *objs, size_t bytes)
 {
 	zero_objects(n, objs, bytes);

@@ -9,6 +9,7 @@ void objpool_zeroing_init(struct objpool_zeroing *zeroing, size_t size, bool kee
 void *__objpool_zeroed(void *obj, size_t bytes);
 void objpool_zero_bulk(size_t n, void *const *objs, size_t bytes);
 
+/* Whether an allocation with @gfp must clear its object, for __GFP_ZERO or for init_on_alloc. */
 static inline bool objpool_wants_zeroes(const struct objpool_zeroing *zeroing, gfp_t gfp)
 {
 	return (gfp & __GFP_ZERO) || (want_init_on_alloc(0) && zeroing->unasked);
