@@ -1,8 +1,11 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
- * Debug mode. Each slot has a track beside the slab's descriptor, out of reach
- * of an overrun. A free moves it from live to retired, which only one caller can
- * do, and then to free; an RCU free waits in between. No lock is needed.
+ * Debug mode: red zones, poison, and a record of who allocated and freed each object.
+ *
+ * That record is the slot's "track". Tracks follow the slab's descriptor, out of reach of an
+ * overrun. A free changes the track's state from live to retired with a cmpxchg, so of two frees at
+ * once only one succeeds, and no lock is needed. The state then becomes free: at once, or for an
+ * RCU free after the grace period.
  */
 
 #include <linux/kasan.h>
@@ -16,7 +19,7 @@ static bool slab_holds(const struct objpool_slab *slab, const void *addr)
 	return addr >= slab->base && addr < objpool_object(slab, slab->slots);
 }
 
-/* The track of the slot that @addr lies in, if there is one. */
+/* The track of the slot that @addr lies in. NULL outside debug mode, or if it is in no slot. */
 struct objpool_track *objpool_track_of(struct objpool_slab *slab, const void *addr)
 {
 	if (!(slab->cache->args.flags & OBJPOOL_DEBUG) || !slab_holds(slab, addr))
@@ -47,6 +50,7 @@ static struct objpool_slab *vet_free(struct objpool_cache *cache, void *obj, siz
 
 	inside = (obj - slab->base) % slab->cache->layout.stride;
 	track = objpool_track_of(slab, obj);
+	/* Say which mistake it is. An object of another class of this heap means a wrong size. */
 	if (inside)
 		objpool_report(&cache->log, track, ip,
 			       "free of interior pointer %p, %u bytes into an object", obj, inside);
@@ -61,8 +65,11 @@ static struct objpool_slab *vet_free(struct objpool_cache *cache, void *obj, siz
 }
 
 /*
- * The slab of @obj, if that is the start of one of @cache's objects. Else report it.
- * Outside debug mode, the answer is good only for comparing with NULL.
+ * Return the slab of @obj, if @obj is the start of one of @cache's objects. Otherwise report what
+ * is wrong with the free, and return NULL.
+ *
+ * Outside debug mode the descriptor may be replaced at any time, so the caller may only compare the
+ * result with NULL.
  */
 struct objpool_slab *objpool_vet_free(struct objpool_cache *cache, void *obj, size_t size,
 				      unsigned long ip)
@@ -85,7 +92,7 @@ bool objpool_debug_is_live(struct objpool_cache *cache, const void *obj)
 	       atomic_read(&track->state) == OBJPOOL_LIVE;
 }
 
-/* KASAN is right that nobody else may touch these bytes. */
+/* memset() for red zones and free objects, which KASAN has been told that nobody may touch. */
 static void paint_bytes(void *start, u8 value, size_t len)
 {
 	kasan_disable_current();
@@ -93,7 +100,10 @@ static void paint_bytes(void *start, u8 value, size_t len)
 	kasan_enable_current();
 }
 
-/* Report the first byte from @from to @to of @obj that is not @value, and repaint them. */
+/*
+ * Check that the bytes of @obj from offset @from up to @to are all @value. If not, report the first
+ * that differs as a @mistake, and restore them so that the damage is reported only once.
+ */
 static void check_paint(struct objpool_slab *slab, void *obj, long from, long to, u8 value,
 			const char *mistake)
 {
@@ -111,7 +121,10 @@ static void check_paint(struct objpool_slab *slab, void *obj, long from, long to
 	paint_bytes(obj + from, value, to - from);
 }
 
-/* Where the red zone after an object ends. With none, it has what a heap leaves over. */
+/*
+ * The offset at which the red zone after an object ends. A layout without red zones still guards
+ * the bytes between the size that a heap's caller asked for and the size of the class.
+ */
 static long redzone_end(const struct objpool_layout *layout)
 {
 	return layout->offset ? layout->link : layout->size;
@@ -132,6 +145,7 @@ static void poison_object(struct objpool_cache *cache, void *obj)
 		paint_bytes(obj, POISON_FREE, cache->layout.size);
 }
 
+/* Give a slot of a new slab its red zones and its poison. */
 void objpool_debug_new_slot(struct objpool_slab *slab, void *obj)
 {
 	const struct objpool_layout *layout = &slab->cache->layout;
@@ -153,21 +167,28 @@ void objpool_debug_check_slot(struct objpool_slab *slab, void *obj)
 	check_redzones(slab, obj, cache->layout.size);
 }
 
+/* Check a free slot, and record that the caller at @ip now has @size bytes of it. */
 void objpool_debug_alloc(void *obj, size_t size, unsigned long ip)
 {
 	struct objpool_slab *slab = objpool_slab_find(obj);
 	struct objpool_track *track = objpool_track_of(slab, obj);
 
 	objpool_debug_check_slot(slab, obj);
+	/* A heap's caller may have asked for less than the class's size. The rest is red zone. */
 	paint_bytes(obj + size, SLUB_RED_ACTIVE, slab->cache->layout.size - size);
 
 	track->size = size;
 	objpool_stack_save(&track->alloc, ip);
+	/* Reports about this use of the slot must not show the free that ended the last one. */
 	track->free.frames[0] = 0;
 	atomic_set(&track->state, OBJPOOL_LIVE);
 }
 
-/* The caller's part of a free. Return false after reporting that it must not go on. */
+/*
+ * The first half of a free, made when the client calls: check the size, and that the object is
+ * live. Return false after a report, and the free must then not go on. The object's contents stay,
+ * as RCU readers may still be using them.
+ */
 bool objpool_debug_retire(struct objpool_slab *slab, void *obj, size_t size, unsigned long ip)
 {
 	struct objpool_track *track = objpool_track_of(slab, obj);
@@ -184,7 +205,7 @@ bool objpool_debug_retire(struct objpool_slab *slab, void *obj, size_t size, uns
 	return true;
 }
 
-/* Nobody may use a retired object any more. */
+/* The second half of a free, once nobody may use the object: check its red zones and poison it. */
 void objpool_debug_free(struct objpool_slab *slab, void *obj)
 {
 	struct objpool_track *track = objpool_track_of(slab, obj);

@@ -1,11 +1,12 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
- * Those who must hear of every object: debug mode, KASAN, KMSAN, kmemleak,
- * tracing and init_on_free.
+ * The hooks for all that must see each allocation and free: debug mode, KASAN, KMSAN, kmemleak,
+ * tracing and init_on_free. Each of those sets a slow flag, so the inline path has no hook.
  *
- * kmemleak knows every slot for as long as its slab lives, so that it follows
- * the pointers in constructed objects and in those that were allocated where it
- * cannot be called. A slot may be reported only while it is live.
+ * Every slot is registered with kmemleak for as long as its slab lives. That way kmemleak follows
+ * the pointers in free objects that a ctor has set up, and in objects that were allocated in a
+ * context where kmemleak cannot be called. But it may report a slot as leaked only while the slot
+ * is live.
  */
 
 #include <linux/kasan.h>
@@ -17,7 +18,10 @@
 #define CREATE_TRACE_POINTS
 #include "trace.h"
 
-/* Generic KASAN's shadow: one byte for 8, which says how many of them may be used, or why none. */
+/*
+ * Generic KASAN has one shadow byte for every 8 bytes of memory. 0 means that all 8 may be used,
+ * and 1 to 7 that only the first so many may. The values below forbid all 8, and say why.
+ */
 #define KASAN_GRANULE	8
 #define KASAN_FREED	0xff
 #define KASAN_REDZONE	0xfe
@@ -35,9 +39,11 @@ static void shadow_open(struct objpool_cache *cache, void *obj, size_t size)
 
 	shadow_fill(obj + whole, cache->layout.size - whole, KASAN_REDZONE);
 	shadow_fill(obj, whole, 0);
+	/* If @size ends inside a granule, its shadow byte is the number of usable bytes. */
 	shadow_fill(obj + whole, size - whole, size - whole);
 }
 
+/* Forbid all use of a free object, unless RCU readers are allowed to look at it. */
 static void shadow_close(struct objpool_cache *cache, void *obj)
 {
 	if (cache->args.flags & OBJPOOL_TYPESAFE_BY_RCU)
@@ -46,14 +52,18 @@ static void shadow_close(struct objpool_cache *cache, void *obj)
 		shadow_fill(obj, cache->layout.size, KASAN_FREED);
 }
 
-/* To KMSAN, whatever an earlier user or debug mode left in an object is not a value. */
+/* Tell KMSAN that what an earlier user or debug mode left in an object is uninitialized. */
 static void forget_contents(struct objpool_cache *cache, void *obj, size_t size)
 {
 	if (!objpool_keeps_state(&cache->args))
 		kmsan_poison_memory(obj, size, 0);
 }
 
-static unsigned int tracers;	/* changes under both of the registry's locks */
+/*
+ * How many of the alloc and free tracepoints are on. It changes under both objpool_caches_lock and
+ * objpool_arrivals_lock, so either is enough to read it.
+ */
+static unsigned int tracers;
 
 static void count_tracers(int change)
 {
@@ -61,6 +71,10 @@ static void count_tracers(int change)
 	unsigned long flags;
 
 	down_write(&objpool_caches_lock);
+	/*
+	 * A cache that is being added either sees the new count in objpool_hooks_init(), or is on
+	 * the list in time for the loop below.
+	 */
 	flags = objpool_lock(&objpool_arrivals_lock);
 	tracers += change;
 	objpool_unlock(&objpool_arrivals_lock, flags);
@@ -80,7 +94,7 @@ void objpool_trace_off(void)
 	count_tracers(-1);
 }
 
-/* Before the cache's first call. */
+/* Set the slow flags that a new cache starts with, just before it joins the list of caches. */
 void objpool_hooks_init(struct objpool_cache *cache)
 {
 	bool zeroable = !cache->backend.keeps_state;
@@ -92,7 +106,10 @@ void objpool_hooks_init(struct objpool_cache *cache)
 	objpool_set_slow(&cache->gate, OBJPOOL_SLOW_WIPE, zeroable && want_init_on_free());
 }
 
-/* The caller at @ip will use @size bytes. @gfp is 0 where no allocator may be called. */
+/*
+ * @obj is about to go to the caller at @ip, who will use @size bytes of it. @gfp is 0 in a context
+ * where the kernel's allocators may not be called.
+ */
 void objpool_hook_alloc(struct objpool_cache *cache, void *obj, size_t size, gfp_t gfp,
 			unsigned long ip)
 {
@@ -102,6 +119,10 @@ void objpool_hook_alloc(struct objpool_cache *cache, void *obj, size_t size, gfp
 		shadow_open(cache, obj, size);
 		forget_contents(cache, obj, size);
 	}
+	/*
+	 * Register the slot anew, so that kmemleak may report it, and with this caller's stack.
+	 * That allocates, so without @gfp a leak of this object goes unnoticed.
+	 */
 	if (!cache->args.store && gfp) {
 		kmemleak_free(obj);
 		kmemleak_alloc(obj, cache->layout.size, 1, gfp);
@@ -109,15 +130,18 @@ void objpool_hook_alloc(struct objpool_cache *cache, void *obj, size_t size, gfp
 	trace_objpool_alloc(cache, obj, ip);
 }
 
-/* For a free that slab makes behind a shared cache. */
+/* Trace a free that a shared cache passes on to its kmem_cache, and that no other hook sees. */
 void objpool_trace_free(struct objpool_cache *cache, void *obj, unsigned long ip)
 {
 	trace_objpool_free(cache, obj, ip);
 }
 
 /*
- * An array for free objects. Its stale entries would hide leaks from kmemleak. But only
- * our own objects can be excused while they are free: a store's must be seen there.
+ * Tell kmemleak about a new @array for pointers to free objects, such as a magazine.
+ *
+ * Stale entries point to objects that are live by now, and would hide their leaks, so we keep
+ * kmemleak from scanning the array. With a store we cannot: only our own objects are marked as no
+ * leak while they are free, and kmemleak must find a store's free objects through the array.
  */
 void objpool_hook_array(struct objpool_cache *cache, void *array)
 {
@@ -126,8 +150,8 @@ void objpool_hook_array(struct objpool_cache *cache, void *array)
 }
 
 /*
- * Check and announce a free of @size bytes by the caller at @ip. An @ip of 0
- * completes an RCU free. Return false if the free must not go on.
+ * Check a free of @size bytes by the caller at @ip, and run its hooks. An @ip of 0 means that this
+ * completes an RCU free. Return false after a report, and the free must then not go on.
  */
 bool objpool_hook_free(struct objpool_cache *cache, void *obj, size_t size, unsigned long ip)
 {
@@ -145,6 +169,7 @@ bool objpool_hook_free(struct objpool_cache *cache, void *obj, size_t size, unsi
 	slab = objpool_vet_free(cache, obj, size, ip);
 	if (!slab)
 		return false;
+	/* An RCU free has retired its object already, when the client made the call. */
 	if (debug && ip && !objpool_debug_retire(slab, obj, size, ip))
 		return false;
 	trace_objpool_free(cache, obj, ip);
@@ -153,13 +178,15 @@ bool objpool_hook_free(struct objpool_cache *cache, void *obj, size_t size, unsi
 		objpool_debug_free(slab, obj);
 	} else if (objpool_slow(&cache->gate, OBJPOOL_SLOW_WIPE) ||
 		   (IS_ENABLED(CONFIG_DEBUG_KMEMLEAK) && !objpool_keeps_state(&cache->args))) {
-		/* For kmemleak, because stale pointers would hide leaks. */
+		/* This is for kmemleak too: stale pointers in a free object would hide leaks. */
 		kasan_disable_current();
 		memset(obj, 0, cache->layout.size);
 		kasan_enable_current();
 	}
 
-	/* For an NMI, objpool_backend_undefer() does this. */
+	/*
+	 * kmemleak takes a lock. A free in NMI is deferred, and objpool_backend_undefer() tells it.
+	 */
 	if (!in_nmi())
 		kmemleak_not_leak(obj);
 	forget_contents(cache, obj, cache->layout.size);
@@ -167,7 +194,7 @@ bool objpool_hook_free(struct objpool_cache *cache, void *obj, size_t size, unsi
 	return true;
 }
 
-/* The slab is constructed, and not yet published. */
+/* For a new slab, after the ctor has run and before the slab is added to its node. */
 void objpool_hook_grow(struct objpool_slab *slab, gfp_t gfp)
 {
 	struct objpool_cache *cache = slab->cache;
@@ -177,18 +204,23 @@ void objpool_hook_grow(struct objpool_slab *slab, gfp_t gfp)
 	if (!debug && !OBJPOOL_SANITIZED)
 		return;
 
+	/* Whatever lies between the objects stays a red zone to KASAN. */
 	shadow_fill(slab->base - cache->layout.offset, PAGE_SIZE << slab->order, KASAN_REDZONE);
 	for (unsigned int slot = 0; slot < slab->slots; slot++) {
 		void *obj = objpool_object(slab, slot);
 
 		if (debug)
 			objpool_debug_new_slot(slab, obj);
+		/* With a min_count of 0, kmemleak scans the slot but never reports it. */
 		kmemleak_alloc(obj, cache->layout.size, 0, gfp);
 		shadow_close(cache, obj);
 	}
 }
 
-/* A free slot comes to its end. The dtor is next. */
+/*
+ * For each free slot of a slab that is being released or abandoned. The dtor runs next, so KASAN
+ * must allow access to the object.
+ */
 void objpool_hook_retire_slot(struct objpool_slab *slab, void *obj)
 {
 	if (slab->cache->args.flags & OBJPOOL_DEBUG)
@@ -197,6 +229,7 @@ void objpool_hook_retire_slot(struct objpool_slab *slab, void *obj)
 	shadow_open(slab->cache, obj, slab->cache->layout.size);
 }
 
+/* The slab's pages are about to go back to the page allocator. */
 void objpool_hook_release(struct objpool_slab *slab)
 {
 	trace_objpool_release(slab);

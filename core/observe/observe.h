@@ -1,10 +1,11 @@
 /* SPDX-License-Identifier: GPL-2.0 */
-/* What must hear of an object. */
+/* The hooks for debug mode, the sanitizers and tracing. */
 #ifndef OBJPOOL_OBSERVE_H
 #define OBJPOOL_OBSERVE_H
 
 #include "../cache.h"
 
+/* This kernel has a checker that must be told of every allocation and free. */
 #define OBJPOOL_SANITIZED (IS_ENABLED(CONFIG_KASAN_GENERIC) || IS_ENABLED(CONFIG_KMSAN) || \
 			   IS_ENABLED(CONFIG_DEBUG_KMEMLEAK))
 

@@ -1,5 +1,8 @@
 /* SPDX-License-Identifier: GPL-2.0 */
-/* Tracepoints. The inline path has none: enabling one of the first two closes every gate. */
+/*
+ * Tracepoints. The inline path has none. Instead, enabling objpool_alloc or objpool_free sets
+ * OBJPOOL_SLOW_TRACE in every cache, which sends all calls to the slow path.
+ */
 #undef TRACE_SYSTEM
 #define TRACE_SYSTEM objpool
 
