@@ -1,48 +1,60 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
- * Compaction: which objects are to move, and where to.
+ * Compaction: which objects are to move, and where to. The client makes a "pass": it calls
+ * objpool_cache_relocate() for each of its live objects, and moves those that get a new place.
  *
- * The fewest objects move if the emptiest slabs leave, as many as the holes in the
- * others can take in. To know which those are, a pass begins by sorting the node's
- * partial slabs by fullness, a few in each call. That gives a plan: how many slots of
- * each fullness may leave. A slab is picked when a call comes across it, and is then
- * set aside, so that neither moves nor allocations fill it again.
+ * A "hole" is a free slot in a slab that is in use. The fewest objects move if we empty the
+ * emptiest slabs, as many of them as the holes in the other slabs can take in. Such a slab is
+ * "leaving".
  *
- * The plan does not depend on when the old objects come back, so they may wait in a
+ * To know which slabs those are, a pass begins with a survey, which sorts the node's partial slabs
+ * into grades of fullness, a few slabs in each call. The result is a plan: for each grade, how many
+ * slots' worth of slabs may leave. A slab is picked to leave when a call comes across it. It is
+ * then set aside, so that moves do not fill it again, and allocations do so only as a last resort.
+ *
+ * The plan does not depend on when the old objects come back to their slabs, so they may wait in a
  * magazine or for a grace period.
  */
 
 #include "slab.h"
 
-#define STEPS		128	/* slabs that one call looks at */
-#define TOLERANCE	16	/* a hole for so many objects is not worth a move */
+#define SLABS_PER_CALL	128	/* bounds the time for which a call holds the node's lock */
+#define TOLERANCE	16	/* a pass needs one hole for every so many objects */
 
-/* The holes in the node's slabs, if a pass is worth beginning. Else 0. */
-static unsigned long nr_to_close(const struct objpool_cache *cache, const struct objpool_node *node)
+/* Return the holes in the node's slabs, or 0 if they are too few to be worth a pass. */
+static unsigned long nr_holes_to_fill(const struct objpool_cache *cache,
+				      const struct objpool_node *node)
 {
-	long tolerated = READ_ONCE(node->plan.missed) ? 0 : objpool_read_racy(node->out) / TOLERANCE;
+	/* If the last pass missed objects, the next one is to finish the job, however small. */
+	long tolerated = READ_ONCE(node->plan.missed) ? 0 :
+			 objpool_read_racy(node->out) / TOLERANCE;
 	long holes = objpool_nr_holes(node);
 
+	/* With less than a slab's worth of holes, no slab could be emptied. */
 	return holes >= max_t(long, cache->layout.slots, tolerated) ? holes : 0;
 }
 
-/* The pages that a pass would empty. It is read without a lock. */
+/* About how many pages a pass would empty. This takes no lock. */
 unsigned long objpool_slabs_compactable(struct objpool_cache *cache)
 {
 	unsigned long slabs = 0;
 	int nid;
 
 	objpool_for_each_nid(nid)
-		slabs += nr_to_close(cache, &cache->nodes[nid].slabs) / cache->layout.slots;
+		slabs += nr_holes_to_fill(cache, &cache->nodes[nid].slabs) / cache->layout.slots;
 	return slabs << cache->layout.order;
 }
 
+/* How full a slab is, from 0 for the emptiest to OBJPOOL_GRADES - 1. */
 static unsigned int grade_of(const struct objpool_slab *slab)
 {
 	return slab->out * OBJPOOL_GRADES / (slab->slots + 1);
 }
 
-/* Leaving slabs keep their mark until they are used, or the next survey finds them. */
+/*
+ * End the survey or the plan, and return the slabs that were set aside to the end of the partial
+ * chain. Their @leaving stays set until an object is taken from them, or the next survey clears it.
+ */
 static void drop_plan(struct objpool_node *node)
 {
 	objpool_assert_held(&node->lock);
@@ -50,7 +62,7 @@ static void drop_plan(struct objpool_node *node)
 	WRITE_ONCE(node->plan.stage, OBJPOOL_PLAN_NONE);
 }
 
-/* The next call is to look at the slabs anew. */
+/* Drop the node's plan, so that the next pass begins with a new survey. */
 void objpool_plan_forget(struct objpool_node *node)
 {
 	unsigned long flags = objpool_lock(&node->lock);
@@ -59,12 +71,19 @@ void objpool_plan_forget(struct objpool_node *node)
 	objpool_unlock(&node->lock, flags);
 }
 
-/* A slab's objects and its holes add up to its slots, so as many slots may leave as are holes. */
+/*
+ * Turn the survey's count of slots in each grade into the number that may leave.
+ *
+ * The objects of the leaving slabs must fit in the holes of the other slabs. A slab's objects and
+ * its own holes add up to its slots, so this holds as long as the leaving slabs have no more slots
+ * than the whole node has holes.
+ */
 static void make_plan(struct objpool_node *node)
 {
 	struct objpool_plan *plan = &node->plan;
 	unsigned long holes = max(objpool_nr_holes(node), 0L);
 
+	/* The emptiest grades get their share first. */
 	for (u32 *slots = plan->slots; slots < plan->slots + OBJPOOL_GRADES; slots++) {
 		*slots = min_t(unsigned long, *slots, holes);
 		holes -= *slots;
@@ -75,18 +94,22 @@ static void make_plan(struct objpool_node *node)
 	WRITE_ONCE(plan->stage, OBJPOOL_PLAN_MADE);
 }
 
-/* Grade a few slabs, and return whether there is a plan now. */
+/*
+ * Survey a few more slabs, and return whether there is a plan now. The slabs that have been counted
+ * wait in @plan->aside, so the survey is complete when the partial chain is empty.
+ */
 static bool survey_some(struct objpool_node *node)
 {
 	struct objpool_plan *plan = &node->plan;
 	struct objpool_slab *slab;
 
-	for (int i = 0; i < STEPS && (slab = objpool_first_partial(node)); i++) {
+	for (int i = 0; i < SLABS_PER_CALL && (slab = objpool_first_partial(node)); i++) {
 		plan->slots[grade_of(slab)] += slab->slots;
 		slab->leaving = false;
 		list_move_tail(&slab->chain, &plan->aside);
 	}
 	if (objpool_first_partial(node)) {
+		/* The object of this call stays where it is, and is left to the next pass. */
 		WRITE_ONCE(plan->missed, true);
 		return false;
 	}
@@ -94,18 +117,24 @@ static bool survey_some(struct objpool_node *node)
 	return true;
 }
 
-/* A plan serves for two passes, unless many objects are freed. */
+/*
+ * Return whether the node has a plan to go by. If not, work towards one, if a pass is worthwhile.
+ */
 static bool have_plan(const struct objpool_cache *cache, struct objpool_node *node)
 {
 	struct objpool_plan *plan = &node->plan;
 
 	if (plan->stage == OBJPOOL_PLAN_MADE) {
+		/*
+		 * A plan is stale after two calls for each object, which is two passes, or once the
+		 * objects that are out have fallen by an eighth.
+		 */
 		if (plan->calls-- && node->out >= plan->out - plan->out / 8)
 			return true;
 		drop_plan(node);
 	}
 	if (plan->stage == OBJPOOL_PLAN_NONE) {
-		if (!nr_to_close(cache, node))
+		if (!nr_holes_to_fill(cache, node))
 			return false;
 		memset(plan->slots, 0, sizeof(plan->slots));
 		WRITE_ONCE(plan->missed, false);
@@ -114,13 +143,17 @@ static bool have_plan(const struct objpool_cache *cache, struct objpool_node *no
 	return survey_some(node);
 }
 
-/* Whether a partial slab is to leave. It may take the place of a fuller one. */
+/* Decide whether a partial slab is to leave, and set it aside if so. */
 static bool pick(struct objpool_node *node, struct objpool_slab *slab)
 {
 	struct objpool_plan *plan = &node->plan;
 
+	/* Allocations may have used up the holes since the plan was made. */
 	if (slab->leaving || objpool_nr_holes(node) < slab->slots)
 		return slab->leaving;
+	/*
+	 * If its own grade has no share left, it may use a fuller grade's, as it has less to move.
+	 */
 	for (unsigned int grade = grade_of(slab); grade < OBJPOOL_GRADES; grade++) {
 		if (plan->slots[grade] >= slab->slots) {
 			plan->slots[grade] -= slab->slots;
@@ -132,12 +165,15 @@ static bool pick(struct objpool_node *node, struct objpool_slab *slab)
 	return slab->leaving;
 }
 
-/* Take a slot in a slab that stays. */
+/* Take a slot in the first partial slab that is not picked to leave, or return NULL. */
 static void *take_staying(struct objpool_node *node)
 {
-	for (int i = 0; i < STEPS; i++) {
+	for (int i = 0; i < SLABS_PER_CALL; i++) {
 		struct objpool_slab *slab = objpool_first_partial(node);
 
+		/*
+		 * Every partial slab is leaving, so the plan has nowhere left to move objects to.
+		 */
 		if (!slab) {
 			drop_plan(node);
 			return NULL;
@@ -150,8 +186,8 @@ static void *take_staying(struct objpool_node *node)
 }
 
 /*
- * The first look, which takes no lock. Return 0 if @obj may have to move, -EALREADY if
- * it is well placed, and -EINVAL if it is not in the cache's memory.
+ * A quick test without a lock, made before objpool_slabs_relocate(). Return 0 if @obj may have to
+ * move, -EALREADY if it is well placed, and -EINVAL if it is not in the cache's memory.
  */
 int objpool_slabs_may_move(struct objpool_cache *cache, const void *obj)
 {
@@ -162,16 +198,16 @@ int objpool_slabs_may_move(struct objpool_cache *cache, const void *obj)
 	slab = objpool_slab_in(cache, obj);
 	if (likely(slab)) {
 		struct objpool_node *node = &cache->nodes[slab->nid].slabs;
-		bool idle = !READ_ONCE(node->plan.stage) && !nr_to_close(cache, node);
+		bool dense = !READ_ONCE(node->plan.stage) && !nr_holes_to_fill(cache, node);
 
-		/* A wrong answer costs a second look, or leaves the object to the next pass. */
-		err = idle || data_race(objpool_slab_is_full(slab)) ? -EALREADY : 0;
+		/* A race here only costs a locked look, or leaves the object to the next pass. */
+		err = dense || data_race(objpool_slab_is_full(slab)) ? -EALREADY : 0;
 	}
 	preempt_enable();
 	return err;
 }
 
-/* Take an object on the same node to replace @obj, which is out, or return NULL if it stays. */
+/* Take an object on the same node to replace the live @obj, or return NULL if @obj is to stay. */
 void *objpool_slabs_relocate(struct objpool_cache *cache, const void *obj)
 {
 	int nid = objpool_slabs_node_of(cache, obj, NULL);
@@ -185,7 +221,7 @@ void *objpool_slabs_relocate(struct objpool_cache *cache, const void *obj)
 	node = &cache->nodes[nid].slabs;
 	flags = objpool_lock(&node->lock);
 	slab = objpool_slab_in(cache, obj);
-	/* After a caller's mistake the slab may be empty, or gone. */
+	/* If the caller has passed a free object, its slab may be empty or released by now. */
 	if (slab && slab->nid == nid && slab->out && !objpool_slab_is_full(slab) &&
 	    have_plan(cache, node) && pick(node, slab))
 		new = take_staying(node);

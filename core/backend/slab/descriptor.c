@@ -1,22 +1,29 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
- * The memory of slabs' descriptors. A burst leaves thousands to free, and any object that
- * stays among them pins a page. So they have a kmem_cache of their own, except in debug mode.
+ * Allocating the descriptors of slabs, and repacking them.
+ *
+ * After a burst, thousands of descriptors are freed. If they came from kmalloc(), any unrelated
+ * object that stayed among them would pin a page. So they have a kmem_cache of their own. The
+ * exception is debug mode, where a descriptor's size depends on its number of tracks.
  */
 
 #include <linux/kmemleak.h>
 
 #include "slab.h"
 
-/* This keeps the cache unmerged, and without sheaves, whose free objects would pin pages too. */
-#define APART	(IS_ENABLED(CONFIG_DEBUG_KMEMLEAK) ? 0 : SLAB_NOLEAKTRACE)
+/*
+ * SLAB_NOLEAKTRACE keeps the kmem_cache from being merged, and from getting sheaves, whose free
+ * objects would pin pages too. Under kmemleak we do without it, since kmemleak_no_scan() below
+ * needs a descriptor that kmemleak knows.
+ */
+#define UNMERGED_FLAGS	(IS_ENABLED(CONFIG_DEBUG_KMEMLEAK) ? 0 : SLAB_NOLEAKTRACE)
 
 /* Repacking is not worthwhile for a node that never had so many slabs: 4 pages of descriptors. */
 #define LEAST_PEAK	256
 
 static struct kmem_cache *descriptors;
 
-/* A zeroed one, with room for the @tracks that debug mode needs. */
+/* Allocate a zeroed descriptor with room for so many @tracks, which is 0 outside debug mode. */
 struct objpool_slab *objpool_descriptor_alloc(unsigned int tracks, int nid, gfp_t gfp)
 {
 	struct objpool_slab *slab;
@@ -25,7 +32,7 @@ struct objpool_slab *objpool_descriptor_alloc(unsigned int tracks, int nid, gfp_
 		slab = kzalloc_node(struct_size(slab, tracks, tracks), gfp, nid);
 	else
 		slab = kmem_cache_alloc_node(descriptors, gfp | __GFP_ZERO, nid);
-	/* Its pointer to the first object would hide a leak of that one. */
+	/* If kmemleak saw slab->base, it would never report a leak of the slab's first object. */
 	kmemleak_no_scan(slab);
 	return slab;
 }
@@ -43,13 +50,17 @@ static void free_after_rcu(struct rcu_head *head)
 	kmem_cache_free(descriptors, container_of(head, struct objpool_slab, rcu));
 }
 
-/* Replace *@slab with a copy. Return false if that cannot be done now. */
+/*
+ * Replace the descriptor *@slab with a copy, and point *@slab at that. Return false if there is no
+ * memory, or if somebody else has the cache pinned.
+ */
 static bool move_descriptor(struct objpool_node *node, struct objpool_slab **slab)
 {
 	struct objpool_slab *old = *slab, *new;
 	unsigned long flags;
 	bool alone;
 
+	/* We hold the cache's mutex, under which nothing may reclaim. */
 	new = objpool_descriptor_alloc(0, old->nid, GFP_NOWAIT | __GFP_NOMEMALLOC | __GFP_NOWARN);
 	if (!new)
 		return false;
@@ -60,6 +71,7 @@ static bool move_descriptor(struct objpool_node *node, struct objpool_slab **sla
 	if (alone) {
 		*new = *old;
 		list_replace(&old->all, &new->all);
+		/* A full slab is on no chain. */
 		if (!objpool_slab_is_full(old))
 			list_replace(&old->chain, &new->chain);
 		objpool_owner_move(virt_to_head_page(new->base), new);
@@ -67,7 +79,9 @@ static bool move_descriptor(struct objpool_node *node, struct objpool_slab **sla
 	objpool_unlock(&node->lock, flags);
 
 	if (alone) {
-		/* A lookup by address takes no lock, and only turns preemption off. */
+		/*
+		 * A lookup by address may still be reading the old one, with only preemption off.
+		 */
 		call_rcu(&old->rcu, free_after_rcu);
 		*slab = new;
 	} else {
@@ -77,9 +91,10 @@ static bool move_descriptor(struct objpool_node *node, struct objpool_slab **sla
 }
 
 /*
- * Move the descriptors of node @nid together, if it has lost three quarters of its slabs since the
- * last time. After a burst, the descriptors of the surviving slabs lie one or two to a page, and
- * those pages can add half to the cache's size. Copies made now fill a few pages, and free the rest.
+ * Move the descriptors of node @nid together, if the node has lost three quarters of its slabs
+ * since the last time. After a burst, the descriptors of the surviving slabs lie one or two to a
+ * page, and those pages can add half to the cache's size. Copies that are made now fill a few
+ * pages, and the other pages become free.
  */
 void objpool_descriptors_repack(struct objpool_cache *cache, int nid)
 {
@@ -90,7 +105,7 @@ void objpool_descriptors_repack(struct objpool_cache *cache, int nid)
 	unsigned long flags;
 
 	lockdep_assert_held(&cache->mutex);
-	/* Tracks are written with no lock, and so is the link of an object that fills its slab. */
+	/* Debug mode writes its tracks without a lock, so a copy could miss an update. */
 	if (peak < LEAST_PEAK || left > peak / 4 || (cache->args.flags & OBJPOOL_DEBUG))
 		return;
 
@@ -99,6 +114,10 @@ void objpool_descriptors_repack(struct objpool_cache *cache, int nid)
 	objpool_unlock(&node->lock, flags);
 
 	objpool_slabs_pin(cache, 1);
+	/*
+	 * Skip slabs with a single slot, since a lone object's link is in the descriptor and is
+	 * written without a lock too. @left ends the loop even if the cache keeps growing.
+	 */
 	objpool_for_each_slab(slab, cache)
 		if (slab->nid == nid && slab->slots > 1 &&
 		    (!left-- || !move_descriptor(node, &slab)))
@@ -108,13 +127,14 @@ void objpool_descriptors_repack(struct objpool_cache *cache, int nid)
 
 int __init objpool_descriptors_init(void)
 {
-	descriptors = KMEM_CACHE(objpool_slab, SLAB_HWCACHE_ALIGN | APART);
+	descriptors = KMEM_CACHE(objpool_slab, SLAB_HWCACHE_ALIGN | UNMERGED_FLAGS);
 	return descriptors ? 0 : -ENOMEM;
 }
 
-/* Also after a failure of objpool_descriptors_init(), or without it. */
+/* This is also safe if objpool_descriptors_init() has failed, or was never called. */
 void objpool_descriptors_exit(void)
 {
+	/* Wait for the old descriptors that repacking has passed to call_rcu(). */
 	rcu_barrier();
 	kmem_cache_destroy(descriptors);
 }

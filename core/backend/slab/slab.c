@@ -16,10 +16,12 @@
 #include "slab.h"
 
 /*
- * The order in which a slab's slots are carved. A linear congruential sequence
- * modulo a power of two visits every number once per period if @mul is 1 modulo
- * 4 and @add is odd, so a shuffled slab needs no table and no walk. Any @slots
- * steps in a row cover the slab, so an emptied one simply carries on.
+ * The order in which a slab's fresh slots are carved: slot = (slot * @mul + @add) & @mask.
+ *
+ * Such a sequence visits every number up to @mask once per period, if @mul is 1 modulo 4 and @add
+ * is odd. So a slab can be shuffled without a table, and without building a free list. Numbers that
+ * are not below @slots are skipped. Any @slots results in a row cover the whole slab, so a slab
+ * that has become empty carries on from where it was.
  */
 struct carving {
 	unsigned int mul, add, mask, slots;
@@ -29,6 +31,10 @@ static __always_inline struct carving carving_of(const struct objpool_slab *slab
 {
 	u32 dice = 0;
 
+	/*
+	 * We shuffle if SLUB does. The sequence comes from a hash, so the descriptor need not store
+	 * it. Otherwise @mul and @add are both 1, and the slots are carved in address order.
+	 */
 	if (IS_ENABLED(CONFIG_SLAB_FREELIST_RANDOM))
 		dice = hash_long((unsigned long)slab->base ^ slab->cache->keys.shuffle, 32);
 	return (struct carving) {
@@ -52,7 +58,7 @@ static struct objpool_node *node_of_slab(const struct objpool_slab *slab)
 	return &slab->cache->nodes[slab->nid].slabs;
 }
 
-/* The slab is on no chain, and none of its slots is out. */
+/* Put @slab on the empty chain. It must be on no chain, and have no slot out. */
 static void chain_empty(struct objpool_node *node, struct objpool_slab *slab)
 {
 	objpool_assert_held(&node->lock);
@@ -61,6 +67,7 @@ static void chain_empty(struct objpool_node *node, struct objpool_slab *slab)
 	node->empty_slots += slab->slots;
 	objpool_wss_rose(&node->wss, node->empty_pages);
 	this_cpu_add(objpool_idle_bytes, PAGE_SIZE << slab->order);
+	/* The reaper gives the slab back if it stays unused. */
 	if (!objpool_is_pending(&slab->cache->pending, OBJPOOL_WORK_REAP))
 		objpool_set_pending(&slab->cache->pending, OBJPOOL_WORK_REAP);
 }
@@ -87,12 +94,18 @@ void objpool_slab_add(struct objpool_slab *slab)
 	node->pages += 1 << slab->order;
 	node->total += slab->slots;
 	chain_empty(node, slab);
+	/*
+	 * If the node gave slabs back in this period and now grows, its working set was too small.
+	 */
 	if (node->wss.returned)
 		objpool_wss_needed(&node->wss, 1 << slab->order, PAGE_SIZE);
 	objpool_unlock(&node->lock, flags);
 }
 
-/* Take the slab that has been empty longest off node @nid, if a trim of this kind is to have it. */
+/*
+ * Take the slab that has been empty longest off node @nid, for the caller to free. Return NULL if a
+ * trim of the kind @how is to take no more.
+ */
 struct objpool_slab *objpool_slab_remove(struct objpool_cache *cache, int nid,
 					 enum objpool_trim how)
 {
@@ -101,7 +114,10 @@ struct objpool_slab *objpool_slab_remove(struct objpool_cache *cache, int nid,
 	struct objpool_slab *slab = NULL;
 	bool goes;
 
-	/* The fewest pages that were empty in this period are those that nobody has needed. */
+	/*
+	 * wss.low is the fewest pages that were empty at any time in this period, so nobody has
+	 * needed that many. An idle trim takes them even if they are within the working set.
+	 */
 	if (how == OBJPOOL_TRIM_ALL || (how == OBJPOOL_TRIM_IDLE && node->wss.low))
 		goes = node->empty_pages && objpool_can_spare_slab(cache, nid);
 	else
@@ -121,7 +137,7 @@ struct objpool_slab *objpool_slab_remove(struct objpool_cache *cache, int nid,
 	return slab;
 }
 
-/* Make @page a slab with @slots fresh slots. The descriptor is zeroed. */
+/* Make @page a slab with @slots fresh slots. The descriptor @slab must come zeroed. */
 void objpool_slab_init(struct objpool_slab *slab, struct objpool_cache *cache, struct page *page,
 		       unsigned int slots)
 {
@@ -133,11 +149,17 @@ void objpool_slab_init(struct objpool_slab *slab, struct objpool_cache *cache, s
 	slab->head = slots;
 	slab->fresh = slots;
 	slab->unkeyed = true;
+	/*
+	 * The cursor is the slot carved last, so without shuffling U16_MAX makes slot 0 the first.
+	 */
 	slab->cursor = IS_ENABLED(CONFIG_SLAB_FREELIST_RANDOM) ? get_random_u32() : U16_MAX;
 	objpool_owner_set(page, slab);
 }
 
-/* The word for the link and the key of @obj. A lone object has one only while it is out. */
+/*
+ * The word for the link and the key of @obj. For a lone object that is in the descriptor, where it
+ * shares its place with the chain, so it exists only while the object is out.
+ */
 static u64 *word_in(struct objpool_slab *slab, void *obj)
 {
 	const struct objpool_layout *layout = &slab->cache->layout;
@@ -146,9 +168,12 @@ static u64 *word_in(struct objpool_slab *slab, void *obj)
 }
 
 /*
- * Give the key to every slot of an empty slab that is coming into use. Here, and wherever else a
- * slot may lie until its page is freed, the key takes the form of a link. A link depends on its
- * address, so stale bytes of the page can never pass for the key in another object.
+ * Write the key into every slot of an empty slab that is coming into use, so that a free of a slot
+ * that was never handed out is caught too. The slab can then have the mark for the inline path.
+ *
+ * A slot in a slab always has its key in the form of a link, and never the bare key. Its page will
+ * be freed without being cleared, and may come back as other objects. A link depends on its own
+ * address, so such stale bytes cannot pass for the key in another object.
  */
 static noinline void key_slots(struct objpool_slab *slab)
 {
@@ -164,8 +189,8 @@ static noinline void key_slots(struct objpool_slab *slab)
 }
 
 /*
- * Make every slot of a slab that is not empty fresh again. Carving
- * costs no cache miss, where the free list costs one for each object.
+ * Make a slab that was in use empty, with all its slots fresh again, even the lost ones. We drop
+ * the free list because following it costs a cache miss for each object, and carving costs none.
  */
 static void refresh_slab(struct objpool_node *node, struct objpool_slab *slab)
 {
@@ -176,7 +201,8 @@ static void refresh_slab(struct objpool_node *node, struct objpool_slab *slab)
 	slab->lost = 0;
 	slab->head = slab->slots;
 	slab->fresh = slab->slots;
-	slab->unkeyed = slab->cache->layout.lone;	/* the chain overwrites its key */
+	/* The links stay, as keys. But that of a lone object is overwritten by the chain. */
+	slab->unkeyed = slab->cache->layout.lone;
 	chain_empty(node, slab);
 }
 
@@ -197,12 +223,13 @@ unsigned int objpool_slab_reset(struct objpool_slab *slab)
 	return out;
 }
 
+/* How many slots the free list should have. */
 static unsigned int nr_listed(const struct objpool_slab *slab)
 {
 	return slab->slots - slab->fresh - slab->out - slab->lost;
 }
 
-/* The free list is broken at @obj. What is behind it is lost until the slab is empty. */
+/* The free list is corrupt at @obj. Give up the slots still on it, until the slab is empty. */
 static noinline void abandon_list(struct objpool_slab *slab, void *obj)
 {
 	unsigned int lost = nr_listed(slab);
@@ -215,6 +242,7 @@ static noinline void abandon_list(struct objpool_slab *slab, void *obj)
 		       obj, lost);
 }
 
+/* Take up to @n objects from the slab's free list, checking each link before it is followed. */
 static __always_inline size_t take_listed(struct objpool_slab *slab, size_t n, void **objs)
 {
 	const unsigned long stride = slab->cache->layout.stride, end = slab->slots;
@@ -227,8 +255,9 @@ static __always_inline size_t take_listed(struct objpool_slab *slab, size_t n, v
 
 	for (n = min_t(size_t, n, nr_listed(slab)); got < n; got++) {
 		obj = base + slot * stride;
-		/* The link stays, as the object's key. */
+		/* The link stays in the object, where it serves as the key. */
 		slot = decode_link(obj + link, secret);
+		/* A link must be a slot of this slab, or the end after the last listed slot. */
 		if (unlikely(slot >= end) && (slot > end || got + 1 != nr_listed(slab)))
 			break;
 		objs[got] = obj;
@@ -236,11 +265,13 @@ static __always_inline size_t take_listed(struct objpool_slab *slab, size_t n, v
 
 	slab->head = slot;
 	slab->out += got;
+	/* Either we met a bad link, or the list goes on after the count says that it ends. */
 	if (unlikely(got < n || (slot != end && !nr_listed(slab))))
 		abandon_list(slab, obj);
 	return got;
 }
 
+/* Carve up to @n fresh slots. */
 static __always_inline size_t take_fresh(struct objpool_slab *slab, size_t n, void **objs)
 {
 	const struct objpool_cache *cache = slab->cache;
@@ -250,7 +281,10 @@ static __always_inline size_t take_fresh(struct objpool_slab *slab, size_t n, vo
 	void *const base = slab->base;
 
 	n = min_t(size_t, n, slab->fresh);
-	/* A magazine gives out its last first. No CPU would guess a shuffled order. */
+	/*
+	 * Fill @objs from the end, because a magazine hands out its last object first. We prefetch
+	 * because the CPU's own prefetcher cannot guess a shuffled order.
+	 */
 	for (size_t i = n; i; i--) {
 		cursor = carve_next(carving, cursor);
 		objs[i - 1] = base + cursor * stride;
@@ -263,11 +297,15 @@ static __always_inline size_t take_fresh(struct objpool_slab *slab, size_t n, vo
 	return n;
 }
 
-/* Take up to @n objects of one slab. The caller sees to its chain, and to the node's count. */
+/*
+ * Take up to @n objects of one slab, listed ones before fresh ones. The caller moves the slab to
+ * the right chain, and adds the result to node->out.
+ */
 static __always_inline size_t take_slots(struct objpool_slab *slab, size_t n, void **objs)
 {
 	size_t got = 0;
 
+	/* If compaction meant to empty this slab, that is off now. */
 	slab->leaving = false;
 	if (slab->head != slab->slots)
 		got = take_listed(slab, n, objs);
@@ -289,6 +327,7 @@ size_t objpool_slabs_take(struct objpool_cache *cache, int nid, size_t n, void *
 	while (got < n) {
 		bool partial = !list_empty(&node->partial);
 
+		/* Use the slabs that compaction has set aside last, but before an empty one. */
 		if (!partial && unlikely(!list_empty(&node->plan.aside))) {
 			list_move(node->plan.aside.next, &node->partial);
 			continue;
@@ -304,6 +343,7 @@ size_t objpool_slabs_take(struct objpool_cache *cache, int nid, size_t n, void *
 		}
 
 		got += take_slots(slab, n - got, objs + got);
+		/* A full slab is on no chain. One that was empty has just left its chain. */
 		if (partial && objpool_slab_is_full(slab))
 			list_del(&slab->chain);
 		else if (!partial && !objpool_slab_is_full(slab))
@@ -314,7 +354,7 @@ size_t objpool_slabs_take(struct objpool_cache *cache, int nid, size_t n, void *
 	return got;
 }
 
-/* Take one object of a partial slab. NULL if its free list turns out to be corrupt. */
+/* Take one object of a partial slab, for compaction. NULL if its free list is corrupt. */
 void *objpool_slab_take(struct objpool_slab *slab)
 {
 	struct objpool_node *node = node_of_slab(slab);
@@ -328,25 +368,31 @@ void *objpool_slab_take(struct objpool_slab *slab)
 }
 
 /*
- * Free @slot in the cases where the slab changes its chain: the slot is the first on the free list,
- * or the last to come back. Mistakes come here too. Return whether the slab has become empty.
+ * The rare cases of a put, in which the slab may change its chain: @slot is the first on the free
+ * list, or the last to come back. Invalid frees come here too. Return whether the slab has become
+ * empty.
  */
 static noinline bool put_at_edge(struct objpool_slab *slab, void *obj, unsigned long slot)
 {
 	struct objpool_node *node = node_of_slab(slab);
 	const struct objpool_cache *cache = slab->cache;
 
+	/* @obj is in no slot, or is freed to a slab that has nothing out. */
 	if (unlikely(slot >= slab->slots || !slab->out)) {
 		objpool_drop_freed(slab->cache, obj);
 		node->out++;	/* our caller takes every object off that count */
 		return false;
 	}
 	encode_link(word_in(slab, obj), cache->keys.slot, slab->head);
+	/* The last object is back. It needed its link only as a key. */
 	if (slab->out == 1) {
 		refresh_slab(node, slab);
 		return true;
 	}
-	/* A slab that was full goes first on the chain, so that emptier ones can drain. */
+	/*
+	 * The free list was empty, so with no fresh slots the slab was full. It goes first on the
+	 * partial chain: allocations then fill it again, and emptier slabs get to become empty.
+	 */
 	if (!slab->fresh)
 		list_add(&slab->chain, &node->partial);
 	slab->head = slot;
@@ -354,16 +400,21 @@ static noinline bool put_at_edge(struct objpool_slab *slab, void *obj, unsigned 
 	return false;
 }
 
-/* With 32 bits, a small slab may round down to a file's page of that very index. */
+/*
+ * The page in which to look for the mark of @obj. If its slab is smaller than usual, masking the
+ * address may lead to somebody else's page. On a 32-bit machine that could be a page cache page
+ * whose file index equals our mark, so there we look up the true head page.
+ */
 static __always_inline const struct folio *head_of(const struct objpool_marks *marks, void *obj)
 {
 	return IS_ENABLED(CONFIG_64BIT) ? __objpool_head_of(marks, obj) : virt_to_folio(obj);
 }
 
 /*
- * Free the last of @n objects, which is in @slab, and those before it for as long as they are on
- * the same node. Stop early once *@may_empty slabs have become empty. Return how many objects are
- * left. The caller takes the others off the node's count.
+ * Put objects back in their slabs, from the last of @objs down, under one hold of a node's lock.
+ * The last object is in @slab. Stop at an object whose slab lacks the first mark of that node, or
+ * once *@may_empty slabs have become empty. Return how many objects are left. The caller subtracts
+ * the others from node->out.
  */
 static noinline size_t put_on_node(struct objpool_cache *cache, struct objpool_slab *slab, size_t n,
 				   void *const *objs, unsigned int *may_empty)
@@ -380,6 +431,7 @@ static noinline size_t put_on_node(struct objpool_cache *cache, struct objpool_s
 		unsigned long head = slab->head, slots = slab->slots;
 		const struct folio *folio;
 
+		/* The common case: the slab is partial, and stays so. */
 		if (likely(slot < slots) && likely(head != slots) && likely(slab->out > 1)) {
 			encode_link(obj + link, cache->keys.slot, head);
 			slab->head = slot;
@@ -392,7 +444,10 @@ static noinline size_t put_on_node(struct objpool_cache *cache, struct objpool_s
 			break;
 		obj = at[-1];
 		folio = head_of(&cache->front.marks, obj);
-		/* An object of a smaller slab rounds down to another's page, which may change. */
+		/*
+		 * For an object of a smaller slab this may be somebody else's page, which can
+		 * change under us. Our caller looks such an object up in full.
+		 */
 		if (unlikely(data_race(folio->index) != mark))
 			break;
 		slab = folio->private;
@@ -402,14 +457,16 @@ static noinline size_t put_on_node(struct objpool_cache *cache, struct objpool_s
 }
 
 /*
- * The head page of @obj, and its *@nid. It passed the owner check once, but after a double
- * free that the key did not show, its slab may have gone since.
+ * Return the head page of the free object @obj, and set *@nid to its node. Return NULL if it is in
+ * none of the cache's slabs. The object passed the owner check when it was freed, but after a
+ * double free that the key did not catch, its slab may have been released since.
  */
 static const struct folio *head_of_freed(struct objpool_cache *cache, void *obj, int *nid)
 {
 	const struct folio *folio = head_of(&cache->front.marks, obj);
 	unsigned long mark = objpool_read_racy(folio->index);
 
+	/* A first mark gives the node at once. Anything else needs the full lookup. */
 	if (likely((mark & 1) && objpool_mark_nid(cache, mark) < OBJPOOL_NR_LISTS)) {
 		*nid = objpool_mark_nid(cache, mark);
 		return folio;
@@ -426,6 +483,7 @@ size_t objpool_slabs_put(struct objpool_cache *cache, size_t n, void *const *obj
 	unsigned long flags;
 	int nid;
 
+	/* Each round takes one node's lock, for a run of objects of that node. */
 	while (left && most_emptied) {
 		const struct folio *folio = head_of_freed(cache, objs[left - 1], &nid);
 		struct objpool_node *node;
@@ -439,6 +497,9 @@ size_t objpool_slabs_put(struct objpool_cache *cache, size_t n, void *const *obj
 		if (!objpool_lock_or_try(&node->lock, flags))
 			break;
 		before = left;
+		/*
+		 * Repacking may replace the descriptor, so we read its address only under the lock.
+		 */
 		left = put_on_node(cache, folio->private, left, objs, &most_emptied);
 		node->out -= before - left;
 		objpool_unlock(&node->lock, flags);
@@ -446,7 +507,10 @@ size_t objpool_slabs_put(struct objpool_cache *cache, size_t n, void *const *obj
 	return n - left;
 }
 
-/* As objpool_backend_node_of(). Unless it is NULL, *@slab_is_empty is set too. */
+/*
+ * As objpool_backend_node_of(). For an object of the cache's, also set *@slab_is_empty, unless that
+ * pointer is NULL.
+ */
 int objpool_slabs_node_of(struct objpool_cache *cache, const void *obj, bool *slab_is_empty)
 {
 	struct objpool_slab *slab;
@@ -464,8 +528,9 @@ int objpool_slabs_node_of(struct objpool_cache *cache, const void *obj, bool *sl
 }
 
 /*
- * The word for the link and the key of @obj, or NULL if @obj is in no slab of the cache's that is
- * in use. The word may be in the slab's descriptor, but repacking leaves such a descriptor alone.
+ * The word for the link and the key of @obj, or NULL if @obj is not in a slab of the cache's that
+ * has objects out. For a lone object the word is in the descriptor. The pointer stays valid even
+ * so, because repacking never moves the descriptor of a slab with a single slot.
  */
 u64 *objpool_slabs_link_word(struct objpool_cache *cache, void *obj)
 {
@@ -481,8 +546,9 @@ u64 *objpool_slabs_link_word(struct objpool_cache *cache, void *obj)
 }
 
 /*
- * Set the bit of every slot that is fresh or on the free list. The cache has no
- * other users. Return false if the list is not as the counts say.
+ * Fill in @map with a bit for every slot that is fresh or on the free list. The cache has no other
+ * users. Return false if the free list is corrupt: it does not end properly, or has the wrong
+ * length.
  */
 bool objpool_slab_free_map(struct objpool_slab *slab, unsigned long *map)
 {
@@ -491,10 +557,12 @@ bool objpool_slab_free_map(struct objpool_slab *slab, unsigned long *map)
 	u64 slot = slab->head;
 
 	bitmap_zero(map, slab->slots);
+	/* The fresh slots are those that carving would come to next. */
 	for (unsigned int i = 0; i < slab->fresh; i++) {
 		cursor = carve_next(carving_of(slab), cursor);
 		__set_bit(cursor, map);
 	}
+	/* Stopping at a slot that is set already keeps a corrupt list from looping for ever. */
 	while (slot < slab->slots && !__test_and_set_bit(slot, map))
 		slot = decode_link(objpool_object(slab, slot) + cache->layout.link,
 				   cache->keys.slot);

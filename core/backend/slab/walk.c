@@ -7,6 +7,10 @@
 #include "../../observe/observe.h"
 #include "slab.h"
 
+/*
+ * Pin the cache with a @change of 1, and unpin it with -1. While it is pinned, no slab is released,
+ * and no other task replaces a descriptor. So a walk can hold on to a slab without a lock.
+ */
 void objpool_slabs_pin(struct objpool_cache *cache, int change)
 {
 	unsigned long flags;
@@ -21,7 +25,7 @@ void objpool_slabs_pin(struct objpool_cache *cache, int change)
 	}
 }
 
-/* The slab after @slab, or the first. See objpool_for_each_slab(). */
+/* The slab after @slab, or the first if @slab is NULL. See objpool_for_each_slab(). */
 struct objpool_slab *objpool_next_slab(struct objpool_cache *cache, struct objpool_slab *slab)
 {
 	int nid = slab ? slab->nid : 0;
@@ -32,6 +36,7 @@ struct objpool_slab *objpool_next_slab(struct objpool_cache *cache, struct objpo
 		struct objpool_node *node = &cache->nodes[nid].slabs;
 
 		flags = objpool_lock(&node->lock);
+		/* A pin does not keep new slabs from being added, so we need the lock. */
 		next = slab ? slab->all.next : node->all.next;
 		objpool_unlock(&node->lock, flags);
 		if (next != &node->all)
@@ -40,7 +45,10 @@ struct objpool_slab *objpool_next_slab(struct objpool_cache *cache, struct objpo
 	return NULL;
 }
 
-/* Call @fn for each slot of @slab that is neither fresh nor on the free list. */
+/*
+ * Call @fn for each object of @slab that is out, until it returns non-zero. The caller has put all
+ * free objects back in their slabs, so those that are out are the live ones.
+ */
 static int visit_slab(struct objpool_slab *slab, int (*fn)(void *obj, void *arg), void *arg)
 {
 	DECLARE_BITMAP(map, OBJPOOL_MAX_SLOTS);
@@ -49,7 +57,10 @@ static int visit_slab(struct objpool_slab *slab, int (*fn)(void *obj, void *arg)
 
 	if (!slab->out)
 		return 0;
-	/* Better to miss live objects than to pass free ones for live. */
+	/*
+	 * With a corrupt list we cannot tell which slots are free. It is better to miss live
+	 * objects than to pass free ones to @fn.
+	 */
 	if (!objpool_slab_free_map(slab, map) || slab->lost) {
 		objpool_report(&slab->cache->log, NULL, 0,
 			       "corrupt free list in the slab at %p, which is left out of a walk",
@@ -91,6 +102,7 @@ static int run_free_hooks(void *obj, void *arg)
 	return 0;
 }
 
+/* Free every live object, for the caller at @ip, and return how many there were. */
 unsigned long objpool_slabs_reset(struct objpool_cache *cache, unsigned long ip)
 {
 	struct reset reset = { cache, ip };
@@ -101,7 +113,9 @@ unsigned long objpool_slabs_reset(struct objpool_cache *cache, unsigned long ip)
 		if (!slab->out)
 			continue;
 		debug_check_no_locks_freed(slab->base, slab->slots * cache->layout.stride);
-		/* Only a cache whose frees are watched or wiped pays for each object. */
+		/*
+		 * Reset is one step for each slab, unless a hook or init_on_free needs each object.
+		 */
 		if (objpool_slow(&cache->gate, OBJPOOL_SLOW_ON_FREE))
 			visit_slab(slab, run_free_hooks, &reset);
 		freed += objpool_slab_reset(slab);
@@ -131,7 +145,10 @@ void objpool_slabs_show_slabs(struct objpool_cache *cache, struct seq_file *m)
 	objpool_slabs_pin(cache, -1);
 }
 
-/* Count the live objects of the lowest call site above @after, and copy the stack of one. */
+/*
+ * Among the call sites that have live objects, find the one with the lowest address above @after.
+ * Return how many it has, or 0 if there is no such site, and copy the stack of one to @site.
+ */
 static unsigned long next_site(struct objpool_cache *cache, unsigned long after,
 			       struct objpool_stack *site)
 {
@@ -145,6 +162,7 @@ static unsigned long next_site(struct objpool_cache *cache, unsigned long after,
 
 			if (atomic_read(&track->state) != OBJPOOL_LIVE || ip <= after)
 				continue;
+			/* For a lower site than the best so far, start the count again. */
 			if (!count || ip < site->frames[0]) {
 				/* If the slot is used again meanwhile, the frames may be mixed. */
 				data_race(*site = track->alloc);
@@ -157,7 +175,10 @@ static unsigned long next_site(struct objpool_cache *cache, unsigned long after,
 	return count;
 }
 
-/* This takes a pass over the cache for each call site, but needs no memory. */
+/*
+ * In debug mode, list the live objects by call site: to @m, or to the log if that is NULL. This
+ * walks the whole cache once for each site, and in return needs no memory.
+ */
 void objpool_slabs_show_sites(struct objpool_cache *cache, struct seq_file *m)
 {
 	struct objpool_stack site = {};
