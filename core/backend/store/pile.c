@@ -1,7 +1,10 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
- * Piles of a store's free objects: linked through the objects, or else in trays.
- * The last object links to itself, since NULL would not pass for a key.
+ * A pile is a stack of a store's free objects. It is linked through the objects themselves, or kept
+ * in trays if they cannot hold a link.
+ *
+ * The bottom object of a linked pile links to itself. A link often serves as the key too, and an
+ * encoded NULL would not keep the key's low bits: see link.h.
  */
 
 #include "../link.h"
@@ -19,6 +22,9 @@ static void push_linked(struct objpool_cache *cache, struct objpool_pile *pile, 
 		void *obj = *at;
 
 		encode_link(obj + link, secret, (unsigned long)top);
+		/*
+		 * Collect the address bits that vary, by which pop_linked() tells a corrupt link.
+		 */
 		span |= (unsigned long)obj ^ (unsigned long)cache;
 		top = obj;
 	}
@@ -27,7 +33,7 @@ static void push_linked(struct objpool_cache *cache, struct objpool_pile *pile, 
 	WRITE_ONCE(pile->count, pile->count + n);
 }
 
-/* Add @n objects, which is not 0. Hold the pile's lock, here and to pop. */
+/* Add @n objects to @pile. @n must not be 0. The caller holds the pile's lock. */
 void objpool_pile_push(struct objpool_cache *cache, struct objpool_pile *pile, size_t n,
 		       void *const *objs)
 {
@@ -42,12 +48,18 @@ void objpool_pile_push(struct objpool_cache *cache, struct objpool_pile *pile, s
 	this_cpu_add(objpool_idle_bytes, (pile->count - had) * cache->layout.stride);
 }
 
-/* A link must look like those that were made. Noise has bits that none of them had. */
+/*
+ * Pop up to @n objects, checking each link before it is followed.
+ *
+ * A store's objects may lie anywhere, so there is no range to check a link against. But pile->span
+ * has every bit in which the address of a pushed object has differed from the cache's own address.
+ * A corrupt link decodes to noise, which almost certainly differs in some other bit too.
+ */
 static size_t pop_linked(struct objpool_cache *cache, struct objpool_pile *pile, size_t n,
 			 void **objs)
 {
-	const unsigned long link = cache->layout.link, odd = ~pile->span;
-	const u64 secret = cache->keys.pointer, rest = unlinked_word(cache);
+	const unsigned long link = cache->layout.link, impossible_bits = ~pile->span;
+	const u64 secret = cache->keys.pointer, unlinked = unlinked_word(cache);
 	void *top = pile->top;
 	size_t got = 0;
 
@@ -55,9 +67,11 @@ static size_t pop_linked(struct objpool_cache *cache, struct objpool_pile *pile,
 		void *obj = top;
 
 		top = decode_pointer(obj + link, secret);
-		store_word(obj + link, rest);
+		store_word(obj + link, unlinked);
 		objs[got++] = obj;
-		if (unlikely((((unsigned long)top ^ (unsigned long)cache) & odd) || top == obj)) {
+		/* Stop at a corrupt link, or at the bottom of the pile. */
+		if (unlikely((((unsigned long)top ^ (unsigned long)cache) & impossible_bits) ||
+			     top == obj)) {
 			top = NULL;
 			break;
 		}
@@ -65,6 +79,7 @@ static size_t pop_linked(struct objpool_cache *cache, struct objpool_pile *pile,
 	WRITE_ONCE(pile->count, pile->count - got);
 	pile->top = pile->count ? top : NULL;
 
+	/* The list has ended before the count did. The objects that should follow are lost. */
 	if (unlikely(!top && pile->count)) {
 		objpool_report(&cache->log, NULL, 0,
 			       "corrupt free list at %p, from a write after free or a double free; %lu objects set aside",
@@ -75,7 +90,7 @@ static size_t pop_linked(struct objpool_cache *cache, struct objpool_pile *pile,
 	return got;
 }
 
-/* Take up to @n objects, and return how many. */
+/* Take up to @n objects from @pile, and return how many. The caller holds the pile's lock. */
 size_t objpool_pile_pop(struct objpool_cache *cache, struct objpool_pile *pile, size_t n,
 			void **objs)
 {
@@ -87,6 +102,7 @@ size_t objpool_pile_pop(struct objpool_cache *cache, struct objpool_pile *pile, 
 	else
 		for (size_t i = 0; i < n; i++)
 			objs[i] = objpool_trays_pop(&cache->store.trays, pile);
+	/* Not by @n, since a corrupt link takes more objects off the pile than it returns. */
 	this_cpu_sub(objpool_idle_bytes, (had - pile->count) * cache->layout.stride);
 	return n;
 }

@@ -1,7 +1,10 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
- * Finding slab's private fields. Two caches are made that differ in all that we
- * look for, and a field is where both of them show the value that it must have.
+ * Finding the private fields of struct kmem_cache that base/slub.h reads.
+ *
+ * We make two kmem_caches, the probes, which differ in everything that we look for: "built" has a
+ * ctor and "plain" has none, and their sizes and flags differ. A field is at the offset where both
+ * probes show the value that it must have.
  */
 
 #include <linux/mutex.h>
@@ -9,11 +12,11 @@
 #include "../../base/owner.h"
 #include "../../base/slub.h"
 
-/* All of the fields lie within so many bytes, and struct kmem_cache is larger. */
-#define REACH		(8 * sizeof(long) + 56)
+/* The fields all lie within so many bytes from the start, and struct kmem_cache is larger. */
+#define SEARCH_BYTES	(8 * sizeof(long) + 56)
 
-#define BUILT_SIZE	200
-#define BUILT_FLAGS	(OBJPOOL_SLUB_ALONE | SLAB_HWCACHE_ALIGN)
+#define CTOR_SIZE	200
+#define CTOR_FLAGS	(OBJPOOL_SLUB_ALONE | SLAB_HWCACHE_ALIGN)
 #define PLAIN_SIZE	328
 #define PLAIN_FLAGS	(OBJPOOL_SLUB_ALONE | SLAB_RECLAIM_ACCOUNT)
 
@@ -29,12 +32,14 @@ static void probe_ctor(void *obj)
 {
 }
 
+/* Whether the fields at the offset now in objpool_slub.shape have the values expected of @probe. */
 static bool has_shape(const struct probe *probe, unsigned int size, slab_flags_t flags,
 		      unsigned int link)
 {
 	const struct objpool_slub_shape *shape = objpool_slub_shape(probe->slab);
 
-	return (shape->flags & (BUILT_FLAGS | PLAIN_FLAGS)) == flags && shape->size == size &&
+	/* slub_debug and KASAN may move the free pointer, so with those any @link will do. */
+	return (shape->flags & (CTOR_FLAGS | PLAIN_FLAGS)) == flags && shape->size == size &&
 	       shape->stride >= size &&
 	       (shape->link == link || (shape->flags & OBJPOOL_SLUB_CHECKS) ||
 		IS_ENABLED(CONFIG_KASAN));
@@ -44,8 +49,12 @@ static bool find_shape(const struct probe *built, const struct probe *plain)
 {
 	unsigned int *at = &objpool_slub.shape;
 
-	for (*at = 0; *at + sizeof(struct objpool_slub_shape) <= REACH; *at += sizeof(long))
-		if (has_shape(built, BUILT_SIZE, BUILT_FLAGS, BUILT_SIZE) &&
+	/*
+	 * SLUB's free pointer follows the object if there is a ctor, and is otherwise in its
+	 * middle.
+	 */
+	for (*at = 0; *at + sizeof(struct objpool_slub_shape) <= SEARCH_BYTES; *at += sizeof(long))
+		if (has_shape(built, CTOR_SIZE, CTOR_FLAGS, CTOR_SIZE) &&
 		    has_shape(plain, PLAIN_SIZE, PLAIN_FLAGS,
 			      ALIGN_DOWN(PLAIN_SIZE / 2, sizeof(long))))
 			return true;
@@ -56,12 +65,13 @@ static bool find_ctor(const struct probe *built, const struct probe *plain)
 {
 	unsigned int *at = &objpool_slub.ctor;
 
-	for (*at = objpool_slub.shape; *at < REACH; *at += sizeof(long))
+	for (*at = objpool_slub.shape; *at < SEARCH_BYTES; *at += sizeof(long))
 		if (*(void **)((void *)built->slab + *at) == probe_ctor)
 			return !objpool_slub_has_ctor(plain->slab);
 	return false;
 }
 
+/* Whether our shortcuts lead from the probe's object to its head page, and to its kmem_cache. */
 static bool is_owner(const struct probe *probe)
 {
 	struct folio *folio = objpool_slub_folio(probe->obj);
@@ -82,7 +92,7 @@ static int run_probes(void)
 	struct probe built = {}, plain = {};
 	int err = -ENOMEM;
 
-	if (begin_probe(&built, "objpool_probe_built", BUILT_SIZE, BUILT_FLAGS, probe_ctor) &&
+	if (begin_probe(&built, "objpool_probe_built", CTOR_SIZE, CTOR_FLAGS, probe_ctor) &&
 	    begin_probe(&plain, "objpool_probe_plain", PLAIN_SIZE, PLAIN_FLAGS, NULL))
 		err = is_owner(&built) && is_owner(&plain) ? 0 : -EOPNOTSUPP;
 	if (built.obj)
@@ -98,7 +108,7 @@ static int run_probes(void)
 }
 
 /**
- * objpool_slub_learn() - fill in objpool_slub, unless that has been done
+ * objpool_slub_learn() - find SLUB's private fields, unless that has been done
  *
  * Context: Process context; sleeps.
  * Return: 0; -ENOMEM; or -EOPNOTSUPP, logged once, if this slab is not as we expect.
@@ -110,6 +120,7 @@ int objpool_slub_learn(void)
 	int err;
 
 	mutex_lock(&lock);
+	/* Only a lack of memory is worth another try. Any other outcome is final. */
 	if (outcome == -ENOMEM) {
 		objpool_slub.origin = objpool_page_origin();
 		outcome = run_probes();

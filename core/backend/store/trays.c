@@ -1,11 +1,15 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
- * Trays: arrays for free objects that cannot hold a link. A free can neither fail
- * nor allocate, so an object's place is made before the object is got.
+ * Trays: arrays of pointers, for a store's free objects that cannot hold a link.
  *
- * It has two. One is for a pile, which is a stack of trays under the lock. The other
- * is for an intruder, which has no lock, and parks the object in any empty place of
- * any tray. Parking and collecting each go round the trays from where they last were.
+ * A free can neither fail nor allocate, so we make room for an object before we get it from the
+ * store. Each object adds two places to the trays, though it is not tied to any particular ones:
+ *
+ * - One in @piled, for a pile. A pile is then a stack of trays, under the trays' lock.
+ * - One in @parked, for a deferred free. Its caller may not spin for the lock, so it "parks" the
+ *   object in any empty place of any tray, with atomic operations only.
+ *
+ * Parking and unparking each go round the list of all trays, starting where they last succeeded.
  */
 
 #include <linux/rculist.h>
@@ -14,7 +18,10 @@
 
 #define PLACES		29	/* makes a tray 512 bytes */
 
-/* A cache with trays has two piles, and the top tray of each may be nearly empty. */
+/*
+ * A cache with trays has two piles: one for all nodes, and the outgoing list. The top tray of each
+ * may be nearly empty, so we keep two trays' worth of places more than there are objects.
+ */
 #define SLACK		(2 * PLACES)
 
 struct objpool_tray {
@@ -23,7 +30,7 @@ struct objpool_tray {
 		struct objpool_tray *below;	/* in its pile, or among the spares */
 		struct rcu_head rcu;
 	};
-	atomic_t claims;			/* on @parked; a tray that is leaving has all */
+	atomic_t claims;			/* places of @parked that are spoken for */
 	void *piled[PLACES];
 	void *parked[PLACES];
 };
@@ -54,7 +61,10 @@ static void make_spare(struct objpool_trays *trays, struct objpool_tray *tray)
 	trays->spare = tray;
 }
 
-/* Make places for @n more objects. After a failure too, objpool_trays_remove() undoes it. */
+/*
+ * Make places for @n more objects, or return false if there is no memory. The objects are counted
+ * even then, so the caller must call objpool_trays_remove() for any that it does not get.
+ */
 bool objpool_trays_add(struct objpool_trays *trays, size_t n, gfp_t gfp)
 {
 	unsigned long flags = objpool_lock(&trays->lock);
@@ -62,6 +72,7 @@ bool objpool_trays_add(struct objpool_trays *trays, size_t n, gfp_t gfp)
 
 	trays->needed += n;
 	while (trays->places < places_wanted(trays)) {
+		/* Nothing is allocated under a raw lock. */
 		objpool_unlock(&trays->lock, flags);
 		tray = kzalloc(sizeof(*tray), gfp & ~__OBJPOOL_GFP_SLOW);
 		if (!tray)
@@ -75,34 +86,49 @@ bool objpool_trays_add(struct objpool_trays *trays, size_t n, gfp_t gfp)
 	return true;
 }
 
-/* @n objects have gone for good. Call where the kernel's allocators may be called. */
+/*
+ * @n objects no longer need places, so free the trays that are now too many. The caller is in a
+ * context where the kernel's allocators may be called.
+ */
 void objpool_trays_remove(struct objpool_trays *trays, size_t n)
 {
 	unsigned long flags = objpool_lock(&trays->lock);
 	struct objpool_tray *tray;
 
 	trays->needed -= min_t(unsigned long, n, trays->needed);
+	/*
+	 * A tray can go only if it is in no pile and has nothing parked. By claiming all its
+	 * places, we keep anybody from parking there from now on.
+	 */
 	while ((tray = trays->spare) && trays->places >= places_wanted(trays) + PLACES &&
 	       !atomic_cmpxchg(&tray->claims, 0, PLACES)) {
 		trays->spare = tray->below;
 		list_del_rcu(&tray->all);
-		/* Only who has a claim on a tray points these at it, so they stay clear. */
+		/*
+		 * These two are only ever pointed at a tray while one of its places is claimed for
+		 * an object. That cannot happen any more, so they will not come back to this one.
+		 */
 		cmpxchg(&trays->parking, tray, NULL);
 		cmpxchg(&trays->collecting, tray, NULL);
 		WRITE_ONCE(trays->places, trays->places - PLACES);
 		objpool_unlock(&trays->lock, flags);
+		/* Other CPUs may still be passing over the tray, without the lock. */
 		kfree_rcu(tray, rcu);
 		flags = objpool_lock(&trays->lock);
 	}
 	objpool_unlock(&trays->lock, flags);
 }
 
-/* Return false if there is no place, so that more objects were freed than there are. */
+/*
+ * Push @obj onto @pile. Return false if there is no place for it. That means that more objects have
+ * been freed than the cache has, as after a double free.
+ */
 bool objpool_trays_push(struct objpool_trays *trays, struct objpool_pile *pile, void *obj)
 {
 	struct objpool_tray *tray = pile->top;
 
 	objpool_assert_held(&trays->lock);
+	/* The top tray is full, or the pile has none. */
 	if (pile->count % PLACES == 0) {
 		tray = trays->spare;
 		if (unlikely(!tray))
@@ -116,7 +142,7 @@ bool objpool_trays_push(struct objpool_trays *trays, struct objpool_pile *pile, 
 	return true;
 }
 
-/* The pile is not empty. The place is cleared, or it would hide a leak from kmemleak. */
+/* Pop an object from @pile, which must not be empty. */
 void *objpool_trays_pop(struct objpool_trays *trays, struct objpool_pile *pile)
 {
 	struct objpool_tray *tray = pile->top;
@@ -124,6 +150,7 @@ void *objpool_trays_pop(struct objpool_trays *trays, struct objpool_pile *pile)
 
 	objpool_assert_held(&trays->lock);
 	WRITE_ONCE(pile->count, pile->count - 1);
+	/* Clear the place, since a stale pointer would hide a leak from kmemleak. */
 	swap(obj, tray->piled[pile->count % PLACES]);
 	if (pile->count % PLACES == 0) {
 		pile->top = tray->below;
@@ -132,7 +159,10 @@ void *objpool_trays_pop(struct objpool_trays *trays, struct objpool_pile *pile)
 	return obj;
 }
 
-/* The tray after @tray, or the first, or NULL if there is none. Preemption off keeps them. */
+/*
+ * The tray after @tray, wrapping round at the end, or the first if @tray is NULL. NULL if there are
+ * no trays. Trays are freed by RCU, so having preemption off keeps them valid.
+ */
 static struct objpool_tray *next_tray(struct objpool_trays *trays, struct objpool_tray *tray)
 {
 	struct list_head *next = tray ? READ_ONCE(tray->all.next) : &trays->all;
@@ -143,7 +173,10 @@ static struct objpool_tray *next_tray(struct objpool_trays *trays, struct objpoo
 	return next == &trays->all ? NULL : list_entry(next, struct objpool_tray, all);
 }
 
-/* Return false as objpool_trays_push() does. */
+/*
+ * Park @obj for a deferred free, without a lock. Preemption is off. Return false if there is no
+ * place for it, which as in objpool_trays_push() means that too many objects have been freed.
+ */
 bool objpool_trays_park(struct objpool_trays *trays, void *obj)
 {
 	struct objpool_tray *tray = READ_ONCE(trays->parking);
@@ -154,6 +187,7 @@ bool objpool_trays_park(struct objpool_trays *trays, void *obj)
 	 */
 	smp_rmb();
 	atomic_long_inc(&trays->parked);
+	/* Claim a place in some tray. There is one, unless more objects are parked than fit. */
 	while (!tray || !atomic_add_unless(&tray->claims, 1, PLACES)) {
 		if (atomic_long_read(&trays->parked) > READ_ONCE(trays->places)) {
 			atomic_long_dec(&trays->parked);
@@ -163,13 +197,19 @@ bool objpool_trays_park(struct objpool_trays *trays, void *obj)
 	}
 
 	WRITE_ONCE(trays->parking, tray);
-	/* The claim is for a place, though others may take the one that we see. */
+	/*
+	 * Our claim guarantees an empty place in this tray, but not which. Others may take the one
+	 * that we see first, so we go round until we get one.
+	 */
 	for (unsigned int i = 0; ; i = (i + 1) % PLACES)
 		if (!READ_ONCE(tray->parked[i]) && !cmpxchg(&tray->parked[i], NULL, obj))
 			return true;
 }
 
-/* Take one of the objects whose parking is known to be over. There is one taker at a time. */
+/*
+ * Take a parked object. The caller holds the cache's lock, so there is one taker at a time. It must
+ * know from the count of deferred frees that an object is there, or the search would never end.
+ */
 void *objpool_trays_unpark(struct objpool_trays *trays)
 {
 	struct objpool_tray *tray = READ_ONCE(trays->collecting) ?: next_tray(trays, NULL);
@@ -181,8 +221,8 @@ void *objpool_trays_unpark(struct objpool_trays *trays)
 				continue;
 			WRITE_ONCE(trays->collecting, tray);
 			/*
-			 * Once the claim ends, the tray may be removed. Its remover must then see
-			 * @collecting point to it, to clear that: tray-claim.litmus.
+			 * Once we drop the claim, the tray may be removed. Its remover must then
+			 * see @collecting point to the tray, to clear that: tray-claim.litmus.
 			 */
 			obj = xchg(&tray->parked[i], NULL);
 			atomic_dec(&tray->claims);
