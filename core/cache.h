@@ -74,7 +74,7 @@ struct objpool_reaper {
 	u64 calls;			/* that the cache had seen at the last round */
 	unsigned long slabs;		/* in use after the last flush of its magazines */
 	unsigned long active;		/* objects that were live before that flush */
-	bool visiting, idle, drains, closed;	/* in this round */
+	bool visiting, idle, flushes, closed;	/* in this round */
 };
 
 /* Memory that has left the cache, and is waiting for the client's code or for a grace period. */
@@ -106,7 +106,7 @@ struct objpool_resize {
 struct objpool_workers {
 	struct delayed_work grow;
 	struct lock_class_key key;	/* of the works that run the client's code */
-	unsigned int chased;		/* runs of the handler in a row that left frees deferred */
+	unsigned int deferring_runs;	/* of the handler, in a row, that left frees deferred */
 };
 
 enum objpool_state {

@@ -26,7 +26,7 @@ static noinline void *alloc_slow(struct kmem_cache *handle, gfp_t gfp, struct li
 	if (!cache)
 		return alloc_from_slab(handle, lru, gfp, node);
 	/* The fast path has tried the magazine only if the handle is in its own slot. */
-	obj = node == NUMA_NO_NODE && !dropin_is_home(handle) ? __objpool_take(cache, gfp) : NULL;
+	obj = node == NUMA_NO_NODE && !dropin_in_own_slot(handle) ? __objpool_take(cache, gfp) : NULL;
 	if (obj)
 		return obj;
 
@@ -44,8 +44,8 @@ static noinline void *alloc_slow(struct kmem_cache *handle, gfp_t gfp, struct li
  */
 static __always_inline void *alloc(struct kmem_cache *handle, struct list_lru *lru, gfp_t gfp)
 {
-	if (likely(dropin_is_home(handle))) {
-		const struct objpool_front *front = &dropin_home_cache(handle)->front;
+	if (likely(dropin_in_own_slot(handle))) {
+		const struct objpool_front *front = &dropin_own_slot_cache(handle)->front;
 		void *obj;
 
 		__objpool_might_alloc(gfp);
@@ -88,8 +88,8 @@ void *objpool_dropin_alloc_node(struct kmem_cache *handle, gfp_t gfp, int node)
 {
 	if (node == NUMA_NO_NODE)
 		return alloc(handle, NULL, gfp);
-	if (node == numa_mem_id() && dropin_is_home(handle)) {
-		void *obj = __objpool_take(dropin_home_cache(handle), gfp);
+	if (node == numa_mem_id() && dropin_in_own_slot(handle)) {
+		void *obj = __objpool_take(dropin_own_slot_cache(handle), gfp);
 
 		/*
 		 * A magazine may hold a few remote objects. If we got one, free it again, and let

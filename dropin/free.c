@@ -32,8 +32,8 @@ static noinline void free_slow(struct kmem_cache *handle, void *obj, unsigned lo
 /* The fast path of a free that names its kmem_cache. With only tail calls, it needs no frame. */
 static __always_inline void free_named(struct kmem_cache *handle, void *obj)
 {
-	if (likely(dropin_is_home(handle))) {
-		if (likely(obj) && likely(free_to_magazine(dropin_home_cache(handle), handle, obj)))
+	if (likely(dropin_in_own_slot(handle))) {
+		if (likely(obj) && likely(free_to_magazine(dropin_own_slot_cache(handle), handle, obj)))
 			return;
 	} else if (likely(!dropin_may_have(handle))) {
 		/* No cache is in front of this kmem_cache. */

@@ -30,7 +30,7 @@ void __init objpool_closed_seats_init(void)
 /* Bring every gate in line with the slow flags, and with the count of flushes under way. */
 static void set_gates(struct objpool_gate *gate)
 {
-	struct objpool_seat __percpu *seats = gate->drainers ? &closed : gate->seats;
+	struct objpool_seat __percpu *seats = gate->closers ? &closed : gate->seats;
 
 	/*
 	 * A CPU that finds a gate open again must see its magazine as the flush left it. Pairs
@@ -72,12 +72,12 @@ void objpool_set_slow(struct objpool_gate *gate, unsigned int flags, bool on)
 	objpool_unlock(gate->lock, irq_flags);
 }
 
-static void count_drainers(struct objpool_gate *gate, int change)
+static void count_closers(struct objpool_gate *gate, int change)
 {
 	unsigned long flags;
 
 	flags = objpool_lock(gate->lock);
-	gate->drainers += change;
+	gate->closers += change;
 	set_gates(gate);
 	objpool_unlock(gate->lock, flags);
 }
@@ -88,10 +88,10 @@ static void count_drainers(struct objpool_gate *gate, int change)
  */
 void objpool_gates_close(struct objpool_gate *gate)
 {
-	count_drainers(gate, 1);
+	count_closers(gate, 1);
 }
 
 void objpool_gates_reopen(struct objpool_gate *gate)
 {
-	count_drainers(gate, -1);
+	count_closers(gate, -1);
 }

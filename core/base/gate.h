@@ -57,7 +57,7 @@ struct objpool_gate {
 	struct objpool_seat __percpu *inner;
 	struct objpool_seat __percpu *checked;
 	unsigned int slow;			/* the slow flags that are set */
-	unsigned int drainers;			/* objpool_gates_close() calls in force */
+	unsigned int closers;			/* objpool_gates_close() calls in force */
 	struct objpool_gates *outer;		/* for the inline path */
 	struct objpool_seat __percpu *seats;	/* where an open gate leads */
 	struct objpool_lock *lock;

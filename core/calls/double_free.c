@@ -77,7 +77,7 @@ bool __objpool_is_retired(struct objpool_cache *cache, const struct objpool_reti
  * a retired object, so it cannot be given the key yet, and only its rcu_head shows that it was
  * freed. So from now on, have each ordinary free check the rcu_head at that offset too.
  */
-void objpool_watch_rcu_head(struct objpool_cache *cache, unsigned int offset)
+void objpool_enable_rcu_check(struct objpool_cache *cache, unsigned int offset)
 {
 	/*
 	 * Setting the flag takes the cache's lock, so a caller that may not spin leaves it to the

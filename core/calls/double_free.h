@@ -29,7 +29,7 @@ static __always_inline unsigned long objpool_retired_mask(const struct objpool_r
 
 bool __objpool_is_free(struct objpool_cache *cache, void *obj);
 bool __objpool_is_retired(struct objpool_cache *cache, const struct objpool_retired *head);
-void objpool_watch_rcu_head(struct objpool_cache *cache, unsigned int offset);
+void objpool_enable_rcu_check(struct objpool_cache *cache, unsigned int offset);
 
 /*
  * Whether the key has no place at a fixed offset in the objects. It may still have one elsewhere.

@@ -272,7 +272,7 @@ static noinline bool check_retire(struct objpool_cache *cache, void *obj, unsign
 		objpool_report_double_free(&cache->log, obj, ip);
 		return false;
 	}
-	objpool_watch_rcu_head(cache, offset);
+	objpool_enable_rcu_check(cache, offset);
 	return true;
 }
 

@@ -45,7 +45,7 @@ static void grow_after(struct objpool_cache *cache, unsigned long delay)
  */
 static unsigned long finish_calls(struct objpool_cache *cache)
 {
-	unsigned int runs = READ_ONCE(cache->workers.chased);
+	unsigned int runs = READ_ONCE(cache->workers.deferring_runs);
 	bool served;
 
 	if (runs >= MAX_DEFERRING_RUNS)
@@ -53,7 +53,7 @@ static unsigned long finish_calls(struct objpool_cache *cache)
 	if (objpool_has_deferred(cache))
 		objpool_complete_deferred(cache);
 	served = !objpool_has_waiters(cache) || objpool_serve_waiters(cache);
-	WRITE_ONCE(cache->workers.chased, objpool_has_deferred(cache) ? runs + 1 : 0);
+	WRITE_ONCE(cache->workers.deferring_runs, objpool_has_deferred(cache) ? runs + 1 : 0);
 	return served ? 0 : RETRY_TIME;
 }
 
@@ -196,7 +196,7 @@ static void grow_work(struct work_struct *work)
 	 * Run the handler, to serve waiters with the new objects, and to complete the deferred
 	 * frees that finish_calls() has put off.
 	 */
-	WRITE_ONCE(cache->workers.chased, 0);
+	WRITE_ONCE(cache->workers.deferring_runs, 0);
 	objpool_need_handler(&cache->pending);
 	objpool_run_pending(&cache->pending);
 }

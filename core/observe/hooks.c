@@ -221,7 +221,7 @@ void objpool_hook_grow(struct objpool_slab *slab, gfp_t gfp)
  * For each free slot of a slab that is being released or abandoned. The dtor runs next, so KASAN
  * must allow access to the object.
  */
-void objpool_hook_retire_slot(struct objpool_slab *slab, void *obj)
+void objpool_hook_destroy_slot(struct objpool_slab *slab, void *obj)
 {
 	if (slab->cache->args.flags & OBJPOOL_DEBUG)
 		objpool_debug_check_slot(slab, obj);

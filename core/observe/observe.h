@@ -17,7 +17,7 @@ bool objpool_hook_free(struct objpool_cache *cache, void *obj, size_t size, unsi
 void objpool_trace_free(struct objpool_cache *cache, void *obj, unsigned long ip);
 void objpool_hook_array(struct objpool_cache *cache, void *array);
 void objpool_hook_grow(struct objpool_slab *slab, gfp_t gfp);
-void objpool_hook_retire_slot(struct objpool_slab *slab, void *obj);
+void objpool_hook_destroy_slot(struct objpool_slab *slab, void *obj);
 void objpool_hook_release(struct objpool_slab *slab);
 
 /* debug.c */

@@ -95,7 +95,7 @@ static unsigned long shrinker_scan(struct shrinker *unused, struct shrink_contro
 	unsigned long pages = idle_pages() ? reclaim_caches(false) : 0;
 
 	/* The magazines are left to the reaper, which can flush them without IPIs. */
-	objpool_reaper_press();
+	objpool_reaper_note_pressure();
 	/*
 	 * Wait a little for the release worker. Reclaim would otherwise see no progress, and go on
 	 * to evict more of a client's objects while the slabs of the last ones are about to be

@@ -30,7 +30,7 @@ void objpool_reaper_arm(void)
 }
 
 /* Memory is short: have the next round take all free memory from the caches that it visits. */
-void objpool_reaper_press(void)
+void objpool_reaper_note_pressure(void)
 {
 	WRITE_ONCE(memory_is_short, true);
 }
@@ -82,13 +82,13 @@ static bool begin_visit(struct objpool_cache *cache, bool short_of_memory)
 	/* A cache is idle if it has had no allocation or free since the last visit. */
 	reaper->idle = stats.allocs + stats.frees == reaper->calls;
 	reaper->calls = stats.allocs + stats.frees;
-	reaper->drains = reaper->idle || short_of_memory || may_be_pinned(cache, stats.active);
-	if (reaper->drains)
+	reaper->flushes = reaper->idle || short_of_memory || may_be_pinned(cache, stats.active);
+	if (reaper->flushes)
 		reaper->active = stats.active;
 	/*
 	 * Loans and depots can be emptied at any time. Only open magazines need the gates closed.
 	 */
-	reaper->closed = reaper->drains && objpool_mags_in_use(cache);
+	reaper->closed = reaper->flushes && objpool_mags_in_use(cache);
 	if (reaper->closed)
 		objpool_gates_close(&cache->gate);
 	return reaper->closed;
@@ -104,12 +104,12 @@ static void finish_visit(struct objpool_cache *cache, bool short_of_memory)
 	mutex_lock(&cache->mutex);
 	/* During a walk the free objects must stay where they are. */
 	if (!cache->walkers) {
-		if (reaper->drains) {
+		if (reaper->flushes) {
 			objpool_flush_cpus(cache,
 					   reaper->closed ? cpu_possible_mask : cpu_none_mask);
 			reaper->slabs = slabs_in_use(cache);
 		}
-		objpool_depots_drain(cache, reaper->drains);
+		objpool_depots_drain(cache, reaper->flushes);
 		objpool_limit_relax(cache, PERIOD);
 	}
 	if (reaper->closed)

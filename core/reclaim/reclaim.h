@@ -21,7 +21,7 @@ unsigned long objpool_reclaim_cache(struct objpool_cache *cache, bool hard);
 
 /* reaper.c */
 void objpool_reaper_arm(void);
-void objpool_reaper_press(void);
+void objpool_reaper_note_pressure(void);
 void objpool_reaper_exit(void);
 
 /* release.c */

@@ -199,7 +199,7 @@ static bool slabs_fill(struct objpool_cache *cache, int nid, gfp_t gfp, gfp_t ct
 }
 
 /* Tell the hooks and the dtor that the slots of @slab which are not live have come to an end. */
-static noinline void retire_slots(struct objpool_slab *slab)
+static noinline void destroy_slots(struct objpool_slab *slab)
 {
 	const struct objpool_cache_args *args = &slab->cache->args;
 	DECLARE_BITMAP(map, OBJPOOL_MAX_SLOTS);
@@ -211,7 +211,7 @@ static noinline void retire_slots(struct objpool_slab *slab)
 		bitmap_fill(map, slab->slots);
 
 	for_each_set_bit(slot, map, slab->slots) {
-		objpool_hook_retire_slot(slab, objpool_object(slab, slot));
+		objpool_hook_destroy_slot(slab, objpool_object(slab, slot));
 		if (args->dtor && !objpool_is_orphan(slab->cache)) {
 			args->dtor(objpool_object(slab, slot), args->data);
 			objpool_note_client_return(slab->cache);
@@ -227,7 +227,7 @@ static unsigned long free_slab(struct objpool_slab *slab)
 	unsigned long pages = 1UL << slab->order;
 
 	if (cache->args.dtor || (cache->args.flags & OBJPOOL_DEBUG) || OBJPOOL_SANITIZED)
-		retire_slots(slab);
+		destroy_slots(slab);
 	objpool_owner_clear(page);
 	objpool_hook_release(slab);
 	free_slab_memory(cache, page, slab);
@@ -320,7 +320,7 @@ static void slabs_abandon(struct objpool_cache *cache)
 	objpool_for_each_slab(slab, cache) {
 		/* An object that went to kfree() in place of us still counts as live. */
 		undo_stray_kfrees(cache, virt_to_head_page(slab->base));
-		retire_slots(slab);
+		destroy_slots(slab);
 	}
 }
 

@@ -1,498 +1,478 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
- * The three kinds of store: a kmem_cache, whole pages, and a client's own get and put. The first
- * two are the "ready-made" stores. This file works out what each kind's objects are like, calls get
- * and put, and finds an object's owner and node.
+ * The backend over a store: the free objects that a cache has got from its store and not given
+ * back. A free cannot always call the store, so each node has a pile that takes any number of
+ * objects in any context.
  *
- * A cache calls get_from_slab() and get_from_pages() directly, and not through their struct
- * objpool_store, because the get in that struct cannot be asked for a node.
+ * A pile may keep its working set, as a node's empty slabs may. But any one of its objects may pin
+ * a whole slab of the store's. So a pile keeps one object fewer for every two that it gives back
+ * in a row, and a burst that has come once leaves nothing behind.
  */
 
-#include "../../base/slub.h"
-#include "../../observe/observe.h"
-#include "../link.h"
+#include <linux/seq_file.h>
+
+#include "../wss.h"
 #include "store.h"
 
-/*
- * This kernel checks or tracks each slab object and each page from its allocation to its free. A
- * cache that kept free objects would hide frees from it.
- */
-#define KERNEL_TRACKS_OBJECTS	(OBJPOOL_SANITIZED || IS_ENABLED(CONFIG_KASAN) || \
-				 IS_ENABLED(CONFIG_DEBUG_OBJECTS_FREE))
+/* The most that one growth asks of the store. */
+#define GROW_BYTES	SZ_32K
 
-/*
- * Get up to @n objects from a kmem_cache, in bulk where we can. Slab's bulk calls take no node, and
- * in older kernels they turn interrupts on. From Linux 6.18 to 7.1 they also warn of a mask with no
- * reclaim bit, which a user of the drop-in header may well pass.
- */
-static size_t get_from_slab(struct kmem_cache *slab, int nid, gfp_t gfp, size_t n, void **objs)
+/* What a free moves to a pile that is full, and what it then gives back from there. */
+#define PUT_SPARINGLY	8
+#define TRIM_OBJECTS	(2 * PUT_SPARINGLY)
+
+/* So much on the outgoing list is a backlog, and so many backlogs are too much to add to. */
+#define BACKLOG_OBJECTS	4096
+#define BACKLOG_PAGES	(SZ_2M / PAGE_SIZE)
+#define MOST_BACKLOGS	8
+
+static struct objpool_pile *pile_of(struct objpool_cache *cache, int nid)
 {
-	bool here = nid == NUMA_NO_NODE || (nid == numa_mem_id() && !(gfp & __GFP_THISNODE));
-	size_t got = 0;
-
-	if (n > 1 && here && (gfp & __GFP_RECLAIM) && !irqs_disabled())
-		return kmem_cache_alloc_bulk(slab, gfp, n, objs) ? n : 0;
-	while (got < n && (objs[got] = kmem_cache_alloc_node(slab, gfp, nid)))
-		got++;
-	return got;
+	return &cache->nodes[objpool_list_of(cache, nid)].pile;
 }
 
-static size_t slab_get(void *slab, gfp_t gfp, size_t n, void **objs)
+static struct objpool_lock *lock_of(struct objpool_cache *cache, struct objpool_pile *pile)
 {
-	return get_from_slab(slab, NUMA_NO_NODE, gfp, n, objs);
+	return cache->store.in_trays ? &cache->store.trays.lock : &pile->lock;
 }
 
-static void slab_put(void *slab, size_t n, void **objs)
+static unsigned long nr_piled(struct objpool_cache *cache, int nid)
 {
-	/* As in get_from_slab(), the bulk call is only for a caller that has interrupts on. */
-	if (n > 1 && !irqs_disabled())
-		kmem_cache_free_bulk(slab, n, objs);
-	else
-		while (n--)
-			kmem_cache_free(slab, *objs++);
+	return READ_ONCE(pile_of(cache, nid)->count);
 }
 
-const struct objpool_store objpool_slab_store = { slab_get, slab_put };
-EXPORT_SYMBOL_GPL(objpool_slab_store);
-
-/* Get up to @n blocks of pages. An object is the address of its block. */
-static size_t get_from_pages(const struct objpool_pages *pages, int nid, gfp_t gfp, size_t n,
-			     void **objs)
+/* How many objects node @nid may keep. Without the lock, this is a hint. */
+static unsigned long nr_allowed(struct objpool_cache *cache, int nid)
 {
-	size_t got;
+	struct objpool_pile *pile = pile_of(cache, nid);
+	long most = OBJPOOL_BASE_BYTES / cache->layout.stride + objpool_wss_size(&pile->wss);
 
-	/* The pages must have a kernel address, and keep it. */
-	gfp &= ~(__GFP_HIGHMEM | __GFP_MOVABLE);
-	gfp |= __GFP_COMP | (pages->gfp & (__GFP_DMA | __GFP_DMA32 | __GFP_ACCOUNT));
-	/* The page allocator takes __GFP_NOFAIL only up to order 1. Above, our caller retries. */
-	if (pages->order > 1)
-		gfp &= ~__GFP_NOFAIL;
-
-	for (got = 0; got < n; got++) {
-		struct page *page = nid == NUMA_NO_NODE ? alloc_pages(gfp, pages->order) :
-							  alloc_pages_node(nid, gfp, pages->order);
-
-		if (!page)
-			break;
-		objs[got] = page_address(page);
-	}
-	return got;
+	return max_t(long, most - READ_ONCE(pile->fallen) / 2, 0);
 }
 
-static size_t pages_get(void *pages, gfp_t gfp, size_t n, void **objs)
+/* How many it has beyond @keep, and beyond what is wanted for callers that cannot grow it. */
+static unsigned long nr_beyond(struct objpool_cache *cache, int nid, unsigned long keep)
 {
-	return get_from_pages(pages ?: &(struct objpool_pages){}, NUMA_NO_NODE, gfp, n, objs);
+	unsigned long count = nr_piled(cache, nid);
+
+	return count - min(count, max(keep, objpool_backend_wanted(cache, nid)));
 }
 
-static void pages_put(void *pages, size_t n, void **objs)
+static unsigned long nr_surplus(struct objpool_cache *cache, int nid)
 {
-	while (n--)
-		folio_put(virt_to_folio(*objs++));
+	if (nid == OBJPOOL_OUTGOING_LIST)
+		return nr_piled(cache, nid);
+	return nr_beyond(cache, nid, nr_allowed(cache, nid));
 }
 
-const struct objpool_store objpool_page_store = { pages_get, pages_put };
-EXPORT_SYMBOL_GPL(objpool_page_store);
-
-/* Return what is wrong with the arguments for a ready-made store, or NULL if nothing is. */
-const char *objpool_store_check(size_t size, const struct objpool_cache_args *args)
+/* Take up to @n objects of node @nid: for use, or to be given back if they are @trimmed. */
+static size_t take_from_pile(struct objpool_cache *cache, int nid, size_t n, void **objs,
+			     bool trimmed)
 {
-	const struct objpool_pages *pages = args->data;
+	struct objpool_pile *pile = pile_of(cache, nid);
+	unsigned long flags;
 
-	if (args->store == &objpool_slab_store) {
-		if (!args->data)
-			return "the slab store has no kmem_cache as its data";
-		if (size > kmem_cache_size(args->data))
-			return "the size is above that of the kmem_cache";
-		/* Any other failure is no error: describe_slab() then makes the cache direct. */
-		if (objpool_slub_learn() == -ENOMEM)
-			return "no memory";
-	} else if (args->store == &objpool_page_store) {
-		if (pages && pages->order > get_order(KMALLOC_MAX_SIZE))
-			return "the order is above the page allocator's";
-		if (size > PAGE_SIZE << (pages ? pages->order : 0))
-			return "the size is above that of the pages";
-	}
-	return NULL;
-}
-
-/*
- * The usual layout of a store's free object: the key in its first 8 bytes, and the link in the next
- * 8 unless the cache has trays. @room is how many bytes of a free object we may write.
- */
-static void lay_out_words(struct objpool_cache *cache, size_t size, unsigned int stride,
-			  size_t room)
-{
-	objpool_lay_out_stored(&cache->layout, size, stride, sizeof(u64));
-	/* Under KMSAN there is no key, because clearing it would make its word look initialized. */
-	if (room < sizeof(u64) || IS_ENABLED(CONFIG_KMSAN))
-		cache->backend.slow |= OBJPOOL_SLOW_KEYLESS;
-}
-
-/* Describe a cache whose store is a kmem_cache. */
-static void describe_slab(struct objpool_cache *cache, size_t size)
-{
-	const slab_flags_t debug_flags = OBJPOOL_SLUB_CHECKS | SLAB_TRACE | SLAB_FAILSLAB;
-	/* If we cannot read slab's private fields, we assume the worst of them. */
-	struct objpool_slub_shape shape = { .flags = debug_flags | SLAB_TYPESAFE_BY_RCU };
-	struct objpool_backend *backend = &cache->backend;
-	struct kmem_cache *slab = cache->args.data;
-	size_t room;
-
-	cache->store.kind = OBJPOOL_STORE_SLAB;
-	backend->unchecked = objpool_slub_learn();
-	if (!backend->unchecked) {
-		backend->slub = slab;
-		shape = *objpool_slub_shape(slab);
-		if (objpool_slub_has_ctor(slab))
-			backend->slow |= OBJPOOL_SLOW_NO_ZERO;
-	}
-	/* With a ctor or SLAB_TYPESAFE_BY_RCU, we may write no byte of a free object. */
-	backend->rcu_delayed = shape.flags & SLAB_TYPESAFE_BY_RCU;
-	backend->keeps_state = (backend->slow & OBJPOOL_SLOW_NO_ZERO) || backend->rcu_delayed;
-	room = backend->keeps_state ? 0 : kmem_cache_size(slab);
-
-	/*
-	 * If the kernel or slab's debug flags check each object, slab must see every call, and we
-	 * must write no link. So the cache is direct, and has trays. The same goes if an object has
-	 * no room for a link, and slab's own free pointer is shorter than our 64 bits, so that we
-	 * cannot borrow that word either.
-	 */
-	cache->store.in_trays = KERNEL_TRACKS_OBJECTS || (shape.flags & debug_flags) ||
-				(room < sizeof(u64) && sizeof(void *) < sizeof(u64));
-	/* With SLAB_ACCOUNT, only slab can charge each object to the cgroup of its caller. */
-	if (cache->store.in_trays || (shape.flags & SLAB_ACCOUNT))
-		backend->slow |= OBJPOOL_SLOW_DIRECT;
-	/* Zeroing in whole 8-byte words would run into the next object. */
-	if (shape.stride < ALIGN(size, OBJPOOL_MIN_ALIGN))
-		backend->slow |= OBJPOOL_SLOW_EXACT;
-
-	if (cache->store.in_trays || room >= 2 * sizeof(u64)) {
-		lay_out_words(cache, size, shape.stride ?: size, room);
-		return;
-	}
-	/*
-	 * There is no room for two words, so one is both the key and the link. If the object's
-	 * contents must survive, we use the word that slab keeps for its own free pointer.
-	 */
-	cache->front.key.offset = backend->keeps_state ? shape.link : 0;
-	objpool_lay_out_stored(&cache->layout, size, shape.stride, cache->front.key.offset);
-}
-
-static void describe_pages(struct objpool_cache *cache, size_t size)
-{
-	struct objpool_store_state *store = &cache->store;
-
-	store->kind = OBJPOOL_STORE_PAGES;
-	if (cache->args.data)
-		store->pages = *(struct objpool_pages *)cache->args.data;
-	store->in_trays = KERNEL_TRACKS_OBJECTS;
-	/* As in describe_slab(): pages that are tracked or charged cannot be cached. */
-	if (KERNEL_TRACKS_OBJECTS || (store->pages.gfp & __GFP_ACCOUNT))
-		cache->backend.slow |= OBJPOOL_SLOW_DIRECT;
-	lay_out_words(cache, size, PAGE_SIZE << store->pages.order, PAGE_SIZE);
-}
-
-/*
- * Describe a cache over a client's store. We cannot check the owner of its objects or tell their
- * node, and its get and put may block.
- */
-static void describe_client(struct objpool_cache *cache, size_t size)
-{
-	struct objpool_backend *backend = &cache->backend;
-	bool opaque = cache->store.ops.opaque, odd_size = size % OBJPOOL_MIN_ALIGN;
-
-	cache->store.kind = OBJPOOL_STORE_CLIENT;
-	/*
-	 * An object holds its own link only if we may write two whole words of it. Under kmemleak
-	 * it never does: kmemleak cannot follow an encoded link, and would report the free objects
-	 * as leaked.
-	 */
-	cache->store.in_trays = opaque || odd_size || size < 2 * sizeof(u64) ||
-				IS_ENABLED(CONFIG_DEBUG_KMEMLEAK);
-	backend->unchecked = true;
-	backend->opaque = opaque;
-	backend->keeps_state = opaque;
-	backend->grow_calls_client = true;
-	backend->release_calls_client = true;
-	backend->release_in_worker = true;
-	if (opaque)
-		backend->slow |= OBJPOOL_SLOW_NO_ZERO;
-	else if (odd_size)
-		backend->slow |= OBJPOOL_SLOW_EXACT;
-	lay_out_words(cache, size, size, opaque ? 0 : size);
-}
-
-/* Fill in cache->store, cache->layout, and all of cache->backend but its operations. */
-void objpool_store_describe(struct objpool_cache *cache, size_t size)
-{
-	const struct objpool_store *store = cache->args.store;
-	struct objpool_backend *backend = &cache->backend;
-
-	cache->store.ops = *store;
-	backend->slow = OBJPOOL_SLOW_UNMARKED;
-	backend->passed_gfp = ~__GFP_NOFAIL;
-	backend->uncacheable_gfp = __OBJPOOL_GFP_REFUSED | __GFP_ACCOUNT;
-
-	if (store == &objpool_slab_store)
-		describe_slab(cache, size);
-	else if (store == &objpool_page_store)
-		describe_pages(cache, size);
-	else
-		describe_client(cache, size);
-	/* Keeping objects apart by node needs their pages. And trays provide for one node only. */
-	backend->has_nodes = !backend->unchecked && !cache->store.in_trays;
-}
-
-/* The data argument for the store's put. For the page store we have our own copy. */
-static void *data_of(struct objpool_cache *cache)
-{
-	return cache->store.kind == OBJPOOL_STORE_PAGES ? &cache->store.pages : cache->args.data;
-}
-
-/*
- * As get_from_slab(), but free any KFENCE objects at once, and try again if that leaves none. Such
- * an object lacks the padding of a slab's slot, which our link and our zeroing may use.
- */
-static size_t get_unfenced(struct kmem_cache *slab, int nid, gfp_t gfp, size_t n, void **objs)
-{
-	size_t got;
-
-	do {
-		got = get_from_slab(slab, nid, gfp, n, objs);
-		if (!got || !objpool_slub_fences())
-			break;
-		for (size_t i = got; i--;) {
-			if (is_kfence_address(objs[i])) {
-				kmem_cache_free(slab, objs[i]);
-				objs[i] = objs[--got];
-			}
-		}
-	} while (!got);
-	return got;
-}
-
-/*
- * Make the cache direct if memory allocation profiling is on. Slab then records who allocated each
- * object, and that record stays true only if slab sees every call. @obj has just come from slab.
- *
- * Profiling can be turned on at any time, and not every kernel tells modules whether it is on. But
- * slab keeps the records in the same field of a slab's page as its cgroup charges. A plain
- * kmalloc() slab is never charged, so if that field is set there, it is for profiling.
- */
-static void notice_profiling(struct objpool_cache *cache, const void *obj)
-{
-	void *probe;
-
-	/* If the field is clear in the slab of @obj, we can spare ourselves the kmalloc(). */
-	if (objpool_is_direct(cache) || !objpool_slub_charges(objpool_slub_folio(obj)))
-		return;
-	probe = kmalloc(1, GFP_NOWAIT | __GFP_NOWARN);
-	if (probe && !is_kfence_address(probe) && objpool_slub_charges(objpool_slub_folio(probe))) {
-		pr_info_once("memory allocation profiling is on, so calls are passed on to slab\n");
-		objpool_set_slow(&cache->gate, OBJPOOL_SLOW_DIRECT, true);
-	}
-	kfree(probe);
-}
-
-/* Whether @obj, which may be any pointer, points to a struct page. */
-static bool is_struct_page(const void *obj)
-{
-	unsigned long pfn;
-
-#ifdef SECTION_IN_PAGE_FLAGS
-	/* Here page_to_pfn() would trust the first word to name a section that exists. */
-	if (get_kernel_nofault(pfn, (const unsigned long *)obj) ||
-	    !valid_section(__nr_to_section((pfn >> SECTIONS_PGSHIFT) & SECTIONS_MASK)))
-		return false;
-#endif
-	pfn = page_to_pfn((const struct page *)obj);
-	return pfn_valid(pfn) && pfn_to_page(pfn) == obj;
-}
-
-/* Objects from a client's store that we must not write to. Destroy gives them back. */
-struct rejected {
-	struct llist_node node;
-	size_t n;
-	void *objs[];
-};
-
-/* Never ask the store again, and keep @objs for destroy. Without memory for that, they leak. */
-static void reject(struct objpool_cache *cache, size_t n, void *const *objs, gfp_t gfp)
-{
-	struct rejected *batch = kmalloc(struct_size(batch, objs, n), gfp & ~__OBJPOOL_GFP_SLOW);
-
-	WRITE_ONCE(cache->backend.broken, true);
-	if (!batch)
-		return;
-	batch->n = n;
-	memcpy(batch->objs, objs, n * sizeof(*objs));
-	llist_add(&batch->node, &cache->store.rejected);
-}
-
-/*
- * Call a client's get, and check what it returns. A store that was converted from a mempool may
- * return struct page pointers, and the compiler cannot catch that. Unless the store is opaque we
- * would write a key, a link or zeroes to them, and so corrupt the page allocator.
- */
-static size_t get_from_client(struct objpool_cache *cache, gfp_t gfp, size_t n, void **objs)
-{
-	struct objpool_store_state *store = &cache->store;
-
-	if (likely(!READ_ONCE(cache->backend.broken))) {
-		size_t good = 0;
-
-		/* import_direct() needs to know which zones the store has been asked for. */
-		if (!test_bit(objpool_zone_bits(gfp), &store->zones))
-			set_bit(objpool_zone_bits(gfp), &store->zones);
-		n = min(n, store->ops.get(cache->args.data, gfp, n, objs));
-		while (good < n && (store->ops.opaque || !is_struct_page(objs[good])))
-			good++;
-		if (likely(good == n))
-			return n;
-		reject(cache, n, objs, gfp);
-	}
-	objpool_report(&cache->log, NULL, 0,
-		       "its store gives struct page pointers, so it must be opaque");
-	return 0;
-}
-
-/* For destroy: give the objects that reject() has kept back to the store. */
-void objpool_store_release_rejected(struct objpool_cache *cache)
-{
-	struct rejected *batch, *next;
-
-	llist_for_each_entry_safe(batch, next, llist_del_all(&cache->store.rejected), node) {
-		if (!objpool_is_orphan(cache))
-			cache->store.ops.put(cache->args.data, batch->n, batch->objs);
-		kfree(batch);
-	}
-}
-
-static size_t call_get(struct objpool_cache *cache, int nid, gfp_t gfp, size_t n, void **objs)
-{
-	const struct objpool_store_state *store = &cache->store;
-
-	if (objpool_is_orphan(cache))
+	if (!READ_ONCE(pile->count) || !objpool_lock_or_try(lock_of(cache, pile), flags))
 		return 0;
-	if (store->kind == OBJPOOL_STORE_CLIENT)
-		return get_from_client(cache, gfp, n, objs);
-
-	/* We clear an object ourselves when we hand it out. */
-	gfp &= ~__GFP_ZERO;
-	if (store->kind == OBJPOOL_STORE_PAGES)
-		return get_from_pages(&store->pages, nid, gfp, n, objs);
-	/* With trays the cache is direct already and writes no links, so any object will do. */
-	if (store->in_trays)
-		return get_from_slab(cache->args.data, nid, gfp, n, objs);
-
-	n = get_unfenced(cache->args.data, nid, gfp, n, objs);
-	if (IS_ENABLED(CONFIG_MEM_ALLOC_PROFILING) && n)
-		notice_profiling(cache, objs[0]);
+	n = objpool_pile_pop(cache, pile, n, objs);
+	objpool_wss_fell(&pile->wss, pile->count);
+	if (trimmed) {
+		pile->wss.returned += n;
+		WRITE_ONCE(pile->fallen, pile->fallen + n);
+	}
+	objpool_unlock(lock_of(cache, pile), flags);
 	return n;
 }
 
-static void write_keys(struct objpool_cache *cache, size_t n, void *const *objs, u64 value)
+static bool put_on_pile(struct objpool_cache *cache, int nid, size_t n, void *const *objs)
 {
-	const unsigned long offset = cache->front.key.offset;
+	struct objpool_pile *pile = pile_of(cache, nid);
+	unsigned long flags;
 
-	if (cache->backend.slow & OBJPOOL_SLOW_KEYLESS)
-		return;
-	while (n--)
-		store_word(objs[n] + offset, value);
+	if (!objpool_lock_or_try(lock_of(cache, pile), flags))
+		return false;
+	objpool_pile_push(cache, pile, n, objs);
+	objpool_wss_rose(&pile->wss, pile->count);
+	objpool_set_pending(&cache->pending, OBJPOOL_WORK_REAP);
+	objpool_unlock(lock_of(cache, pile), flags);
+	return true;
+}
+
+size_t objpool_store_take(struct objpool_cache *cache, int nid, size_t n, void **objs)
+{
+	return nid == OBJPOOL_OUTGOING_LIST ? 0 : take_from_pile(cache, nid, n, objs, false);
+}
+
+unsigned long objpool_store_nr_free(struct objpool_cache *cache, int nid)
+{
+	return nid == OBJPOOL_OUTGOING_LIST ? 0 : nr_piled(cache, nid);
+}
+
+static bool share_page(const void *one, const void *other)
+{
+	return ((unsigned long)one ^ (unsigned long)other) < PAGE_SIZE;
+}
+
+/* Find the run of objects at the end of @objs that are on one node, *@nid. Return its start. */
+static __always_inline size_t last_run(struct objpool_cache *cache, size_t n, void *const *objs,
+				       int (*node_of)(struct objpool_cache *cache, const void *obj),
+				       int *nid)
+{
+	size_t start = cache->backend.unchecked ? 0 : n - 1;
+
+	*nid = node_of(cache, objs[n - 1]);
+	while (start && (share_page(objs[start - 1], objs[start]) ||
+			 node_of(cache, objs[start - 1]) == *nid))
+		start--;
+	return start;
+}
+
+size_t objpool_store_put(struct objpool_cache *cache, size_t n, void *const *objs)
+{
+	size_t left = n, start;
+	int nid;
+
+	for (; left; left = start) {
+		start = last_run(cache, left, objs, objpool_store_node_of, &nid);
+		if (unlikely(nid == NUMA_NO_NODE)) {
+			for (size_t i = start; i < left; i++)
+				objpool_drop_freed(cache, objs[i]);
+		} else if (!put_on_pile(cache, nid, left - start, objs + start)) {
+			break;
+		}
+	}
+	return n - left;
+}
+
+size_t objpool_store_put_some(struct objpool_cache *cache, size_t n, void *const *objs)
+{
+	int nid = objpool_mem_node();
+	size_t some = n;
+
+	/* A free that gives objects back to the store itself must keep up with what it puts. */
+	if (!cache->backend.release_in_worker &&
+	    nr_piled(cache, nid) + OBJPOOL_PUT_MAX > nr_allowed(cache, nid))
+		some = min_t(size_t, n, PUT_SPARINGLY);
+	return objpool_store_put(cache, some, objs + n - some);
+}
+
+bool objpool_store_has_surplus(struct objpool_cache *cache, int nid)
+{
+	return nr_piled(cache, nid) && nr_surplus(cache, nid);
+}
+
+/* This calls the store's put at once, so it is only for the ready-made stores. */
+void objpool_store_trim_some(struct objpool_cache *cache, int nid)
+{
+	void *objs[TRIM_OBJECTS];
+	size_t n = min_t(unsigned long, nr_surplus(cache, nid), ARRAY_SIZE(objs));
+
+	n = take_from_pile(cache, nid, n, objs, true);
+	if (n)
+		objpool_store_release(cache, n, objs);
 }
 
 /*
- * Get up to @n new objects from the store, on node @nid if the store can arrange that. Return how
- * many. They have their keys, like any free object. No lock is held.
+ * Give a ready-made store about @n of the outgoing objects. An allocation that calls the store's
+ * get is in a context where its put can be called too.
  */
-size_t objpool_store_import(struct objpool_cache *cache, int nid, gfp_t gfp, size_t n, void **objs)
+static void release_outgoing(struct objpool_cache *cache, long n)
 {
-	bool in_trays = cache->store.in_trays;
+	for (; n > 0 && nr_piled(cache, OBJPOOL_OUTGOING_LIST); n -= TRIM_OBJECTS)
+		objpool_store_trim_some(cache, OBJPOOL_OUTGOING_LIST);
+}
+
+/* Growths in a row double in size, but do not ask the store for more than the limit. */
+static size_t next_growth(struct objpool_cache *cache, struct objpool_pile *pile)
+{
+	long most = clamp_t(long, GROW_BYTES / cache->layout.stride, 1, OBJPOOL_GROW_BATCH);
+	unsigned long total = max(atomic_long_read(&cache->store.total), 0L);
+	unsigned long limit = READ_ONCE(cache->args.limit);
+
+	most = clamp_t(long, 2 * READ_ONCE(pile->batch), 1, most);
+	WRITE_ONCE(pile->batch, most);
+	if (limit && total + most > limit)
+		most = limit > total ? limit - total : 1;
+	return most;
+}
+
+/* The node has grown by @n objects, so it may have given some back too soon. */
+static void note_growth(struct objpool_cache *cache, struct objpool_pile *pile, size_t n)
+{
+	unsigned long flags;
+
+	if (!objpool_read_racy(pile->wss.returned) && !READ_ONCE(pile->fallen))
+		return;
+	flags = objpool_lock(lock_of(cache, pile));
+	objpool_wss_needed(&pile->wss, n, cache->layout.stride);
+	WRITE_ONCE(pile->fallen, pile->fallen - min_t(unsigned long, pile->fallen, 4 * n));
+	objpool_unlock(lock_of(cache, pile), flags);
+}
+
+static size_t import_batch(struct objpool_cache *cache, int nid, gfp_t gfp, size_t n, void **objs)
+{
 	size_t got = 0;
 
-	/* A free cannot allocate, so an object needs its place in the trays before we get it. */
-	if (!in_trays || objpool_trays_add(&cache->store.trays, n, gfp))
-		got = call_get(cache, nid, gfp, n, objs);
-	if (in_trays && got < n)
-		objpool_trays_remove(&cache->store.trays, n - got);
-	atomic_long_add(got, &cache->store.total);
-	write_keys(cache, got, objs, cache->front.key.secret);
-	return got;
+	if (objpool_has_client_store(cache))
+		return objpool_store_import(cache, nid, gfp, n, objs);
+	/* One object will do, so a batch is not worth reclaim. */
+	if (n > 1)
+		got = objpool_store_import(cache, nid, objpool_gfp_opportunistic(gfp), n, objs);
+	return got ?: objpool_store_import(cache, nid, gfp, 1, objs);
 }
 
-/* Give @n free objects back to the store. The caller is in a context that may call its put. */
-void objpool_store_release(struct objpool_cache *cache, size_t n, void **objs)
+/*
+ * Of @n new objects keep the first few, which are cacheable and all on one node, *@nid. Put the
+ * others on their piles. Return how many were kept.
+ */
+static size_t keep_one_node(struct objpool_cache *cache, size_t n, void **objs, int *nid)
 {
-	if (!objpool_is_orphan(cache)) {
+	while (n) {
+		size_t start = last_run(cache, n, objs, objpool_store_node_of_new, nid);
+
+		if (!start && *nid != OBJPOOL_UNCACHEABLE)
+			break;
+		put_on_pile(cache, *nid, n - start, objs + start);
+		n = start;
+	}
+	return n;
+}
+
+/* Get a batch of objects that any caller may have. Return how many, and set *@nid to their node. */
+static size_t import_cacheable(struct objpool_cache *cache, int *nid, gfp_t gfp, void **objs)
+{
+	const int wanted = *nid, asked = wanted == NUMA_NO_NODE ? objpool_mem_node() : wanted;
+	size_t got, kept;
+	long aside = 0;
+
+	/*
+	 * Once a slab from the emergency reserves has become a CPU's own, slab gives the rest of it
+	 * to anyone. We may not cache those objects. If we freed them at once we would get them
+	 * again, so they wait on the outgoing list until slab has moved on to another slab.
+	 */
+	do {
+		got = import_batch(cache, wanted, gfp, next_growth(cache, pile_of(cache, asked)),
+				   objs);
+		*nid = asked;
+		kept = cache->backend.has_nodes ? keep_one_node(cache, got, objs, nid) : got;
+		aside += got - kept;
+	} while (unlikely(got && !kept));
+	release_outgoing(cache, aside);
+
+	if (kept)
+		note_growth(cache, pile_of(cache, *nid), kept);
+	return kept;
+}
+
+/*
+ * Get up to @n objects for a direct cache. Its freed objects may be waiting for a worker to take
+ * them to the store. New ones must not outrun that, even if a real-time caller starves the worker.
+ */
+static noinline size_t import_direct(struct objpool_cache *cache,
+				     const struct objpool_growth *growth, size_t n, void **objs)
+{
+	unsigned long outgoing = nr_piled(cache, OBJPOOL_OUTGOING_LIST), backlogs;
+
+	if (!objpool_has_client_store(cache)) {
+		release_outgoing(cache, n);
+		return objpool_store_import(cache, growth->nid, growth->gfp, n, objs);
+	}
+
+	/* Only the worker may call a client's put, so all that we can do is to slow the caller. */
+	backlogs = max(outgoing / BACKLOG_OBJECTS,
+		       objpool_pages_of(&cache->layout, outgoing) / BACKLOG_PAGES);
+	if (growth->pfmemalloc)
+		backlogs = 0;
+
+	if (backlogs && gfpflags_allow_blocking(growth->ctor_gfp)) {
+		schedule_timeout_uninterruptible(1);
+	} else if (backlogs >= MOST_BACKLOGS) {
 		/*
-		 * The object may reach a caller who bypasses us, and who then frees it to this
-		 * cache. If it still had the key, that would look like a double free.
+		 * An outgoing object may still be charged to its last owner's cgroup, but that is
+		 * better than a failure. It must be from the right zone, which we know only if the
+		 * store has never been asked for another.
 		 */
-		write_keys(cache, n, objs, 0);
-		cache->store.ops.put(data_of(cache), n, objs);
+		if (READ_ONCE(cache->store.zones) != BIT(objpool_zone_bits(growth->gfp)))
+			return 0;
+		return take_from_pile(cache, OBJPOOL_OUTGOING_LIST, n, objs, false);
 	}
-	/* Reclaim may be waiting for this memory: for a grace period, or for the client's put. */
-	if (objpool_is_rcu_delayed(cache))
-		atomic64_add(n * cache->layout.stride, &objpool_rcu_delayed_bytes);
-	else if (objpool_has_client_store(cache))
-		objpool_note_client_return(cache);
-	atomic_long_sub(n, &cache->store.total);
-	if (cache->store.in_trays)
-		objpool_trays_remove(&cache->store.trays, n);
+	return objpool_store_import(cache, growth->nid, growth->gfp, n, objs);
 }
 
-/*
- * The owner check for the page store. Pages do not record their owner, so we can only check that
- * @obj starts an allocated block of the right order, which is neither SLUB's nor one of our slabs.
- */
-static bool is_whole_page(struct objpool_cache *cache, struct folio *folio, const void *obj)
+size_t objpool_store_grow(struct objpool_cache *cache, struct objpool_growth *growth, size_t wanted,
+			  void **objs)
 {
-	return kasan_reset_tag(obj) == kasan_reset_tag(folio_address(folio)) &&
-	       !folio_test_slab(folio) && folio_order(folio) == cache->store.pages.order &&
-	       folio_ref_count(folio) && !objpool_slab_find(obj);
+	gfp_t gfp = growth->gfp;
+	int nid = growth->nid;
+	size_t got;
+
+	wanted = min_t(size_t, wanted, OBJPOOL_GROW_BATCH);
+	if (unlikely(growth->uncacheable || objpool_is_direct(cache)))
+		return import_direct(cache, growth, wanted, objs);
+	/* A store prefers the node by itself, and slab has no bulk call that insists on one. */
+	if (likely(!growth->pfmemalloc && !(gfp & __GFP_NOFAIL)))
+		return import_cacheable(cache, &growth->nid, gfp, objs);
+
+	/*
+	 * This mask may reach the emergency reserves, and what comes from there must not be cached.
+	 * So the store makes objects for this caller alone. For __GFP_NOFAIL that is a last resort.
+	 */
+	if (growth->local)
+		return 0;
+	if (!growth->pfmemalloc && !objpool_has_client_store(cache)) {
+		got = import_cacheable(cache, &growth->nid, objpool_gfp_opportunistic(gfp), objs);
+		if (got)
+			return got;
+	}
+	return objpool_store_import(cache, nid, gfp, wanted, objs);
 }
 
-/*
- * The node of an object that a ready-made store has just returned, so that it needs no owner check.
- * OBJPOOL_UNCACHEABLE if it is from the emergency reserves.
- */
-int objpool_store_node_of_new(struct objpool_cache *cache, const void *obj)
+static bool store_fill(struct objpool_cache *cache, int nid, gfp_t gfp, gfp_t ctor_gfp)
 {
-	struct folio *folio;
+	void *objs[OBJPOOL_GROW_BATCH];
+	size_t got = import_cacheable(cache, &nid, gfp, objs);
 
-	if (cache->store.kind == OBJPOOL_STORE_SLAB) {
-		folio = objpool_slub_folio(obj);
-		return objpool_slub_is_pfmemalloc(folio) ? OBJPOOL_UNCACHEABLE :
-							   objpool_slub_nid(&folio->page);
-	}
-	folio = virt_to_folio(obj);
-	return page_is_pfmemalloc(&folio->page) ? OBJPOOL_UNCACHEABLE : folio_nid(folio);
+	return got && put_on_pile(cache, nid, got, objs);
 }
 
-/*
- * The node to which @obj is to be freed, or OBJPOOL_UNCACHEABLE if it must go back to the store.
- * @obj may be any address, and gives NUMA_NO_NODE if we can tell that it is not the store's.
- */
-int objpool_store_node_of(struct objpool_cache *cache, const void *obj)
+/* So many objects have gone in a row that the pile may keep none. */
+static bool store_is_sparse(struct objpool_cache *cache, int nid)
 {
-	bool direct = objpool_is_direct(cache);
-	struct folio *folio;
+	return READ_ONCE(pile_of(cache, nid)->fallen) && !nr_allowed(cache, nid);
+}
 
-	/* We know nothing about such an object, so we trust the caller and take it for local. */
-	if (cache->backend.unchecked)
-		return direct ? OBJPOOL_UNCACHEABLE : objpool_mem_node();
-	if (unlikely(!objpool_is_linear(obj)))
-		return NUMA_NO_NODE;
+/* Move what node @nid is to lose to the outgoing list. */
+static void trim_pile(struct objpool_cache *cache, int nid, enum objpool_trim how)
+{
+	struct objpool_pile *pile = pile_of(cache, nid);
+	unsigned long left = nr_surplus(cache, nid), spare = nr_beyond(cache, nid, 0), flags;
+	void *objs[OBJPOOL_GROW_BATCH];
+	size_t n;
 
-	if (cache->store.kind == OBJPOOL_STORE_SLAB) {
-		if (unlikely(!objpool_slub_owns(cache->args.data, obj, &folio)))
-			return NUMA_NO_NODE;
-		if (direct || objpool_slub_is_pfmemalloc(folio) ||
-		    objpool_slub_is_uncacheable(folio, obj))
-			return OBJPOOL_UNCACHEABLE;
-		return objpool_slub_nid(&folio->page);
+	if (how == OBJPOOL_TRIM_ALL)
+		left = spare;
+	else if (how == OBJPOOL_TRIM_IDLE)
+		left = max(left, min(spare, objpool_read_racy(pile->wss.low)));
+
+	for (; left; left -= n) {
+		n = take_from_pile(cache, nid, min_t(size_t, left, ARRAY_SIZE(objs)), objs, true);
+		if (!n)
+			break;
+		put_on_pile(cache, OBJPOOL_OUTGOING_LIST, n, objs);
+		cond_resched();
 	}
-	if (unlikely(!is_whole_page(cache, virt_to_folio(obj), obj)))
-		return NUMA_NO_NODE;
-	return direct ? OBJPOOL_UNCACHEABLE : objpool_store_node_of_new(cache, obj);
+	if (how == OBJPOOL_TRIM_SURPLUS)
+		return;
+
+	flags = objpool_lock(lock_of(cache, pile));
+	objpool_wss_end_period(&pile->wss, pile->count, cache->layout.stride, how);
+	WRITE_ONCE(pile->fallen, 0);
+	WRITE_ONCE(pile->batch, 0);
+	objpool_unlock(lock_of(cache, pile), flags);
+}
+
+static int nr_piles(const struct objpool_cache *cache)
+{
+	return cache->backend.has_nodes ? nr_node_ids : 1;
+}
+
+/* The objects stay on the outgoing list, and @discard only says how many of those to release. */
+static unsigned long store_trim(struct objpool_cache *cache, enum objpool_trim how,
+				unsigned long most, struct objpool_discard *discard)
+{
+	unsigned long pages = objpool_pages_of(&cache->layout, discard->objects);
+
+	for (int nid = 0; nid < nr_piles(cache); nid++)
+		trim_pile(cache, nid, how);
+	discard->objects = max(discard->objects, nr_piled(cache, OBJPOOL_OUTGOING_LIST));
+	return objpool_pages_of(&cache->layout, discard->objects) - pages;
+}
+
+static unsigned long store_release(struct objpool_cache *cache, struct objpool_discard *discard)
+{
+	unsigned long pages = objpool_pages_of(&cache->layout, discard->objects);
+	void *objs[OBJPOOL_GROW_BATCH];
+	size_t n = min_t(size_t, discard->objects, ARRAY_SIZE(objs));
+
+	/*
+	 * Frees and other trims take from the list too, so it may run out early. The pages that we
+	 * return must still add up to what store_trim() counted.
+	 */
+	n = take_from_pile(cache, OBJPOOL_OUTGOING_LIST, n, objs, false);
+	discard->objects = n ? discard->objects - n : 0;
+	pages -= objpool_pages_of(&cache->layout, discard->objects);
+	if (n) {
+		objpool_store_release(cache, n, objs);
+		this_cpu_add(objpool_pages_released, objpool_is_rcu_delayed(cache) ? 0 : pages);
+	}
+	return pages;
+}
+
+static bool store_will_trim(struct objpool_cache *cache)
+{
+	for (int nid = 0; nid < nr_piles(cache); nid++)
+		if (objpool_read_racy(pile_of(cache, nid)->wss.size) || nr_beyond(cache, nid, 0))
+			return true;
+	return nr_piled(cache, OBJPOOL_OUTGOING_LIST);
+}
+
+/* We do not know where the objects that are out lie, so a single node shows only its pile. */
+static void store_usage(struct objpool_cache *cache, int nid, struct objpool_usage *usage)
+{
+	unsigned long piled = 0, total = 0;
+	int each;
+
+	objpool_for_each_list(each)
+		if (nid == NUMA_NO_NODE || nid == each)
+			piled += READ_ONCE(cache->nodes[each].pile.count);
+	if (nid == NUMA_NO_NODE && !READ_ONCE(cache->backend.shared))
+		total = max(atomic_long_read(&cache->store.total), 0L);
+	total = max(total, piled);
+
+	usage->pages += objpool_pages_of(&cache->layout, total);
+	usage->empty_pages += objpool_pages_of(&cache->layout, piled);
+	usage->total += total;
+	usage->out += total - piled;
+}
+
+static void store_show(struct objpool_cache *cache, struct seq_file *m)
+{
+	static const char *const kinds[] = {
+		[OBJPOOL_STORE_SLAB] = "a kmem_cache",
+		[OBJPOOL_STORE_PAGES] = "whole pages",
+		[OBJPOOL_STORE_CLIENT] = "the client's own",
+	};
+
+	seq_printf(m, "object    %u bytes%s\n", cache->layout.size,
+		   cache->backend.opaque ? ", opaque" : "");
+	seq_printf(m, "store     %s%s\n", kinds[cache->store.kind],
+		   objpool_is_direct(cache) ? ", which sees every call" : "");
+}
+
+static void store_exit(struct objpool_cache *cache)
+{
+	objpool_trays_destroy(&cache->store.trays);
+}
+
+static const struct objpool_backend_ops store_ops = {
+	.fill		= store_fill,
+	.is_sparse	= store_is_sparse,
+	.usage		= store_usage,
+	.trim		= store_trim,
+	.release	= store_release,
+	.will_trim	= store_will_trim,
+	.show		= store_show,
+	.abandon	= objpool_store_release_rejected,
+	.exit		= store_exit,
+};
+
+void objpool_store_init(struct objpool_cache *cache, size_t size)
+{
+	int nid;
+
+	objpool_store_describe(cache, size);
+	cache->backend.ops = &store_ops;
+	objpool_trays_init(&cache->store.trays);
+	objpool_for_each_list(nid)
+		objpool_lock_init(&cache->nodes[nid].pile.lock, OBJPOOL_RANK_NODE);
 }

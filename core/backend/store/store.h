@@ -5,7 +5,7 @@
 
 #include "../backend.h"
 
-/* stock.c. backend.c says what these do. */
+/* store.c. backend.c says what these do. */
 void objpool_store_init(struct objpool_cache *cache, size_t size);
 size_t objpool_store_take(struct objpool_cache *cache, int nid, size_t n, void **objs);
 size_t objpool_store_put(struct objpool_cache *cache, size_t n, void *const *objs);
@@ -22,7 +22,7 @@ void objpool_pile_push(struct objpool_cache *cache, struct objpool_pile *pile, s
 size_t objpool_pile_pop(struct objpool_cache *cache, struct objpool_pile *pile, size_t n,
 			void **objs);
 
-/* store.c */
+/* kinds.c */
 const char *objpool_store_check(size_t size, const struct objpool_cache_args *args);
 void objpool_store_describe(struct objpool_cache *cache, size_t size);
 size_t objpool_store_import(struct objpool_cache *cache, int nid, gfp_t gfp, size_t n, void **objs);

@@ -100,8 +100,10 @@ void objpool_trays_remove(struct objpool_trays *trays, size_t n)
 	 * A tray can go only if it is in no pile and has nothing parked. By claiming all its
 	 * places, we keep anybody from parking there from now on.
 	 */
-	while ((tray = trays->spare) && trays->places >= places_wanted(trays) + PLACES &&
-	       !atomic_cmpxchg(&tray->claims, 0, PLACES)) {
+	while ((tray = trays->spare) && trays->places >= places_wanted(trays) + PLACES) {
+		/* Pairs with objpool_trays_unpark(): tray-claim.litmus. */
+		if (atomic_cmpxchg(&tray->claims, 0, PLACES))
+			break;
 		trays->spare = tray->below;
 		list_del_rcu(&tray->all);
 		/*
@@ -201,9 +203,11 @@ bool objpool_trays_park(struct objpool_trays *trays, void *obj)
 	 * Our claim guarantees an empty place in this tray, but not which. Others may take the one
 	 * that we see first, so we go round until we get one.
 	 */
-	for (unsigned int i = 0; ; i = (i + 1) % PLACES)
+	for (unsigned int i = 0; ; i = (i + 1) % PLACES) {
+		/* Whoever finds the object also finds @parking set: tray-claim.litmus. */
 		if (!READ_ONCE(tray->parked[i]) && !cmpxchg(&tray->parked[i], NULL, obj))
 			return true;
+	}
 }
 
 /*

@@ -1,0 +1,498 @@
+// SPDX-License-Identifier: GPL-2.0
+/*
+ * The three kinds of store: a kmem_cache, whole pages, and a client's own get and put. The first
+ * two are the "ready-made" stores. This file works out what each kind's objects are like, calls get
+ * and put, and finds an object's owner and node.
+ *
+ * A cache calls get_from_slab() and get_from_pages() directly, and not through their struct
+ * objpool_store, because the get in that struct cannot be asked for a node.
+ */
+
+#include "../../base/slub.h"
+#include "../../observe/observe.h"
+#include "../link.h"
+#include "store.h"
+
+/*
+ * This kernel checks or tracks each slab object and each page from its allocation to its free. A
+ * cache that kept free objects would hide frees from it.
+ */
+#define KERNEL_TRACKS_OBJECTS	(OBJPOOL_SANITIZED || IS_ENABLED(CONFIG_KASAN) || \
+				 IS_ENABLED(CONFIG_DEBUG_OBJECTS_FREE))
+
+/*
+ * Get up to @n objects from a kmem_cache, in bulk where we can. Slab's bulk calls take no node, and
+ * in older kernels they turn interrupts on. From Linux 6.18 to 7.1 they also warn of a mask with no
+ * reclaim bit, which a user of the drop-in header may well pass.
+ */
+static size_t get_from_slab(struct kmem_cache *slab, int nid, gfp_t gfp, size_t n, void **objs)
+{
+	bool here = nid == NUMA_NO_NODE || (nid == numa_mem_id() && !(gfp & __GFP_THISNODE));
+	size_t got = 0;
+
+	if (n > 1 && here && (gfp & __GFP_RECLAIM) && !irqs_disabled())
+		return kmem_cache_alloc_bulk(slab, gfp, n, objs) ? n : 0;
+	while (got < n && (objs[got] = kmem_cache_alloc_node(slab, gfp, nid)))
+		got++;
+	return got;
+}
+
+static size_t slab_get(void *slab, gfp_t gfp, size_t n, void **objs)
+{
+	return get_from_slab(slab, NUMA_NO_NODE, gfp, n, objs);
+}
+
+static void slab_put(void *slab, size_t n, void **objs)
+{
+	/* As in get_from_slab(), the bulk call is only for a caller that has interrupts on. */
+	if (n > 1 && !irqs_disabled())
+		kmem_cache_free_bulk(slab, n, objs);
+	else
+		while (n--)
+			kmem_cache_free(slab, *objs++);
+}
+
+const struct objpool_store objpool_slab_store = { slab_get, slab_put };
+EXPORT_SYMBOL_GPL(objpool_slab_store);
+
+/* Get up to @n blocks of pages. An object is the address of its block. */
+static size_t get_from_pages(const struct objpool_pages *pages, int nid, gfp_t gfp, size_t n,
+			     void **objs)
+{
+	size_t got;
+
+	/* The pages must have a kernel address, and keep it. */
+	gfp &= ~(__GFP_HIGHMEM | __GFP_MOVABLE);
+	gfp |= __GFP_COMP | (pages->gfp & (__GFP_DMA | __GFP_DMA32 | __GFP_ACCOUNT));
+	/* The page allocator takes __GFP_NOFAIL only up to order 1. Above, our caller retries. */
+	if (pages->order > 1)
+		gfp &= ~__GFP_NOFAIL;
+
+	for (got = 0; got < n; got++) {
+		struct page *page = nid == NUMA_NO_NODE ? alloc_pages(gfp, pages->order) :
+							  alloc_pages_node(nid, gfp, pages->order);
+
+		if (!page)
+			break;
+		objs[got] = page_address(page);
+	}
+	return got;
+}
+
+static size_t pages_get(void *pages, gfp_t gfp, size_t n, void **objs)
+{
+	return get_from_pages(pages ?: &(struct objpool_pages){}, NUMA_NO_NODE, gfp, n, objs);
+}
+
+static void pages_put(void *pages, size_t n, void **objs)
+{
+	while (n--)
+		folio_put(virt_to_folio(*objs++));
+}
+
+const struct objpool_store objpool_page_store = { pages_get, pages_put };
+EXPORT_SYMBOL_GPL(objpool_page_store);
+
+/* Return what is wrong with the arguments for a ready-made store, or NULL if nothing is. */
+const char *objpool_store_check(size_t size, const struct objpool_cache_args *args)
+{
+	const struct objpool_pages *pages = args->data;
+
+	if (args->store == &objpool_slab_store) {
+		if (!args->data)
+			return "the slab store has no kmem_cache as its data";
+		if (size > kmem_cache_size(args->data))
+			return "the size is above that of the kmem_cache";
+		/* Any other failure is no error: describe_slab() then makes the cache direct. */
+		if (objpool_slub_learn() == -ENOMEM)
+			return "no memory";
+	} else if (args->store == &objpool_page_store) {
+		if (pages && pages->order > get_order(KMALLOC_MAX_SIZE))
+			return "the order is above the page allocator's";
+		if (size > PAGE_SIZE << (pages ? pages->order : 0))
+			return "the size is above that of the pages";
+	}
+	return NULL;
+}
+
+/*
+ * The usual layout of a store's free object: the key in its first 8 bytes, and the link in the next
+ * 8 unless the cache has trays. @room is how many bytes of a free object we may write.
+ */
+static void lay_out_words(struct objpool_cache *cache, size_t size, unsigned int stride,
+			  size_t room)
+{
+	objpool_lay_out_stored(&cache->layout, size, stride, sizeof(u64));
+	/* Under KMSAN there is no key, because clearing it would make its word look initialized. */
+	if (room < sizeof(u64) || IS_ENABLED(CONFIG_KMSAN))
+		cache->backend.slow |= OBJPOOL_SLOW_KEYLESS;
+}
+
+/* Describe a cache whose store is a kmem_cache. */
+static void describe_slab(struct objpool_cache *cache, size_t size)
+{
+	const slab_flags_t debug_flags = OBJPOOL_SLUB_CHECKS | SLAB_TRACE | SLAB_FAILSLAB;
+	/* If we cannot read slab's private fields, we assume the worst of them. */
+	struct objpool_slub_shape shape = { .flags = debug_flags | SLAB_TYPESAFE_BY_RCU };
+	struct objpool_backend *backend = &cache->backend;
+	struct kmem_cache *slab = cache->args.data;
+	size_t room;
+
+	cache->store.kind = OBJPOOL_STORE_SLAB;
+	backend->unchecked = objpool_slub_learn();
+	if (!backend->unchecked) {
+		backend->slub = slab;
+		shape = *objpool_slub_shape(slab);
+		if (objpool_slub_has_ctor(slab))
+			backend->slow |= OBJPOOL_SLOW_NO_ZERO;
+	}
+	/* With a ctor or SLAB_TYPESAFE_BY_RCU, we may write no byte of a free object. */
+	backend->rcu_delayed = shape.flags & SLAB_TYPESAFE_BY_RCU;
+	backend->keeps_state = (backend->slow & OBJPOOL_SLOW_NO_ZERO) || backend->rcu_delayed;
+	room = backend->keeps_state ? 0 : kmem_cache_size(slab);
+
+	/*
+	 * If the kernel or slab's debug flags check each object, slab must see every call, and we
+	 * must write no link. So the cache is direct, and has trays. The same goes if an object has
+	 * no room for a link, and slab's own free pointer is shorter than our 64 bits, so that we
+	 * cannot borrow that word either.
+	 */
+	cache->store.in_trays = KERNEL_TRACKS_OBJECTS || (shape.flags & debug_flags) ||
+				(room < sizeof(u64) && sizeof(void *) < sizeof(u64));
+	/* With SLAB_ACCOUNT, only slab can charge each object to the cgroup of its caller. */
+	if (cache->store.in_trays || (shape.flags & SLAB_ACCOUNT))
+		backend->slow |= OBJPOOL_SLOW_DIRECT;
+	/* Zeroing in whole 8-byte words would run into the next object. */
+	if (shape.stride < ALIGN(size, OBJPOOL_MIN_ALIGN))
+		backend->slow |= OBJPOOL_SLOW_EXACT;
+
+	if (cache->store.in_trays || room >= 2 * sizeof(u64)) {
+		lay_out_words(cache, size, shape.stride ?: size, room);
+		return;
+	}
+	/*
+	 * There is no room for two words, so one is both the key and the link. If the object's
+	 * contents must survive, we use the word that slab keeps for its own free pointer.
+	 */
+	cache->front.key.offset = backend->keeps_state ? shape.link : 0;
+	objpool_lay_out_stored(&cache->layout, size, shape.stride, cache->front.key.offset);
+}
+
+static void describe_pages(struct objpool_cache *cache, size_t size)
+{
+	struct objpool_store_state *store = &cache->store;
+
+	store->kind = OBJPOOL_STORE_PAGES;
+	if (cache->args.data)
+		store->pages = *(struct objpool_pages *)cache->args.data;
+	store->in_trays = KERNEL_TRACKS_OBJECTS;
+	/* As in describe_slab(): pages that are tracked or charged cannot be cached. */
+	if (KERNEL_TRACKS_OBJECTS || (store->pages.gfp & __GFP_ACCOUNT))
+		cache->backend.slow |= OBJPOOL_SLOW_DIRECT;
+	lay_out_words(cache, size, PAGE_SIZE << store->pages.order, PAGE_SIZE);
+}
+
+/*
+ * Describe a cache over a client's store. We cannot check the owner of its objects or tell their
+ * node, and its get and put may block.
+ */
+static void describe_client(struct objpool_cache *cache, size_t size)
+{
+	struct objpool_backend *backend = &cache->backend;
+	bool opaque = cache->store.ops.opaque, odd_size = size % OBJPOOL_MIN_ALIGN;
+
+	cache->store.kind = OBJPOOL_STORE_CLIENT;
+	/*
+	 * An object holds its own link only if we may write two whole words of it. Under kmemleak
+	 * it never does: kmemleak cannot follow an encoded link, and would report the free objects
+	 * as leaked.
+	 */
+	cache->store.in_trays = opaque || odd_size || size < 2 * sizeof(u64) ||
+				IS_ENABLED(CONFIG_DEBUG_KMEMLEAK);
+	backend->unchecked = true;
+	backend->opaque = opaque;
+	backend->keeps_state = opaque;
+	backend->grow_calls_client = true;
+	backend->release_calls_client = true;
+	backend->release_in_worker = true;
+	if (opaque)
+		backend->slow |= OBJPOOL_SLOW_NO_ZERO;
+	else if (odd_size)
+		backend->slow |= OBJPOOL_SLOW_EXACT;
+	lay_out_words(cache, size, size, opaque ? 0 : size);
+}
+
+/* Fill in cache->store, cache->layout, and all of cache->backend but its operations. */
+void objpool_store_describe(struct objpool_cache *cache, size_t size)
+{
+	const struct objpool_store *store = cache->args.store;
+	struct objpool_backend *backend = &cache->backend;
+
+	cache->store.ops = *store;
+	backend->slow = OBJPOOL_SLOW_UNMARKED;
+	backend->passed_gfp = ~__GFP_NOFAIL;
+	backend->uncacheable_gfp = __OBJPOOL_GFP_REFUSED | __GFP_ACCOUNT;
+
+	if (store == &objpool_slab_store)
+		describe_slab(cache, size);
+	else if (store == &objpool_page_store)
+		describe_pages(cache, size);
+	else
+		describe_client(cache, size);
+	/* Keeping objects apart by node needs their pages. And trays provide for one node only. */
+	backend->has_nodes = !backend->unchecked && !cache->store.in_trays;
+}
+
+/* The data argument for the store's put. For the page store we have our own copy. */
+static void *data_of(struct objpool_cache *cache)
+{
+	return cache->store.kind == OBJPOOL_STORE_PAGES ? &cache->store.pages : cache->args.data;
+}
+
+/*
+ * As get_from_slab(), but free any KFENCE objects at once, and try again if that leaves none. Such
+ * an object lacks the padding of a slab's slot, which our link and our zeroing may use.
+ */
+static size_t get_unfenced(struct kmem_cache *slab, int nid, gfp_t gfp, size_t n, void **objs)
+{
+	size_t got;
+
+	do {
+		got = get_from_slab(slab, nid, gfp, n, objs);
+		if (!got || !objpool_slub_fences())
+			break;
+		for (size_t i = got; i--;) {
+			if (is_kfence_address(objs[i])) {
+				kmem_cache_free(slab, objs[i]);
+				objs[i] = objs[--got];
+			}
+		}
+	} while (!got);
+	return got;
+}
+
+/*
+ * Make the cache direct if memory allocation profiling is on. Slab then records who allocated each
+ * object, and that record stays true only if slab sees every call. @obj has just come from slab.
+ *
+ * Profiling can be turned on at any time, and not every kernel tells modules whether it is on. But
+ * slab keeps the records in the same field of a slab's page as its cgroup charges. A plain
+ * kmalloc() slab is never charged, so if that field is set there, it is for profiling.
+ */
+static void notice_profiling(struct objpool_cache *cache, const void *obj)
+{
+	void *probe;
+
+	/* If the field is clear in the slab of @obj, we can spare ourselves the kmalloc(). */
+	if (objpool_is_direct(cache) || !objpool_slub_charges(objpool_slub_folio(obj)))
+		return;
+	probe = kmalloc(1, GFP_NOWAIT | __GFP_NOWARN);
+	if (probe && !is_kfence_address(probe) && objpool_slub_charges(objpool_slub_folio(probe))) {
+		pr_info_once("memory allocation profiling is on, so calls are passed on to slab\n");
+		objpool_set_slow(&cache->gate, OBJPOOL_SLOW_DIRECT, true);
+	}
+	kfree(probe);
+}
+
+/* Whether @obj, which may be any pointer, points to a struct page. */
+static bool is_struct_page(const void *obj)
+{
+	unsigned long pfn;
+
+#ifdef SECTION_IN_PAGE_FLAGS
+	/* Here page_to_pfn() would trust the first word to name a section that exists. */
+	if (get_kernel_nofault(pfn, (const unsigned long *)obj) ||
+	    !valid_section(__nr_to_section((pfn >> SECTIONS_PGSHIFT) & SECTIONS_MASK)))
+		return false;
+#endif
+	pfn = page_to_pfn((const struct page *)obj);
+	return pfn_valid(pfn) && pfn_to_page(pfn) == obj;
+}
+
+/* Objects from a client's store that we must not write to. Destroy gives them back. */
+struct rejected {
+	struct llist_node node;
+	size_t n;
+	void *objs[];
+};
+
+/* Never ask the store again, and keep @objs for destroy. Without memory for that, they leak. */
+static void reject(struct objpool_cache *cache, size_t n, void *const *objs, gfp_t gfp)
+{
+	struct rejected *batch = kmalloc(struct_size(batch, objs, n), gfp & ~__OBJPOOL_GFP_SLOW);
+
+	WRITE_ONCE(cache->backend.broken, true);
+	if (!batch)
+		return;
+	batch->n = n;
+	memcpy(batch->objs, objs, n * sizeof(*objs));
+	llist_add(&batch->node, &cache->store.rejected);
+}
+
+/*
+ * Call a client's get, and check what it returns. A store that was converted from a mempool may
+ * return struct page pointers, and the compiler cannot catch that. Unless the store is opaque we
+ * would write a key, a link or zeroes to them, and so corrupt the page allocator.
+ */
+static size_t get_from_client(struct objpool_cache *cache, gfp_t gfp, size_t n, void **objs)
+{
+	struct objpool_store_state *store = &cache->store;
+
+	if (likely(!READ_ONCE(cache->backend.broken))) {
+		size_t good = 0;
+
+		/* import_direct() needs to know which zones the store has been asked for. */
+		if (!test_bit(objpool_zone_bits(gfp), &store->zones))
+			set_bit(objpool_zone_bits(gfp), &store->zones);
+		n = min(n, store->ops.get(cache->args.data, gfp, n, objs));
+		while (good < n && (store->ops.opaque || !is_struct_page(objs[good])))
+			good++;
+		if (likely(good == n))
+			return n;
+		reject(cache, n, objs, gfp);
+	}
+	objpool_report(&cache->log, NULL, 0,
+		       "its store gives struct page pointers, so it must be opaque");
+	return 0;
+}
+
+/* For destroy: give the objects that reject() has kept back to the store. */
+void objpool_store_release_rejected(struct objpool_cache *cache)
+{
+	struct rejected *batch, *next;
+
+	llist_for_each_entry_safe(batch, next, llist_del_all(&cache->store.rejected), node) {
+		if (!objpool_is_orphan(cache))
+			cache->store.ops.put(cache->args.data, batch->n, batch->objs);
+		kfree(batch);
+	}
+}
+
+static size_t call_get(struct objpool_cache *cache, int nid, gfp_t gfp, size_t n, void **objs)
+{
+	const struct objpool_store_state *store = &cache->store;
+
+	if (objpool_is_orphan(cache))
+		return 0;
+	if (store->kind == OBJPOOL_STORE_CLIENT)
+		return get_from_client(cache, gfp, n, objs);
+
+	/* We clear an object ourselves when we hand it out. */
+	gfp &= ~__GFP_ZERO;
+	if (store->kind == OBJPOOL_STORE_PAGES)
+		return get_from_pages(&store->pages, nid, gfp, n, objs);
+	/* With trays the cache is direct already and writes no links, so any object will do. */
+	if (store->in_trays)
+		return get_from_slab(cache->args.data, nid, gfp, n, objs);
+
+	n = get_unfenced(cache->args.data, nid, gfp, n, objs);
+	if (IS_ENABLED(CONFIG_MEM_ALLOC_PROFILING) && n)
+		notice_profiling(cache, objs[0]);
+	return n;
+}
+
+static void write_keys(struct objpool_cache *cache, size_t n, void *const *objs, u64 value)
+{
+	const unsigned long offset = cache->front.key.offset;
+
+	if (cache->backend.slow & OBJPOOL_SLOW_KEYLESS)
+		return;
+	while (n--)
+		store_word(objs[n] + offset, value);
+}
+
+/*
+ * Get up to @n new objects from the store, on node @nid if the store can arrange that. Return how
+ * many. They have their keys, like any free object. No lock is held.
+ */
+size_t objpool_store_import(struct objpool_cache *cache, int nid, gfp_t gfp, size_t n, void **objs)
+{
+	bool in_trays = cache->store.in_trays;
+	size_t got = 0;
+
+	/* A free cannot allocate, so an object needs its place in the trays before we get it. */
+	if (!in_trays || objpool_trays_add(&cache->store.trays, n, gfp))
+		got = call_get(cache, nid, gfp, n, objs);
+	if (in_trays && got < n)
+		objpool_trays_remove(&cache->store.trays, n - got);
+	atomic_long_add(got, &cache->store.total);
+	write_keys(cache, got, objs, cache->front.key.secret);
+	return got;
+}
+
+/* Give @n free objects back to the store. The caller is in a context that may call its put. */
+void objpool_store_release(struct objpool_cache *cache, size_t n, void **objs)
+{
+	if (!objpool_is_orphan(cache)) {
+		/*
+		 * The object may reach a caller who bypasses us, and who then frees it to this
+		 * cache. If it still had the key, that would look like a double free.
+		 */
+		write_keys(cache, n, objs, 0);
+		cache->store.ops.put(data_of(cache), n, objs);
+	}
+	/* Reclaim may be waiting for this memory: for a grace period, or for the client's put. */
+	if (objpool_is_rcu_delayed(cache))
+		atomic64_add(n * cache->layout.stride, &objpool_rcu_delayed_bytes);
+	else if (objpool_has_client_store(cache))
+		objpool_note_client_return(cache);
+	atomic_long_sub(n, &cache->store.total);
+	if (cache->store.in_trays)
+		objpool_trays_remove(&cache->store.trays, n);
+}
+
+/*
+ * The owner check for the page store. Pages do not record their owner, so we can only check that
+ * @obj starts an allocated block of the right order, which is neither SLUB's nor one of our slabs.
+ */
+static bool is_whole_page(struct objpool_cache *cache, struct folio *folio, const void *obj)
+{
+	return kasan_reset_tag(obj) == kasan_reset_tag(folio_address(folio)) &&
+	       !folio_test_slab(folio) && folio_order(folio) == cache->store.pages.order &&
+	       folio_ref_count(folio) && !objpool_slab_find(obj);
+}
+
+/*
+ * The node of an object that a ready-made store has just returned, so that it needs no owner check.
+ * OBJPOOL_UNCACHEABLE if it is from the emergency reserves.
+ */
+int objpool_store_node_of_new(struct objpool_cache *cache, const void *obj)
+{
+	struct folio *folio;
+
+	if (cache->store.kind == OBJPOOL_STORE_SLAB) {
+		folio = objpool_slub_folio(obj);
+		return objpool_slub_is_pfmemalloc(folio) ? OBJPOOL_UNCACHEABLE :
+							   objpool_slub_nid(&folio->page);
+	}
+	folio = virt_to_folio(obj);
+	return page_is_pfmemalloc(&folio->page) ? OBJPOOL_UNCACHEABLE : folio_nid(folio);
+}
+
+/*
+ * The node to which @obj is to be freed, or OBJPOOL_UNCACHEABLE if it must go back to the store.
+ * @obj may be any address, and gives NUMA_NO_NODE if we can tell that it is not the store's.
+ */
+int objpool_store_node_of(struct objpool_cache *cache, const void *obj)
+{
+	bool direct = objpool_is_direct(cache);
+	struct folio *folio;
+
+	/* We know nothing about such an object, so we trust the caller and take it for local. */
+	if (cache->backend.unchecked)
+		return direct ? OBJPOOL_UNCACHEABLE : objpool_mem_node();
+	if (unlikely(!objpool_is_linear(obj)))
+		return NUMA_NO_NODE;
+
+	if (cache->store.kind == OBJPOOL_STORE_SLAB) {
+		if (unlikely(!objpool_slub_owns(cache->args.data, obj, &folio)))
+			return NUMA_NO_NODE;
+		if (direct || objpool_slub_is_pfmemalloc(folio) ||
+		    objpool_slub_is_uncacheable(folio, obj))
+			return OBJPOOL_UNCACHEABLE;
+		return objpool_slub_nid(&folio->page);
+	}
+	if (unlikely(!is_whole_page(cache, virt_to_folio(obj), obj)))
+		return NUMA_NO_NODE;
+	return direct ? OBJPOOL_UNCACHEABLE : objpool_store_node_of_new(cache, obj);
+}
