@@ -149,6 +149,12 @@ static bool claim_queue(struct objpool_rcu_queue *queue)
 	return false;
 }
 
+static void wait_for_claim(struct objpool_rcu_queue *queue)
+{
+	while (!claim_queue(queue))
+		cpu_relax();
+}
+
 static void release_queue(struct objpool_rcu_queue *queue)
 {
 	/* Pairs with claim_queue(): rcu-claim.litmus. */
@@ -201,9 +207,8 @@ static size_t free_ready(struct objpool_cache *cache, struct objpool_rcu_queue *
  * Free the ready objects of every CPU, and start the next batches' wait. Return whether any queue
  * still has objects.
  *
- * With @all, every queue is claimed at least once, even an empty one: objpool_rcu_flush() relies on
- * that. Without @all, we leave a queue to its own CPU if that CPU is freeing at least half as fast
- * as we are, because there the objects are used again while they are warm.
+ * Unless we are to free @all, we leave a queue to its own CPU if that CPU is freeing at least half
+ * as fast as we are, because there the objects are used again while they are warm.
  */
 static bool free_all_ready(struct objpool_cache *cache, bool all)
 {
@@ -213,22 +218,20 @@ static bool free_all_ready(struct objpool_cache *cache, bool all)
 	for_each_possible_cpu(cpu) {
 		struct objpool_rcu_queue *queue = per_cpu_ptr(cache->rcu.queues, cpu);
 		unsigned int taken = READ_ONCE(queue->taken), length = queue_length(queue);
-		size_t done = 0, n;
 
-		if (!all && !length)
-			continue;
-		/*
-		 * Stop after about @length objects, or a CPU that keeps adding could hold us here.
-		 */
-		do {
-			while (!claim_queue(queue))
-				cpu_relax();
+		for (size_t done = 0, n = 1; n && done < length; done += n, cond_resched()) {
+			if (!all && READ_ONCE(queue->taken) - taken > done + STEP + done / 2)
+				break;
+			wait_for_claim(queue);
 			n = free_ready(cache, queue);
-			done += n;
-			cond_resched();
-		} while (n && done < length &&
-			 (all || READ_ONCE(queue->taken) - taken <= done + STEP + done / 2));
+		}
+
+		/* objpool_rcu_flush() must come after whoever has emptied the queue. */
+		if (all)
+			wait_for_claim(queue);
 		more |= !!queue_length(queue);
+		if (all)
+			release_queue(queue);
 	}
 	if (more && !all)
 		objpool_set_pending(&cache->pending, OBJPOOL_WORK_RCU);
@@ -395,7 +398,7 @@ void objpool_rcu_flush(struct objpool_cache *cache)
 	}
 	/*
 	 * The worker may have taken objects off a queue, and not have freed them yet. We have
-	 * claimed each queue after it did, so flush_work() is sure to find it running.
+	 * looked at each queue under a claim, so flush_work() is sure to find it running.
 	 */
 	flush_work(&cache->rcu.work.work);
 }

@@ -101,17 +101,17 @@ static unsigned long shrinker_count(struct shrinker *unused, struct shrink_contr
 	unsigned long pages = 0, all = ULONG_MAX;
 
 	/*
+	 * A cache that the root cgroup has inherited is charged to nobody, and is left to the
+	 * shrinker in pressure.c.
+	 */
+	if (!sc->memcg || !parent_mem_cgroup(sc->memcg))
+		return SHRINK_EMPTY;
+	/*
 	 * The list_lru needs the shrinker's id, and so is made after the shrinker is registered. We
 	 * can be called in between, for a cgroup that still has the bit of an earlier shrinker with
 	 * the same id.
 	 */
-	if (!completion_done(&lru_ready))
-		return SHRINK_EMPTY;
-	/*
-	 * A cache that the root cgroup has inherited is charged to nobody, and is left to the
-	 * shrinker in pressure.c.
-	 */
-	if (!sc->memcg || !parent_mem_cgroup(sc->memcg) || !list_lru_shrink_count(&lru, sc))
+	if (!completion_done(&lru_ready) || !list_lru_shrink_count(&lru, sc))
 		return SHRINK_EMPTY;
 	list_lru_walk_one(&lru, sc->nid, sc->memcg, count_entry, &pages, &all);
 	return pages;

@@ -189,7 +189,7 @@ static const char *check_cache(struct objpool_cache *cache, unsigned long reserv
 }
 
 /* The reserve stays in place: a store that sees every call would not give the same one again. */
-static const char *check_stock(struct objpool_cache *cache)
+static const char *check_piles(struct objpool_cache *cache)
 {
 	unsigned long flags, reserved, live;
 	struct objpool_usage usage;
@@ -205,7 +205,7 @@ static const char *check_stock(struct objpool_cache *cache)
 	live = stats.allocs - stats.frees;
 
 	if (!cache->backend.shared && usage.out != live + reserved)
-		return "what is out of the stock is live or reserved";
+		return "what is out of the piles is live or reserved";
 	if (cache->store.in_trays && cache->store.trays.places < usage.total)
 		return "the trays have a place for every object";
 	if (atomic_long_read(&cache->store.trays.parked))
@@ -242,7 +242,7 @@ const char *objpool_cache_check(struct objpool_cache *cache)
 	cached = check_cached(cache);
 	if (cache->args.store) {
 		lock_at_rest(cache);
-		broken = check_stock(cache);
+		broken = check_piles(cache);
 		objpool_mutex_unlock(cache);
 	} else {
 		broken = check_cache(cache, objpool_walk_begin(cache));
