@@ -7,9 +7,12 @@
 #include "layout.h"
 #include "report.h"
 
-/* A magazine holds at most so many objects, about 2 KiB of pointers, and at most so many bytes. */
-#define BATCH_MAX	251
+/* A magazine holds at most so many objects, and at most so many bytes of them. */
+#define BATCH_MAX	250
 #define BATCH_BYTES	SZ_128K
+
+/* With the NULL below its objects. One byte more, and kmalloc() would give it twice as much. */
+static_assert(sizeof(struct objpool_mag) + (BATCH_MAX + 1) * sizeof(void *) <= SZ_2K);
 
 /* Return what is wrong with the arguments, as text for the log, or NULL if nothing is. */
 const char *objpool_check_args(size_t size, const struct objpool_cache_args *args)
