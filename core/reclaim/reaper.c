@@ -21,7 +21,7 @@
 
 static void reap_work(struct work_struct *work);
 static DECLARE_DELAYED_WORK(reaper_work, reap_work);
-static bool memory_is_short;
+static unsigned long pressure_at;	/* in jiffies, or 0 once a round has answered it */
 
 /* See that there is a next round. If one is queued already, it keeps its time. */
 void objpool_reaper_arm(void)
@@ -32,7 +32,7 @@ void objpool_reaper_arm(void)
 /* Memory is short: have the next round take all free memory from the caches that it visits. */
 void objpool_reaper_note_pressure(void)
 {
-	WRITE_ONCE(memory_is_short, true);
+	WRITE_ONCE(pressure_at, jiffies ?: 1);
 }
 
 /* About how many slabs are not empty. 0 for a backend that has no slabs. */
@@ -130,10 +130,10 @@ static void finish_visit(struct objpool_cache *cache, bool short_of_memory)
 
 static void reap_work(struct work_struct *work)
 {
-	bool short_of_memory = READ_ONCE(memory_is_short), closed = false;
+	unsigned long pressure = xchg(&pressure_at, 0);
+	/* If the reaper had stopped, the last pressure may be hours old. */
+	bool short_of_memory = pressure && jiffies - pressure < 2 * PERIOD, closed = false;
 	struct objpool_cache *cache;
-
-	WRITE_ONCE(memory_is_short, false);
 
 	down_read(&objpool_caches_lock);
 	objpool_for_each_cache(cache) {
