@@ -76,6 +76,22 @@ static void allocation_and_a_second_destroy_are_refused(struct kunit *test)
 	KUNIT_EXPECT_EQ(test, stats_of(cache).active, SURVIVORS - 2);
 }
 
+static int stop_walk(void *obj, void *arg)
+{
+	return 1;
+}
+
+static void walks_are_refused(struct kunit *test)
+{
+	struct item *items[SURVIVORS];
+	struct objpool_cache *cache = dead_cache(test, items);
+
+	KUNIT_EXPECT_LT(test, objpool_cache_for_each(cache, stop_walk, NULL), 0);
+	objpool_cache_reset(cache);
+	KUNIT_EXPECT_EQ(test, stats_of(cache).errors, 2);
+	KUNIT_EXPECT_EQ(test, stats_of(cache).active, SURVIVORS);
+}
+
 static const struct heap_kind {
 	const char *name;
 	struct objpool_heap_args args;
@@ -122,6 +138,7 @@ static void a_dead_heap_takes_frees_and_refuses_the_rest(struct kunit *test)
 static struct kunit_case cases[] = {
 	KUNIT_CASE_PARAM(a_late_free_is_harmless, kind_gen_params),
 	KUNIT_CASE_PARAM(allocation_and_a_second_destroy_are_refused, kind_gen_params),
+	KUNIT_CASE_PARAM(walks_are_refused, kind_gen_params),
 	KUNIT_CASE_PARAM(a_dead_heap_takes_frees_and_refuses_the_rest, heap_kind_gen_params),
 	{}
 };

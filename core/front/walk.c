@@ -52,20 +52,28 @@ void objpool_walk_end(struct objpool_cache *cache)
 	objpool_mutex_unlock(cache);
 }
 
-static bool can_walk(struct objpool_cache *cache, const char *call, unsigned long ip)
+/* Return 0 if the caller at @ip may make this @call, or else report it. */
+static int check_walk(struct objpool_cache *cache, const char *call, unsigned long ip)
 {
-	if (!cache->backend.ops->for_each)
+	if (!cache->backend.ops->for_each) {
 		objpool_report(&cache->log, NULL, ip, "%s needs objpool's own pages, not a store",
 			       call);
-	return cache->backend.ops->for_each;
+		return -EOPNOTSUPP;
+	}
+	/* A late free leaves its object in place, so a walk would take that for a live one. */
+	if (objpool_is_dead(cache)) {
+		objpool_report(&cache->log, NULL, ip, "%s after destroy", call);
+		return -EINVAL;
+	}
+	return 0;
 }
 
 int objpool_cache_for_each(struct objpool_cache *cache, int (*fn)(void *obj, void *arg), void *arg)
 {
-	int ret;
+	int ret = check_walk(cache, "for_each", _RET_IP_);
 
-	if (!can_walk(cache, "for_each", _RET_IP_))
-		return -EOPNOTSUPP;
+	if (ret)
+		return ret;
 	objpool_walk_begin(cache);
 	ret = cache->backend.ops->for_each(cache, fn, arg);
 	objpool_walk_end(cache);
@@ -78,7 +86,7 @@ void objpool_cache_reset(struct objpool_cache *cache)
 	unsigned long flags;
 	long freed;
 
-	if (!can_walk(cache, "reset", _RET_IP_))
+	if (check_walk(cache, "reset", _RET_IP_))
 		return;
 	objpool_walk_begin(cache);
 	freed = cache->backend.ops->reset(cache, _RET_IP_);
