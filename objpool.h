@@ -607,8 +607,8 @@ __objpool_cache_create_aligned(const char *name, size_t size, unsigned int align
 
 	if (args)
 		copy = *args;
-	/* An alignment that is no power of two stays, to be refused. */
-	if (copy.align < align && !(copy.align & (copy.align - 1)))
+	/* A store aligns its own objects. What is no power of two stays, to be refused. */
+	if (!copy.store && copy.align < align && !(copy.align & (copy.align - 1)))
 		copy.align = align;
 	return objpool_cache_create(name, size, &copy);
 }
@@ -617,6 +617,7 @@ __objpool_cache_create_aligned(const char *name, size_t size, unsigned int align
  * OBJPOOL_CACHE() - make a cache with the name, size and alignment of a struct
  * @struct_name: the struct's tag
  * @...: the options, as for objpool_cache_create(). A compound literal will do.
+ *	With a store, the alignment is the store's to keep.
  *
  * Context: Process context; sleeps.
  * Return: As objpool_cache_create().
@@ -653,7 +654,7 @@ void objpool_cache_destroy(struct objpool_cache *cache);
  * If @gfp may sleep, the call waits instead of failing when it has
  * %__GFP_NOFAIL, or when the cache has a reserve and @gfp has neither
  * %__GFP_NORETRY nor %__GFP_RETRY_MAYFAIL. Waiters are served in the order in
- * which they came, except that one which has waited 5 seconds takes what a larger
+ * which they came, except that one which has waited for long takes what a larger
  * request ahead of it cannot use yet. A call that would not wait does not queue.
  *
  * Context: As @gfp allows; any with %OBJPOOL_GFP_ANY. In NMI, and in
@@ -787,8 +788,8 @@ do {									\
  * %OBJPOOL_TYPESAFE_BY_RCU cache leave it at once, and are free a grace period later.
  *
  * A worker runs the dtor, or a store's put. The call waits for that unless it comes from
- * reclaim. If the dtor blocks for a second, as on a lock that the caller holds, the call
- * returns and the worker finishes later; so do further calls in the next minute.
+ * reclaim. If the dtor stays blocked, as on a lock that the caller holds, the call
+ * returns and the worker finishes later. For a while, further calls then do not wait.
  *
  * Context: Process context, a shrinker included; sleeps. It waits for a grace period only
  * for pending RCU frees, or for the dtor of a %OBJPOOL_TYPESAFE_BY_RCU cache.

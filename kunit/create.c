@@ -106,6 +106,11 @@ static void from_a_struct(struct kunit *test)
 
 	args.align = 24;
 	KUNIT_EXPECT_NULL(test, OBJPOOL_CACHE(wide_thing, &args));
+
+	args = (struct objpool_cache_args){ .store = &objpool_page_store };
+	cache = OBJPOOL_CACHE(wide_thing, &args);
+	KUNIT_EXPECT_NOT_NULL(test, cache);
+	objpool_cache_destroy(cache);
 }
 
 static void bad_arguments(struct kunit *test)
