@@ -63,6 +63,35 @@ static void a_first_burst_goes_back_as_it_is_freed(struct kunit *test)
 	KUNIT_EXPECT_LE(test, objpool_pages_held(), most);
 }
 
+/* Near a limit a free flushes a whole loan, which here empties more slabs than the free may trim. */
+static void what_frees_cannot_trim_goes_to_the_worker(struct kunit *test)
+{
+	const size_t size = 2 * PAGE_SIZE, per_slab = BIT(PAGE_ALLOC_COSTLY_ORDER) / 2, n = 240;
+	struct objpool_cache *cache = CACHE(test, size, .limit = n);
+	void **objs = take(test, cache, n);
+
+	keep_reaper_away(cache);
+	/* First all but one object of each slab, so that each later free empties one. */
+	for (int last = 0; last < 2; last++)
+		for (size_t i = 0; i < n; i++)
+			if (IS_ALIGNED((unsigned long)objs[i], per_slab * size) == last)
+				objpool_cache_free(cache, objs[i]);
+	eventually(empty_pages(cache) <= EMPTY_PAGES);
+}
+
+/* If it left new slabs empty, a trim could take them from under it. */
+static void a_bulk_request_fills_each_new_slab(struct kunit *test)
+{
+	struct objpool_cache *cache = CACHE(test, 8);
+	const size_t n = 20000;
+	void **objs = obj_array(test, n);
+	unsigned long most_empty;
+
+	KUNIT_ASSERT_TRUE(test, objpool_cache_alloc_bulk(cache, GFP_KERNEL, n, objs));
+	most_empty = READ_ONCE(cache->nodes[numa_node_id()].slabs.wss.high);
+	KUNIT_EXPECT_LE(test, most_empty, BIT(cache->layout.order));
+}
+
 static void a_repeating_burst_stays_until_memory_is_short(struct kunit *test)
 {
 	struct objpool_cache *cache = CACHE(test, SIZE);
@@ -200,6 +229,8 @@ static struct kunit_case cases[] = {
 	/* First, since the reaper drains every cache in its next round after pressure. */
 	KUNIT_CASE(light_use_does_not_pin_a_scattered_burst),
 	KUNIT_CASE_PARAM(a_first_burst_goes_back_as_it_is_freed, way_gen_params),
+	KUNIT_CASE(what_frees_cannot_trim_goes_to_the_worker),
+	KUNIT_CASE(a_bulk_request_fills_each_new_slab),
 	KUNIT_CASE(a_repeating_burst_stays_until_memory_is_short),
 	KUNIT_CASE_PARAM(a_repeating_burst_outlasts_the_reaper, each_source),
 	KUNIT_CASE_PARAM(what_a_failure_asks_for_is_capped_and_fades, each_source),
