@@ -52,22 +52,10 @@ void objpool_limit_run_pending(struct objpool_quota *quota)
 		objpool_run_pending(&member->pending);
 }
 
-/*
- * Take the lock, to open or to use this CPU's magazine. Return false, without the lock, if the
- * magazine must not open. A CPU that is offline, on its way up or down, could not be asked for it.
- */
-static bool lock_if_far(struct objpool_cache *cache, unsigned long *flags)
-	__cond_acquires(&cache->quota->lock.raw)
+/* A CPU that is offline, on its way up or down, could not be asked to flush its magazine. */
+static bool may_open_here(void)
 {
-	if (!objpool_allow_spin() || !cpu_online(smp_processor_id()))
-		return false;
-	*flags = objpool_lock(&cache->quota->lock);
-	if (objpool_limit_is_near(cache)) {
-		objpool_unlock(&cache->quota->lock, *flags);
-		return false;
-	}
-	objpool_flush_note_open(cache->quota);
-	return true;
+	return objpool_allow_spin() && cpu_online(smp_processor_id());
 }
 
 /* objpool_mag_alloc() for an active quota: take and count an object, or return NULL. */
@@ -83,10 +71,16 @@ void *objpool_limit_alloc(struct objpool_cache *cache)
 	mag = objpool_mag_enter(cache);
 	if (unlikely(!mag))
 		return NULL;
-	if (!mag->level && lock_if_far(cache, &flags)) {
-		objpool_charge(cache, objpool_mag_refill(cache, mag, objpool_mem_node(),
-							 objpool_quota_room(cache)));
-		check_margin(cache, 0);
+	if (!mag->level && may_open_here()) {
+		flags = objpool_lock(&cache->quota->lock);
+		if (!objpool_limit_is_near(cache)) {
+			size_t n = objpool_mag_refill(cache, mag, objpool_mem_node(),
+						      objpool_quota_room(cache));
+
+			objpool_flush_note_open(cache->quota);
+			objpool_charge(cache, n);
+			check_margin(cache, 0);
+		}
 		objpool_unlock(&cache->quota->lock, flags);
 	}
 	obj = objpool_mag_pop(mag);
@@ -102,10 +96,14 @@ static void make_room(struct objpool_cache *cache, struct objpool_mag *mag)
 {
 	unsigned long flags;
 
-	if (lock_if_far(cache, &flags)) {
+	if (!may_open_here())
+		return;
+	flags = objpool_lock(&cache->quota->lock);
+	if (!objpool_limit_is_near(cache)) {
+		objpool_flush_note_open(cache->quota);
 		objpool_charge(cache, -objpool_mag_make_room(cache, mag));
-		objpool_unlock(&cache->quota->lock, flags);
 	}
+	objpool_unlock(&cache->quota->lock, flags);
 }
 
 /* Free and count an object of node @nid, for an active quota. In any context. */
