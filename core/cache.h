@@ -32,16 +32,13 @@
 #include "base/zero.h"
 #include "limit/types.h"
 
-/* What a cache has on each possible CPU. The magazine and the loan are made at their first use. */
+/* Every cache has this on each possible CPU, so it is small. A magazine is made at first use. */
 struct objpool_cpu {
 	struct objpool_seat seat;
-	struct objpool_loan *loan;
 
 	/* Not this_cpu_add(), which on some architectures loses the update of an NMI. */
 	local64_t allocs, frees;	/* those that no magazine or loan has counted */
 	local_t skipped_charge;		/* see objpool_skip_charge() */
-
-	bool init_pending;		/* the grow work is to make the magazine and the loan */
 };
 
 /* A node's array of free objects, between the magazines and the backend. */

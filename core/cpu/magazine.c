@@ -54,20 +54,18 @@ void objpool_cpus_destroy(struct objpool_cache *cache)
 void objpool_cpu_init(struct objpool_cache *cache,
 		      bool (*create)(struct objpool_cache *cache, int cpu, gfp_t gfp))
 {
-	int cpu = raw_smp_processor_id();
-	bool *init_pending = &per_cpu_ptr(cache->cpus, cpu)->init_pending;
+	const gfp_t gfp = GFP_NOWAIT | __GFP_NOMEMALLOC | __GFP_NOWARN;
 	bool done = false;
 
-	if (READ_ONCE(*init_pending))
+	if (objpool_is_pending(&cache->pending, OBJPOOL_WORK_CPU_INIT))
 		return;
 	if (objpool_mm_begin(false) == OBJPOOL_MM_HERE) {
-		done = create(cache, cpu, GFP_NOWAIT | __GFP_NOMEMALLOC | __GFP_NOWARN);
+		done = create(cache, smp_processor_id(), gfp);
 		objpool_mm_end();
 	}
-	if (!done) {
-		WRITE_ONCE(*init_pending, true);
-		objpool_set_pending_mb(&cache->pending, OBJPOOL_WORK_CPU_INIT);
-	}
+	/* If the work misses this CPU, the CPU's next call asks again. So we need no barrier. */
+	if (!done)
+		objpool_set_pending(&cache->pending, OBJPOOL_WORK_CPU_INIT);
 }
 
 /* See that @cpu has a magazine, if the cache uses them. Return false if there is no memory. */

@@ -159,14 +159,14 @@ static bool init_cpus(struct objpool_cache *cache)
 	int cpu;
 
 	for_each_possible_cpu(cpu) {
-		bool *init_pending = &per_cpu_ptr(cache->cpus, cpu)->init_pending;
+		struct objpool_cpu *own = per_cpu_ptr(cache->cpus, cpu);
 
-		if (!READ_ONCE(*init_pending))
+		/* A call that has had to do without them is counted here. */
+		if (!local64_read(&own->allocs) && !local64_read(&own->frees))
 			continue;
 		if (!objpool_mag_create(cache, cpu, GROW_GFP) ||
 		    !objpool_loan_create(cache, cpu, GROW_GFP))
 			return false;
-		WRITE_ONCE(*init_pending, false);
 	}
 	return true;
 }

@@ -336,12 +336,11 @@ unsigned int objpool_limit_mag_capacity(const struct objpool_cache *cache)
 /* For a new cache. After a failure too, or without this, call objpool_limit_destroy(). */
 int objpool_limit_create(struct objpool_cache *cache, gfp_t gfp)
 {
-	objpool_loans_init(cache);
 	if (!objpool_quota_active(cache))
 		return 0;
 	set_margin(cache);
 	objpool_set_slow(&cache->gate, OBJPOOL_SLOW_NEAR, !cache->mag_capacity);
-	if (!zalloc_cpumask_var(&cache->member.lent, gfp))
+	if (objpool_loans_create(cache, gfp))
 		return -ENOMEM;
 	return cache->args.limit ? objpool_flush_create(cache->quota) : 0;
 }
@@ -366,20 +365,16 @@ void objpool_limit_destroy(struct objpool_cache *cache)
 	list_del(&cache->member.list);
 	objpool_unlock(&cache->quota->lock, flags);
 	objpool_loans_destroy(cache);
-	free_cpumask_var(cache->member.lent);
 	objpool_flush_destroy(&cache->own_quota);
 }
 
 /* Make what the cache needs for a first limit. It keeps that, even if the change then fails. */
 int objpool_limit_prepare(struct objpool_cache *cache)
 {
-	cpumask_var_t *lent = &cache->member.lent;
-
 	if (objpool_quota_active(cache))
 		return 0;
-	if (!cpumask_available(*lent) && !zalloc_cpumask_var(lent, GFP_KERNEL | __GFP_NOWARN))
-		return -ENOMEM;
-	return objpool_flush_create(cache->quota);
+	return objpool_loans_create(cache, GFP_KERNEL | __GFP_NOWARN) ?:
+	       objpool_flush_create(cache->quota);
 }
 
 /*

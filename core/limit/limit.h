@@ -68,7 +68,7 @@ int objpool_flush_create(struct objpool_quota *quota);
 void objpool_flush_destroy(struct objpool_quota *quota);
 
 /* loan.c */
-void objpool_loans_init(struct objpool_cache *cache);
+int objpool_loans_create(struct objpool_cache *cache, gfp_t gfp);
 void objpool_loans_destroy(struct objpool_cache *cache);
 bool objpool_loan_create(struct objpool_cache *cache, int cpu, gfp_t gfp);
 void objpool_loan_init(struct objpool_cache *cache);

@@ -32,33 +32,45 @@ static struct objpool_loan placeholder __ro_after_init = {
 
 static struct objpool_loan *loan_of(struct objpool_cache *cache, int cpu)
 {
-	return READ_ONCE(per_cpu_ptr(cache->cpus, cpu)->loan);
+	return READ_ONCE(*per_cpu_ptr(cache->member.loans, cpu));
 }
 
-void objpool_loans_init(struct objpool_cache *cache)
+/*
+ * For a new cache, or at least a grace period before its quota becomes active. After a failure,
+ * call this again or objpool_loans_destroy().
+ */
+int objpool_loans_create(struct objpool_cache *cache, gfp_t gfp)
 {
+	struct objpool_member *member = &cache->member;
 	int cpu;
 
+	if (member->loans)
+		return 0;
+	if (!cpumask_available(member->lent) && !zalloc_cpumask_var(&member->lent, gfp))
+		return -ENOMEM;
+	member->loans = alloc_percpu_gfp(struct objpool_loan *, gfp);
+	if (!member->loans)
+		return -ENOMEM;
 	for_each_possible_cpu(cpu)
-		per_cpu_ptr(cache->cpus, cpu)->loan = &placeholder;
+		*per_cpu_ptr(member->loans, cpu) = &placeholder;
+	return 0;
 }
 
-/* Also without objpool_loans_init(). */
 void objpool_loans_destroy(struct objpool_cache *cache)
 {
 	int cpu;
 
-	if (!cache->cpus)
-		return;
 	for_each_possible_cpu(cpu)
-		if (loan_of(cache, cpu) != &placeholder)
+		if (cache->member.loans && loan_of(cache, cpu) != &placeholder)
 			kfree(loan_of(cache, cpu));
+	free_percpu(cache->member.loans);
+	free_cpumask_var(cache->member.lent);
 }
 
 /* See that @cpu can have a loan, if the cache has a limit. Return false if there is no memory. */
 bool objpool_loan_create(struct objpool_cache *cache, int cpu, gfp_t gfp)
 {
-	struct objpool_loan **own = &per_cpu_ptr(cache->cpus, cpu)->loan, *loan;
+	struct objpool_loan **own, *loan;
 	size_t capacity = MOST_LENT;
 
 	if (!objpool_quota_active(cache) || loan_of(cache, cpu) != &placeholder)
@@ -76,6 +88,7 @@ bool objpool_loan_create(struct objpool_cache *cache, int cpu, gfp_t gfp)
 	loan->end = loan->base + capacity;
 	loan->top = loan->end + 1;
 	loan->batch = OBJPOOL_FIRST_BATCH;
+	own = per_cpu_ptr(cache->member.loans, cpu);
 	/* Pairs with the address dependency of whoever reads the pointer: cpu-init.litmus. */
 	if (cmpxchg_release(own, &placeholder, loan) != &placeholder)
 		kfree(loan);
@@ -85,8 +98,8 @@ bool objpool_loan_create(struct objpool_cache *cache, int cpu, gfp_t gfp)
 /* If the cache is using loans and this CPU has none, make one or have that done. */
 void objpool_loan_init(struct objpool_cache *cache)
 {
-	if (unlikely(this_cpu_read(cache->cpus->loan) == &placeholder) &&
-	    objpool_limit_is_near(cache))
+	if (objpool_limit_is_near(cache) &&
+	    unlikely(this_cpu_read(*cache->member.loans) == &placeholder))
 		objpool_cpu_init(cache, objpool_loan_create);
 }
 
@@ -172,6 +185,8 @@ bool objpool_loan_has_newest(struct objpool_cache *cache, const void *obj)
 {
 	void *newest;
 
+	if (!objpool_quota_active(cache))
+		return false;
 	/*
 	 * Another CPU may have flushed the loan, allocated @obj and passed it to the caller. The
 	 * load of the top does not depend on @obj, so it needs this to see that flush. Pairs with
@@ -213,9 +228,13 @@ void objpool_loan_free(struct objpool_cache *cache, void *obj, int nid)
 /* Add the figures of @cpu's loan to @sum. */
 void objpool_loan_figures(struct objpool_cache *cache, int cpu, struct objpool_cpu_figures *sum)
 {
-	struct objpool_loan *loan = loan_of(cache, cpu);
-	void **top = READ_ONCE(loan->top);
+	struct objpool_loan *loan;
+	void **top;
 
+	if (!objpool_quota_active(cache))
+		return;
+	loan = loan_of(cache, cpu);
+	top = READ_ONCE(loan->top);
 	sum->allocs += objpool_read_racy(loan->allocs);
 	sum->frees += objpool_read_racy(loan->frees);
 	sum->held += top <= loan->end ? top - loan->base : 0;

@@ -11,7 +11,7 @@ static __always_inline struct objpool_loan *objpool_loan_enter(struct objpool_ca
 	struct objpool_loan *loan;
 
 	preempt_disable();
-	loan = this_cpu_read(cache->cpus->loan);
+	loan = this_cpu_read(*cache->member.loans);
 	if (unlikely(READ_ONCE(loan->busy))) {
 		preempt_enable();
 		return NULL;

@@ -51,6 +51,7 @@ struct objpool_quota {
 struct objpool_member {
 	unsigned long weight;		/* the charge for one object */
 	unsigned long margin;		/* with less room than this, the limit is near */
+	struct objpool_loan * __percpu *loans;	/* only if the quota is active */
 	cpumask_var_t lent;		/* the CPUs that have a loan; under the lock */
 	struct list_head list;
 };

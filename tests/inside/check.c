@@ -100,8 +100,9 @@ static const char *check_cpu(struct objpool_cache *cache, int cpu)
 {
 	struct objpool_cpu *own = per_cpu_ptr(cache->cpus, cpu);
 	struct objpool_mag *mag = objpool_mag_of(cache, cpu);
-	struct objpool_loan *loan = READ_ONCE(own->loan);
-	bool lent = loan->top <= loan->end, active = objpool_quota_active(cache);
+	bool active = objpool_quota_active(cache);
+	struct objpool_loan *loan = active ? READ_ONCE(per_cpu(*cache->member.loans, cpu)) : NULL;
+	bool lent = loan && loan->top <= loan->end;
 
 	if (READ_ONCE(own->seat.mag) == &__objpool_no_mag)
 		return "a magazine is in its seat between calls";
@@ -114,7 +115,8 @@ static const char *check_cpu(struct objpool_cache *cache, int cpu)
 
 	return check_array(cache, objpool_mag_objs(mag), mag->level,
 			   mag->nr_remote ? NUMA_NO_NODE : objpool_mark_nid(cache, mag->mark)) ?:
-	       check_array(cache, loan->base + 1, lent ? loan->top - loan->base : 0, NUMA_NO_NODE);
+	       (lent ? check_array(cache, loan->base + 1, loan->top - loan->base, NUMA_NO_NODE) :
+		       NULL);
 }
 
 /* The magazines, loans and depots as the calls have left them, before anything is flushed. */
