@@ -17,7 +17,7 @@ objpool-y += $(addprefix core/backend/slab/, pages.o compact.o descriptor.o walk
 objpool-y += core/backend/wss.o
 objpool-y += $(addprefix core/observe/, hooks.o debug.o)
 objpool-y += $(addprefix core/base/, account.o pending.o inject.o gate.o \
-	layout.o owner.o zero.o report.o machine.o)
+	layout.o owner.o zero.o machine.o report.o)
 
 # The tests need a validator and a few more exports. No other build has them.
 ifneq ($(filter kunit tests/%,$(OBJPOOL_WITH)),)

@@ -26,9 +26,11 @@ static noinline void *alloc_slow(struct kmem_cache *handle, gfp_t gfp, struct li
 	if (!cache)
 		return alloc_from_slab(handle, lru, gfp, node);
 	/* The fast path has tried the magazine only if the handle is in its own slot. */
-	obj = node == NUMA_NO_NODE && !dropin_in_own_slot(handle) ? __objpool_take(cache, gfp) : NULL;
-	if (obj)
-		return obj;
+	if (node == NUMA_NO_NODE && !dropin_in_own_slot(handle)) {
+		obj = __objpool_take(cache, gfp);
+		if (obj)
+			return obj;
+	}
 
 	err = objpool_shared_alloc(cache, gfp, node, 1, &obj, ip);
 	if (err != -EAGAIN)
@@ -45,7 +47,7 @@ static noinline void *alloc_slow(struct kmem_cache *handle, gfp_t gfp, struct li
 static __always_inline void *alloc(struct kmem_cache *handle, struct list_lru *lru, gfp_t gfp)
 {
 	if (likely(dropin_in_own_slot(handle))) {
-		const struct objpool_front *front = &dropin_own_slot_cache(handle)->front;
+		const struct objpool_front *front = &dropin_slot_cache(handle)->front;
 		void *obj;
 
 		__objpool_might_alloc(gfp);
@@ -89,7 +91,7 @@ void *objpool_dropin_alloc_node(struct kmem_cache *handle, gfp_t gfp, int node)
 	if (node == NUMA_NO_NODE)
 		return alloc(handle, NULL, gfp);
 	if (node == numa_mem_id() && dropin_in_own_slot(handle)) {
-		void *obj = __objpool_take(dropin_own_slot_cache(handle), gfp);
+		void *obj = __objpool_take(dropin_slot_cache(handle), gfp);
 
 		/*
 		 * A magazine may hold a few remote objects. If we got one, free it again, and let

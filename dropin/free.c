@@ -33,7 +33,7 @@ static noinline void free_slow(struct kmem_cache *handle, void *obj, unsigned lo
 static __always_inline void free_named(struct kmem_cache *handle, void *obj)
 {
 	if (likely(dropin_in_own_slot(handle))) {
-		if (likely(obj) && likely(free_to_magazine(dropin_own_slot_cache(handle), handle, obj)))
+		if (likely(obj) && likely(free_to_magazine(dropin_slot_cache(handle), handle, obj)))
 			return;
 	} else if (likely(!dropin_may_have(handle))) {
 		/* No cache is in front of this kmem_cache. */

@@ -50,7 +50,7 @@ static __always_inline bool dropin_in_own_slot(const struct kmem_cache *handle)
 }
 
 /* The cache of a @handle that is in its own slot. */
-static __always_inline struct objpool_cache *dropin_own_slot_cache(const struct kmem_cache *handle)
+static __always_inline struct objpool_cache *dropin_slot_cache(const struct kmem_cache *handle)
 {
 	return dropin_table.cache[dropin_slot_of(handle)];
 }
@@ -67,7 +67,7 @@ struct objpool_cache *objpool_dropin_cache(const struct kmem_cache *handle);
 /* As objpool_dropin_cache(), but without a call if @handle is in its own slot. */
 static __always_inline struct objpool_cache *dropin_find(const struct kmem_cache *handle)
 {
-	return likely(dropin_in_own_slot(handle)) ? dropin_own_slot_cache(handle) :
+	return likely(dropin_in_own_slot(handle)) ? dropin_slot_cache(handle) :
 						objpool_dropin_cache(handle);
 }
 

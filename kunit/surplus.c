@@ -63,7 +63,7 @@ static void a_first_burst_goes_back_as_it_is_freed(struct kunit *test)
 	KUNIT_EXPECT_LE(test, objpool_pages_held(), most);
 }
 
-/* Near a limit a free flushes a whole loan, which here empties more slabs than the free may trim. */
+/* Near a limit a free flushes a whole loan, which here empties more slabs than it may trim. */
 static void what_frees_cannot_trim_goes_to_the_worker(struct kunit *test)
 {
 	const size_t size = 2 * PAGE_SIZE, per_slab = BIT(PAGE_ALLOC_COSTLY_ORDER) / 2, n = 240;

@@ -17,8 +17,6 @@ int objpool_mem_nodes[MAX_NUMNODES] __read_mostly;
 void *objpool_linear_end __read_mostly;
 EXPORT_SYMBOL_GPL(objpool_linear_end);
 
-DEFINE_PER_CPU(unsigned int, objpool_ranks_held);
-
 LIST_HEAD(objpool_caches);
 DECLARE_RWSEM(objpool_caches_lock);
 struct objpool_lock objpool_arrivals_lock = {

@@ -35,7 +35,7 @@ struct objpool_pending {
 	unsigned long ignored;		/* a bit for each kind of work that is never to be set */
 	void (*handler)(struct objpool_pending *pending);
 	struct irq_work irq_work;	/* runs @handler for a call that has interrupts off */
-	atomic_t runs;			/* of @irq_work, from being queued to the handler's return */
+	atomic_t runs;			/* of @irq_work, from its queueing to the handler's end */
 };
 
 void objpool_pending_init(struct objpool_pending *pending,

@@ -129,6 +129,7 @@ static void print_stack(const char *what, const struct objpool_stack *tracked)
 	print_frames(NULL, &stack);
 }
 
+DEFINE_PER_CPU(unsigned int, objpool_ranks_held);	/* lock.h keeps it; reports wait for 0 */
 DEFINE_PER_CPU(bool, objpool_report_due);
 static DEFINE_PER_CPU(char[256], held_back);
 

@@ -52,7 +52,7 @@ int objpool_loans_create(struct objpool_cache *cache, gfp_t gfp)
 	if (!member->loans)
 		return -ENOMEM;
 	for_each_possible_cpu(cpu)
-		*per_cpu_ptr(member->loans, cpu) = &placeholder;
+		per_cpu(*member->loans, cpu) = &placeholder;
 	return 0;
 }
 
