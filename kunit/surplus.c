@@ -68,9 +68,10 @@ static void what_frees_cannot_trim_goes_to_the_worker(struct kunit *test)
 {
 	const size_t size = 2 * PAGE_SIZE, per_slab = BIT(PAGE_ALLOC_COSTLY_ORDER) / 2, n = 240;
 	struct objpool_cache *cache = CACHE(test, size, .limit = n);
-	void **objs = take(test, cache, n);
+	void **objs;
 
 	keep_reaper_away(cache);
+	objs = take(test, cache, n);
 	/* First all but one object of each slab, so that each later free empties one. */
 	for (int last = 0; last < 2; last++)
 		for (size_t i = 0; i < n; i++)
