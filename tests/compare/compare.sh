@@ -187,14 +187,16 @@ load_offline() {
 }
 
 # The pools stay to the end: per-CPU memory that one set gave back would be free for the next.
+# That memory grows in steps of 768 KiB here, so a set must be large to be weighed well. The header
+# serves 1,500 caches at most, and the sets that are judged get most of those.
 load_unused() {
 	[ "$(cat /sys/devices/system/cpu/possible)" = 0-63 ]
 	for kind in $(kinds plain limit heap); do
-		run weigh-unused "$kind" 64 500
+		run weigh-unused "$kind" 64 1250
 		figure "unused-$kind" "$first"
 	done
 	for kind in $(kinds plain heap); do
-		run weigh-used "$kind" 64 500
+		run weigh-used "$kind" 64 250
 		figure "used-$kind" "$first"
 	done
 }
