@@ -16,7 +16,6 @@
 #include <linux/wait.h>
 #include <linux/workqueue.h>
 #include <linux/xarray.h>
-#include <asm/local.h>
 #include <asm/local64.h>
 
 #include "backend/types.h"
@@ -38,7 +37,6 @@ struct objpool_cpu {
 
 	/* Not this_cpu_add(), which on some architectures loses the update of an NMI. */
 	local64_t allocs, frees;	/* those that no magazine or loan has counted */
-	local_t skipped_charge;		/* see objpool_skip_charge() */
 };
 
 /* A node's array of free objects, between the magazines and the backend. */

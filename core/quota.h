@@ -56,7 +56,7 @@ static inline void objpool_quota_add(struct objpool_quota *quota, long amount)
 static inline void objpool_note_skipped_charge(struct objpool_cache *cache, long n)
 {
 	lockdep_assert_preemption_disabled();
-	local_add(n, &this_cpu_ptr(cache->cpus)->skipped_charge);
+	local_add(n, this_cpu_ptr(cache->member.skipped));
 }
 
 /* With the cache's lock: charge @n objects, or uncharge -@n. */

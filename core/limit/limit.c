@@ -336,8 +336,10 @@ unsigned int objpool_limit_mag_capacity(const struct objpool_cache *cache)
 /* For a new cache. After a failure too, or without this, call objpool_limit_destroy(). */
 int objpool_limit_create(struct objpool_cache *cache, gfp_t gfp)
 {
-	if (!objpool_quota_active(cache))
-		return 0;
+	if (!objpool_quota_active(cache)) {
+		cache->member.skipped = alloc_percpu_gfp(local_t, gfp);
+		return cache->member.skipped ? 0 : -ENOMEM;
+	}
 	set_margin(cache);
 	objpool_set_slow(&cache->gate, OBJPOOL_SLOW_NEAR, !cache->mag_capacity);
 	if (objpool_loans_create(cache, gfp))
@@ -365,6 +367,7 @@ void objpool_limit_destroy(struct objpool_cache *cache)
 	list_del(&cache->member.list);
 	objpool_unlock(&cache->quota->lock, flags);
 	objpool_loans_destroy(cache);
+	free_percpu(cache->member.skipped);
 	objpool_flush_destroy(&cache->own_quota);
 }
 
@@ -399,7 +402,7 @@ void objpool_quota_activate(struct objpool_cache *cache)
 	/* What went around the magazines, once every call has seen that it must charge instead. */
 	synchronize_rcu();
 	for_each_possible_cpu(cpu)
-		charge += local_read(&per_cpu_ptr(cache->cpus, cpu)->skipped_charge);
+		charge += local_read(per_cpu_ptr(cache->member.skipped, cpu));
 
 	flags = objpool_lock(&quota->lock);
 	objpool_quota_add(quota, charge);

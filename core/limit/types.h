@@ -6,6 +6,7 @@
 #include <linux/atomic.h>
 #include <linux/cpumask.h>
 #include <linux/smp.h>
+#include <asm/local.h>
 
 #include "../base/lock.h"
 #include "../base/pending.h"
@@ -51,6 +52,7 @@ struct objpool_quota {
 struct objpool_member {
 	unsigned long weight;		/* the charge for one object */
 	unsigned long margin;		/* with less room than this, the limit is near */
+	local_t __percpu *skipped;	/* charges, while the quota is inactive; see quota.h */
 	struct objpool_loan * __percpu *loans;	/* only if the quota is active */
 	cpumask_var_t lent;		/* the CPUs that have a loan; under the lock */
 	struct list_head list;
