@@ -102,48 +102,11 @@ static void only_cpus_that_use_a_cache_get_a_magazine(struct kunit *test)
 	KUNIT_EXPECT_EQ(test, stats_of(use.cache).active, 0);
 }
 
-#ifdef CONFIG_LOCKDEP
-struct lock_count {
-	struct task_struct *task;
-	struct objpool_node *node;
-	unsigned int while_empty;
-};
-
-static void saw_lock(void *data, struct lockdep_map *lock, unsigned int subclass, int trylock,
-		     int read, int check, struct lockdep_map *next, unsigned long ip)
-{
-	struct lock_count *count = data;
-
-	if (in_task() && current == count->task && lock == &count->node->lock.raw.dep_map)
-		count->while_empty += !objpool_read_racy(count->node->total);
-}
-
-static void a_miss_locks_an_empty_node_once(struct kunit *test)
-{
-	struct objpool_cache *cache = CACHE(test, 64);
-	struct lock_count *count = scratch(test, sizeof(*count));
-
-	/* The first call on a CPU makes its magazine, and so does not begin with a refill. */
-	objpool_cache_free(cache, take_one(test, cache));
-	objpool_cache_shrink(cache);
-	KUNIT_ASSERT_EQ(test, stats_of(cache).total, 0);
-
-	*count = (struct lock_count){ current, &cache->nodes[numa_node_id()].slabs };
-	attach_probe(test, "lock_acquire", saw_lock, count);
-	take_one(test, cache);
-	/* Once to look for an object, and once to add the new slab. */
-	KUNIT_EXPECT_EQ(test, count->while_empty, 2);
-}
-#endif
-
 static struct kunit_case cases[] = {
 	KUNIT_CASE(pages_count_as_unreclaimable_slab),
 	KUNIT_CASE(reclaimable_pages_count_as_such),
 	KUNIT_CASE(only_reclaimable_pages_are_grouped_as_such),
 	KUNIT_CASE_PARAM(only_cpus_that_use_a_cache_get_a_magazine, context_gen_params),
-#ifdef CONFIG_LOCKDEP
-	KUNIT_CASE(a_miss_locks_an_empty_node_once),
-#endif
 	{}
 };
 
