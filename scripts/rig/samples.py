@@ -24,6 +24,8 @@ def demo() -> None:
 def build_api_client(kernel: Kernel) -> list[Path]:
     """On its own, as others build theirs. OBJPOOL_WITH would add the tests' exports to objpool."""
     top = host.BUILD / kernel.name
+    # kbuild does not notice that the versions of objpool's symbols have changed.
+    (top / API_CLIENT.parent / "Module.symvers").unlink(missing_ok=True)
     return modules.kbuild(kernel, top / API_CLIENT.parent, "the client of the whole API",
                           f"KBUILD_EXTRA_SYMBOLS={top}/Module.symvers")
 
