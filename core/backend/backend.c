@@ -224,30 +224,37 @@ void objpool_backend_want(struct objpool_cache *cache, int nid, size_t n)
 }
 
 /*
- * Halve what is wanted, or @forget it. Return whether a later call could lower it further.
+ * Halve what is wanted. Return whether a later call could lower it further.
  *
  * Halving stops at a magazine's worth. Without that much, a caller that comes once a minute and
  * may not grow the cache would never succeed. A store here may overwrite that of a new
  * objpool_backend_want(), whose caller then asks again.
  */
-bool objpool_backend_fade_wanted(struct objpool_cache *cache, bool forget)
+bool objpool_backend_fade_wanted(struct objpool_cache *cache)
 {
-	unsigned long least = forget ? 0 : cache->layout.batch;
+	const unsigned long least = cache->layout.batch;
 	bool more = false;
 	int nid;
 
 	objpool_for_each_nid(nid) {
 		unsigned long wanted = READ_ONCE(cache->nodes[nid].wanted);
 
-		if (wanted <= least)
-			continue;
 		/* A task that waits in line still wants all that it asked for. */
-		if (forget || !objpool_has_waiters(cache))
-			wanted = forget ? 0 : max(wanted / 2, least);
-		WRITE_ONCE(cache->nodes[nid].wanted, wanted);
+		if (wanted > least && !objpool_has_waiters(cache)) {
+			wanted = max(wanted / 2, least);
+			WRITE_ONCE(cache->nodes[nid].wanted, wanted);
+		}
 		more |= wanted > least;
 	}
 	return more;
+}
+
+void objpool_backend_forget_wanted(struct objpool_cache *cache)
+{
+	int nid;
+
+	objpool_for_each_nid(nid)
+		WRITE_ONCE(cache->nodes[nid].wanted, 0);
 }
 
 /* Add the @debug flag where it can apply. Return what is wrong with the arguments, or NULL. */

@@ -98,7 +98,8 @@ void objpool_backend_trim_some(struct objpool_cache *cache, int nid);
 /* backend.c: for the workers, and the cache's life */
 void objpool_backend_trim_owed(struct objpool_cache *cache, bool in_irq_work);
 void objpool_backend_want(struct objpool_cache *cache, int nid, size_t n);
-bool objpool_backend_fade_wanted(struct objpool_cache *cache, bool forget);
+bool objpool_backend_fade_wanted(struct objpool_cache *cache);
+void objpool_backend_forget_wanted(struct objpool_cache *cache);
 bool objpool_backend_fill(struct objpool_cache *cache, int nid, gfp_t gfp, gfp_t ctor_gfp);
 const char *objpool_backend_check_args(size_t size, struct objpool_cache_args *args, bool debug);
 void objpool_backend_init(struct objpool_cache *cache, size_t size);

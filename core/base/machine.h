@@ -24,6 +24,9 @@
  */
 extern struct workqueue_struct *objpool_free_wq, *objpool_grow_wq, *objpool_client_wq;
 
+/* Nobody tells us when memory comes back, so whoever must have some tries again this often. */
+#define OBJPOOL_RETRY_TIME	(HZ / 10)
+
 /* These mean something only when summed over the CPUs. */
 DECLARE_PER_CPU(unsigned long, objpool_idle_bytes);	/* in empty slabs, piles and depots */
 DECLARE_PER_CPU(unsigned long, objpool_pages_released);	/* given back since the load */

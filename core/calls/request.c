@@ -11,9 +11,6 @@
 
 #include "request.h"
 
-/* Nobody tells us when memory comes back, so a request that must not fail looks so often. */
-#define RETRY_TIME	(HZ / 10)
-
 /* The page allocator's rule for who may use its emergency reserves. */
 bool objpool_pfmemalloc_allowed(gfp_t gfp)
 {
@@ -156,7 +153,7 @@ bool objpool_fill_request(struct objpool_cache *cache, struct objpool_request *r
 		 */
 		if (!objpool_fits_reserve(req) &&
 		    (result == OBJPOOL_NO_MEMORY || req->growth.uncacheable)) {
-			schedule_timeout_uninterruptible(RETRY_TIME);
+			schedule_timeout_uninterruptible(OBJPOOL_RETRY_TIME);
 			continue;
 		}
 		if (objpool_wait_in_line(cache, req))

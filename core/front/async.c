@@ -19,9 +19,6 @@
 
 #define GROW_GFP	(GFP_KERNEL | __GFP_NORETRY | __GFP_NOMEMALLOC | __GFP_NOWARN)
 
-/* Nobody tells us when memory comes back, so after a failure the grow work looks so often. */
-#define RETRY_TIME	(HZ / 10)
-
 /* How many runs of the handler in a row may leave deferred frees behind; see finish_calls(). */
 #define MAX_DEFERRING_RUNS	4
 
@@ -54,7 +51,7 @@ static unsigned long finish_calls(struct objpool_cache *cache)
 		objpool_complete_deferred(cache);
 	served = !objpool_has_waiters(cache) || objpool_serve_waiters(cache);
 	WRITE_ONCE(cache->workers.deferring_runs, objpool_has_deferred(cache) ? runs + 1 : 0);
-	return served ? 0 : RETRY_TIME;
+	return served ? 0 : OBJPOOL_RETRY_TIME;
 }
 
 static void handle_pending(struct objpool_pending *pending)
@@ -191,7 +188,7 @@ static void grow_work(struct work_struct *work)
 	done &= init_cpus(cache);
 
 	if (!done && objpool_is_live(cache))
-		grow_after(cache, RETRY_TIME);
+		grow_after(cache, OBJPOOL_RETRY_TIME);
 	/*
 	 * Run the handler, to serve waiters with the new objects, and to complete the deferred
 	 * frees that finish_calls() has put off.

@@ -114,7 +114,7 @@ static void finish_visit(struct objpool_cache *cache, bool short_of_memory)
 	}
 	if (reaper->closed)
 		objpool_gates_reopen(&cache->gate);
-	again = objpool_backend_fade_wanted(cache, short_of_memory);
+	again = !short_of_memory && objpool_backend_fade_wanted(cache);
 	objpool_trim(cache, short_of_memory ? OBJPOOL_TRIM_ALL : OBJPOOL_TRIM_IDLE);
 	if (reaper->idle && ops->repack)
 		ops->repack(cache);

@@ -118,7 +118,7 @@ unsigned long objpool_trim(struct objpool_cache *cache, enum objpool_trim how)
 		objpool_reserve_top_up(cache);
 	/* Forget what callers wanted kept, or the grow work would allocate it again. */
 	if (how == OBJPOOL_TRIM_ALL)
-		objpool_backend_fade_wanted(cache, true);
+		objpool_backend_forget_wanted(cache);
 	if (cache->backend.release_in_worker)
 		return discard_for_worker(cache, how);
 
