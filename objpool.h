@@ -193,8 +193,8 @@ struct objpool_heap_args {
  * Neither handles any special case: when a test fails, the caller goes on to the slow path, which
  * starts at __objpool_cache_alloc() or __objpool_cache_free(). See docs/design.md for the rest.
  */
-#define __objpool_cache_create	objpool_cache_create_v5
-#define __objpool_heap_create	objpool_heap_create_v5
+#define __objpool_cache_create	objpool_cache_create_v6
+#define __objpool_heap_create	objpool_heap_create_v6
 
 /*
  * A magazine: one CPU's stack of free objects, which are @objs[1] to @objs[@level].
@@ -257,10 +257,17 @@ struct objpool_marks {
 	unsigned long origin;		/* where the struct page of address 0 would be */
 };
 
-/* How many bytes of an object an allocation clears. Both are multiples of 8. */
+/*
+ * How many bytes of an object an allocation clears. @asked and @unasked are multiples of 8.
+ *
+ * @plain_size is for a caller that knows the object's size when it is compiled, and so can do the
+ * clearing itself. It is the exact size if the key is in the first word, and if nothing is lost by
+ * clearing an object that is ready for use. Otherwise it is 0.
+ */
 struct objpool_zeroing {
 	unsigned int asked;		/* for __GFP_ZERO */
 	unsigned int unasked;		/* under init_on_alloc; 0 if contents must survive */
+	unsigned int plain_size;
 };
 
 /*
@@ -562,17 +569,68 @@ static __always_inline void *__objpool_hand_out(const struct objpool_front *fron
 	return __objpool_zero_for(front, gfp, obj);
 }
 
+/* Pop an object, unless @gfp is a mask that a cached object may not satisfy. */
+static __always_inline void *__objpool_pop_for(const struct objpool_front *front, gfp_t gfp)
+{
+	__objpool_might_alloc(gfp);
+	if (unlikely(gfp & __OBJPOOL_GFP_SLOW))
+		return NULL;
+	return __objpool_pop(__objpool_alloc_gate(front, gfp));
+}
+
 /* The whole inline path of an allocation. NULL is no failure: the slow path is next. */
 static __always_inline void *__objpool_take(struct objpool_cache *cache, gfp_t gfp)
 {
 	const struct objpool_front *front = (void *)cache;
+	void *obj = __objpool_pop_for(front, gfp);
+
+	return likely(obj) ? __objpool_hand_out(front, gfp, obj) : NULL;
+}
+
+/* Clear @size bytes, which is a constant. For memset(), gcc would use a slow string instruction. */
+static __always_inline void __objpool_zero_inline(u64 *obj, const size_t size)
+{
+#pragma GCC unroll 16
+	for (size_t i = 0; i < size / sizeof(*obj); i++)
+		obj[i] = 0;
+	__builtin_memset(obj + size / sizeof(*obj), 0, size % sizeof(*obj));
+}
+
+/* Above this size, the stores would make each call site too large for what they save. */
+#define __OBJPOOL_INLINE_ZERO_MAX	128
+
+/*
+ * An allocation for a type of @size bytes, which is a constant. If the cache's objects have just
+ * that size, they are cleared right here, with neither a call nor a test of the size.
+ *
+ * The clearing comes after the fast and the slow path have joined, though the slow path's object is
+ * ready already. Only there can the compiler drop those of our stores that the caller overwrites.
+ */
+static __always_inline void *__objpool_new(struct objpool_cache *cache, gfp_t gfp,
+					   const size_t size)
+{
+	const struct objpool_front *front = (void *)cache;
 	void *obj;
 
-	__objpool_might_alloc(gfp);
-	if (unlikely(gfp & __OBJPOOL_GFP_SLOW))
-		return NULL;
-	obj = __objpool_pop(__objpool_alloc_gate(front, gfp));
-	return likely(obj) ? __objpool_hand_out(front, gfp, obj) : NULL;
+	if (size < sizeof(u64) || size > __OBJPOOL_INLINE_ZERO_MAX)
+		return __objpool_take(cache, gfp) ?: __objpool_cache_alloc(cache, gfp);
+
+	obj = __objpool_pop_for(front, gfp);
+	if (unlikely(!obj)) {
+		obj = __objpool_cache_alloc(cache, gfp);
+		if (unlikely(!obj))
+			return NULL;
+	} else if (unlikely(front->zeroing.plain_size != size)) {
+		__objpool_hand_out(front, gfp, obj);
+	}
+
+	if (likely(front->zeroing.plain_size == size)) {
+		if (want_init_on_alloc(gfp))
+			__objpool_zero_inline(obj, size);
+		else
+			*(u64 *)obj = 0;	/* the key */
+	}
+	return obj;
 }
 
 /* The heap's cache for @size. For a constant @size, this is one load from a constant offset. */
@@ -940,6 +998,10 @@ void *objpool_object_of(const void *addr);
  *
  * A function of any other type is a compile error.
  *
+ * This is the fastest way to allocate. If the cache's objects have exactly the size of @type, and
+ * that is from 8 to 128 bytes, new does any zeroing with inline stores, and the compiler drops
+ * those that @init overwrites. A cache of larger objects works too, at the usual speed.
+ *
  * Context: New is as objpool_cache_alloc(), and delete as objpool_cache_free().
  */
 #define DEFINE_OBJPOOL_TYPE(prefix, type, init, fini)					\
@@ -949,7 +1011,7 @@ static inline __maybe_unused type *prefix##_new(struct objpool_cache *__cache, g
 	typedef int (*__fallible)(type *__obj);						\
 	__plain __set = _Generic(init, __plain : init, __fallible : NULL, void * : NULL); \
 	__fallible __try = _Generic(init, __fallible : init, default : NULL);		\
-	type *__obj = objpool_cache_alloc(__cache, __gfp);				\
+	type *__obj = __objpool_new(__cache, __gfp, sizeof(type));			\
 											\
 	if (__obj && __set)								\
 		__set(__obj);								\

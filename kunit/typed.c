@@ -94,11 +94,76 @@ static void both_are_optional(struct kunit *test)
 	KUNIT_EXPECT_EQ(test, stats_of(cache).frees, 1);
 }
 
+/* Each size has its own inline stores, but for the first and the last, which have none. */
+#define FOR_EACH_SIZE(op)	op(4) op(8) op(13) op(52) op(64) op(128) op(136)
+
+#define DEFINE_BYTES(size)							\
+struct bytes_##size { u8 at[size]; };						\
+DEFINE_OBJPOOL_TYPE(bytes_##size, struct bytes_##size, NULL, NULL)		\
+static void *new_##size(struct objpool_cache *cache, gfp_t gfp)			\
+{										\
+	return bytes_##size##_new(cache, gfp);					\
+}
+FOR_EACH_SIZE(DEFINE_BYTES)
+
+#define TYPE_OF_SIZE(size)	{ size, new_##size },
+static const struct type {
+	size_t size;
+	void *(*new)(struct objpool_cache *cache, gfp_t gfp);
+} types[] = { FOR_EACH_SIZE(TYPE_OF_SIZE) };
+
+#define DIRT	0xa7
+#define COUNT	40
+
+/* Half of the objects stay live, to catch a store past the end of the others. */
+static void expect_zeroes(struct kunit *test, const struct type *type, size_t size, gfp_t gfp)
+{
+	struct objpool_cache *cache = SOURCED(test, size);
+	void **objs = hold(test, cache, 2 * COUNT);
+
+	for (int i = 0; i < 2 * COUNT; i++)
+		fill(objs[i], DIRT, size);
+	give(cache, objs, COUNT);
+	for (int i = 0; i < COUNT; i++)
+		objs[i] = type->new(cache, gfp);
+	for (int i = 0; i < 2 * COUNT && want_init_on_alloc(gfp); i++)
+		KUNIT_ASSERT_TRUE_MSG(test, filled_with(objs[i], i < COUNT ? 0 : DIRT, size),
+				      "%zu bytes in %zu", type->size, size);
+}
+
+/* If new left the key in an object, the free at the end of the case would be an error. */
+static void new_zeroes_all_of_the_object_and_no_more(struct kunit *test)
+{
+	if (is_opaque(store_of(test)))
+		kunit_skip(test, "a handle has no contents");
+	for (const struct type *type = types; type < types + ARRAY_SIZE(types); type++) {
+		for (size_t size = type->size; size < type->size + 20; size += 19) {
+			expect_zeroes(test, type, size, GFP_KERNEL | __GFP_ZERO);
+			expect_zeroes(test, type, size, GFP_KERNEL);
+		}
+	}
+}
+
+static void new_keeps_what_must_survive_a_free(struct kunit *test)
+{
+	struct objpool_cache *cache = CACHE(test, 64, .flags = OBJPOOL_TYPESAFE_BY_RCU);
+	void *obj = new_64(cache, GFP_KERNEL);
+
+	KUNIT_ASSERT_NOT_NULL(test, obj);
+	memset(obj, DIRT, 64);
+	objpool_cache_free(cache, obj);
+	KUNIT_ASSERT_PTR_EQ(test, new_64(cache, GFP_KERNEL), obj);
+	KUNIT_EXPECT_TRUE(test, filled_with(obj, DIRT, 64));
+	objpool_cache_free(cache, obj);
+}
+
 static struct kunit_case cases[] = {
 	KUNIT_CASE(init_and_fini_run_on_every_call),
 	KUNIT_CASE(neither_runs_without_an_object),
 	KUNIT_CASE(a_failed_init_frees_the_object),
 	KUNIT_CASE(both_are_optional),
+	KUNIT_CASE_PARAM(new_zeroes_all_of_the_object_and_no_more, each_source),
+	KUNIT_CASE(new_keeps_what_must_survive_a_free),
 	{}
 };
 

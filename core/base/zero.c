@@ -13,11 +13,15 @@
 #include "layout.h"
 #include "zero.h"
 
-/* As in SLUB, init_on_alloc does not clear an object whose contents must outlive a free. */
-void objpool_zeroing_init(struct objpool_zeroing *zeroing, size_t size, bool keeps_state)
+/* If an object @is_watched, by debug mode or a sanitizer, then a needless store would show. */
+void objpool_zeroing_init(struct objpool_zeroing *zeroing, size_t size, bool keeps_state,
+			  bool is_watched)
 {
 	zeroing->asked = ALIGN(size, OBJPOOL_MIN_ALIGN);
+	/* As in SLUB, init_on_alloc does not clear an object whose contents must outlive a free. */
 	zeroing->unasked = keeps_state ? 0 : zeroing->asked;
+	/* Every other object of 8 bytes or more has its key in its first word. */
+	zeroing->plain_size = keeps_state || is_watched ? 0 : size;
 }
 
 /* @bytes is a constant. Without WRITE_ONCE(), the compiler would use a string instruction. */

@@ -5,7 +5,8 @@
 
 #include "../../objpool.h"
 
-void objpool_zeroing_init(struct objpool_zeroing *zeroing, size_t size, bool keeps_state);
+void objpool_zeroing_init(struct objpool_zeroing *zeroing, size_t size, bool keeps_state,
+			  bool is_watched);
 void *__objpool_zeroed(void *obj, size_t bytes);
 void objpool_zero_bulk(size_t n, void *const *objs, size_t bytes);
 
