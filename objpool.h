@@ -61,18 +61,23 @@ struct objpool_heap;
  *	none now. It runs in the context of an allocation, with that caller's mask,
  *	or in a worker; never in NMI or under a lock of objpool's. For a cache with
  *	a reserve the mask is softened, as mempool's is.
- * @put: takes @n objects back. It runs in process context, later than the free
- *	and never from reclaim or a shrinker. It may sleep, which holds up no other cache.
+ * @put: takes @n objects back. Without @atomic_put it runs in process context, later
+ *	than the free and never from reclaim or a shrinker. It may then sleep, which
+ *	holds up no other cache.
  * @opaque: the objects are handles, which may be any values but NULL. They are
  *	never read, written or zeroed, so asking for zeroes is a counted error. Other
  *	objects must be aligned to a word, and lose their contents when freed.
+ * @atomic_put: @put never sleeps, and may be called wherever kfree() may, as the
+ *	free function of a mempool is. A cache that keeps no free objects then calls it
+ *	from the free itself, which is much cheaper than waking a worker.
  *
- * Both get the cache's @data.
+ * Both functions get the cache's @data.
  */
 struct objpool_store {
 	size_t (*get)(void *data, gfp_t gfp, size_t n, void **objs);
 	void (*put)(void *data, size_t n, void **objs);
 	bool opaque;
+	bool atomic_put;
 };
 
 /**
@@ -706,8 +711,9 @@ void objpool_cache_destroy(struct objpool_cache *cache);
  *	allocator. A caller that is entitled to its emergency reserves gets them,
  *	unless the cache has a reserve; what is made from them goes to no other
  *	caller. %__GFP_ACCOUNT is dropped, and without %OBJPOOL_ACCOUNT warns once. A DMA
- *	zone, highmem or movable is a counted error. A store gets the whole mask instead,
- *	and after any of those bits its cache keeps no more free objects, but for the reserve.
+ *	zone, highmem or movable is a counted error. A store gets the whole mask instead.
+ *	If one of those bits can change what the store gives, its cache from then on
+ *	keeps no free objects but the reserve.
  *
  * If @gfp may sleep, the call waits instead of failing when it has
  * %__GFP_NOFAIL, or when the cache has a reserve and @gfp has neither

@@ -236,16 +236,33 @@ static inline bool objpool_has_waiters(const struct objpool_cache *cache)
 	return !list_empty(&cache->waiters);
 }
 
+/* Whether @obj is not NULL, and is on @node. Any object is on NUMA_NO_NODE. */
+static __always_inline bool objpool_is_on(const void *obj, int node)
+{
+	/* The page's owner may be changing other bits of the word that has the node. */
+	return obj && (node == NUMA_NO_NODE || data_race(page_to_nid(virt_to_page(obj))) == node);
+}
+
+/* Add @n to this CPU's @count, in any context. */
+static __always_inline void objpool_count(local64_t __percpu *count, long n)
+{
+#if defined(CONFIG_X86_64) && !defined(CONFIG_UML)
+	/* Here that is a single instruction, which neither preemption nor an NMI can split. */
+	this_cpu_add(count->a.a.counter, n);
+#else
+	local64_add(n, get_cpu_ptr(count));
+	put_cpu_ptr(count);
+#endif
+}
+
 static inline void objpool_count_allocs(struct objpool_cache *cache, long n)
 {
-	local64_add(n, &get_cpu_ptr(cache->cpus)->allocs);
-	put_cpu_ptr(cache->cpus);
+	objpool_count(&cache->cpus->allocs, n);
 }
 
 static inline void objpool_count_frees(struct objpool_cache *cache, long n)
 {
-	local64_add(n, &get_cpu_ptr(cache->cpus)->frees);
-	put_cpu_ptr(cache->cpus);
+	objpool_count(&cache->cpus->frees, n);
 }
 
 static inline void objpool_count_failures(struct objpool_cache *cache, long n)

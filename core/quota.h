@@ -3,7 +3,7 @@
  * The charge: what counts against a cache's limit.
  *
  * An object is charged while it is live, deferred, on loan or in a magazine. It is not while it is
- * in a depot, the backend or the reserve. The cache's lock protects the charge, and under it:
+ * in a depot, the backend or the reserve. The charge rises only under the cache's lock, so there:
  *
  *	quota->charged - quota->retired <= quota->limit
  *
@@ -27,7 +27,7 @@ static inline bool objpool_quota_active(const struct objpool_cache *cache)
 /* The charge can be negative: while the quota is being activated, and after a double free. */
 static inline unsigned long objpool_quota_used(const struct objpool_quota *quota)
 {
-	return max_t(long, READ_ONCE(quota->charged) - atomic_long_read(&quota->retired), 0);
+	return max(atomic_long_read(&quota->charged) - atomic_long_read(&quota->retired), 0L);
 }
 
 /* How much more may be charged. Without the lock, this is a hint. */
@@ -48,7 +48,7 @@ static inline unsigned long objpool_quota_room(const struct objpool_cache *cache
 static inline void objpool_quota_add(struct objpool_quota *quota, long amount)
 {
 	objpool_assert_held(&quota->lock);
-	WRITE_ONCE(quota->charged, quota->charged + amount);
+	atomic_long_add(amount, &quota->charged);
 	WRITE_ONCE(quota->refused, false);
 }
 

@@ -31,27 +31,60 @@ static size_t count_on(int node, void **objs, size_t n)
 	return count;
 }
 
+/* A fixed pool is all reserve. That ignores nodes, and so does a custom store. */
+static bool follows_nodes(const struct kind *kind)
+{
+	return kind->args.store ? is_ready_made(kind->args.store) : kind->args.reserve != KIND_ROOM;
+}
+
 static void alloc_node_is_followed(struct kunit *test)
 {
 	struct objpool_cache *cache = cache_of_kind(test, 128);
-	const struct kind *kind = test->param_value;
 	int nodes[] = { numa_mem_id(), far_node(test) };
 	void **kept = give_later(test, cache, obj_array(test, 200), 200);
-	/* A fixed pool is all reserve. That ignores nodes, and so does a custom store. */
-	bool placed = kind->args.store ? is_ready_made(kind->args.store) :
-					 kind->args.reserve != KIND_ROOM;
 
 	churn_everywhere(test, cache, 20);
 	for (int i = 0; i < 200; i++) {
 		void *obj = take_from(test, cache, i & 2 ? GFP_KERNEL : GFP_BOUND, nodes[i & 1]);
 
-		if (placed)
+		if (follows_nodes(test->param_value))
 			KUNIT_ASSERT_EQ_MSG(test, node_of(obj), nodes[i & 1], "call %d", i);
 		if (i % 3)
 			objpool_cache_free(cache, obj);
 		else
 			kept[i] = obj;
 	}
+}
+
+/* Long runs for one node are served by refills, which lie on top of the other node's objects. */
+static void runs_for_each_node_are_followed(struct kunit *test)
+{
+	struct objpool_cache *cache = cache_of_kind(test, 128);
+	int nodes[] = { numa_mem_id(), far_node(test) };
+	void **objs = obj_array(test, KIND_ROOM);
+
+	for (size_t run = 1; run <= KIND_ROOM / 2; run *= 3) {
+		for (size_t i = 0; i < KIND_ROOM - 10; i++) {
+			int node = nodes[i / run % 2];
+
+			objs[i] = take_from(test, cache, GFP_KERNEL, node);
+			if (follows_nodes(test->param_value))
+				KUNIT_EXPECT_EQ_MSG(test, node_of(objs[i]), node, "run %zu", run);
+		}
+		give(cache, objs, KIND_ROOM - 10);
+	}
+}
+
+static void a_remote_call_leaves_few_objects_for_others(struct kunit *test)
+{
+	struct objpool_cache *cache = CACHE(test, 64);
+	int far = far_node(test);
+
+	/* Refills are at their largest after this, and both nodes have many free objects. */
+	churn_everywhere(test, cache, 1000);
+	move_to(test, 0);
+	take_from(test, cache, GFP_KERNEL, far);
+	KUNIT_EXPECT_LT(test, count_on(far, take(test, cache, 300), 300), 8);
 }
 
 static void no_node_means_here(struct kunit *test)
@@ -159,6 +192,8 @@ static void the_reserve_ignores_nodes(struct kunit *test)
 
 static struct kunit_case cases[] = {
 	KUNIT_CASE_PARAM(alloc_node_is_followed, each_kind),
+	KUNIT_CASE_PARAM(runs_for_each_node_are_followed, each_kind),
+	KUNIT_CASE(a_remote_call_leaves_few_objects_for_others),
 	KUNIT_CASE(no_node_means_here),
 	KUNIT_CASE(a_preference_yields_and_thisnode_binds),
 	KUNIT_CASE(thisnode_passes_over_remote_objects_at_hand),

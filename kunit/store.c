@@ -151,32 +151,45 @@ static void a_burst_stays_only_if_it_repeats(struct kunit *test)
 	KUNIT_EXPECT_TRUE(test, keeps_little(cache));
 }
 
-/* Only the first call has such a bit. */
-static void a_charge_or_a_zone_makes_it_direct_for_good(struct kunit *test)
+/* Take every object that the cache has, up to @most. It gets no more from its store. */
+static size_t take_all(struct objpool_cache *cache, void **objs, size_t most)
 {
-	static const gfp_t bits[] = { __GFP_ACCOUNT, __GFP_DMA };
+	objpool_cache_fail_grow(cache, true);
+	return take_up_to(cache, GFP_TRY, objs, most);
+}
 
-	for (int i = 0; i < ARRAY_SIZE(bits); i++) {
-		struct objpool_cache *cache = SOURCED(test, 64, .reserve = 3, .limit = 50);
-		void **objs = obj_array(test, 51);
-		size_t got;
+/* Each of the first places in a pile is tried, so the top and the bottom of every lane are. */
+static void a_corrupt_link_in_a_pile_is_never_followed(struct kunit *test)
+{
+	if (IS_ENABLED(CONFIG_DEBUG_KMEMLEAK))
+		kunit_skip(test, "piles have no links on this kernel");
+	allow_errors(test);
+	for (int victim = 0; victim < 3 * OBJPOOL_LANES; victim++) {
+		struct objpool_cache *cache = CACHE(test, 64, .store = &custom_store);
+		void **objs = obj_array(test, 100), **again = obj_array(test, 100);
+		size_t n = take_up_to(cache, GFP_KERNEL, objs, 3 * OBJPOOL_LANES), got;
 
 		keep_reaper_away(cache);
-		objs[0] = objpool_cache_alloc(cache, GFP_KERNEL | bits[i]);
-		KUNIT_EXPECT_NOT_NULL(test, objs[0]);
-		objpool_cache_free(cache, objs[0]);
-		objpool_cache_shrink(cache);
+		n += take_all(cache, objs + n, 100 - n);
+		give(cache, objs, n);
+		EXPECT_SOUND(test, cache);	/* leaves all free objects in the pile */
+		scribble(objs[victim] + cache->layout.link + 1);
 
-		got = take_up_to(cache, GFP_TRY, objs, 51);
-		KUNIT_EXPECT_EQ(test, got, 50);
-		KUNIT_EXPECT_LE(test, stats_of(cache).total, 50 + 3);
-		give(cache, objs, got);
-		KUNIT_EXPECT_TRUE(test, eventually(stats_of(cache).total == 3));
+		got = take_all(cache, again, 100);
+		KUNIT_EXPECT_EQ_MSG(test, stats_of(cache).errors, 1, "object %d", victim);
+		KUNIT_EXPECT_EQ(test, stats_of(cache).total, got);
+		expect_disjoint(test, again, got, 64);
 
-		objpool_cache_fail_grow(cache, true);
-		got = take_up_to(cache, OBJPOOL_GFP_ANY, objs, 51);
-		KUNIT_EXPECT_EQ(test, got, 3);
-		give(cache, objs, got);
+		/* The store's books must balance, so we put back what the cache has set aside. */
+		for (size_t i = 0; i < n; i++) {
+			bool lost = true;
+
+			for (size_t j = 0; j < got; j++)
+				lost &= again[j] != objs[i];
+			if (lost)
+				books_put(cache->args.data, 1, &objs[i]);
+		}
+		give(cache, again, got);
 	}
 }
 
@@ -230,7 +243,7 @@ static struct kunit_case cases[] = {
 	KUNIT_CASE_PARAM(a_fixed_pool_takes_exactly_its_objects, each_store),
 	KUNIT_CASE_PARAM(an_immediate_double_free_is_caught, each_store),
 	KUNIT_CASE_PARAM(a_burst_stays_only_if_it_repeats, each_store),
-	KUNIT_CASE_PARAM(a_charge_or_a_zone_makes_it_direct_for_good, each_store),
+	KUNIT_CASE(a_corrupt_link_in_a_pile_is_never_followed),
 	KUNIT_CASE_PARAM(live_objects_outlast_destroy, each_store),
 	KUNIT_CASE_PARAM(the_debug_parameter_leaves_it_alone, each_store),
 	{}

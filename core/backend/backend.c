@@ -34,22 +34,19 @@ size_t objpool_backend_put(struct objpool_cache *cache, size_t n, void *const *o
 	return objpool_slabs_put(cache, n, objs, UINT_MAX);
 }
 
-/* As objpool_backend_put(), but only as many as one free can afford. That is at least one. */
-size_t objpool_backend_put_some(struct objpool_cache *cache, size_t n, void *const *objs)
+/*
+ * As objpool_backend_put(), but only as many as one free can afford. That is at least one. @nid is
+ * the node of all the objects, or NUMA_NO_NODE if that is not known.
+ */
+size_t objpool_backend_put_some(struct objpool_cache *cache, int nid, size_t n, void *const *objs)
 {
 	size_t some = min_t(size_t, n, OBJPOOL_PUT_MAX);
 
 	objs += n - some;
 	if (cache->args.store)
-		return objpool_store_put_some(cache, some, objs);
+		return objpool_store_put_some(cache, nid, some, objs);
 	/* A free may put twice, for a depot and a magazine, and must trim all that it empties. */
 	return objpool_slabs_put(cache, some, objs, OBJPOOL_TRIM_SLABS / 2);
-}
-
-/* A dtor may allocate from its own cache. If that could grow it, destroy would never end. */
-static bool may_grow(const struct objpool_cache *cache)
-{
-	return objpool_is_live(cache) && !READ_ONCE(cache->inject.grow);
 }
 
 /*
@@ -61,7 +58,7 @@ static bool may_grow(const struct objpool_cache *cache)
 size_t objpool_backend_grow(struct objpool_cache *cache, struct objpool_growth *growth,
 			    size_t wanted, void **objs)
 {
-	if (unlikely(!may_grow(cache)))
+	if (unlikely(!objpool_backend_may_grow(cache)))
 		return 0;
 	if (cache->args.store)
 		return objpool_store_grow(cache, growth, wanted, objs);
@@ -71,7 +68,8 @@ size_t objpool_backend_grow(struct objpool_cache *cache, struct objpool_growth *
 /* Get new memory, and leave its objects free. No lock is held. */
 bool objpool_backend_fill(struct objpool_cache *cache, int nid, gfp_t gfp, gfp_t ctor_gfp)
 {
-	return may_grow(cache) && cache->backend.ops->fill(cache, nid, gfp, ctor_gfp);
+	return objpool_backend_may_grow(cache) &&
+	       cache->backend.ops->fill(cache, nid, gfp, ctor_gfp);
 }
 
 /* The objects that objpool_backend_take() would find. It is read without a lock. */
@@ -290,6 +288,12 @@ void objpool_backend_init(struct objpool_cache *cache, size_t size)
 		objpool_store_init(cache, size);
 	else
 		objpool_slabs_init(cache, size);
+}
+
+/* Allocate what the backend needs. After a failure too, or without this, call its ->exit(). */
+int objpool_backend_create(struct objpool_cache *cache, gfp_t gfp)
+{
+	return cache->args.store ? objpool_store_create(cache, gfp) : 0;
 }
 
 /* Whether the cache's ctor, dtor or store is code of @mod. */

@@ -9,6 +9,7 @@
 #ifndef OBJPOOL_BACKEND_H
 #define OBJPOOL_BACKEND_H
 
+#include "../base/slub.h"
 #include "../cache.h"
 
 struct seq_file;
@@ -84,7 +85,7 @@ struct objpool_backend_ops {
 /* backend.c: the calls of an allocation or a free */
 size_t objpool_backend_take(struct objpool_cache *cache, int nid, size_t n, void **objs);
 size_t objpool_backend_put(struct objpool_cache *cache, size_t n, void *const *objs);
-size_t objpool_backend_put_some(struct objpool_cache *cache, size_t n, void *const *objs);
+size_t objpool_backend_put_some(struct objpool_cache *cache, int nid, size_t n, void *const *objs);
 size_t objpool_backend_grow(struct objpool_cache *cache, struct objpool_growth *growth,
 			    size_t wanted, void **objs);
 unsigned long objpool_backend_nr_free(struct objpool_cache *cache, int nid);
@@ -103,9 +104,14 @@ void objpool_backend_forget_wanted(struct objpool_cache *cache);
 bool objpool_backend_fill(struct objpool_cache *cache, int nid, gfp_t gfp, gfp_t ctor_gfp);
 const char *objpool_backend_check_args(size_t size, struct objpool_cache_args *args, bool debug);
 void objpool_backend_init(struct objpool_cache *cache, size_t size);
+int objpool_backend_create(struct objpool_cache *cache, gfp_t gfp);
 bool objpool_backend_calls_module(const struct objpool_cache *cache, const struct module *mod);
 int objpool_backends_init(void);
 void objpool_backends_exit(void);
+
+/* store/kinds.c: for a direct cache, which is always over a store */
+void *objpool_backend_get(struct objpool_cache *cache, gfp_t gfp, int node);
+bool objpool_backend_give(struct objpool_cache *cache, void *obj);
 
 /* defer.c */
 void objpool_backend_defer(struct objpool_cache *cache, void *obj);
@@ -118,6 +124,22 @@ static inline struct objpool_usage objpool_backend_usage(struct objpool_cache *c
 
 	cache->backend.ops->usage(cache, nid, &usage);
 	return usage;
+}
+
+/* Whether objpool_backend_node_of() finds a node for @obj. For slab's objects this is quicker. */
+static __always_inline bool objpool_backend_may_own(struct objpool_cache *cache, const void *obj)
+{
+	struct folio *folio;
+
+	if (cache->backend.slub)
+		return objpool_is_linear(obj) && objpool_slub_owns(cache->backend.slub, obj, &folio);
+	return cache->backend.unchecked || objpool_backend_node_of(cache, obj) != NUMA_NO_NODE;
+}
+
+/* A dtor may allocate from its own cache. If that could grow it, destroy would never end. */
+static inline bool objpool_backend_may_grow(const struct objpool_cache *cache)
+{
+	return objpool_is_live(cache) && !READ_ONCE(cache->inject.grow);
 }
 
 /* The entry of cache->nodes[] for node @nid. A backend without nodes has all in the first. */

@@ -117,10 +117,15 @@ struct objpool_node {
 	struct objpool_plan plan;
 };
 
+#define OBJPOOL_LANES		8
+
 /* A store's free objects on one node, as a stack. */
 struct objpool_pile {
 	struct objpool_lock lock;	/* with trays, their lock serves all piles instead */
-	void *top;			/* an object, or a tray */
+	union {
+		void *lanes[OBJPOOL_LANES];	/* the top object of each; see pile.c */
+		struct objpool_tray *tray;	/* the top one */
+	};
 	unsigned long count;
 	unsigned long span;		/* the bits in which addresses have differed from ours */
 	struct objpool_wss wss;
@@ -146,7 +151,8 @@ struct objpool_store_state {
 	bool in_trays;			/* a free object cannot hold a link */
 	struct objpool_store ops;	/* a copy, as the client's module may go */
 	struct objpool_pages pages;	/* a copy of the page store's data */
-	atomic_long_t total;		/* objects that we have got, and have not put */
+	unsigned int backlog;		/* so many objects on the outgoing list are a backlog */
+	unsigned long __percpu *total;	/* objects that we have got, and have not put */
 	unsigned long zones;		/* a bit for each zone modifier that get has been given */
 	struct llist_head rejected;	/* struct page pointers that get has given as objects */
 	struct objpool_trays trays;

@@ -63,13 +63,15 @@ void objpool_set_slow_locked(struct objpool_gate *gate, unsigned int flags, bool
 	}
 }
 
-void objpool_set_slow(struct objpool_gate *gate, unsigned int flags, bool on)
+/* The same, taking the lock. Return whether that has changed any flag. */
+bool objpool_set_slow(struct objpool_gate *gate, unsigned int flags, bool on)
 {
-	unsigned long irq_flags;
+	unsigned long irq_flags = objpool_lock(gate->lock);
+	unsigned int changed = (on ? ~gate->slow : gate->slow) & flags;
 
-	irq_flags = objpool_lock(gate->lock);
 	objpool_set_slow_locked(gate, flags, on);
 	objpool_unlock(gate->lock, irq_flags);
+	return changed;
 }
 
 static void count_closers(struct objpool_gate *gate, int change)

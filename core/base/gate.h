@@ -67,7 +67,7 @@ void objpool_closed_seats_init(void);
 void objpool_gate_init(struct objpool_gate *gate, struct objpool_gates *outer,
 		       struct objpool_seat __percpu *seats, struct objpool_lock *lock);
 void objpool_set_slow_locked(struct objpool_gate *gate, unsigned int flags, bool on);
-void objpool_set_slow(struct objpool_gate *gate, unsigned int flags, bool on);
+bool objpool_set_slow(struct objpool_gate *gate, unsigned int flags, bool on);
 void objpool_gates_close(struct objpool_gate *gate);
 void objpool_gates_reopen(struct objpool_gate *gate);
 

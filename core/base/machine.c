@@ -12,6 +12,7 @@
 struct workqueue_struct *objpool_free_wq, *objpool_grow_wq, *objpool_client_wq;
 DEFINE_PER_CPU(unsigned long, objpool_idle_bytes);
 DEFINE_PER_CPU(unsigned long, objpool_pages_released);
+DEFINE_PER_CPU(struct task_struct *, objpool_mm_caller);
 atomic64_t objpool_rcu_delayed_bytes;
 int objpool_mem_nodes[MAX_NUMNODES] __read_mostly;
 void *objpool_linear_end __read_mostly;
@@ -23,9 +24,6 @@ struct objpool_lock objpool_arrivals_lock = {
 	.raw = __RAW_SPIN_LOCK_UNLOCKED(objpool_arrivals_lock),
 	.rank = OBJPOOL_RANK_CACHE,
 };
-
-/* The task that is between objpool_mm_begin() and objpool_mm_end() on this CPU */
-static DEFINE_PER_CPU(struct task_struct *, mm_caller);
 
 /* After a failure too, call objpool_queues_destroy(). */
 int __init objpool_queues_create(void)
@@ -94,50 +92,6 @@ void objpool_update_linear_end(void)
 	}
 	WRITE_ONCE(objpool_linear_end, end);
 	mutex_unlock(&lock);
-}
-
-/*
- * A call that is legal in any context, such as a free, wants to call the page allocator or slab.
- * Return where that is safe. After OBJPOOL_MM_HERE the caller may call them itself, without
- * sleeping, and must then call objpool_mm_end(). After any other result it must hand the job on.
- *
- * @in_irq_work says that the caller is our own irq_work. That has interrupts off, but has
- * interrupted code that had them on.
- */
-enum objpool_mm_place objpool_mm_begin(bool in_irq_work)
-{
-	/*
-	 * We called the allocators, and a tracer or an interrupt inside them has called us again.
-	 * To call them once more could recurse without end.
-	 */
-	if (this_cpu_read(mm_caller) == current)
-		return OBJPOOL_MM_IN_THREAD;
-
-	if (IS_ENABLED(CONFIG_PREEMPT_RT) || IS_ENABLED(CONFIG_PROVE_RAW_LOCK_NESTING)) {
-		/*
-		 * On PREEMPT_RT the allocators take sleeping locks, and PROVE_RAW_LOCK_NESTING has
-		 * lockdep apply the same rules. If our caller holds a spinlock_t there, that shows
-		 * as an RCU read section.
-		 */
-		if (!preemptible() || rcu_preempt_depth())
-			return OBJPOOL_MM_IN_THREAD;
-	} else if (!in_irq_work && (irqs_disabled() || in_nmi())) {
-		/*
-		 * The caller may hold one of the allocators' locks. With interrupts on it cannot
-		 * hold one, or an interrupt handler that allocates would deadlock too.
-		 */
-		return OBJPOOL_MM_IN_IRQ_WORK;
-	}
-	/* objpool_mm_end() must find mm_caller on the same CPU. */
-	migrate_disable();
-	this_cpu_write(mm_caller, current);
-	return OBJPOOL_MM_HERE;
-}
-
-void objpool_mm_end(void)
-{
-	this_cpu_write(mm_caller, NULL);
-	migrate_enable();
 }
 
 /*

@@ -53,6 +53,9 @@ enum objpool_mm_place {
 	OBJPOOL_MM_IN_THREAD,
 };
 
+/* The task that is between objpool_mm_begin() and objpool_mm_end() on this CPU */
+DECLARE_PER_CPU(struct task_struct *, objpool_mm_caller);
+
 /*
  * The list of all caches. A cache is on it from when it can be used until its destroy begins, and
  * again if the destroy finds live objects and leaves the cache dead.
@@ -76,10 +79,58 @@ void objpool_queues_destroy(void);
 unsigned long objpool_sum(unsigned long __percpu *figure);
 void objpool_update_mem_nodes(void);
 void objpool_update_linear_end(void);
-enum objpool_mm_place objpool_mm_begin(bool in_irq_work);
-void objpool_mm_end(void);
 void objpool_register(struct list_head *entry);
 void objpool_unregister(struct list_head *entry);
+
+/*
+ * A call that is legal in any context, such as a free, wants to call the page allocator or slab.
+ * Return where that is safe. After OBJPOOL_MM_HERE the caller may call them itself, without
+ * sleeping, and must then call objpool_mm_end(). After any other result it must hand the job on.
+ *
+ * @in_irq_work says that the caller is our own irq_work. That has interrupts off, but has
+ * interrupted code that had them on.
+ */
+static __always_inline enum objpool_mm_place objpool_mm_begin(bool in_irq_work)
+{
+	/*
+	 * We called the allocators, and a tracer or an interrupt inside them has called us again.
+	 * To call them once more could recurse without end.
+	 */
+	if (this_cpu_read(objpool_mm_caller) == current)
+		return OBJPOOL_MM_IN_THREAD;
+
+	if (IS_ENABLED(CONFIG_PREEMPT_RT) || IS_ENABLED(CONFIG_PROVE_RAW_LOCK_NESTING)) {
+		/*
+		 * On PREEMPT_RT the allocators take sleeping locks, and PROVE_RAW_LOCK_NESTING has
+		 * lockdep apply the same rules. If our caller holds a spinlock_t there, that shows
+		 * as an RCU read section.
+		 */
+		if (!preemptible() || rcu_preempt_depth())
+			return OBJPOOL_MM_IN_THREAD;
+	} else if (!in_irq_work && (irqs_disabled() || in_nmi())) {
+		/*
+		 * The caller may hold one of the allocators' locks. With interrupts on it cannot
+		 * hold one, or an interrupt handler that allocates would deadlock too.
+		 */
+		return OBJPOOL_MM_IN_IRQ_WORK;
+	}
+	/* objpool_mm_end() must run on this CPU. Turning preemption off is far the cheaper way. */
+	if (IS_ENABLED(CONFIG_PREEMPT_RT))
+		migrate_disable();
+	else
+		preempt_disable();
+	this_cpu_write(objpool_mm_caller, current);
+	return OBJPOOL_MM_HERE;
+}
+
+static __always_inline void objpool_mm_end(void)
+{
+	this_cpu_write(objpool_mm_caller, NULL);
+	if (IS_ENABLED(CONFIG_PREEMPT_RT))
+		migrate_enable();
+	else
+		preempt_enable();
+}
 
 /*
  * Turn @gfp into a mask that does not sleep. If it had a reclaim bit it keeps one, because from
@@ -105,6 +156,12 @@ static inline gfp_t objpool_gfp_opportunistic(gfp_t gfp)
 static inline int objpool_cpu_mem_node(int cpu)
 {
 	return IS_ENABLED(CONFIG_NUMA) ? READ_ONCE(objpool_mem_nodes[max(cpu_to_node(cpu), 0)]) : 0;
+}
+
+/* Whether @node, which may be any number, is a node that has memory. */
+static inline bool objpool_node_has_memory(int node)
+{
+	return node >= 0 && node < nr_node_ids && node_state(node, N_MEMORY);
 }
 
 /* The memory node of this CPU. */

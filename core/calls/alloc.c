@@ -13,34 +13,53 @@
 #include "double_free.h"
 #include "request.h"
 
-/* Take and count one of the free objects that this CPU or its node has, or return NULL. */
-static __always_inline void *take_cached(struct objpool_cache *cache)
+/* Take and count one of the free objects that this CPU or @node has, or return NULL. */
+static __always_inline void *take_cached(struct objpool_cache *cache, int node)
 {
-	return objpool_quota_active(cache) ? objpool_limit_alloc(cache) : objpool_mag_alloc(cache);
+	return objpool_quota_active(cache) ? objpool_limit_alloc(cache, node) :
+					     objpool_mag_alloc(cache, node);
 }
 
-/* The short way, for a call that needs no more than a refill. NULL is no failure. */
-void *objpool_alloc_cached(struct objpool_cache *cache, gfp_t gfp)
+/* Whether a free object will do for @gfp, though that has a bit of __OBJPOOL_GFP_SLOW. */
+static bool suits_free_object(struct objpool_cache *cache, gfp_t gfp)
 {
-	gfp_t slow_bits = gfp & __OBJPOOL_GFP_SLOW;
-	unsigned int slow_flags = OBJPOOL_SLOW_ON_ALLOC;
+	if (gfp & (cache->backend.refused_gfp | cache->backend.uncacheable_gfp))
+		return false;
+	/* A cache that ignores __GFP_ACCOUNT warns of that once, on the general path. */
+	return !(gfp & __GFP_ACCOUNT) || READ_ONCE(cache->account->quiet);
+}
+
+/*
+ * The short way, for a call that needs no more than a refill. NULL is no failure. @node has memory,
+ * or is NUMA_NO_NODE.
+ */
+void *objpool_alloc_cached(struct objpool_cache *cache, gfp_t gfp, int node)
+{
 	void *obj;
 
-	/* A cache that ignores __GFP_ACCOUNT warns of that once, on the general path. */
-	if (unlikely(slow_bits) &&
-	    (slow_bits != __GFP_ACCOUNT || !READ_ONCE(cache->account->quiet)))
+	if (unlikely(objpool_slow(&cache->gate, objpool_slow_flags_for(gfp))))
 		return NULL;
-	if (gfp & __GFP_ZERO)
-		slow_flags |= OBJPOOL_SLOW_NO_ZERO;
-	if (unlikely(objpool_slow(&cache->gate, slow_flags)))
-		return NULL;
+	if (unlikely(gfp & __OBJPOOL_GFP_SLOW)) {
+		if (!suits_free_object(cache, gfp))
+			return NULL;
+		if ((gfp & __GFP_THISNODE) && node == NUMA_NO_NODE)
+			node = objpool_mem_node();
+	}
 
-	obj = take_cached(cache);
+	obj = take_cached(cache, cache->backend.has_nodes ? node : NUMA_NO_NODE);
 	if (unlikely(!obj))
 		return NULL;
 	objpool_run_pending(&cache->pending);
 	objpool_clear_key(cache, obj);
 	return __objpool_zero_for(&cache->front, gfp, obj);
+}
+
+/* The short way of any cache: a direct one has its own. */
+static __always_inline void *alloc_short(struct objpool_cache *cache, gfp_t gfp, int node)
+{
+	if (unlikely(objpool_slow(&cache->gate, objpool_slow_flags_for(gfp)) == OBJPOOL_SLOW_DIRECT))
+		return objpool_alloc_direct(cache, gfp, node);
+	return objpool_alloc_cached(cache, gfp, node);
 }
 
 /* Return false after reporting a mask that the cache cannot honour. */
@@ -89,7 +108,7 @@ static bool choose_node(struct objpool_cache *cache, struct objpool_request *req
 	}
 
 	/* A node without memory cannot be had, so the call fails if it insists on one. */
-	req->placed = node_state(node, N_MEMORY);
+	req->placed = objpool_node_has_memory(node);
 	if (req->placed)
 		req->nid = node;
 	return req->placed || !binding;
@@ -149,14 +168,14 @@ static bool get_objects(struct objpool_cache *cache, struct objpool_request *req
 		 */
 		req->growth.uncacheable = true;
 		if (req->context >= OBJPOOL_MAY_GROW && !(slow & OBJPOOL_SLOW_DIRECT))
-			objpool_set_slow(&cache->gate, OBJPOOL_SLOW_DIRECT, true);
+			objpool_turn_direct(cache, req->gfp, req->ip);
 	}
 	objpool_mag_init(cache);
 
 	/* If only the hooks kept this call from the short way, it can still have its objects. */
 	if (unlikely(slow) && !(slow & (OBJPOOL_SLOW_FAIL | OBJPOOL_SLOW_DIRECT)) && req->n == 1 &&
 	    !req->placed && !req->growth.uncacheable) {
-		*req->objs = take_cached(cache);
+		*req->objs = take_cached(cache, NUMA_NO_NODE);
 		if (*req->objs)
 			return true;
 	}
@@ -202,7 +221,7 @@ static noinline void *alloc_one(struct objpool_cache *cache, gfp_t gfp, size_t s
 noinline void *objpool_alloc_sized(struct objpool_cache *cache, gfp_t gfp, size_t size,
 				   unsigned long ip)
 {
-	return objpool_alloc_cached(cache, gfp) ?:
+	return alloc_short(cache, gfp, NUMA_NO_NODE) ?:
 	       alloc_one(cache, gfp, size, ip, NUMA_NO_NODE, false);
 }
 
@@ -217,7 +236,7 @@ void *__objpool_cache_alloc(struct objpool_cache *cache, gfp_t gfp)
 	 * cache has no slow flag, and goes on below.
 	 */
 	if (objpool_only_needs_loan(slow) && likely(!(gfp & __OBJPOOL_GFP_SLOW))) {
-		obj = objpool_loan_pop(cache);
+		obj = objpool_loan_pop(cache, NUMA_NO_NODE);
 		if (likely(obj))
 			return __objpool_hand_out(&cache->front, gfp, obj);
 	} else if (slow == (OBJPOOL_SLOW_NO_ZERO | OBJPOOL_SLOW_KEYLESS) && cache->backend.opaque &&
@@ -230,19 +249,39 @@ void *__objpool_cache_alloc(struct objpool_cache *cache, gfp_t gfp)
 }
 EXPORT_SYMBOL_GPL(__objpool_cache_alloc);
 
+/* As objpool_alloc_sized(), with the caller's @node. That may be any number. */
+static noinline void *alloc_on_node(struct objpool_cache *cache, gfp_t gfp, int node,
+				    unsigned long ip)
+{
+	bool exists = node >= 0 && node < nr_node_ids;
+	void *obj = NULL;
+
+	/* This follows choose_node(), and leaves the calls that fail to that. */
+	if (objpool_node_has_memory(node))
+		obj = alloc_short(cache, gfp, node);
+	else if (node == NUMA_NO_NODE || (exists && !(gfp & __GFP_THISNODE)))
+		obj = alloc_short(cache, gfp, NUMA_NO_NODE);
+	return obj ?: alloc_one(cache, gfp, cache->layout.size, ip, node, false);
+}
+
 void *objpool_cache_alloc_node(struct objpool_cache *cache, gfp_t gfp, int node)
 {
-	/* With several nodes a magazine may hold remote objects, so it cannot be trusted. */
-	if (node != NUMA_NO_NODE && (nr_online_nodes > 1 || node != objpool_mem_node()))
-		return alloc_one(cache, gfp, cache->layout.size, _RET_IP_, node, false);
-	return __objpool_take(cache, gfp) ?:
-	       objpool_alloc_sized(cache, gfp, cache->layout.size, _RET_IP_);
+	void *obj = NULL;
+
+	if (node == NUMA_NO_NODE)
+		obj = __objpool_pop_for(&cache->front, gfp);
+	else if (likely(cache->backend.has_nodes))
+		obj = objpool_pop_on(cache, gfp, node);
+	if (unlikely(!obj))
+		return alloc_on_node(cache, gfp, node, _RET_IP_);
+	return __objpool_hand_out(&cache->front, gfp, obj);
 }
 EXPORT_SYMBOL_GPL(objpool_cache_alloc_node);
 
 void *objpool_cache_alloc_interruptible(struct objpool_cache *cache, gfp_t gfp)
 {
-	return __objpool_take(cache, gfp) ?: objpool_alloc_cached(cache, gfp) ?:
+	/* No signal would end a store's own retries, so __GFP_NOFAIL is left to the general path. */
+	return __objpool_take(cache, gfp) ?: alloc_short(cache, gfp & ~__GFP_NOFAIL, NUMA_NO_NODE) ?:
 	       alloc_one(cache, gfp, cache->layout.size, _RET_IP_, NUMA_NO_NODE, true);
 }
 EXPORT_SYMBOL_GPL(objpool_cache_alloc_interruptible);

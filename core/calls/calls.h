@@ -26,4 +26,9 @@ void objpool_free_checked(struct objpool_cache *cache, void *obj, int nid, unsig
 void objpool_free_retired(struct objpool_cache *cache, void *obj);
 void objpool_free_many(struct objpool_cache *cache, size_t n, void **objs, unsigned long ip);
 
+/* direct.c */
+void objpool_turn_direct(struct objpool_cache *cache, gfp_t gfp, unsigned long ip);
+void *objpool_alloc_direct(struct objpool_cache *cache, gfp_t gfp, int node);
+bool objpool_free_direct(struct objpool_cache *cache, void *obj);
+
 #endif /* OBJPOOL_CALLS_H */

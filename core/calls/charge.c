@@ -51,8 +51,8 @@ enum objpool_result objpool_charge_locked(struct objpool_cache *cache, struct ob
 	req->got += objpool_reserve_take(cache, req->n - req->got, req->objs + req->got);
 	objpool_charge(cache, req->n);
 	/* While we have the lock, spare this CPU's next calls the need for it. */
-	if (objpool_quota_active(cache) && req->n == 1 && !req->placed)
-		objpool_lend(cache);
+	if (objpool_quota_active(cache) && req->n == 1)
+		objpool_lend(cache, req->nid);
 	return OBJPOOL_OK;
 }
 

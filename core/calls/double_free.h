@@ -109,6 +109,14 @@ static __always_inline bool objpool_is_retired(struct objpool_cache *cache, cons
 	       __objpool_is_retired(cache, obj + offset);
 }
 
+/* Whether a free of @obj, which has passed the owner check, would be its second. */
+static __always_inline bool objpool_is_double_free(struct objpool_cache *cache, void *obj)
+{
+	return objpool_is_free(cache, obj) ||
+	       (objpool_slow(&cache->gate, OBJPOOL_SLOW_RCU) &&
+		objpool_is_retired(cache, obj, READ_ONCE(cache->rcu_offset)));
+}
+
 /*
  * Whether the quick tests alone show that @obj, which may be any address, is a live object in one
  * of the cache's slabs on this CPU's memory node. After false, make the full checks.

@@ -15,12 +15,6 @@
 #include "calls.h"
 #include "double_free.h"
 
-static __always_inline bool is_retired(struct objpool_cache *cache, void *obj)
-{
-	return objpool_slow(&cache->gate, OBJPOOL_SLOW_RCU) &&
-	       objpool_is_retired(cache, obj, READ_ONCE(cache->rcu_offset));
-}
-
 static __always_inline int check_free(struct objpool_cache *cache, void *obj, size_t size,
 				      unsigned long ip)
 {
@@ -33,7 +27,7 @@ static __always_inline int check_free(struct objpool_cache *cache, void *obj, si
 		if (unlikely(nid == NUMA_NO_NODE))
 			return nid;
 	}
-	if (likely(!objpool_is_free(cache, obj) && !is_retired(cache, obj)))
+	if (likely(!objpool_is_double_free(cache, obj)))
 		return nid;
 	objpool_report_double_free(&cache->log, obj, ip);
 	return NUMA_NO_NODE;
@@ -43,19 +37,6 @@ static __always_inline int check_free(struct objpool_cache *cache, void *obj, si
 int objpool_check_free(struct objpool_cache *cache, void *obj, size_t size, unsigned long ip)
 {
 	return check_free(cache, obj, size, ip);
-}
-
-/* Whether the reserve is short, as it was when the caller got its object or later. */
-static __always_inline bool reserve_is_short(struct objpool_cache *cache)
-{
-	if (objpool_slow(&cache->gate, OBJPOOL_SLOW_RMB)) {
-		/*
-		 * The caller's load of the object's address comes before our load of the flag.
-		 * Pairs with objpool_reserve_take(): reserve-short.litmus.
-		 */
-		smp_rmb();
-	}
-	return objpool_slow(&cache->gate, OBJPOOL_SLOW_SHORT);
 }
 
 static __always_inline void make_room(struct objpool_cache *cache, struct objpool_mag *mag)
@@ -100,7 +81,7 @@ static __always_inline bool put_unlimited(struct objpool_cache *cache, void *obj
 /* Free and count an object of node @nid, after the checks and the hooks. */
 static __always_inline void put_object(struct objpool_cache *cache, void *obj, int nid)
 {
-	bool reserve_short = reserve_is_short(cache);
+	bool reserve_short = objpool_reserve_is_short(cache);
 
 	objpool_set_key(cache, obj);
 	if (!put_unlimited(cache, obj, nid, reserve_short))
@@ -253,6 +234,9 @@ void __objpool_cache_free(struct objpool_cache *cache, void *obj)
 	} else if (slow == OBJPOOL_SLOW_RCU) {
 		free_beside_rcu(cache, obj, _RET_IP_);
 		return;
+	} else if ((slow & OBJPOOL_SLOW_ON_FREE) == OBJPOOL_SLOW_DIRECT) {
+		if (likely(objpool_free_direct(cache, obj)))
+			return;
 	}
 	objpool_free_sized(cache, obj, cache->layout.size, _RET_IP_);
 }

@@ -35,7 +35,7 @@ struct objpool_request {
 };
 
 /* alloc.c */
-void *objpool_alloc_cached(struct objpool_cache *cache, gfp_t gfp);
+void *objpool_alloc_cached(struct objpool_cache *cache, gfp_t gfp, int node);
 void objpool_hand_over(struct objpool_cache *cache, struct objpool_request *req);
 
 /* request.c */
@@ -57,6 +57,12 @@ bool objpool_gather(struct objpool_cache *cache, struct objpool_request *req);
 enum objpool_result objpool_gather_locked(struct objpool_cache *cache, struct objpool_request *req);
 void objpool_ungather(struct objpool_cache *cache, struct objpool_request *req, size_t keep,
 		      bool locked);
+
+/* The slow flags that keep an allocation with @gfp from a free object of the cache's. */
+static __always_inline unsigned int objpool_slow_flags_for(gfp_t gfp)
+{
+	return OBJPOOL_SLOW_ON_ALLOC | (gfp & __GFP_ZERO ? OBJPOOL_SLOW_NO_ZERO : 0);
+}
 
 static inline bool objpool_may_sleep(const struct objpool_request *req)
 {

@@ -29,7 +29,7 @@ static unsigned long most_live(struct objpool_cache *cache)
 {
 	unsigned long limit = READ_ONCE(cache->args.limit);
 
-	return limit ? max(limit, READ_ONCE(cache->quota->charged)) : 0;
+	return limit ? max_t(unsigned long, limit, atomic_long_read(&cache->quota->charged)) : 0;
 }
 
 void objpool_cache_get_stats(struct objpool_cache *cache, struct objpool_stats *stats)

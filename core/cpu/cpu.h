@@ -25,11 +25,11 @@ void objpool_cpu_init(struct objpool_cache *cache,
 		      bool (*create)(struct objpool_cache *cache, int cpu, gfp_t gfp));
 bool objpool_mag_create(struct objpool_cache *cache, int cpu, gfp_t gfp);
 void objpool_mags_resize(struct objpool_cache *cache, unsigned int capacity);
-size_t objpool_mag_refill(struct objpool_cache *cache, struct objpool_mag *mag, int nid,
-			  size_t most);
+long objpool_mag_refill(struct objpool_cache *cache, struct objpool_mag *mag, int node,
+			size_t most);
 size_t objpool_mag_make_room(struct objpool_cache *cache, struct objpool_mag *mag);
 void objpool_mag_shut(struct objpool_mag *mag);
-void *objpool_mag_alloc(struct objpool_cache *cache);
+void *objpool_mag_alloc(struct objpool_cache *cache, int node);
 size_t objpool_mag_take(struct objpool_cache *cache, int nid, bool placed, size_t n, void **objs);
 bool objpool_mag_load(struct objpool_cache *cache, int nid, size_t n, void *const *objs);
 bool objpool_mags_in_use(struct objpool_cache *cache);
@@ -114,14 +114,57 @@ static __always_inline void *objpool_mag_newest(const struct objpool_mag *mag)
 	return mag->objs[mag->level];
 }
 
-/* Take and count an object, or return NULL. */
-static __always_inline void *objpool_mag_pop(struct objpool_mag *mag)
+/*
+ * Whether the newest object will do for a caller that wants @node. That is NUMA_NO_NODE if any node
+ * will do, as it must be if the backend has no nodes.
+ */
+static __always_inline bool objpool_mag_has(const struct objpool_mag *mag, int node)
+{
+	return objpool_is_on(objpool_mag_newest(mag), node);
+}
+
+/* Take and count the newest object, if it will do for @node. Else return NULL. */
+static __always_inline void *objpool_mag_pop(struct objpool_cache *cache, struct objpool_mag *mag,
+					     int node)
 {
 	void *obj = objpool_mag_newest(mag);
 
-	if (likely(obj))
-		le64_add_cpu(&mag->state, -1);
+	if (unlikely(!objpool_is_on(obj, node)))
+		return NULL;
+	le64_add_cpu(&mag->state, -1);
+	/* A remote object that was asked for is not going round here by mistake. */
+	if (node != NUMA_NO_NODE && objpool_mark(cache, node) != mag->mark)
+		mag->nr_remote--;
 	return obj;
+}
+
+/* __objpool_pop_for() with a @node, which may be any number but NUMA_NO_NODE. */
+static __always_inline void *objpool_pop_on(struct objpool_cache *cache, gfp_t gfp, int node)
+{
+	struct objpool_hold hold;
+	struct objpool_mag *mag;
+	void *obj;
+
+	__objpool_might_alloc(gfp);
+	if (unlikely(gfp & __OBJPOOL_GFP_SLOW & ~__GFP_THISNODE))
+		return NULL;
+	mag = __objpool_enter(&hold, __objpool_alloc_gate(&cache->front, gfp));
+	obj = objpool_mag_pop(cache, mag, node);
+	__objpool_leave(hold, mag);
+	return obj;
+}
+
+/*
+ * Whether @mag takes one more object of another node. Without a bound on those, one of them could
+ * go round on this CPU for ever.
+ */
+static __always_inline bool objpool_mag_admit_remote(struct objpool_cache *cache,
+						     struct objpool_mag *mag)
+{
+	if (mag->nr_remote >= cache->mag_capacity)
+		return false;
+	mag->nr_remote++;
+	return true;
 }
 
 /*
@@ -142,12 +185,8 @@ static __always_inline bool objpool_mag_free(struct objpool_cache *cache, void *
 	if (mag->level == mag->capacity)
 		make_room(cache, mag);
 
-	fits = mag->level != mag->capacity;
-	/* Without a bound on remote objects, one of them could go round on this CPU for ever. */
-	if (unlikely(objpool_mark(cache, nid) != mag->mark) && fits) {
-		fits = mag->nr_remote < cache->mag_capacity;
-		mag->nr_remote += fits;
-	}
+	fits = mag->level != mag->capacity &&
+	       (likely(objpool_mark(cache, nid) == mag->mark) || objpool_mag_admit_remote(cache, mag));
 	if (likely(fits))
 		__objpool_put(mag, mag->level, obj);
 	objpool_mag_leave(cache, mag);
@@ -171,7 +210,8 @@ static __always_inline bool objpool_push_unmarked(struct objpool_cache *cache, v
 	mag = __objpool_enter(&hold, &cache->gate.checked);
 	level = READ_ONCE(mag->level);
 	if (likely((u8)level != mag->capacity) &&
-	    (!of_slab || likely(objpool_slub_stamp(folio) == mag->slab_stamp)) &&
+	    (!of_slab || likely(objpool_slub_stamp(folio) == mag->slab_stamp) ||
+	     (!objpool_slub_is_pfmemalloc(folio) && objpool_mag_admit_remote(cache, mag))) &&
 	    likely(keyed ? __objpool_set_key(&cache->front.key, obj) : mag->objs[level] != obj)) {
 		__objpool_put(mag, level, obj);
 		__objpool_leave(hold, mag);
@@ -241,7 +281,9 @@ static __always_inline size_t objpool_push_bulk(struct objpool_cache *cache,
 
 	/* Eight at a time, which nearly does away with the cost of the loop itself. */
 	for (done = 0; done + 8 <= n; done += 8) {
+#ifndef CONFIG_CC_IS_CLANG	/* which cannot unroll the owner check's asm goto, and would warn */
 #pragma GCC unroll 8
+#endif
 		for (size_t i = 0; i < 8; i++) {
 			if (!objpool_push_one(&marks, mark, &key, top + done + i, objs[done + i])) {
 				done += i;

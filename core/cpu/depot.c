@@ -134,15 +134,16 @@ void objpool_depot_create(struct objpool_cache *cache, int nid)
  * backend has them. So an allocation that looks in the depot and then in the backend cannot miss
  * them, and fail for that.
  */
-static size_t drain_some(struct objpool_cache *cache, struct objpool_depot *depot, size_t n)
+static size_t drain_some(struct objpool_cache *cache, int nid, size_t n)
 {
+	struct objpool_depot *depot = &cache->nodes[nid].depot;
 	unsigned long flags;
 	size_t done;
 
 	if (!objpool_lock_or_try(&depot->lock, flags))
 		return 0;
 	n = min_t(size_t, n, depot->count);
-	done = objpool_backend_put_some(cache, n, depot->objs + depot->count - n);
+	done = objpool_backend_put_some(cache, nid, n, depot->objs + depot->count - n);
 	change_count(cache, depot, -done);
 	objpool_unlock(&depot->lock, flags);
 	return done;
@@ -154,7 +155,7 @@ void objpool_depot_drain_if_sparse(struct objpool_cache *cache, int nid)
 	struct objpool_depot *depot = &cache->nodes[nid].depot;
 
 	if (READ_ONCE(depot->count) && cache->backend.ops->is_sparse(cache, nid))
-		drain_some(cache, depot, SIZE_MAX);
+		drain_some(cache, nid, SIZE_MAX);
 }
 
 /*
@@ -172,7 +173,7 @@ void objpool_depots_drain(struct objpool_cache *cache, bool all)
 		unsigned long flags;
 		void **objs = NULL;
 
-		while (left && (done = drain_some(cache, depot, left)))
+		while (left && (done = drain_some(cache, nid, left)))
 			left -= done;
 
 		flags = objpool_lock(&depot->lock);

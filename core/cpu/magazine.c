@@ -14,6 +14,12 @@
 #include "../quota.h"
 #include "cpu.h"
 
+/*
+ * The most that a refill takes for a caller that names a node, if other callers may get what is
+ * left over. It is enough to make the node's lock cheap, and is few objects on the wrong node.
+ */
+#define PLACED_BATCH	8
+
 struct objpool_mag objpool_mag_placeholder __ro_after_init = { .objs = { NULL } };
 
 /* This also opens the gates. A cache whose @mag_capacity is 0 uses no magazines. */
@@ -119,24 +125,24 @@ static void note_filled(struct objpool_cache *cache, struct objpool_mag *mag, in
 {
 	change_level(mag, n);
 	if (unlikely(objpool_mark(cache, nid) != mag->mark))
-		mag->nr_remote = n;
+		mag->nr_remote += n;
 }
 
-/* Give this CPU's empty magazine at @most so many objects of node @nid. Return how many. */
-size_t objpool_mag_refill(struct objpool_cache *cache, struct objpool_mag *mag, int nid,
-			  size_t most)
+/* Add at @most so many objects of node @nid to this CPU's magazine. */
+static void fill(struct objpool_cache *cache, struct objpool_mag *mag, int nid, size_t most)
 {
 	u8 batch = mag->batch;
 	size_t n;
 
-	reopen(cache, mag);
+	if (!mag->level)
+		reopen(cache, mag);
 	n = min_t(size_t, most, objpool_next_batch(&batch, cache->mag_capacity));
-	n = objpool_depot_take(cache, nid, n, objpool_mag_objs(mag));
+	n = min_t(size_t, n, mag->capacity - mag->level);
+	n = objpool_depot_take(cache, nid, n, objpool_mag_objs(mag) + mag->level);
 	/* A refill that finds nothing says nothing of the demand. */
 	if (n)
 		mag->batch = batch;
 	note_filled(cache, mag, nid, n);
-	return n;
 }
 
 /* Open this CPU's magazine if it is shut, or else make room in it. Return how many objects left. */
@@ -154,7 +160,8 @@ size_t objpool_mag_make_room(struct objpool_cache *cache, struct objpool_mag *ma
 		if (n < cache->mag_capacity || mag->nr_remote ||
 		    !objpool_depot_push(cache, nid, n, objs)) {
 			objpool_depot_drain_if_sparse(cache, nid);
-			n = objpool_backend_put_some(cache, n, objs);
+			n = objpool_backend_put_some(cache, mag->nr_remote ? NUMA_NO_NODE : nid, n,
+						     objs);
 		}
 		change_level(mag, -n);
 		objpool_halve_batch(&mag->batch, cache->mag_capacity);
@@ -171,6 +178,26 @@ size_t objpool_mag_make_room(struct objpool_cache *cache, struct objpool_mag *ma
 		WRITE_ONCE(mag->capacity, mag->level + 1);
 	}
 	return n;
+}
+
+/*
+ * objpool_mag_has() is false for this CPU's magazine and @node. Add at @most so many objects for
+ * which it is true, and return by how many the level has changed.
+ */
+long objpool_mag_refill(struct objpool_cache *cache, struct objpool_mag *mag, int node, size_t most)
+{
+	int nid = objpool_mem_node();
+	long before = mag->level;
+
+	/* Objects of other nodes stay below the new ones, as their own callers may be back soon. */
+	if (unlikely(before || (node != NUMA_NO_NODE && node != nid))) {
+		nid = node;
+		most = min_t(size_t, most, PLACED_BATCH);
+		if (before && before == mag->capacity)
+			objpool_mag_make_room(cache, mag);
+	}
+	fill(cache, mag, nid, most);
+	return mag->level - before;
 }
 
 /* The magazine's objects, if any, have been given a place elsewhere. */
@@ -195,17 +222,17 @@ static __always_inline struct objpool_mag *enter_unlimited(struct objpool_cache 
 	return NULL;
 }
 
-/* Take and count an object from this CPU's magazine, which its node refills. Or return NULL. */
-void *objpool_mag_alloc(struct objpool_cache *cache)
+/* Take and count an object of @node from this CPU's magazine, with a refill. Or return NULL. */
+void *objpool_mag_alloc(struct objpool_cache *cache, int node)
 {
 	struct objpool_mag *mag = enter_unlimited(cache);
 	void *obj;
 
 	if (unlikely(!mag))
 		return NULL;
-	if (!mag->level)
-		objpool_mag_refill(cache, mag, objpool_mem_node(), SIZE_MAX);
-	obj = objpool_mag_pop(mag);
+	if (!objpool_mag_has(mag, node))
+		objpool_mag_refill(cache, mag, node, SIZE_MAX);
+	obj = objpool_mag_pop(cache, mag, node);
 	objpool_mag_leave(cache, mag);
 	return obj;
 }
@@ -230,7 +257,7 @@ size_t objpool_mag_take(struct objpool_cache *cache, int nid, bool placed, size_
 
 	/* A large request had better go to the node itself, which saves a copy. */
 	if (!mag->level && (n == 1 || n < cache->mag_capacity / 2))
-		objpool_mag_refill(cache, mag, nid, SIZE_MAX);
+		fill(cache, mag, nid, SIZE_MAX);
 
 	n = placed && !has_only(cache, mag, nid) ? 0 : min_t(size_t, n, mag->level);
 	change_level(mag, -n);

@@ -104,7 +104,7 @@ struct objpool_cache *objpool_build(const char *name, size_t size,
 	if (heap && ((current_gfp_context(gfp) & GFP_KERNEL) != GFP_KERNEL ||
 		     (current->flags & PF_MEMALLOC)))
 		pcpu_gfp = objpool_gfp_nowait(pcpu_gfp);
-	if (objpool_workers_create(cache, gfp) ||
+	if (objpool_workers_create(cache, gfp) || objpool_backend_create(cache, pcpu_gfp) ||
 	    objpool_cpus_create(cache, objpool_limit_mag_capacity(cache), pcpu_gfp) ||
 	    objpool_reserve_create(cache, &cache->reserve, args->reserve) ||
 	    objpool_limit_create(cache, pcpu_gfp) || objpool_rcu_create(cache, pcpu_gfp)) {

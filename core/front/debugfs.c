@@ -38,7 +38,7 @@ static bool read_row(struct objpool_cache *cache, struct row *row)
 		s.active, s.total, size, s.slabs, s.pages, s.allocs, s.frees, s.failures, s.errors,
 		READ_ONCE(cache->args.reserve), READ_ONCE(cache->args.limit),
 		objpool_is_dead(cache),
-		heap ? READ_ONCE(heap->bytes.charged) : 0, heap ? heap->bytes.limit : 0,
+		heap ? atomic_long_read(&heap->bytes.charged) : 0, heap ? heap->bytes.limit : 0,
 		objpool_cache_compactable(cache),
 	}};
 	cond_resched();

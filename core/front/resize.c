@@ -95,7 +95,7 @@ static bool commit_change(struct objpool_cache *cache, struct change *change)
 			objpool_reserve_replace(cache, stash, change->reserve);
 		objpool_limit_change(cache, change->limit);
 		WRITE_ONCE(cache->resize.has_happened, true);
-		cache->resize.charge_then = cache->quota->charged;
+		cache->resize.charge_then = atomic_long_read(&cache->quota->charged);
 		objpool_workers_adapt(cache);
 	}
 	objpool_unlock(&cache->quota->lock, flags);

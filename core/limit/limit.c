@@ -59,23 +59,23 @@ static bool may_open_here(void)
 }
 
 /* objpool_mag_alloc() for an active quota: take and count an object, or return NULL. */
-void *objpool_limit_alloc(struct objpool_cache *cache)
+void *objpool_limit_alloc(struct objpool_cache *cache, int node)
 {
 	struct objpool_mag *mag;
 	unsigned long flags;
 	void *obj;
 
+	/* All of a fixed pool is reserve, and that ignores nodes. */
 	if (objpool_limit_is_near(cache))
-		return objpool_loan_pop(cache);
+		return objpool_loan_pop(cache, objpool_is_fixed(&cache->args) ? NUMA_NO_NODE : node);
 
 	mag = objpool_mag_enter(cache);
 	if (unlikely(!mag))
 		return NULL;
-	if (!mag->level && may_open_here()) {
+	if (!objpool_mag_has(mag, node) && may_open_here()) {
 		flags = objpool_lock(&cache->quota->lock);
 		if (!objpool_limit_is_near(cache)) {
-			size_t n = objpool_mag_refill(cache, mag, objpool_mem_node(),
-						      objpool_quota_room(cache));
+			long n = objpool_mag_refill(cache, mag, node, objpool_quota_room(cache));
 
 			objpool_flush_note_open(cache->quota);
 			objpool_charge(cache, n);
@@ -83,7 +83,7 @@ void *objpool_limit_alloc(struct objpool_cache *cache)
 		}
 		objpool_unlock(&cache->quota->lock, flags);
 	}
-	obj = objpool_mag_pop(mag);
+	obj = objpool_mag_pop(cache, mag, node);
 	objpool_mag_leave(cache, mag);
 
 	/* The refill may have brought the limit near. */
@@ -207,19 +207,47 @@ enum objpool_result objpool_limit_find_objects(struct objpool_cache *cache)
 	return OBJPOOL_NO_MEMORY;
 }
 
-/* For OBJPOOL_LIMIT_SKIPS_RETIRED: a live object stops counting. In any context. */
-void objpool_limit_retire(struct objpool_cache *cache)
+/* For a direct cache: charge one object, if that needs no flush and overtakes no waiter. */
+bool objpool_limit_try_charge(struct objpool_cache *cache)
+{
+	struct objpool_quota *quota = cache->quota;
+	unsigned long flags = objpool_lock(&quota->lock);
+	/* Within the margin, it is for objpool_limit_admit() to find the limit near. */
+	bool admitted = objpool_quota_left(quota) > (quota->near ? 0 : cache->member.margin) &&
+			!objpool_has_waiters(cache);
+
+	if (likely(admitted))
+		objpool_quota_add(quota, 1);
+	objpool_unlock(&quota->lock, flags);
+	return admitted;
+}
+
+/* Make room under the limit without the lock, by adding @change to the quota's @counter. */
+static __always_inline void add_room(struct objpool_cache *cache, atomic_long_t *counter,
+				     long change)
 {
 	/*
 	 * Either a task that is joining the line finds the room, or we find that task. Pairs with
 	 * the barriers of the handler that the task runs: retire-waiter.litmus.
 	 */
-	atomic_long_add_return(cache->member.weight, &cache->quota->retired);
+	atomic_long_add_return(change, counter);
 	if (objpool_has_waiters(cache)) {
-		/* There is room now, but the object is not free yet, so the cache must grow. */
+		/* There is room now, but no free object has come with it, so the cache must grow. */
 		objpool_set_pending(&cache->pending, OBJPOOL_WORK_GROW);
 		objpool_need_handler(&cache->pending);
 	}
+}
+
+/* For a direct cache: a live object has gone straight back to the store. In any context. */
+void objpool_limit_uncharge(struct objpool_cache *cache)
+{
+	add_room(cache, &cache->quota->charged, -1);
+}
+
+/* For OBJPOOL_LIMIT_SKIPS_RETIRED: a live object stops counting. In any context. */
+void objpool_limit_retire(struct objpool_cache *cache)
+{
+	add_room(cache, &cache->quota->retired, cache->member.weight);
 }
 
 /* The object counts again. The caller must uncharge it before it drops the lock. */

@@ -29,13 +29,15 @@ enum objpool_result {
 	list_for_each_entry_lockless(cache, &(quota)->members, member.list)
 
 /* limit.c: for calls */
-void *objpool_limit_alloc(struct objpool_cache *cache);
+void *objpool_limit_alloc(struct objpool_cache *cache, int node);
 void objpool_limit_free(struct objpool_cache *cache, void *obj, int nid, bool reserve_short);
 enum objpool_result objpool_limit_admit(struct objpool_cache *cache, unsigned long amount);
 enum objpool_result objpool_limit_admit_fully(struct objpool_cache *cache, unsigned long amount,
 					      unsigned long *flags);
 bool objpool_limit_pause(struct objpool_quota *quota, unsigned long *flags, unsigned int *pauses);
 enum objpool_result objpool_limit_find_objects(struct objpool_cache *cache);
+bool objpool_limit_try_charge(struct objpool_cache *cache);
+void objpool_limit_uncharge(struct objpool_cache *cache);
 void objpool_limit_retire(struct objpool_cache *cache);
 void objpool_limit_unretire(struct objpool_cache *cache);
 void objpool_limit_run_pending(struct objpool_quota *quota);
@@ -72,7 +74,7 @@ int objpool_loans_create(struct objpool_cache *cache, gfp_t gfp);
 void objpool_loans_destroy(struct objpool_cache *cache);
 bool objpool_loan_create(struct objpool_cache *cache, int cpu, gfp_t gfp);
 void objpool_loan_init(struct objpool_cache *cache);
-void objpool_lend(struct objpool_cache *cache);
+void objpool_lend(struct objpool_cache *cache, int nid);
 void objpool_loan_free(struct objpool_cache *cache, void *obj, int nid);
 bool objpool_loan_has_newest(struct objpool_cache *cache, const void *obj);
 void objpool_loan_flush(struct objpool_cache *cache, int cpu);

@@ -162,8 +162,8 @@ static void start_loan(struct objpool_cache *cache, struct objpool_loan *loan, s
 	objpool_set_pending(&cache->pending, OBJPOOL_WORK_REAP);
 }
 
-/* If the limit is near, lend this CPU a batch, and leave at least as much for the others. */
-void objpool_lend(struct objpool_cache *cache)
+/* If the limit is near, lend this CPU a batch of node @nid, and leave as much for the others. */
+void objpool_lend(struct objpool_cache *cache, int nid)
 {
 	struct objpool_loan *loan = loan_to_renew(cache);
 	size_t n;
@@ -175,9 +175,9 @@ void objpool_lend(struct objpool_cache *cache)
 	if (objpool_is_fixed(&cache->args))
 		n = objpool_reserve_take(cache, n, loan->base + 1);
 	else
-		n = objpool_depot_take(cache, objpool_mem_node(), n, loan->base + 1);
+		n = objpool_depot_take(cache, nid, n, loan->base + 1);
 	objpool_charge(cache, n);
-	start_loan(cache, loan, n, false);
+	start_loan(cache, loan, n, nid != objpool_mem_node());
 }
 
 /* Whether @obj, which the caller is freeing, is what this CPU's loan has taken in last. */

@@ -29,8 +29,8 @@ static __always_inline void objpool_loan_leave(struct objpool_loan *loan)
 	preempt_enable();
 }
 
-/* Take and count an object, or return NULL. */
-static __always_inline void *objpool_loan_pop(struct objpool_cache *cache)
+/* Take and count the newest object, if that is on @node. Else return NULL. */
+static __always_inline void *objpool_loan_pop(struct objpool_cache *cache, int node)
 {
 	struct objpool_loan *loan = objpool_loan_enter(cache);
 	void **top, *obj;
@@ -39,7 +39,7 @@ static __always_inline void *objpool_loan_pop(struct objpool_cache *cache)
 		return NULL;
 	top = READ_ONCE(loan->top);
 	obj = *top;
-	if (likely(obj && try_cmpxchg(&loan->top, &top, top - 1)))
+	if (likely(objpool_is_on(obj, node) && try_cmpxchg(&loan->top, &top, top - 1)))
 		loan->allocs++;
 	else
 		obj = NULL;

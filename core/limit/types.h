@@ -38,7 +38,7 @@ struct objpool_flush {
 struct objpool_quota {
 	struct objpool_lock lock;
 	unsigned long limit;		/* 0 until the first; ULONG_MAX once that is taken off */
-	unsigned long charged;
+	atomic_long_t charged;		/* rises only under the lock */
 	atomic_long_t retired;		/* the part of @charged that the limit skips; has no lock */
 	bool refused;			/* a request was, and no object has moved since */
 	bool near;			/* every member has its gates closed, and uses loans */

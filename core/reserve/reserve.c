@@ -96,7 +96,7 @@ size_t objpool_reserve_take(struct objpool_cache *cache, size_t n, void **objs)
 	update_short(cache);
 	/*
 	 * Whichever CPU comes to free one of these objects must find the reserve short, even if
-	 * the object got there with no barrier. Pairs with reserve_is_short():
+	 * the object got there with no barrier. Pairs with objpool_reserve_is_short():
 	 * reserve-short.litmus.
 	 */
 	smp_wmb();

@@ -27,4 +27,17 @@ void objpool_put_charged(struct objpool_cache *cache, int nid, size_t n, void *c
 unsigned int objpool_complete_some_deferred(struct objpool_cache *cache);
 void objpool_complete_deferred(struct objpool_cache *cache);
 
+/* Whether the reserve is short, as it was when the caller got its object or later. */
+static __always_inline bool objpool_reserve_is_short(struct objpool_cache *cache)
+{
+	if (objpool_slow(&cache->gate, OBJPOOL_SLOW_RMB)) {
+		/*
+		 * The caller's load of the object's address comes before our load of the flag.
+		 * Pairs with objpool_reserve_take(): reserve-short.litmus.
+		 */
+		smp_rmb();
+	}
+	return objpool_slow(&cache->gate, OBJPOOL_SLOW_SHORT);
+}
+
 #endif /* OBJPOOL_RESERVE_H */

@@ -331,7 +331,7 @@ static void comes_as_a_number(struct objpool_cache *cache)
 static void use_an_own_store(void)
 {
 	static const struct objpool_store store = {
-		.get = get_number, .put = put_numbers, .opaque = true,
+		.get = get_number, .put = put_numbers, .opaque = true, .atomic_put = true,
 	};
 	unsigned long taken = 0;
 	const struct objpool_cache_args args = { .store = &store, .data = &taken };

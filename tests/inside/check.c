@@ -96,6 +96,15 @@ static const char *check_array(struct objpool_cache *cache, void *const *objs, s
 	return NULL;
 }
 
+static unsigned int nr_remote(struct objpool_cache *cache, struct objpool_mag *mag)
+{
+	unsigned int n = 0;
+
+	for (unsigned int i = 0; i < mag->level; i++)
+		n += !objpool_is_on(objpool_mag_objs(mag)[i], objpool_mark_nid(cache, mag->mark));
+	return n;
+}
+
 static const char *check_cpu(struct objpool_cache *cache, int cpu)
 {
 	struct objpool_cpu *own = per_cpu_ptr(cache->cpus, cpu);
@@ -112,9 +121,10 @@ static const char *check_cpu(struct objpool_cache *cache, int cpu)
 		return "a limit knows of each open magazine";
 	if (lent != (active && cpumask_test_cpu(cpu, cache->member.lent)))
 		return "a limit knows of each loan";
+	if (cache->backend.has_nodes && nr_remote(cache, mag) > mag->nr_remote)
+		return "a magazine has counted each of its remote objects";
 
-	return check_array(cache, objpool_mag_objs(mag), mag->level,
-			   mag->nr_remote ? NUMA_NO_NODE : objpool_mark_nid(cache, mag->mark)) ?:
+	return check_array(cache, objpool_mag_objs(mag), mag->level, NUMA_NO_NODE) ?:
 	       (lent ? check_array(cache, loan->base + 1, loan->top - loan->base, NUMA_NO_NODE) :
 		       NULL);
 }
@@ -148,7 +158,8 @@ static const char *check_guarantees(struct objpool_cache *cache, unsigned long r
 {
 	if (reserved + live < cache->args.reserve)
 		return "reserved and live objects make up the reserve";
-	if (objpool_quota_active(cache) && !cache->heap && cache->quota->charged != live)
+	if (objpool_quota_active(cache) && !cache->heap &&
+	    atomic_long_read(&cache->quota->charged) != live)
 		return "the charge is the live objects";
 	if (atomic_long_read(&cache->quota->retired))
 		return "no object stays retired";

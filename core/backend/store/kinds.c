@@ -1,24 +1,22 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
  * The three kinds of store: a kmem_cache, whole pages, and a client's own get and put. The first
- * two are the "ready-made" stores. This file works out what each kind's objects are like, calls get
- * and put, and finds an object's owner and node.
+ * two are the "ready-made" stores. This file calls each kind's get and put, and finds an object's
+ * owner and node.
  *
  * A cache calls get_from_slab() and get_from_pages() directly, and not through their struct
  * objpool_store, because the get in that struct cannot be asked for a node.
  */
 
 #include "../../base/slub.h"
-#include "../../observe/observe.h"
 #include "../link.h"
 #include "store.h"
 
-/*
- * This kernel checks or tracks each slab object and each page from its allocation to its free. A
- * cache that kept free objects would hide frees from it.
- */
-#define KERNEL_TRACKS_OBJECTS	(OBJPOOL_SANITIZED || IS_ENABLED(CONFIG_KASAN) || \
-				 IS_ENABLED(CONFIG_DEBUG_OBJECTS_FREE))
+/* A kmem_cache has its zone from its own flags. It ignores a mask's zone bits, or warns of them. */
+static gfp_t gfp_for_slab(gfp_t gfp)
+{
+	return gfp & ~GFP_ZONEMASK;
+}
 
 /*
  * Get up to @n objects from a kmem_cache, in bulk where we can. Slab's bulk calls take no node, and
@@ -30,6 +28,7 @@ static size_t get_from_slab(struct kmem_cache *slab, int nid, gfp_t gfp, size_t 
 	bool here = nid == NUMA_NO_NODE || (nid == numa_mem_id() && !(gfp & __GFP_THISNODE));
 	size_t got = 0;
 
+	gfp = gfp_for_slab(gfp);
 	if (n > 1 && here && (gfp & __GFP_RECLAIM) && !irqs_disabled())
 		return kmem_cache_alloc_bulk(slab, gfp, n, objs) ? n : 0;
 	while (got < n && (objs[got] = kmem_cache_alloc_node(slab, gfp, nid)))
@@ -92,156 +91,6 @@ static void pages_put(void *pages, size_t n, void **objs)
 
 const struct objpool_store objpool_page_store = { pages_get, pages_put };
 EXPORT_SYMBOL_GPL(objpool_page_store);
-
-/* Return what is wrong with the arguments for a ready-made store, or NULL if nothing is. */
-const char *objpool_store_check(size_t size, const struct objpool_cache_args *args)
-{
-	const struct objpool_pages *pages = args->data;
-
-	if (args->store == &objpool_slab_store) {
-		if (!args->data)
-			return "the slab store has no kmem_cache as its data";
-		if (size > kmem_cache_size(args->data))
-			return "the size is above that of the kmem_cache";
-		/* Any other failure is no error: describe_slab() then makes the cache direct. */
-		if (objpool_slub_learn() == -ENOMEM)
-			return "no memory";
-	} else if (args->store == &objpool_page_store) {
-		if (pages && pages->order > get_order(KMALLOC_MAX_SIZE))
-			return "the order is above the page allocator's";
-		if (size > PAGE_SIZE << (pages ? pages->order : 0))
-			return "the size is above that of the pages";
-	}
-	return NULL;
-}
-
-/*
- * The usual layout of a store's free object: the key in its first 8 bytes, and the link in the next
- * 8 unless the cache has trays. @room is how many bytes of a free object we may write.
- */
-static void lay_out_words(struct objpool_cache *cache, size_t size, unsigned int stride,
-			  size_t room)
-{
-	objpool_lay_out_stored(&cache->layout, size, stride, sizeof(u64));
-	/* Under KMSAN there is no key, because clearing it would make its word look initialized. */
-	if (room < sizeof(u64) || IS_ENABLED(CONFIG_KMSAN))
-		cache->backend.slow |= OBJPOOL_SLOW_KEYLESS;
-}
-
-/* Describe a cache whose store is a kmem_cache. */
-static void describe_slab(struct objpool_cache *cache, size_t size)
-{
-	const slab_flags_t debug_flags = OBJPOOL_SLUB_CHECKS | SLAB_TRACE | SLAB_FAILSLAB;
-	/* If we cannot read slab's private fields, we assume the worst of them. */
-	struct objpool_slub_shape shape = { .flags = debug_flags | SLAB_TYPESAFE_BY_RCU };
-	struct objpool_backend *backend = &cache->backend;
-	struct kmem_cache *slab = cache->args.data;
-	size_t room;
-
-	cache->store.kind = OBJPOOL_STORE_SLAB;
-	backend->unchecked = objpool_slub_learn();
-	if (!backend->unchecked) {
-		backend->slub = slab;
-		shape = *objpool_slub_shape(slab);
-		if (objpool_slub_has_ctor(slab))
-			backend->slow |= OBJPOOL_SLOW_NO_ZERO;
-	}
-	/* With a ctor or SLAB_TYPESAFE_BY_RCU, we may write no byte of a free object. */
-	backend->rcu_delayed = shape.flags & SLAB_TYPESAFE_BY_RCU;
-	backend->keeps_state = (backend->slow & OBJPOOL_SLOW_NO_ZERO) || backend->rcu_delayed;
-	room = backend->keeps_state ? 0 : kmem_cache_size(slab);
-
-	/*
-	 * If the kernel or slab's debug flags check each object, slab must see every call, and we
-	 * must write no link. So the cache is direct, and has trays. The same goes if an object has
-	 * no room for a link, and slab's own free pointer is shorter than our 64 bits, so that we
-	 * cannot borrow that word either.
-	 */
-	cache->store.in_trays = KERNEL_TRACKS_OBJECTS || (shape.flags & debug_flags) ||
-				(room < sizeof(u64) && sizeof(void *) < sizeof(u64));
-	/* With SLAB_ACCOUNT, only slab can charge each object to the cgroup of its caller. */
-	if (cache->store.in_trays || (shape.flags & SLAB_ACCOUNT))
-		backend->slow |= OBJPOOL_SLOW_DIRECT;
-	/* Zeroing in whole 8-byte words would run into the next object. */
-	if (shape.stride < ALIGN(size, OBJPOOL_MIN_ALIGN))
-		backend->slow |= OBJPOOL_SLOW_EXACT;
-
-	if (cache->store.in_trays || room >= 2 * sizeof(u64)) {
-		lay_out_words(cache, size, shape.stride ?: size, room);
-		return;
-	}
-	/*
-	 * There is no room for two words, so one is both the key and the link. If the object's
-	 * contents must survive, we use the word that slab keeps for its own free pointer.
-	 */
-	cache->front.key.offset = backend->keeps_state ? shape.link : 0;
-	objpool_lay_out_stored(&cache->layout, size, shape.stride, cache->front.key.offset);
-}
-
-static void describe_pages(struct objpool_cache *cache, size_t size)
-{
-	struct objpool_store_state *store = &cache->store;
-
-	store->kind = OBJPOOL_STORE_PAGES;
-	if (cache->args.data)
-		store->pages = *(struct objpool_pages *)cache->args.data;
-	store->in_trays = KERNEL_TRACKS_OBJECTS;
-	/* As in describe_slab(): pages that are tracked or charged cannot be cached. */
-	if (KERNEL_TRACKS_OBJECTS || (store->pages.gfp & __GFP_ACCOUNT))
-		cache->backend.slow |= OBJPOOL_SLOW_DIRECT;
-	lay_out_words(cache, size, PAGE_SIZE << store->pages.order, PAGE_SIZE);
-}
-
-/*
- * Describe a cache over a client's store. We cannot check the owner of its objects or tell their
- * node, and its get and put may block.
- */
-static void describe_client(struct objpool_cache *cache, size_t size)
-{
-	struct objpool_backend *backend = &cache->backend;
-	bool opaque = cache->store.ops.opaque, odd_size = size % OBJPOOL_MIN_ALIGN;
-
-	cache->store.kind = OBJPOOL_STORE_CLIENT;
-	/*
-	 * An object holds its own link only if we may write two whole words of it. Under kmemleak
-	 * it never does: kmemleak cannot follow an encoded link, and would report the free objects
-	 * as leaked.
-	 */
-	cache->store.in_trays = opaque || odd_size || size < 2 * sizeof(u64) ||
-				IS_ENABLED(CONFIG_DEBUG_KMEMLEAK);
-	backend->unchecked = true;
-	backend->opaque = opaque;
-	backend->keeps_state = opaque;
-	backend->grow_calls_client = true;
-	backend->release_calls_client = true;
-	backend->release_in_worker = true;
-	if (opaque)
-		backend->slow |= OBJPOOL_SLOW_NO_ZERO;
-	else if (odd_size)
-		backend->slow |= OBJPOOL_SLOW_EXACT;
-	lay_out_words(cache, size, size, opaque ? 0 : size);
-}
-
-/* Fill in cache->store, cache->layout, and all of cache->backend but its operations. */
-void objpool_store_describe(struct objpool_cache *cache, size_t size)
-{
-	const struct objpool_store *store = cache->args.store;
-	struct objpool_backend *backend = &cache->backend;
-
-	cache->store.ops = *store;
-	backend->slow = OBJPOOL_SLOW_UNMARKED;
-	backend->passed_gfp = ~__GFP_NOFAIL;
-	backend->uncacheable_gfp = __OBJPOOL_GFP_REFUSED | __GFP_ACCOUNT;
-
-	if (store == &objpool_slab_store)
-		describe_slab(cache, size);
-	else if (store == &objpool_page_store)
-		describe_pages(cache, size);
-	else
-		describe_client(cache, size);
-	/* Keeping objects apart by node needs their pages. And trays provide for one node only. */
-	backend->has_nodes = !backend->unchecked && !cache->store.in_trays;
-}
 
 /* The data argument for the store's put. For the page store we have our own copy. */
 static void *data_of(struct objpool_cache *cache)
@@ -334,7 +183,8 @@ static void reject(struct objpool_cache *cache, size_t n, void *const *objs, gfp
  * return struct page pointers, and the compiler cannot catch that. Unless the store is opaque we
  * would write a key, a link or zeroes to them, and so corrupt the page allocator.
  */
-static size_t get_from_client(struct objpool_cache *cache, gfp_t gfp, size_t n, void **objs)
+static __always_inline size_t get_from_client(struct objpool_cache *cache, gfp_t gfp, size_t n,
+					      void **objs)
 {
 	struct objpool_store_state *store = &cache->store;
 
@@ -415,7 +265,7 @@ size_t objpool_store_import(struct objpool_cache *cache, int nid, gfp_t gfp, siz
 		got = call_get(cache, nid, gfp, n, objs);
 	if (in_trays && got < n)
 		objpool_trays_remove(&cache->store.trays, n - got);
-	atomic_long_add(got, &cache->store.total);
+	this_cpu_add(*cache->store.total, got);
 	write_keys(cache, got, objs, cache->front.key.secret);
 	return got;
 }
@@ -431,14 +281,75 @@ void objpool_store_release(struct objpool_cache *cache, size_t n, void **objs)
 		write_keys(cache, n, objs, 0);
 		cache->store.ops.put(data_of(cache), n, objs);
 	}
-	/* Reclaim may be waiting for this memory: for a grace period, or for the client's put. */
+	/* Reclaim may have to wait for a grace period, until this memory is free. */
 	if (objpool_is_rcu_delayed(cache))
 		atomic64_add(n * cache->layout.stride, &objpool_rcu_delayed_bytes);
-	else if (objpool_has_client_store(cache))
-		objpool_note_client_return(cache);
-	atomic_long_sub(n, &cache->store.total);
+	this_cpu_sub(*cache->store.total, n);
 	if (cache->store.in_trays)
 		objpool_trays_remove(&cache->store.trays, n);
+}
+
+/* Get a new object for a direct cache the usual way, and make it ready for its caller. */
+static noinline void *import_one(struct objpool_cache *cache, gfp_t gfp, int node)
+{
+	void *obj;
+
+	if (!objpool_store_import(cache, node, gfp, 1, &obj))
+		return NULL;
+	write_keys(cache, 1, &obj, 0);
+	return __objpool_zero_for(&cache->front, gfp, obj);
+}
+
+/*
+ * For a direct cache: get one object from the store, on @node if the store can arrange that. It is
+ * ready for its caller, who may call the kernel's allocators. NULL is no failure.
+ */
+void *objpool_backend_get(struct objpool_cache *cache, gfp_t gfp, int node)
+{
+	struct kmem_cache *slab = cache->backend.slub;
+	void *obj;
+
+	/* With a backlog of outgoing objects, import_direct() must have its say. */
+	if (unlikely(!objpool_backend_may_grow(cache)) ||
+	    unlikely(READ_ONCE(cache->nodes[OBJPOOL_OUTGOING_LIST].pile.count) >=
+		     cache->store.backlog))
+		return NULL;
+	if (!slab || unlikely(cache->store.in_trays))
+		return import_one(cache, gfp, node);
+
+	/* Slab zeroes by the same rules as we do, and its object needs no key that we then clear. */
+	gfp = gfp_for_slab(gfp);
+	obj = node == NUMA_NO_NODE ? kmem_cache_alloc(slab, gfp) :
+				     kmem_cache_alloc_node(slab, gfp, node);
+	if (unlikely(is_kfence_address(obj))) {
+		/* See get_unfenced(). */
+		kmem_cache_free(slab, obj);
+		return NULL;
+	}
+	if (likely(obj))
+		this_cpu_inc(*cache->store.total);
+	return obj;
+}
+
+static noinline void release_one(struct objpool_cache *cache, void *obj)
+{
+	objpool_store_release(cache, 1, &obj);
+}
+
+/* For a direct cache: give a live object straight back, unless the context forbids that. */
+bool objpool_backend_give(struct objpool_cache *cache, void *obj)
+{
+	if ((objpool_has_client_store(cache) && !cache->store.ops.atomic_put) ||
+	    unlikely(objpool_mm_begin(false) != OBJPOOL_MM_HERE))
+		return false;
+	if (cache->backend.slub && likely(!cache->store.in_trays)) {
+		kmem_cache_free(cache->backend.slub, obj);
+		this_cpu_dec(*cache->store.total);
+	} else {
+		release_one(cache, obj);
+	}
+	objpool_mm_end();
+	return true;
 }
 
 /*

@@ -3,8 +3,12 @@
  * A pile is a stack of a store's free objects. It is linked through the objects themselves, or kept
  * in trays if they cannot hold a link.
  *
- * The bottom object of a linked pile links to itself. A link often serves as the key too, and an
- * encoded NULL would not keep the key's low bits: see link.h.
+ * Most objects of a large pile are not in the CPU's cache. With one list, a refill would wait for
+ * each of them before it knew the address of the next. So a linked pile is OBJPOOL_LANES lists, the
+ * lanes, to which the objects go in turn. The CPU can then fetch that many at once.
+ *
+ * The bottom object of a lane links to itself. A link often serves as the key too, and an encoded
+ * NULL would not keep the key's low bits: see link.h.
  */
 
 #include "../link.h"
@@ -15,22 +19,18 @@ static void push_linked(struct objpool_cache *cache, struct objpool_pile *pile, 
 {
 	const unsigned long link = cache->layout.link;
 	const u64 secret = cache->keys.pointer;
-	unsigned long span = pile->span;
-	void *top = pile->top ?: *objs;
+	unsigned long span = pile->span, count = pile->count;
 
-	for (void *const *at = objs; at < objs + n; at++) {
-		void *obj = *at;
+	for (void *const *at = objs; at < objs + n; at++, count++) {
+		void **lane = &pile->lanes[count % OBJPOOL_LANES], *obj = *at;
 
-		encode_link(obj + link, secret, (unsigned long)top);
-		/*
-		 * Collect the address bits that vary, by which pop_linked() tells a corrupt link.
-		 */
+		encode_link(obj + link, secret, (unsigned long)(*lane ?: obj));
+		/* Collect the address bits that vary, by which pop_linked() tells a corrupt link. */
 		span |= (unsigned long)obj ^ (unsigned long)cache;
-		top = obj;
+		*lane = obj;
 	}
-	pile->top = top;
 	pile->span = span;
-	WRITE_ONCE(pile->count, pile->count + n);
+	WRITE_ONCE(pile->count, count);
 }
 
 /* Add @n objects to @pile. @n must not be 0. The caller holds the pile's lock. */
@@ -48,6 +48,17 @@ void objpool_pile_push(struct objpool_cache *cache, struct objpool_pile *pile, s
 	this_cpu_add(objpool_idle_bytes, (pile->count - had) * cache->layout.stride);
 }
 
+/* The link in @obj is corrupt. Give up the objects that are still in the pile, in every lane. */
+static noinline void abandon_pile(struct objpool_cache *cache, struct objpool_pile *pile, void *obj)
+{
+	objpool_report(&cache->log, NULL, 0,
+		       "corrupt free list at %p, from a write after free or a double free; %lu objects set aside",
+		       obj, pile->count);
+	this_cpu_sub(*cache->store.total, pile->count);
+	memset(pile->lanes, 0, sizeof(pile->lanes));
+	WRITE_ONCE(pile->count, 0);
+}
+
 /*
  * Pop up to @n objects, checking each link before it is followed.
  *
@@ -60,34 +71,27 @@ static size_t pop_linked(struct objpool_cache *cache, struct objpool_pile *pile,
 {
 	const unsigned long link = cache->layout.link, impossible_bits = ~pile->span;
 	const u64 secret = cache->keys.pointer, unlinked = unlinked_word(cache);
-	void *top = pile->top;
-	size_t got = 0;
+	unsigned long count = pile->count;
 
-	while (got < n) {
-		void *obj = top;
+	for (size_t got = 0; got < n;) {
+		void **lane = &pile->lanes[--count % OBJPOOL_LANES], *obj = *lane;
+		void *next = decode_pointer(obj + link, secret);
 
-		top = decode_pointer(obj + link, secret);
 		store_word(obj + link, unlinked);
 		objs[got++] = obj;
-		/* Stop at a corrupt link, or at the bottom of the pile. */
-		if (unlikely((((unsigned long)top ^ (unsigned long)cache) & impossible_bits) ||
-			     top == obj)) {
-			top = NULL;
-			break;
+		/* Only the bottom object of a lane links to itself. */
+		if (unlikely(count < OBJPOOL_LANES) && next == obj) {
+			next = NULL;
+		} else if (unlikely(count < OBJPOOL_LANES || next == obj ||
+				    (((unsigned long)next ^ (unsigned long)cache) & impossible_bits))) {
+			WRITE_ONCE(pile->count, count);
+			abandon_pile(cache, pile, obj);
+			return got;
 		}
+		*lane = next;
 	}
-	WRITE_ONCE(pile->count, pile->count - got);
-	pile->top = pile->count ? top : NULL;
-
-	/* The list has ended before the count did. The objects that should follow are lost. */
-	if (unlikely(!top && pile->count)) {
-		objpool_report(&cache->log, NULL, 0,
-			       "corrupt free list at %p, from a write after free or a double free; %lu objects set aside",
-			       objs[got - 1], pile->count);
-		atomic_long_sub(pile->count, &cache->store.total);
-		WRITE_ONCE(pile->count, 0);
-	}
-	return got;
+	WRITE_ONCE(pile->count, count);
+	return n;
 }
 
 /* Take up to @n objects from @pile, and return how many. The caller holds the pile's lock. */

@@ -21,9 +21,9 @@
 #define PUT_SPARINGLY	8
 #define TRIM_OBJECTS	(2 * PUT_SPARINGLY)
 
-/* So much on the outgoing list is a backlog, and so many backlogs are too much to add to. */
+/* Either of these on the outgoing list is a backlog, and so many are too much to add to. */
 #define BACKLOG_OBJECTS	4096
-#define BACKLOG_PAGES	(SZ_2M / PAGE_SIZE)
+#define BACKLOG_BYTES	SZ_2M
 #define MOST_BACKLOGS	8
 
 static struct objpool_pile *pile_of(struct objpool_cache *cache, int nid)
@@ -39,6 +39,12 @@ static struct objpool_lock *lock_of(struct objpool_cache *cache, struct objpool_
 static unsigned long nr_piled(struct objpool_cache *cache, int nid)
 {
 	return READ_ONCE(pile_of(cache, nid)->count);
+}
+
+/* How many objects we have got from the store, and have not put. Calls under way blur this. */
+static unsigned long nr_got(struct objpool_cache *cache)
+{
+	return max_t(long, objpool_sum(cache->store.total), 0);
 }
 
 /* How many objects node @nid may keep. Without the lock, this is a hint. */
@@ -144,16 +150,21 @@ size_t objpool_store_put(struct objpool_cache *cache, size_t n, void *const *obj
 	return n - left;
 }
 
-size_t objpool_store_put_some(struct objpool_cache *cache, size_t n, void *const *objs)
+size_t objpool_store_put_some(struct objpool_cache *cache, int nid, size_t n, void *const *objs)
 {
-	int nid = objpool_mem_node();
+	int likely_nid = nid == NUMA_NO_NODE ? objpool_mem_node() : nid;
 	size_t some = n;
 
 	/* A free that gives objects back to the store itself must keep up with what it puts. */
 	if (!cache->backend.release_in_worker &&
-	    nr_piled(cache, nid) + OBJPOOL_PUT_MAX > nr_allowed(cache, nid))
+	    nr_piled(cache, likely_nid) + OBJPOOL_PUT_MAX > nr_allowed(cache, likely_nid))
 		some = min_t(size_t, n, PUT_SPARINGLY);
-	return objpool_store_put(cache, some, objs + n - some);
+	objs += n - some;
+
+	/* With the node known, we need not look at the struct page of each object once more. */
+	if (nid == NUMA_NO_NODE || !some || objpool_is_direct(cache))
+		return objpool_store_put(cache, some, objs);
+	return put_on_pile(cache, nid, some, objs) ? some : 0;
 }
 
 bool objpool_store_has_surplus(struct objpool_cache *cache, int nid)
@@ -186,8 +197,7 @@ static void release_outgoing(struct objpool_cache *cache, long n)
 static size_t next_growth(struct objpool_cache *cache, struct objpool_pile *pile)
 {
 	long most = clamp_t(long, GROW_BYTES / cache->layout.stride, 1, OBJPOOL_GROW_BATCH);
-	unsigned long total = max(atomic_long_read(&cache->store.total), 0L);
-	unsigned long limit = READ_ONCE(cache->args.limit);
+	unsigned long limit = READ_ONCE(cache->args.limit), total = limit ? nr_got(cache) : 0;
 
 	most = clamp_t(long, 2 * READ_ONCE(pile->batch), 1, most);
 	WRITE_ONCE(pile->batch, most);
@@ -271,7 +281,7 @@ static size_t import_cacheable(struct objpool_cache *cache, int *nid, gfp_t gfp,
 static noinline size_t import_direct(struct objpool_cache *cache,
 				     const struct objpool_growth *growth, size_t n, void **objs)
 {
-	unsigned long outgoing = nr_piled(cache, OBJPOOL_OUTGOING_LIST), backlogs;
+	unsigned long backlogs;
 
 	if (!objpool_has_client_store(cache)) {
 		release_outgoing(cache, n);
@@ -279,8 +289,7 @@ static noinline size_t import_direct(struct objpool_cache *cache,
 	}
 
 	/* Only the worker may call a client's put, so all that we can do is to slow the caller. */
-	backlogs = max(outgoing / BACKLOG_OBJECTS,
-		       objpool_pages_of(&cache->layout, outgoing) / BACKLOG_PAGES);
+	backlogs = nr_piled(cache, OBJPOOL_OUTGOING_LIST) / cache->store.backlog;
 	if (growth->pfmemalloc)
 		backlogs = 0;
 
@@ -403,6 +412,8 @@ static unsigned long store_release(struct objpool_cache *cache, struct objpool_d
 	pages -= objpool_pages_of(&cache->layout, discard->objects);
 	if (n) {
 		objpool_store_release(cache, n, objs);
+		if (objpool_has_client_store(cache))
+			objpool_note_client_return(cache);
 		this_cpu_add(objpool_pages_released, objpool_is_rcu_delayed(cache) ? 0 : pages);
 	}
 	return pages;
@@ -426,7 +437,7 @@ static void store_usage(struct objpool_cache *cache, int nid, struct objpool_usa
 		if (nid == NUMA_NO_NODE || nid == each)
 			piled += READ_ONCE(cache->nodes[each].pile.count);
 	if (nid == NUMA_NO_NODE && !READ_ONCE(cache->backend.shared))
-		total = max(atomic_long_read(&cache->store.total), 0L);
+		total = nr_got(cache);
 	total = max(total, piled);
 
 	usage->pages += objpool_pages_of(&cache->layout, total);
@@ -452,6 +463,7 @@ static void store_show(struct objpool_cache *cache, struct seq_file *m)
 static void store_exit(struct objpool_cache *cache)
 {
 	objpool_trays_destroy(&cache->store.trays);
+	free_percpu(cache->store.total);
 }
 
 static const struct objpool_backend_ops store_ops = {
@@ -472,7 +484,15 @@ void objpool_store_init(struct objpool_cache *cache, size_t size)
 
 	objpool_store_describe(cache, size);
 	cache->backend.ops = &store_ops;
+	cache->store.backlog = clamp_t(long, BACKLOG_BYTES / cache->layout.stride, 1, BACKLOG_OBJECTS);
 	objpool_trays_init(&cache->store.trays);
 	objpool_for_each_list(nid)
 		objpool_lock_init(&cache->nodes[nid].pile.lock, OBJPOOL_RANK_NODE);
+}
+
+/* Each call on a direct cache changes the total, so with one counter all CPUs would contend. */
+int objpool_store_create(struct objpool_cache *cache, gfp_t gfp)
+{
+	cache->store.total = alloc_percpu_gfp(unsigned long, gfp);
+	return cache->store.total ? 0 : -ENOMEM;
 }

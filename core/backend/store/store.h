@@ -7,9 +7,10 @@
 
 /* store.c. backend.c says what these do. */
 void objpool_store_init(struct objpool_cache *cache, size_t size);
+int objpool_store_create(struct objpool_cache *cache, gfp_t gfp);
 size_t objpool_store_take(struct objpool_cache *cache, int nid, size_t n, void **objs);
 size_t objpool_store_put(struct objpool_cache *cache, size_t n, void *const *objs);
-size_t objpool_store_put_some(struct objpool_cache *cache, size_t n, void *const *objs);
+size_t objpool_store_put_some(struct objpool_cache *cache, int nid, size_t n, void *const *objs);
 size_t objpool_store_grow(struct objpool_cache *cache, struct objpool_growth *growth, size_t wanted,
 			  void **objs);
 unsigned long objpool_store_nr_free(struct objpool_cache *cache, int nid);
@@ -22,9 +23,11 @@ void objpool_pile_push(struct objpool_cache *cache, struct objpool_pile *pile, s
 size_t objpool_pile_pop(struct objpool_cache *cache, struct objpool_pile *pile, size_t n,
 			void **objs);
 
-/* kinds.c */
+/* describe.c */
 const char *objpool_store_check(size_t size, const struct objpool_cache_args *args);
 void objpool_store_describe(struct objpool_cache *cache, size_t size);
+
+/* kinds.c */
 size_t objpool_store_import(struct objpool_cache *cache, int nid, gfp_t gfp, size_t n, void **objs);
 void objpool_store_release(struct objpool_cache *cache, size_t n, void **objs);
 void objpool_store_release_rejected(struct objpool_cache *cache);

@@ -127,7 +127,7 @@ void objpool_trays_remove(struct objpool_trays *trays, size_t n)
  */
 bool objpool_trays_push(struct objpool_trays *trays, struct objpool_pile *pile, void *obj)
 {
-	struct objpool_tray *tray = pile->top;
+	struct objpool_tray *tray = pile->tray;
 
 	objpool_assert_held(&trays->lock);
 	/* The top tray is full, or the pile has none. */
@@ -136,8 +136,8 @@ bool objpool_trays_push(struct objpool_trays *trays, struct objpool_pile *pile, 
 		if (unlikely(!tray))
 			return false;
 		trays->spare = tray->below;
-		tray->below = pile->top;
-		pile->top = tray;
+		tray->below = pile->tray;
+		pile->tray = tray;
 	}
 	tray->piled[pile->count % PLACES] = obj;
 	WRITE_ONCE(pile->count, pile->count + 1);
@@ -147,7 +147,7 @@ bool objpool_trays_push(struct objpool_trays *trays, struct objpool_pile *pile, 
 /* Pop an object from @pile, which must not be empty. */
 void *objpool_trays_pop(struct objpool_trays *trays, struct objpool_pile *pile)
 {
-	struct objpool_tray *tray = pile->top;
+	struct objpool_tray *tray = pile->tray;
 	void *obj = NULL;
 
 	objpool_assert_held(&trays->lock);
@@ -155,7 +155,7 @@ void *objpool_trays_pop(struct objpool_trays *trays, struct objpool_pile *pile)
 	/* Clear the place, since a stale pointer would hide a leak from kmemleak. */
 	swap(obj, tray->piled[pile->count % PLACES]);
 	if (pile->count % PLACES == 0) {
-		pile->top = tray->below;
+		pile->tray = tray->below;
 		make_spare(trays, tray);
 	}
 	return obj;

@@ -1,0 +1,197 @@
+// SPDX-License-Identifier: GPL-2.0
+/* Direct caches: which masks make one, and that its short ways keep the limit and the reserve. */
+
+#include "harness.h"
+
+/* Whether a call with @bit, which is in __OBJPOOL_GFP_SLOW, gets a special object from @store. */
+static bool means_something(const struct objpool_store *store, gfp_t bit)
+{
+	if (bit == __GFP_ACCOUNT)
+		return true;
+	if (bit == __GFP_THISNODE || store == &objpool_slab_store)
+		return false;
+	if (bit == __GFP_DMA || bit == __GFP_DMA32)
+		return bit == __GFP_DMA ? IS_ENABLED(CONFIG_ZONE_DMA) : IS_ENABLED(CONFIG_ZONE_DMA32);
+	return store != &objpool_page_store && (bit == __GFP_MOVABLE || IS_ENABLED(CONFIG_HIGHMEM));
+}
+
+static void only_a_bit_that_means_something_makes_it_direct(struct kunit *test)
+{
+	static const gfp_t bits[] = {
+		__GFP_ACCOUNT, __GFP_DMA, __GFP_DMA32, __GFP_HIGHMEM, __GFP_MOVABLE, __GFP_THISNODE,
+	};
+	struct log_watch *log = watch_log(test);
+
+	if (is_direct(store_of(test)))
+		kunit_skip(test, "the cache is direct on this kernel");
+	for (int i = 0; i < ARRAY_SIZE(bits); i++) {
+		struct objpool_cache *cache = SOURCED(test, 64);
+		bool turns = means_something(store_of(test), bits[i]);
+		void *objs[3];
+
+		forget_lines(log);
+		KUNIT_ASSERT_EQ(test, take_up_to(cache, GFP_KERNEL | bits[i], objs, 3), 3);
+		give(cache, objs, 3);
+		KUNIT_EXPECT_EQ_MSG(test, objpool_is_direct(cache), turns, "%pGg", &bits[i]);
+		KUNIT_EXPECT_EQ(test, lines_with(log, "keeps no free objects from now on"), turns);
+		KUNIT_EXPECT_EQ(test, lines_with(log, "__GFP_ACCOUNT"), bits[i] == __GFP_ACCOUNT);
+	}
+}
+
+static void the_stores_own_zone_changes_nothing(struct kunit *test)
+{
+	struct objpool_pages *pages = scratch(test, sizeof(*pages));
+	struct objpool_cache *cache;
+
+	pages->gfp = GFP_DMA32;
+	cache = CACHE(test, PAGE_SIZE, .store = &objpool_page_store, .data = pages);
+	objpool_cache_free(cache, objpool_cache_alloc(cache, GFP_KERNEL | GFP_DMA32));
+	KUNIT_EXPECT_EQ(test, objpool_is_direct(cache), is_direct(&objpool_page_store));
+}
+
+/* Only the first call has the bit. */
+static struct objpool_cache *turn_direct(struct kunit *test, struct objpool_cache *cache)
+{
+	void *obj = objpool_cache_alloc(cache, GFP_KERNEL_ACCOUNT);
+
+	KUNIT_ASSERT_NOT_NULL(test, obj);
+	keep_reaper_away(cache);
+	objpool_cache_free(cache, obj);
+	objpool_cache_shrink(cache);
+	return cache;
+}
+
+static void the_limit_and_the_reserve_hold(struct kunit *test)
+{
+	/* A small limit is always near. The other is far, until most of it is in use. */
+	for (size_t limit = 50; limit <= 1000; limit += 950) {
+		struct objpool_cache *cache = SOURCED(test, 64, .reserve = 3, .limit = limit);
+		void **objs = obj_array(test, limit + 1);
+		size_t got = take_up_to(turn_direct(test, cache), GFP_TRY, objs, limit + 1);
+
+		KUNIT_EXPECT_EQ(test, got, limit);
+		KUNIT_EXPECT_TRUE(test, objpool_cache_is_full(cache));
+		KUNIT_EXPECT_LE(test, stats_of(cache).total, limit + 3);
+		give(cache, objs, got);
+		KUNIT_EXPECT_TRUE(test, eventually(stats_of(cache).total == 3));
+
+		objpool_cache_fail_grow(cache, true);
+		for (int round = 0; round < 2; round++) {
+			got = take_up_to(cache, round ? GFP_TRY : OBJPOOL_GFP_ANY, objs, 4);
+			KUNIT_EXPECT_EQ(test, got, 3);
+			give(cache, objs, got);
+		}
+	}
+}
+
+static void a_free_serves_a_waiter_at_the_limit(struct kunit *test)
+{
+	struct objpool_cache *cache = turn_direct(test, SOURCED(test, 64, .reserve = 1, .limit = 4));
+	void **objs = hold(test, cache, 4);
+	struct request *req = request_on(test, 1, cache, GFP_KERNEL, 1);
+
+	KUNIT_ASSERT_TRUE(test, job_blocks(req->job));
+	objpool_cache_free(cache, objs[0]);
+	objs[0] = NULL;
+	job_join(test, req->job);
+	KUNIT_EXPECT_TRUE(test, req->granted);
+	give_granted(req);
+}
+
+static void a_first_limit_counts_what_is_live(struct kunit *test)
+{
+	struct objpool_cache *cache = turn_direct(test, SOURCED(test, 64));
+	void **objs = give_later(test, cache, obj_array(test, 10), 10);
+
+	churn(test, cache, 7);
+	hold(test, cache, 6);
+	KUNIT_ASSERT_EQ(test, objpool_cache_set_limit(cache, 10), 0);
+	KUNIT_EXPECT_EQ(test, take_up_to(cache, GFP_TRY, objs, 10), 4);
+}
+
+static void objects_are_zeroed_and_placed(struct kunit *test)
+{
+	const struct objpool_store *store = store_of(test);
+	struct objpool_cache *cache = turn_direct(test, SOURCED(test, 64));
+	int node;
+
+	if (is_opaque(store))
+		kunit_skip(test, "a handle has no contents");
+	for (int i = 0; i < 4; i++) {
+		for_each_node_state(node, N_NORMAL_MEMORY) {
+			void *obj = objpool_cache_alloc_node(cache, GFP_KERNEL | __GFP_ZERO |
+							     __GFP_THISNODE, node);
+
+			KUNIT_ASSERT_NOT_NULL(test, obj);
+			KUNIT_EXPECT_TRUE(test, filled_with(obj, 0, 64));
+			KUNIT_EXPECT_TRUE(test, node_of(obj) == node || !is_ready_made(store));
+			fill(obj, 0xa7, 64);
+			objpool_cache_free(cache, obj);
+		}
+	}
+}
+
+static void put_anywhere(void *books, size_t n, void **objs)
+{
+	books_require(books, !irqs_disabled() && !in_nmi(), "put was called with interrupts off");
+	while (n--)
+		books_put_one(books, objs[n]);
+}
+
+static const struct objpool_store atomic_store = {
+	.get = books_get,
+	.put = put_anywhere,
+	.atomic_put = true,
+};
+
+struct parting {
+	struct objpool_cache *cache;
+	void *obj;
+	long out;	/* of the store, right after the free */
+};
+
+static void free_and_look(void *arg)
+{
+	struct parting *parting = arg;
+	struct books *books = parting->cache->args.data;
+
+	objpool_cache_free(parting->cache, parting->obj);
+	parting->out = atomic_long_read(&books->out);
+}
+
+static void an_atomic_put_is_called_by_the_free(struct kunit *test)
+{
+	struct objpool_cache *cache = turn_direct(test, CACHE(test, 64, .store = &atomic_store));
+	struct books *books = cache->args.data;
+	struct parting parting = { cache, take_one(test, cache) };
+
+	free_and_look(&parting);
+	KUNIT_EXPECT_EQ(test, parting.out, 0);
+
+	/* Where not even kfree() would be safe, a worker still does it. */
+	for (int c = 0; c < NR_CONTEXTS; c++) {
+		parting.obj = take_one(test, cache);
+		contexts[c].run(test, free_and_look, &parting);
+		KUNIT_EXPECT_TRUE_MSG(test, eventually(!atomic_long_read(&books->out)), "%s",
+				      contexts[c].name);
+	}
+}
+
+static struct kunit_case cases[] = {
+	KUNIT_CASE_PARAM(only_a_bit_that_means_something_makes_it_direct, each_store),
+	KUNIT_CASE(the_stores_own_zone_changes_nothing),
+	KUNIT_CASE_PARAM(the_limit_and_the_reserve_hold, each_store),
+	KUNIT_CASE_PARAM(a_free_serves_a_waiter_at_the_limit, each_store),
+	KUNIT_CASE_PARAM(a_first_limit_counts_what_is_live, each_store),
+	KUNIT_CASE_PARAM(objects_are_zeroed_and_placed, each_store),
+	KUNIT_CASE(an_atomic_put_is_called_by_the_free),
+	{}
+};
+
+static struct kunit_suite suite = {
+	.name = "objpool_direct",
+	.init = harness_init,
+	.test_cases = cases,
+};
+
+kunit_test_suite(suite);
