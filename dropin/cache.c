@@ -170,7 +170,7 @@ static const char *put_in_front(const char *name, struct kmem_cache *handle, con
 		return NULL;
 	--*users_of(handle);
 	objpool_cache_destroy(cache);
-	return "there are too many caches";
+	return "there is no memory";
 }
 
 /*
@@ -182,6 +182,7 @@ static struct kmem_cache *create(const char *name, unsigned int size,
 				 const void *caller)
 {
 	const char *reason = reason_to_stay(name, size, flags);
+	slab_flags_t our_flags = OBJPOOL_SLUB_ALONE;
 	struct kmem_cache *handle;
 
 	flags &= ~OBJPOOL_DROPIN_KEEP;
@@ -190,18 +191,20 @@ static struct kmem_cache *create(const char *name, unsigned int size,
 
 	/* An abandoned kmem_cache may still have this name, which slab would find in use. */
 	dropin_end_abandoned();
-	if (!reason)
-		flags |= OBJPOOL_SLUB_ALONE;
-	/*
-	 * objpool's debug mode needs its own pages, so here the parameter turns on slab's checks.
-	 */
-	if (!reason && IS_ENABLED(CONFIG_SLUB_DEBUG) && objpool_debug_is_on())
-		flags |= OBJPOOL_SLUB_CHECKS;
+	/* objpool's debug mode needs its own pages, so here the parameter turns on slab's checks. */
+	if (IS_ENABLED(CONFIG_SLUB_DEBUG) && objpool_debug_is_on())
+		our_flags |= OBJPOOL_SLUB_CHECKS;
 
+	if (!reason) {
+		handle = __kmem_cache_create_args(name, size, args, flags | our_flags);
+		reason = handle ? put_in_front(name, handle, caller) : NULL;
+		if (!reason)
+			return handle;
+		/* With nothing in front of it, the cache should be one that slab may merge. */
+		kmem_cache_destroy(handle);
+	}
 	handle = __kmem_cache_create_args(name, size, args, flags);
-	if (handle && !reason)
-		reason = put_in_front(name, handle, caller);
-	if (handle && reason)
+	if (handle)
 		pr_info("%s stays on slab: %s\n", name, reason);
 	return handle;
 }

@@ -14,33 +14,32 @@ static __always_inline bool free_to_magazine(struct objpool_cache *cache,
 	return objpool_push_slab_object(cache, handle, obj);
 }
 
-/* Return false if the caller is to pass @obj on to slab. NULL is ignored. */
-static __always_inline bool free_to_cache(struct objpool_cache *cache, struct kmem_cache *handle,
-					  void *obj, unsigned long ip)
+static noinline void free_slow(struct kmem_cache *handle, void *obj, struct objpool_cache *cache,
+			       unsigned long ip)
 {
-	return !obj || free_to_magazine(cache, handle, obj) || objpool_shared_free(cache, obj, ip);
-}
-
-static noinline void free_slow(struct kmem_cache *handle, void *obj, unsigned long ip)
-{
-	struct objpool_cache *cache = dropin_find(handle);
-
-	if (!cache || !free_to_cache(cache, handle, obj, ip))
+	if (!objpool_shared_free(cache, obj, ip))
 		kmem_cache_free(handle, obj);
 }
 
 /* The fast path of a free that names its kmem_cache. With only tail calls, it needs no frame. */
 static __always_inline void free_named(struct kmem_cache *handle, void *obj)
 {
-	if (likely(dropin_in_own_slot(handle))) {
-		if (likely(obj) && likely(free_to_magazine(dropin_slot_cache(handle), handle, obj)))
+	struct dropin_entry *entry = dropin_bucket(handle);
+
+	if (unlikely(!dropin_serves(entry, handle))) {
+		entry = dropin_search(entry, handle);
+		if (!entry) {
+			kmem_cache_free(handle, obj);
 			return;
-	} else if (likely(!dropin_may_have(handle))) {
-		/* No cache is in front of this kmem_cache. */
-		kmem_cache_free(handle, obj);
-		return;
+		}
+		if (dropin_only_counts(entry, handle) && likely(obj)) {
+			objpool_count_frees(entry->cache, 1);
+			kmem_cache_free(handle, obj);
+			return;
+		}
 	}
-	free_slow(handle, obj, _RET_IP_);
+	if (likely(obj) && unlikely(!free_to_magazine(entry->cache, handle, obj)))
+		free_slow(handle, obj, entry->cache, _RET_IP_);
 }
 
 notrace void objpool_dropin_free(struct kmem_cache *handle, void *obj)
@@ -55,47 +54,55 @@ notrace void objpool_dropin_mempool_free(void *obj, void *handle)
 }
 EXPORT_SYMBOL_GPL(objpool_dropin_mempool_free);
 
-/* The shared cache that @obj belongs to, or NULL. @obj may be anything that kvfree() takes. */
-static __always_inline struct objpool_cache *cache_of(const void *obj)
+/* The entry of the kmem_cache that @obj belongs to, or NULL. @obj is in the linear map. */
+static __always_inline struct dropin_entry *entry_of(const void *obj)
 {
-	struct kmem_cache *owner;
 	struct folio *folio;
+	struct dropin_entry *entry = dropin_find(objpool_slub_owner_of(obj, &folio));
 
-	if (!objpool_is_linear(obj))
-		return NULL;
-	owner = objpool_slub_owner_of(obj, &folio);
-	/* If the page is not a slab, @owner is only whatever the page has in that word. */
-	if (!dropin_may_have(owner) || !folio_test_slab(folio))
-		return NULL;
-	return dropin_find(owner);
+	/* If the page is not a slab, its "owner" is only whatever the page has in that word. */
+	return unlikely(entry) && folio_test_slab(folio) ? entry : NULL;
 }
 
-/* A free that names only the object. Return false if the caller is to pass @obj on to slab. */
+/* Free @obj to the cache of @entry. Return false if the caller is to pass it on to slab. */
+static __always_inline bool free_to_entry(struct dropin_entry *entry, const void *obj,
+					  unsigned long ip)
+{
+	struct objpool_cache *cache = entry->cache;
+	struct kmem_cache *handle = cache->backend.slub;
+
+	if (dropin_only_counts(entry, handle)) {
+		objpool_count_frees(cache, 1);
+		return false;
+	}
+	return free_to_magazine(cache, handle, (void *)obj) ||
+	       objpool_shared_free(cache, (void *)obj, ip);
+}
+
+/* A free that names only the object, which may be anything that kvfree() takes. As above. */
 static __always_inline bool free_unnamed(const void *obj, unsigned long ip)
 {
-	struct objpool_cache *cache = cache_of(obj);
+	struct dropin_entry *entry = objpool_is_linear(obj) ? entry_of(obj) : NULL;
 
-	return cache && free_to_cache(cache, cache->args.data, (void *)obj, ip);
+	return entry && free_to_entry(entry, obj, ip);
 }
 
-static noinline void kfree_slow(const void *obj, unsigned long ip)
+static noinline notrace void kfree_to_entry(const void *obj, struct dropin_entry *entry,
+					    unsigned long ip)
 {
-	if (!free_unnamed(obj, ip))
+	if (!free_to_entry(entry, obj, ip))
 		kfree(obj);
 }
 
-/*
- * Every kfree() of the module comes here, and most are of kmalloc() objects. So rule those out with
- * the cheapest test, and leave the exact one to kfree_slow().
- */
+/* Every kfree() of the module comes here, and most are of kmalloc() objects, which have no entry. */
 notrace void objpool_dropin_kfree(const void *obj)
 {
-	struct folio *folio;
+	struct dropin_entry *entry = unlikely(ZERO_OR_NULL_PTR(obj)) ? NULL : entry_of(obj);
 
-	if (likely(ZERO_OR_NULL_PTR(obj) || !dropin_may_have(objpool_slub_owner_of(obj, &folio))))
+	if (likely(!entry))
 		kfree(obj);
 	else
-		kfree_slow(obj, _RET_IP_);
+		kfree_to_entry(obj, entry, _RET_IP_);
 }
 EXPORT_SYMBOL_GPL(objpool_dropin_kfree);
 
@@ -112,15 +119,15 @@ EXPORT_SYMBOL_GPL(objpool_dropin_kvfree);
  */
 void objpool_dropin_free_bulk(struct kmem_cache *handle, size_t n, void **objs)
 {
-	struct objpool_cache *cache = objpool_dropin_cache(handle);
+	struct dropin_entry *entry = dropin_find(handle);
 	size_t start = 0;
 
 	/*
 	 * kfree_bulk() passes no handle, so each object's cache is looked up. @start is the first
 	 * object of the current run for slab.
 	 */
-	for (size_t i = 0; (cache || !handle) && i < n; i++) {
-		if (objs[i] && !(cache ? free_to_cache(cache, handle, objs[i], _RET_IP_) :
+	for (size_t i = 0; (entry || !handle) && i < n; i++) {
+		if (objs[i] && !(entry ? free_to_entry(entry, objs[i], _RET_IP_) :
 					 free_unnamed(objs[i], _RET_IP_)))
 			continue;
 		if (start < i)
@@ -138,9 +145,9 @@ EXPORT_SYMBOL_GPL(objpool_dropin_free_bulk);
  */
 static __always_inline bool may_pass(const void *obj, unsigned long ip)
 {
-	struct objpool_cache *cache = cache_of(obj);
+	struct dropin_entry *entry = objpool_is_linear(obj) ? entry_of(obj) : NULL;
 
-	return !cache || objpool_shared_pass_free(cache, (void *)obj, ip);
+	return !entry || objpool_shared_pass_free(entry->cache, (void *)obj, ip);
 }
 
 void objpool_dropin_kfree_sensitive(const void *obj)

@@ -17,6 +17,17 @@
 #undef pr_fmt
 #define pr_fmt(fmt) KBUILD_MODNAME ": " fmt
 
+/*
+ * Whether a call on the cache of @entry need only be counted and passed on to slab. That is so once
+ * the cache has turned direct, unless it is being traced, or is to fail on purpose.
+ */
+static __always_inline bool dropin_only_counts(const struct dropin_entry *entry,
+					       const struct kmem_cache *handle)
+{
+	return !dropin_serves(entry, handle) &&
+	       likely(!objpool_slow(&entry->cache->gate, OBJPOOL_SLOW_TRACE | OBJPOOL_SLOW_FAIL));
+}
+
 /* cache.c */
 int dropin_find_users(void);
 void dropin_end_abandoned(void);

@@ -27,6 +27,7 @@ static void __exit dropin_exit(void)
 {
 	unregister_module_notifier(&module_notifier);
 	dropin_end_all();
+	dropin_table_exit();
 }
 
 module_init(dropin_init);

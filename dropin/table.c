@@ -1,43 +1,39 @@
 // SPDX-License-Identifier: GPL-2.0
-/* The hash table from a kmem_cache to its shared cache: the full lookup, and all changes. */
+/* The hash table from a kmem_cache to its shared cache: all changes. table.h has the lookup. */
 #include "internal.h"
 
 #include <linux/mutex.h>
 
-struct dropin_table dropin_table;
+struct dropin_entry dropin_table[1 << DROPIN_BUCKET_BITS] __aligned(SMP_CACHE_BYTES);
 static DEFINE_MUTEX(table_lock);
-static unsigned int entries;
 
-/*
- * An empty slot has a NULL handle. The own slot of NULL is slot 0, so a caller that passes NULL
- * would find a match there. To spare the fast paths a test for NULL, slot 0 is never used, and
- * holds a value whose own slot is another.
- */
-#define FIRST_SLOT	1
+#define for_each_bucket(bucket) \
+	for (bucket = dropin_table; bucket < dropin_table + ARRAY_SIZE(dropin_table); bucket++)
+
+static void set_handle(struct dropin_entry *entry, const struct kmem_cache *handle)
+{
+	WRITE_ONCE(entry->served, handle);
+	WRITE_ONCE(entry->handle, handle);
+}
 
 void __init dropin_table_init(void)
 {
-	dropin_table.handle[0] = ERR_PTR(-ENOENT);
+	struct dropin_entry *bucket;
+
+	for_each_bucket(bucket)
+		set_handle(bucket, DROPIN_NO_HANDLE);
 }
 
-static unsigned int next_slot(unsigned int slot)
+void dropin_table_exit(void)
 {
-	return (slot + 1) % DROPIN_SLOTS;
-}
+	struct dropin_entry *bucket, *entry;
 
-/* The slot that has @handle, or -ENOENT. */
-static int find_slot(const struct kmem_cache *handle)
-{
-	unsigned int slot = dropin_slot_of(handle);
-
-	for (unsigned int seen = 0; handle && seen < DROPIN_SLOTS; seen++, slot = next_slot(slot)) {
-		if (READ_ONCE(dropin_table.handle[slot]) == handle)
-			return slot;
-		/* An empty slot does not end the search, since entries beyond it never move up. */
-		if (!READ_ONCE(dropin_table.reached[slot]))
-			break;
+	for_each_bucket(bucket) {
+		while ((entry = bucket->next)) {
+			bucket->next = entry->next;
+			kfree(entry);
+		}
 	}
-	return -ENOENT;
 }
 
 /**
@@ -49,68 +45,65 @@ static int find_slot(const struct kmem_cache *handle)
  */
 struct objpool_cache *objpool_dropin_cache(const struct kmem_cache *handle)
 {
-	int slot = find_slot(handle);
+	struct dropin_entry *entry = IS_ERR(handle) ? NULL : dropin_find(handle);
 
-	return slot < 0 ? NULL : dropin_table.cache[slot];
+	return entry ? entry->cache : NULL;
 }
 EXPORT_SYMBOL_GPL(objpool_dropin_cache);
 
-/* Add @change to reached[] of every slot from the own slot of @handle up to and including @end. */
-static void update_reached(const struct kmem_cache *handle, unsigned int end, long change)
+/* The first entry from @entry on that has @cache, or else the last of the chain. */
+static struct dropin_entry *entry_with(struct dropin_entry *entry,
+				       const struct objpool_cache *cache)
 {
 	lockdep_assert_held(&table_lock);
-	for (unsigned int slot = dropin_slot_of(handle); slot != next_slot(end);
-	     slot = next_slot(slot))
-		WRITE_ONCE(dropin_table.reached[slot], dropin_table.reached[slot] + change);
+	while (entry->cache != cache && entry->next)
+		entry = entry->next;
+	return entry;
 }
 
-/*
- * Enter @cache for @handle. Return false if the table has DROPIN_MOST_CACHES entries: in a fuller
- * table, the lookup of a handle that has no entry would be slow.
- */
+/* Enter @cache for @handle. Return false if there is no memory. */
 bool dropin_table_add(const struct kmem_cache *handle, struct objpool_cache *cache)
 {
-	unsigned int slot = dropin_slot_of(handle);
-	bool room;
+	struct dropin_entry *spare = kzalloc(sizeof(*spare), GFP_KERNEL | __GFP_NOWARN), *entry;
+
+	if (!spare)
+		return false;
+	set_handle(spare, DROPIN_NO_HANDLE);
 
 	mutex_lock(&table_lock);
-	room = entries < DROPIN_MOST_CACHES;
-	if (room) {
-		/*
-		 * Test cache[], because a slot that was removed but not yet released is still
-		 * taken.
-		 */
-		while (slot < FIRST_SLOT || dropin_table.cache[slot])
-			slot = next_slot(slot);
-		update_reached(handle, slot, 1);
-		dropin_table.cache[slot] = cache;
-		WRITE_ONCE(dropin_table.handle[slot], handle);
-		entries++;
+	/* An entry that has been removed but not released yet still has its cache, and is taken. */
+	entry = entry_with(dropin_bucket(handle), NULL);
+	if (entry->cache) {
+		/* Pairs with the address dependency in dropin_search(): table-chain.litmus. */
+		smp_store_release(&entry->next, spare);
+		entry = spare;
+		spare = NULL;
 	}
+	entry->cache = cache;
+	set_handle(entry, handle);
 	mutex_unlock(&table_lock);
-	return room;
+	kfree(spare);
+	return true;
 }
 
 /*
- * Remove the handle in @slot, and return its cache. An RCU callback may just have seen the handle,
- * and be about to read cache[]. So that stays set until dropin_table_release().
+ * Remove the handle in @entry, and return its cache. An RCU callback may just have seen the handle,
+ * and be about to read the cache. So that stays set until dropin_table_release().
  */
-static struct objpool_cache *empty_slot(unsigned int slot)
+static struct objpool_cache *remove_entry(struct dropin_entry *entry)
 {
-	update_reached(dropin_table.handle[slot], slot, -1);
-	WRITE_ONCE(dropin_table.handle[slot], NULL);
-	return dropin_table.cache[slot];
+	lockdep_assert_held(&table_lock);
+	set_handle(entry, DROPIN_NO_HANDLE);
+	return entry->cache;
 }
 
 /* Remove @handle, and return its cache or NULL. */
 struct objpool_cache *dropin_table_remove(const struct kmem_cache *handle)
 {
 	struct objpool_cache *cache;
-	int slot;
 
 	mutex_lock(&table_lock);
-	slot = find_slot(handle);
-	cache = slot < 0 ? NULL : empty_slot(slot);
+	cache = objpool_dropin_cache(handle) ? remove_entry(dropin_find(handle)) : NULL;
 	mutex_unlock(&table_lock);
 	return cache;
 }
@@ -119,24 +112,21 @@ struct objpool_cache *dropin_table_remove(const struct kmem_cache *handle)
 struct objpool_cache *dropin_table_take(bool (*wanted)(struct objpool_cache *cache))
 {
 	struct objpool_cache *cache = NULL;
+	struct dropin_entry *bucket, *entry;
 
 	mutex_lock(&table_lock);
-	for (unsigned int slot = FIRST_SLOT; !cache && slot < DROPIN_SLOTS; slot++)
-		if (dropin_table.handle[slot] && wanted(dropin_table.cache[slot]))
-			cache = empty_slot(slot);
+	for_each_bucket(bucket)
+		for (entry = bucket; entry && !cache; entry = entry->next)
+			if (entry->handle != DROPIN_NO_HANDLE && wanted(entry->cache))
+				cache = remove_entry(entry);
 	mutex_unlock(&table_lock);
 	return cache;
 }
 
-/* Let the slot of a removed @cache be used again. The callbacks that use @handle have run. */
+/* Let the entry of a removed @cache be used again. The callbacks that use @handle have run. */
 void dropin_table_release(const struct kmem_cache *handle, const struct objpool_cache *cache)
 {
-	unsigned int slot = dropin_slot_of(handle);
-
 	mutex_lock(&table_lock);
-	while (dropin_table.cache[slot] != cache)
-		slot = next_slot(slot);
-	dropin_table.cache[slot] = NULL;
-	entries--;
+	entry_with(dropin_bucket(handle), cache)->cache = NULL;
 	mutex_unlock(&table_lock);
 }

@@ -4,74 +4,76 @@
 #define OBJPOOL_DROPIN_TABLE_H
 
 #include <linux/compiler.h>
+#include <linux/err.h>
+#include <linux/hash.h>
 #include <linux/types.h>
 
 struct kmem_cache;
 struct objpool_cache;
 
-#define DROPIN_SLOTS		2048
-#define DROPIN_MOST_CACHES	1500
+#define DROPIN_BUCKET_BITS	12
 
 /*
- * The slot that a handle hashes to is called its own slot. An entry lies there, or in the first
- * slot after it that was free, and never moves.
+ * A bucket of the table is a chain of entries, the first of which lies in the table itself. An
+ * entry never moves, and stays in its chain until this module unloads, to be used again.
  *
- * So a lookup needs no lock. Whoever may use a handle has seen its entry added, and the entry is
- * not removed before the handle is destroyed. Other entries may come and go during a lookup, which
- * does no harm.
+ * So a lookup needs no lock, not even RCU. Whoever may use a handle has seen its entry filled in,
+ * and the entry is not cleared before the handle is destroyed. Other entries may change during a
+ * lookup, which does no harm: neither their old nor their new handle is the one looked for.
  *
- * @reached counts, for each slot, the entries that lie in it or whose search passes through it. A
- * search ends at a slot whose count is 0.
+ * @served is what the fast paths compare. It equals @handle until the cache is found to be direct.
+ * Calls then skip its magazines, at no cost to the calls of other caches.
  */
-struct dropin_table {
-	const struct kmem_cache *handle[DROPIN_SLOTS];
-	struct objpool_cache *cache[DROPIN_SLOTS];
-	unsigned long reached[DROPIN_SLOTS];
+struct dropin_entry {
+	const struct kmem_cache *served;
+	const struct kmem_cache *handle;
+	struct objpool_cache *cache;
+	struct dropin_entry *next;
 };
 
-extern struct dropin_table dropin_table;
+/* The handle of an unused entry. With NULL there, a caller that passed NULL would find a match. */
+#define DROPIN_NO_HANDLE	((const struct kmem_cache *)ERR_PTR(-ENOENT))
 
-/*
- * The own slot of @handle. A struct kmem_cache has about 256 bytes, so neighbours do not collide.
- */
-static __always_inline unsigned long dropin_slot_of(const struct kmem_cache *handle)
+extern struct dropin_entry dropin_table[1 << DROPIN_BUCKET_BITS];
+
+static __always_inline u32 dropin_hash(const struct kmem_cache *handle)
 {
-	return (unsigned long)handle / 256 % DROPIN_SLOTS;
+	return hash_32((unsigned long)handle, DROPIN_BUCKET_BITS);
 }
 
-/* Whether @handle is in its own slot, as nearly every handle that has an entry is. */
-static __always_inline bool dropin_in_own_slot(const struct kmem_cache *handle)
+/* The first entry in the bucket of @handle. Unless there are thousands, that is its own. */
+static __always_inline struct dropin_entry *dropin_bucket(const struct kmem_cache *handle)
 {
-	/*
-	 * The race is benign: if the slot is changing, neither its old nor its new value is
-	 * @handle.
-	 */
-	return data_race(dropin_table.handle[dropin_slot_of(handle)]) == handle;
+	return &dropin_table[dropin_hash(handle)];
 }
 
-/* The cache of a @handle that is in its own slot. */
-static __always_inline struct objpool_cache *dropin_slot_cache(const struct kmem_cache *handle)
+static __always_inline bool dropin_serves(const struct dropin_entry *entry,
+					  const struct kmem_cache *handle)
 {
-	return dropin_table.cache[dropin_slot_of(handle)];
+	return data_race(entry->served) == handle;
 }
 
-/* Whether @handle may have an entry. False is certain, and true needs the full lookup. */
-static __always_inline bool dropin_may_have(const struct kmem_cache *handle)
+/* The entry of @handle in the chain that starts at @entry, or NULL. */
+static __always_inline struct dropin_entry *dropin_search(struct dropin_entry *entry,
+							  const struct kmem_cache *handle)
 {
-	/* The race is benign: if @handle has an entry, that entry keeps the count above 0. */
-	return data_race(dropin_table.reached[dropin_slot_of(handle)]);
+	while (data_race(entry->handle) != handle) {
+		entry = READ_ONCE(entry->next);
+		if (!entry)
+			break;
+	}
+	return entry;
+}
+
+static __always_inline struct dropin_entry *dropin_find(const struct kmem_cache *handle)
+{
+	return dropin_search(dropin_bucket(handle), handle);
 }
 
 struct objpool_cache *objpool_dropin_cache(const struct kmem_cache *handle);
 
-/* As objpool_dropin_cache(), but without a call if @handle is in its own slot. */
-static __always_inline struct objpool_cache *dropin_find(const struct kmem_cache *handle)
-{
-	return likely(dropin_in_own_slot(handle)) ? dropin_slot_cache(handle) :
-						objpool_dropin_cache(handle);
-}
-
 void dropin_table_init(void);
+void dropin_table_exit(void);
 bool dropin_table_add(const struct kmem_cache *handle, struct objpool_cache *cache);
 struct objpool_cache *dropin_table_remove(const struct kmem_cache *handle);
 struct objpool_cache *dropin_table_take(bool (*wanted)(struct objpool_cache *cache));

@@ -11,17 +11,47 @@
 #include "double_free.h"
 #include "request.h"
 
+/* A CPU passes on so many allocations before we judge whether the cache is of any use. */
+#define LEAST_PASSED	64
+
 /*
- * Whether a cached object will do for this call. Slab gets the calls that ask for a zone, a cgroup
- * charge, a strict or remote node, or zeroes despite a ctor. It also gets all calls on a direct
- * cache, and those that may not spin.
+ * A call that charges a cgroup goes to slab. If its object is freed to the cache, that costs more
+ * than two calls which the cache serves can save. So once such calls seem to be a quarter of this
+ * CPU's, the cache turns direct.
  */
-static bool cache_can_serve(struct objpool_cache *cache, gfp_t gfp, int node)
+static noinline void note_charged_call(struct objpool_cache *cache, gfp_t gfp, unsigned long ip)
+{
+	struct objpool_cpu_figures served = {};
+	int cpu = raw_smp_processor_id();
+	u64 passed = local64_read(&per_cpu_ptr(cache->cpus, cpu)->allocs);
+
+	objpool_mag_figures(cache, cpu, &served);
+	if (passed >= LEAST_PASSED && 3 * passed > served.allocs && __objpool_may_grow(gfp))
+		objpool_turn_direct(cache, gfp, ip);
+}
+
+/*
+ * Whether a cached object may do for this call. Slab gets the calls that ask for a cgroup charge, a
+ * node without memory, or zeroes despite a ctor. It also gets all calls on a direct cache, and
+ * those that may not spin.
+ */
+static bool cache_can_serve(struct objpool_cache *cache, gfp_t gfp, int node, unsigned long ip)
 {
 	unsigned int bars = OBJPOOL_SLOW_DIRECT | (gfp & __GFP_ZERO ? OBJPOOL_SLOW_NO_ZERO : 0);
 
-	return !(gfp & __OBJPOOL_GFP_SLOW) && !objpool_slow(&cache->gate, bars) &&
-	       (node == NUMA_NO_NODE || node == objpool_mem_node()) && objpool_allow_spin();
+	if (objpool_slow(&cache->gate, bars) || !objpool_allow_spin())
+		return false;
+	if (unlikely(gfp & __GFP_ACCOUNT)) {
+		note_charged_call(cache, gfp, ip);
+		return false;
+	}
+	return node == NUMA_NO_NODE || objpool_node_has_memory(node);
+}
+
+/* Whether the cache is to grow for this call. Slab has no cheap batch from a given node. */
+static bool may_gather(gfp_t gfp, int node)
+{
+	return !(gfp & __GFP_THISNODE) && (node == NUMA_NO_NODE || node == objpool_mem_node());
 }
 
 /*
@@ -71,10 +101,14 @@ int objpool_shared_alloc(struct objpool_cache *cache, gfp_t gfp, int node, size_
 	if (unlikely(objpool_slow(&cache->gate, OBJPOOL_SLOW_FAIL)) && !(gfp & __GFP_NOFAIL) &&
 	    objpool_should_fail(&cache->inject, &cache->gate))
 		goto fail;
-	if (cache_can_serve(cache, gfp, node)) {
+	/* Until the first memory cgroup is made, slab ignores this bit. */
+	if (!memcg_kmem_online())
+		gfp &= ~__GFP_ACCOUNT;
+	if (cache_can_serve(cache, gfp, node, ip)) {
 		__objpool_might_alloc(gfp);
-		*objs = n == 1 && node == NUMA_NO_NODE ? objpool_alloc_cached(cache, gfp) : NULL;
-		if (*objs || gather_opportunistic(cache, gfp, node, n, objs, ip))
+		*objs = n == 1 ? objpool_alloc_cached(cache, gfp, node) : NULL;
+		if (*objs || (may_gather(gfp, node) &&
+			      gather_opportunistic(cache, gfp, node, n, objs, ip)))
 			return 0;
 	}
 	/*

@@ -187,8 +187,7 @@ load_offline() {
 }
 
 # The pools stay to the end: per-CPU memory that one set gave back would be free for the next.
-# That memory grows in steps of 768 KiB here, so a set must be large to be weighed well. The header
-# serves 1,500 caches at most, and the sets that are judged get most of those.
+# That memory grows in steps of 768 KiB here, so a set must be large to be weighed well.
 load_unused() {
 	[ "$(cat /sys/devices/system/cpu/possible)" = 0-63 ]
 	for kind in $(kinds plain limit heap); do

@@ -236,6 +236,47 @@ static void many_caches(void)
 	}
 }
 
+#define MOST_CROWDED	3000
+
+/* Make caches until one shares its bucket of the table with an earlier one. Return how many. */
+static int crowd(struct kmem_cache **caches, int *earlier)
+{
+	char name[24];
+
+	for (int n = 0; n < MOST_CROWDED; n++) {
+		snprintf(name, sizeof(name), "moves_%d", n);
+		caches[n] = kmem_cache_create(name, 64, 0, SLAB_PANIC, NULL);
+		for (*earlier = 0; *earlier < n; ++*earlier)
+			if (dropin_hash(caches[*earlier]) == dropin_hash(caches[n]))
+				return n + 1;
+	}
+	return MOST_CROWDED;
+}
+
+/* The second cache of a bucket is served like the first, also once the first has gone. */
+static void shared_bucket(void)
+{
+	static struct kmem_cache *caches[MOST_CROWDED];
+	struct kmem_cache *second;
+	int first, n;
+
+	if (IS_ENABLED(CONFIG_KASAN))
+		return;
+	n = crowd(caches, &first);
+	second = caches[n - 1];
+	EXPECT(first < n - 1);
+	for (int round = 0; round < 2; round++) {
+		warm(second);
+		kfree(kmem_cache_alloc(second, GFP_KERNEL | __GFP_NOFAIL));
+		EXPECT(stats(second).frees == (round + 1) * (MANY + 1) && !stats(second).active);
+		EXPECT(!cached(second) == !caching && !stats(caches[first]).allocs);
+		kmem_cache_destroy(caches[first]);
+		caches[first] = NULL;
+	}
+	while (n--)
+		kmem_cache_destroy(caches[n]);
+}
+
 const struct test_case creation_cases[] = {
 	CASE(forms),
 	CASE(what_stays_on_slab),
@@ -248,5 +289,6 @@ const struct test_case creation_cases[] = {
 	CASE(typesafe),
 	CASE(twins),
 	CASE(many_caches),
+	CASE(shared_bucket),
 	{}
 };

@@ -177,6 +177,27 @@ part_charges() {
 	if run can-charge; then
 		try_charge mine charge "kmem_cache_charge()"
 	fi
+	[ "$CACHING" = 0 ] || try_turning
+}
+
+try_turning() {
+	turned="^objpool: turns: keeps no free objects from now on, since .*__GFP_ACCOUNT"
+	run make turns
+	run take account 10
+	run release
+	check "a few charged calls leave a cache as it is" run keeps
+	run take account 1000
+	check "mostly charged calls make it direct, and one line says why" logged 1 "$turned"
+	run take plain 10
+	check "... and its row goes on counting" run counts live 1010
+	run release
+	check "... every kind of free" run counts live 0
+	check "... while objpool keeps nothing" not run keeps
+	if has_debugfs; then
+		echo 1 >"$(echo /sys/kernel/debug/objpool.d/turns-*)/fail_grow"
+		check "... and can still make calls fail" not run take plain 1
+	fi
+	run destroy
 }
 
 # MemAvailable counts at least half of what is reclaimable. MemFree moves for other reasons too.

@@ -90,6 +90,19 @@ static int release(const char *how, unsigned long n)
 	return 0;
 }
 
+/* "counts live N" fails unless the row has N live objects. */
+static int counts(const char *word, unsigned long n)
+{
+	return stats(cache).active == n && !stats(cache).errors ? 0 : -EIO;
+}
+
+/* Fails unless objpool keeps an object that is freed. */
+static int keeps(const char *word, unsigned long n)
+{
+	kmem_cache_shrink(cache);
+	return holds_back(cache) ? 0 : -EIO;
+}
+
 /* Writes one byte past the newest object. */
 static int overrun(const char *word, unsigned long n)
 {
@@ -114,6 +127,8 @@ const struct command held_commands[] = {
 	{ "take", take },
 	{ "can-charge", can_charge },
 	{ "release", release },
+	{ "counts", counts },
+	{ "keeps", keeps },
 	{ "overrun", overrun },
 	{ "destroy", destroy },
 	{}
