@@ -11,7 +11,6 @@ from . import (apidoc, bench, bench_docs, client_bench, clients, compare, dropin
 from .verdict import Tally
 
 COMMANDS: dict[str, Callable[[], None]] = {
-    "bench": bench.bench,
     "bench-clients": client_bench.bench,
     "bench-docs": bench_docs.refresh,
     "deb": package.deb,
@@ -22,6 +21,7 @@ COMMANDS: dict[str, Callable[[], None]] = {
 
 # These end with "N passed, N failed".
 TESTS: dict[str, Callable[[Tally], None]] = {
+    "bench": bench.bench,
     "clients": clients.test,
     "compare": compare.compare,
     "lint": lint.lint,

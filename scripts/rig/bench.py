@@ -5,15 +5,19 @@ import os
 import re
 import resource
 import time
+from collections.abc import Sequence
 from pathlib import Path
 from statistics import quantiles
 from typing import NamedTuple
 
-from . import bench_rows, bench_sites, bench_tables, host, kernels, modules, verdict
+from . import (bench_cells, bench_corners, bench_counts, bench_matrix, bench_rows, bench_sites,
+               bench_tables, host, kernels, modules, verdict)
+from .bench_cells import Cell
 from .bench_results import BYTES, INSTRUCTIONS, WALL, Figure, Key, Results
 from .bench_rows import DEEP, Row
 from .guest import Guest
 from .host import enabled, words
+from .verdict import Tally
 
 FIGURE = re.compile(
     r"^objpool_bench: (\S+) (\w+) (\d+): ([\d.]+) (ns|bytes) \(([\d.]+) to ([\d.]+)\)$", re.M)
@@ -21,11 +25,11 @@ FILTERS = ("ROWS", "SIZES")
 MOST_CPUS = {"emulated": 4, "native": 64, "KVM": 255}
 
 
-def chosen_sizes() -> list[int]:
+def chosen_sizes(usual: Sequence[int]) -> list[int]:
     for word in words("SIZES"):
         if not word.isdecimal() or not 1 <= int(word) <= 65536:
             raise host.Failure(f"SIZES: '{word}' is not a number of bytes from 1 to 65536")
-    return sorted({int(word) for word in words("SIZES")} or bench_rows.SIZES)
+    return sorted({int(word) for word in words("SIZES")} or usual)
 
 
 class Sampling(NamedTuple):
@@ -124,7 +128,8 @@ def wall_cpus(kernel: kernels.Kernel, clock: str) -> int:
     return min(host.CORES, MOST_CPUS[clock]) if kernel.has("SMP") else 1
 
 
-def run(kernel: kernels.Kernel, units: list[str], rows: list[Row], sizes: list[int]) -> bool:
+def run(tally: Tally, kernel: kernels.Kernel, units: list[str], rows: list[Row],
+        sizes: list[int]) -> bool:
     """Measure and report. Return whether there was anything to measure."""
     # To time every row takes half an hour.
     rows = rows or [row for row in bench_rows.ROWS
@@ -150,19 +155,60 @@ def run(kernel: kernels.Kernel, units: list[str], rows: list[Row], sizes: list[i
     results.save(path)
     print("", *bench_tables.report(results), sep="\n\n")
     host.say(f"Wrote {path.relative_to(host.TOP)}")
+    # Times vary with the host, so one that misses its target is only marked.
+    tally.count(f"{kernel.name}: the benchmark ran to its end", True)
+    for check in results.checks((INSTRUCTIONS, BYTES)):
+        tally.count(f"{kernel.name}: {check.what}: {check.got:.2f}, and the target is "
+                    f"{check.bound:g}", check.met)
     return True
 
 
-def bench() -> None:
+def run_matrix(tally: Tally, kernel: kernels.Kernel, cells: list[Cell], crowds: list[int]) -> None:
+    """Count and report @cells and, if there are @crowds, the corners."""
+    files = modules.build(kernel, "bench/matrix")
+    corners = bench_corners.cells() if crowds else []
+    counts = bench_counts.count(kernel, files, cells + corners, crowds)
+    if cells:
+        name = "matrix-part.txt" if words("CELLS") else "matrix.txt"
+        bench_matrix.report(tally, kernel.name, counts, cells, host.BUILD / kernel.name / name)
+    if crowds:
+        bench_corners.report(tally, kernel.name, counts)
+
+
+def run_rows(tally: Tally, name: str, rows: list[Row], sizes: list[int]) -> bool:
     """Emulated time means little, so without KERNEL= or KVM= user-mode Linux gives the times."""
-    rows, sizes = bench_rows.pick(words("ROWS")), chosen_sizes()
     emulated = not host.setting("KERNEL") and not enabled("KVM", "0")
     units: dict[str, list[str]] = {}
-    name = host.setting("KERNEL", "6.12")
     if enabled("COUNT") and name.lower() != "uml":
         units[name] = [INSTRUCTIONS]
     if enabled("WALL"):
         units.setdefault("uml" if emulated else name, []).append(WALL)
-    if not any([run(kernels.get(name), wanted, rows, sizes) for name, wanted in units.items()]):
+    return any([run(tally, kernels.get(name), wanted, rows, sizes)
+                for name, wanted in units.items()])
+
+
+def bench(tally: Tally) -> None:
+    """ROWS= names rows of the benchmark, and also the matrix and the corners."""
+    name = host.setting("KERNEL", "6.12")
+    asked = words("ROWS") + ["matrix"] * bool(words("CELLS"))
+    row_words = [word for word in asked if word not in bench_rows.TABLES]
+    rows = bench_rows.pick(row_words)
+    sizes = chosen_sizes([bench_rows.USUAL_SIZE] if asked == ["main"] else bench_rows.SIZES)
+
+    everything = not asked or "all" in asked
+    cells = bench_cells.pick(host.setting("CELLS")) if everything or "matrix" in asked else []
+    crowds = [*bench_corners.CROWDS] if everything or "corners" in asked else []
+    if "main" in asked and not crowds:
+        crowds = [bench_corners.CROWDS[0]]
+    if not enabled("COUNT") or name not in bench_rows.TARGET_KERNELS:
+        if row_words != asked:
+            raise host.Failure("the matrix and the corners need COUNT=1, and one of the kernels "
+                               + " and ".join(bench_rows.TARGET_KERNELS))
+        cells, crowds = [], []
+
+    measured = (everything or bool(rows)) and run_rows(tally, name, rows, sizes)
+    if cells or crowds:
+        run_matrix(tally, kernels.get(name), cells, crowds)
+    elif not measured:
         raise host.Failure("nothing to measure: the rows on several CPUs need wall time and two "
                            "CPUs, and memory and instructions need COUNT=1 and QEMU")

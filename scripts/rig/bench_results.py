@@ -143,9 +143,8 @@ class Results:
             yield Check(f"{row.name}: times the live bytes after compaction",
                         held / live, 1.25, True)
 
-    def checks(self) -> list[Check]:
-        found = (self.check(unit, row, size)
-                 for unit in (INSTRUCTIONS, WALL, BYTES) for row, size in self.cases())
+    def checks(self, units: tuple[str, ...] = (INSTRUCTIONS, WALL, BYTES)) -> list[Check]:
+        found = (self.check(unit, row, size) for unit in units for row, size in self.cases())
         return [*filter(None, found), *self.scaling(), *self.compaction()]
 
     def save(self, path: Path) -> None:

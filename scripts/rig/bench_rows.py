@@ -181,17 +181,21 @@ HEADLINE = ("one", "zalloc", "reserve", "limit", "heap", "heap-limit")
 MAIN = ("one", "reserve", "limit", "fixed", "heap", "held-1024", "held-100000", "random-100000",
         "rcu", "dropin", "remote", "remote-used")
 SECOND_NAMES = {"zeroing": "one"}
+# What else ROWS= can name.
+TABLES = ("matrix", "corners")
 
 
 def pick(words: list[str]) -> list[Row]:
     """The rows of these names. A name also picks the rows that add -SOMETHING to it."""
     rows: list[Row] = []
     for word in (SECOND_NAMES.get(word, word) for word in words):
-        found = [row for row in ROWS if word == "all" or f"{row.name}-".startswith(f"{word}-")]
+        found = [row for row in ROWS if word == "all" or f"{row.name}-".startswith(f"{word}-")
+                 or word == "main" and row.name in MAIN]
         if not found and (custom := re.fullmatch(r"(held|random|bulk)-([1-9]\d*)", word)):
             found = [counted(custom[1], int(custom[2]))]
         if not found:
             raise host.Failure(f"no row '{word}': there are {', '.join(r.name for r in ROWS)}, "
-                               "all, and held-N, random-N and bulk-N for any N")
+                               f"{', '.join(TABLES)}, main, all, "
+                               "and held-N, random-N and bulk-N for any N")
         rows += found
     return list(dict.fromkeys(rows))

@@ -119,9 +119,11 @@ class Guest:
         if self.icount is not None:
             args += f" -icount shift={self.icount},sleep=off"
         if self.nodes > 1 and self.kernel.has("NUMA"):
-            each = self.cpus // (self.nodes + self.bare_nodes)
+            each = max(self.cpus // (self.nodes + self.bare_nodes), 1)
             for node in range(self.nodes + self.bare_nodes):
-                args += f" -numa node,cpus={node * each}-{(node + 1) * each - 1}"
+                args += " -numa node"
+                if node * each < self.cpus:     # or else the node has only memory
+                    args += f",cpus={node * each}-{(node + 1) * each - 1}"
                 if node < self.nodes:
                     args += (f",memdev=m{node} -object memory-backend-ram,id=m{node},"
                              f"size={self.memory // self.nodes}M")

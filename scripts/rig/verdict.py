@@ -19,13 +19,17 @@ class Tally:
         self.passed = 0
         self.failed: list[str] = []
 
-    def add(self, name: str, good: bool, detail: str = "") -> None:
-        print(f"{'PASS' if good else 'FAIL'}  {name}", flush=True)
+    def count(self, name: str, good: bool) -> None:
+        """For a result that a table has shown already."""
         if good:
             self.passed += 1
-            return
-        self.failed.append(name)
-        if detail:
+        else:
+            self.failed.append(name)
+
+    def add(self, name: str, good: bool, detail: str = "") -> None:
+        print(f"{'PASS' if good else 'FAIL'}  {name}", flush=True)
+        self.count(name, good)
+        if detail and not good:
             print("      " + detail.strip().replace("\n", "\n      "), flush=True)
 
     def judge(self, guest: Guest, console: str) -> None:
