@@ -7,11 +7,11 @@ objpool-$(CONFIG_DEBUG_FS) += core/front/debugfs.o
 objpool-y += $(addprefix core/front/, resize.o walk.o async.o)
 objpool-y += $(addprefix core/reclaim/, memcg.o pressure.o reaper.o release.o)
 objpool-y += $(addprefix core/calls/, stats.o shared.o relocate.o alloc.o request.o wait.o \
-	charge.o gather.o free_rcu.o free.o direct.o double_free.o)
+	charge.o gather.o free_rcu.o free_quick.o free_direct.o free.o double_free.o)
 objpool-y += $(addprefix core/limit/, limit.o flush.o loan.o)
 objpool-y += core/reserve/reserve.o
 objpool-y += $(addprefix core/cpu/, magazine.o depot.o)
-objpool-y += $(addprefix core/backend/, defer.o backend.o)
+objpool-y += $(addprefix core/backend/, defer.o store/direct.o backend.o)
 objpool-y += $(addprefix core/backend/store/, store.o pile.o describe.o kinds.o trays.o slub.o)
 objpool-y += $(addprefix core/backend/slab/, pages.o compact.o descriptor.o walk.o slab.o)
 objpool-y += core/backend/wss.o

@@ -85,8 +85,8 @@ struct objpool_release {
 	bool in_client;			/* @releaser waits for nothing of ours any more */
 	wait_queue_head_t batch_done;
 	u64 no_wait_until;		/* in jiffies; a wait for the client has been in vain */
-	struct work_struct work;	/* if there is such code */
-	unsigned long queued_at;	/* when @work was queued last, in jiffies */
+	struct delayed_work work;	/* if there is such code */
+	unsigned long due_at;		/* when @work is to start, in jiffies */
 	struct kthread_delayed_work thread_work;
 };
 
@@ -222,6 +222,12 @@ static inline bool objpool_is_orphan(const struct objpool_cache *cache)
 static inline bool objpool_is_direct(const struct objpool_cache *cache)
 {
 	return objpool_slow(&cache->gate, OBJPOOL_SLOW_DIRECT);
+}
+
+/* Whether fail_grow is on, so that the backend is to get no more memory. */
+static inline bool objpool_is_starved(const struct objpool_cache *cache)
+{
+	return objpool_slow(&cache->gate, OBJPOOL_SLOW_STARVED);
 }
 
 /* Whether every object that the cache has was made for its reserve, so that none is ever to go. */

@@ -15,6 +15,15 @@ static __always_inline void *alloc_from_slab(struct kmem_cache *handle, struct l
 	return NOPROF(kmem_cache_alloc)(handle, gfp);
 }
 
+/* If the cache has turned direct, have the fast paths pass it by. */
+static void notice_direct(struct dropin_entry *entry)
+{
+	/* One that has been direct from the start is there to find bugs, so we go on checking. */
+	if (unlikely(objpool_is_direct(entry->cache)) && entry->cache->mag_capacity &&
+	    READ_ONCE(entry->served) != DROPIN_NO_HANDLE)
+		WRITE_ONCE(entry->served, DROPIN_NO_HANDLE);
+}
+
 /* @handle and @gfp come first, so that they stay in the registers where the fast path got them. */
 static noinline void *alloc_slow(struct kmem_cache *handle, gfp_t gfp, struct list_lru *lru,
 				 int node, struct dropin_entry *entry, unsigned long ip)
@@ -26,9 +35,7 @@ static noinline void *alloc_slow(struct kmem_cache *handle, gfp_t gfp, struct li
 	err = objpool_shared_alloc(cache, gfp, node, 1, &obj, ip);
 	if (err != -EAGAIN)
 		return err ? NULL : obj;
-	/* A cache that was direct from the start is there to find bugs, so we go on checking. */
-	if (unlikely(objpool_is_direct(cache)) && cache->mag_capacity)
-		WRITE_ONCE(entry->served, DROPIN_NO_HANDLE);
+	notice_direct(entry);
 	obj = alloc_from_slab(handle, lru, gfp, node);
 	objpool_shared_note_allocs(cache, !!obj, &obj, ip);
 	return obj;
@@ -58,13 +65,18 @@ static noinline notrace void *alloc_counted_on(struct kmem_cache *handle, gfp_t 
 }
 
 /* Make a free object ready for its caller, with no call but a tail call. */
-static __always_inline void *hand_out(const struct objpool_front *front, bool zero, void *obj)
+static __always_inline void *hand_out(const struct objpool_front *front, gfp_t gfp, void *obj)
 {
 	__objpool_clear_key(&front->key, obj);
-	if (zero)
-		return __objpool_zeroed(obj, front->zeroing.asked);
-	/* The kernel may have been booted with init_on_alloc. */
-	return want_init_on_alloc(0) ? __objpool_zeroed(obj, front->zeroing.unasked) : obj;
+	return objpool_zeroed_for(&front->zeroing, gfp, obj);
+}
+
+static __always_inline void *alloc_passed_on(struct kmem_cache *handle, gfp_t gfp,
+					     struct list_lru *lru, int node,
+					     struct objpool_cache *cache)
+{
+	return lru || node != NUMA_NO_NODE ? alloc_counted_on(handle, gfp, lru, node, cache) :
+					     alloc_counted(handle, gfp, cache);
 }
 
 /*
@@ -79,13 +91,14 @@ static __always_inline void *alloc(struct kmem_cache *handle, struct list_lru *l
 	void *obj;
 
 	if (unlikely(!dropin_serves(entry, handle))) {
+		/* The search would find this case too, but that takes four instructions more. */
+		if (likely(dropin_has(entry, handle)) && dropin_only_counts(entry->cache))
+			return alloc_passed_on(handle, gfp, lru, node, entry->cache);
 		entry = dropin_search(entry, handle);
 		if (!entry)
 			return alloc_from_slab(handle, lru, gfp, node);
-		if (dropin_only_counts(entry, handle) && likely(!READ_ONCE(entry->cache->inject.grow)))
-			return lru || node != NUMA_NO_NODE ?
-			       alloc_counted_on(handle, gfp, lru, node, entry->cache) :
-			       alloc_counted(handle, gfp, entry->cache);
+		if (!dropin_serves(entry, handle) && dropin_only_counts(entry->cache))
+			return alloc_passed_on(handle, gfp, lru, node, entry->cache);
 	}
 
 	cache = entry->cache;
@@ -93,16 +106,16 @@ static __always_inline void *alloc(struct kmem_cache *handle, struct list_lru *l
 	if (node != NUMA_NO_NODE) {
 		obj = objpool_pop_on(cache, gfp, node);
 		if (likely(obj))
-			return hand_out(&cache->front, gfp & __GFP_ZERO, obj);
+			return hand_out(&cache->front, gfp, obj);
 	} else if (likely(!(gfp & (__OBJPOOL_GFP_SLOW | __GFP_ZERO)))) {
 		obj = __objpool_pop(&cache->front.gates.alloc);
 		if (likely(obj))
-			return hand_out(&cache->front, false, obj);
+			return hand_out(&cache->front, 0, obj);
 	} else if (likely(!(gfp & __OBJPOOL_GFP_SLOW))) {
 		/* __GFP_ZERO has its own gate, which is closed if the cache has a ctor. */
 		obj = __objpool_pop(&cache->front.gates.zalloc);
 		if (likely(obj))
-			return hand_out(&cache->front, true, obj);
+			return hand_out(&cache->front, __GFP_ZERO, obj);
 	}
 	return alloc_slow(handle, gfp, lru, node, entry, _RET_IP_);
 }
@@ -128,7 +141,8 @@ EXPORT_SYMBOL_GPL(objpool_dropin_alloc_node);
 dropin_bulk_t objpool_dropin_alloc_bulk(struct kmem_cache *handle, gfp_t gfp, size_t n,
 					void **objs)
 {
-	struct objpool_cache *cache = n ? objpool_dropin_cache(handle) : NULL;
+	struct dropin_entry *entry = n ? dropin_find(handle) : NULL;
+	struct objpool_cache *cache = entry ? entry->cache : NULL;
 	int err = -EAGAIN;
 	bool done;
 
@@ -137,8 +151,10 @@ dropin_bulk_t objpool_dropin_alloc_bulk(struct kmem_cache *handle, gfp_t gfp, si
 	if (err != -EAGAIN)
 		return err ? 0 : n;
 	done = NOPROF(kmem_cache_alloc_bulk)(handle, gfp, n, objs);
-	if (cache)
+	if (cache) {
+		notice_direct(entry);
 		objpool_shared_note_allocs(cache, done ? n : 0, objs, _RET_IP_);
+	}
 	return done ? n : 0;
 }
 EXPORT_SYMBOL_GPL(objpool_dropin_alloc_bulk);

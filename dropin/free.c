@@ -7,6 +7,8 @@
 
 #include <linux/mm.h>
 
+#include "core/calls/double_free.h"
+
 static __always_inline bool free_to_magazine(struct objpool_cache *cache,
 					     struct kmem_cache *handle, void *obj)
 {
@@ -21,22 +23,29 @@ static noinline void free_slow(struct kmem_cache *handle, void *obj, struct objp
 		kmem_cache_free(handle, obj);
 }
 
+static __always_inline void free_passed_on(struct kmem_cache *handle, void *obj,
+					   struct objpool_cache *cache)
+{
+	if (likely(obj)) {
+		objpool_count_frees(cache, 1);
+		kmem_cache_free(handle, obj);
+	}
+}
+
 /* The fast path of a free that names its kmem_cache. With only tail calls, it needs no frame. */
 static __always_inline void free_named(struct kmem_cache *handle, void *obj)
 {
 	struct dropin_entry *entry = dropin_bucket(handle);
 
+	/* These are the cases of alloc() in alloc.c. */
 	if (unlikely(!dropin_serves(entry, handle))) {
+		if (likely(dropin_has(entry, handle)) && dropin_only_counts(entry->cache))
+			return free_passed_on(handle, obj, entry->cache);
 		entry = dropin_search(entry, handle);
-		if (!entry) {
-			kmem_cache_free(handle, obj);
-			return;
-		}
-		if (dropin_only_counts(entry, handle) && likely(obj)) {
-			objpool_count_frees(entry->cache, 1);
-			kmem_cache_free(handle, obj);
-			return;
-		}
+		if (!entry)
+			return kmem_cache_free(handle, obj);
+		if (!dropin_serves(entry, handle) && dropin_only_counts(entry->cache))
+			return free_passed_on(handle, obj, entry->cache);
 	}
 	if (likely(obj) && unlikely(!free_to_magazine(entry->cache, handle, obj)))
 		free_slow(handle, obj, entry->cache, _RET_IP_);
@@ -71,7 +80,7 @@ static __always_inline bool free_to_entry(struct dropin_entry *entry, const void
 	struct objpool_cache *cache = entry->cache;
 	struct kmem_cache *handle = cache->backend.slub;
 
-	if (dropin_only_counts(entry, handle)) {
+	if (!dropin_serves(entry, handle) && dropin_only_counts(cache)) {
 		objpool_count_frees(cache, 1);
 		return false;
 	}
@@ -122,6 +131,10 @@ void objpool_dropin_free_bulk(struct kmem_cache *handle, size_t n, void **objs)
 	struct dropin_entry *entry = dropin_find(handle);
 	size_t start = 0;
 
+	if (entry && !dropin_serves(entry, handle) && dropin_only_counts(entry->cache)) {
+		objpool_count_frees(entry->cache, n);
+		entry = NULL;
+	}
 	/*
 	 * kfree_bulk() passes no handle, so each object's cache is looked up. @start is the first
 	 * object of the current run for slab.
@@ -146,8 +159,17 @@ EXPORT_SYMBOL_GPL(objpool_dropin_free_bulk);
 static __always_inline bool may_pass(const void *obj, unsigned long ip)
 {
 	struct dropin_entry *entry = objpool_is_linear(obj) ? entry_of(obj) : NULL;
+	struct objpool_cache *cache;
 
-	return !entry || objpool_shared_pass_free(entry->cache, (void *)obj, ip);
+	if (!entry)
+		return true;
+	/* Nearly always the object plainly has no key, and we can spare ourselves the call. */
+	cache = entry->cache;
+	if (unlikely(objpool_slow(&cache->gate, OBJPOOL_SLOW_HOOKS | OBJPOOL_SLOW_KEYLESS) ||
+		     is_kfence_address(obj) || objpool_may_have_key(cache, (void *)obj)))
+		return objpool_shared_pass_free(cache, (void *)obj, ip);
+	objpool_count_frees(cache, 1);
+	return true;
 }
 
 void objpool_dropin_kfree_sensitive(const void *obj)

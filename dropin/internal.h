@@ -18,14 +18,15 @@
 #define pr_fmt(fmt) KBUILD_MODNAME ": " fmt
 
 /*
- * Whether a call on the cache of @entry need only be counted and passed on to slab. That is so once
- * the cache has turned direct, unless it is being traced, or is to fail on purpose.
+ * Whether a call on @cache, which the fast paths no longer serve, need only be counted and passed on
+ * to slab. That is so unless the cache is being traced, or is to fail on purpose.
  */
-static __always_inline bool dropin_only_counts(const struct dropin_entry *entry,
-					       const struct kmem_cache *handle)
+static __always_inline bool dropin_only_counts(const struct objpool_cache *cache)
 {
-	return !dropin_serves(entry, handle) &&
-	       likely(!objpool_slow(&entry->cache->gate, OBJPOOL_SLOW_TRACE | OBJPOOL_SLOW_FAIL));
+	const unsigned int bars = OBJPOOL_SLOW_TRACE | OBJPOOL_SLOW_FAIL | OBJPOOL_SLOW_STARVED;
+
+	/* With READ_ONCE(), gcc would spend an instruction on a load that the test can make. */
+	return likely(!(data_race(cache->gate.slow) & bars));
 }
 
 /* cache.c */

@@ -53,11 +53,17 @@ static __always_inline bool dropin_serves(const struct dropin_entry *entry,
 	return data_race(entry->served) == handle;
 }
 
+static __always_inline bool dropin_has(const struct dropin_entry *entry,
+				       const struct kmem_cache *handle)
+{
+	return data_race(entry->handle) == handle;
+}
+
 /* The entry of @handle in the chain that starts at @entry, or NULL. */
 static __always_inline struct dropin_entry *dropin_search(struct dropin_entry *entry,
 							  const struct kmem_cache *handle)
 {
-	while (data_race(entry->handle) != handle) {
+	while (!dropin_has(entry, handle)) {
 		entry = READ_ONCE(entry->next);
 		if (!entry)
 			break;

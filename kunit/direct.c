@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 /* Direct caches: which masks make one, and that its short ways keep the limit and the reserve. */
 
+#include "core/cache.h"
 #include "harness.h"
 
 /* Whether a call with @bit, which is in __OBJPOOL_GFP_SLOW, gets a special object from @store. */
@@ -131,6 +132,78 @@ static void objects_are_zeroed_and_placed(struct kunit *test)
 	}
 }
 
+static void bulk_calls_are_whole_and_checked(struct kunit *test)
+{
+	struct objpool_cache *cache = turn_direct(test, SOURCED(test, 64, .limit = 100));
+	void **objs = obj_array(test, 101);
+
+	KUNIT_ASSERT_TRUE(test, objpool_cache_alloc_bulk(cache, GFP_KERNEL, 70, objs));
+	expect_disjoint(test, objs, 70, 64);
+	KUNIT_EXPECT_FALSE(test, objpool_cache_alloc_bulk(cache, GFP_TRY, 31, objs + 70));
+	KUNIT_EXPECT_EQ(test, stats_of(cache).active, 70);
+
+	/* NULL is skipped. An object that comes twice is refused, if it can have a key. */
+	allow_errors(test);
+	objs[70] = NULL;
+	objs[71] = is_opaque(store_of(test)) || IS_ENABLED(CONFIG_KMSAN) ? NULL : objs[69];
+	objpool_cache_free_bulk(cache, 72, objs);
+	KUNIT_EXPECT_EQ(test, stats_of(cache).errors, !!objs[71]);
+	KUNIT_EXPECT_EQ(test, stats_of(cache).active, 0);
+	KUNIT_EXPECT_TRUE(test, eventually(!stats_of(cache).total));
+}
+
+struct rivals {
+	struct objpool_cache *cache;
+	atomic_t live, most;
+};
+
+static void take_turns(void *arg)
+{
+	struct rivals *rivals = arg;
+
+	for (unsigned int round = 0; keep_racing(round); round++) {
+		void *objs[4];
+		size_t got = take_up_to(rivals->cache, GFP_TRY, objs, ARRAY_SIZE(objs));
+		int live = atomic_add_return(got, &rivals->live);
+
+		if (live > atomic_read(&rivals->most))
+			atomic_set(&rivals->most, live);
+		atomic_sub(got, &rivals->live);
+		give(rivals->cache, objs, got);
+	}
+}
+
+/* Below the ceiling a call charges without the lock, and above it with the lock. */
+static void the_limit_holds_in_a_race(struct kunit *test)
+{
+	struct rivals *rivals = scratch(test, sizeof(*rivals));
+
+	need_cpus(test);
+	rivals->cache = turn_direct(test, SOURCED(test, 64, .reserve = 1, .limit = 6));
+	race(test, take_turns, rivals);
+	KUNIT_EXPECT_LE(test, atomic_read(&rivals->most), 6);
+}
+
+static void free_objects(void *arg)
+{
+	struct request *req = arg;
+
+	give(req->cache, req->objs, req->n);
+}
+
+/* Few objects wait for the next tick, and many do not. Neither waits for the reaper. */
+static void frees_with_interrupts_off_reach_the_store(struct kunit *test)
+{
+	struct request *req = scratch(test, struct_size(req, objs, 300));
+
+	req->cache = turn_direct(test, SOURCED(test, 64));
+	for (req->n = 1; req->n <= 300; req->n += 299) {
+		KUNIT_ASSERT_EQ(test, take_up_to(req->cache, GFP_KERNEL, req->objs, req->n), req->n);
+		run_under_raw_lock(test, free_objects, req);
+		KUNIT_EXPECT_TRUE(test, eventually(!stats_of(req->cache).total));
+	}
+}
+
 static void put_anywhere(void *books, size_t n, void **objs)
 {
 	books_require(books, !irqs_disabled() && !in_nmi(), "put was called with interrupts off");
@@ -161,9 +234,9 @@ static void free_and_look(void *arg)
 
 static void an_atomic_put_is_called_by_the_free(struct kunit *test)
 {
-	struct objpool_cache *cache = turn_direct(test, CACHE(test, 64, .store = &atomic_store));
+	struct objpool_cache *cache = CACHE(test, 64, .store = &atomic_store);
+	struct parting parting = { cache, objpool_cache_alloc(cache, GFP_KERNEL_ACCOUNT) };
 	struct books *books = cache->args.data;
-	struct parting parting = { cache, take_one(test, cache) };
 
 	free_and_look(&parting);
 	KUNIT_EXPECT_EQ(test, parting.out, 0);
@@ -184,6 +257,9 @@ static struct kunit_case cases[] = {
 	KUNIT_CASE_PARAM(a_free_serves_a_waiter_at_the_limit, each_store),
 	KUNIT_CASE_PARAM(a_first_limit_counts_what_is_live, each_store),
 	KUNIT_CASE_PARAM(objects_are_zeroed_and_placed, each_store),
+	KUNIT_CASE_PARAM(bulk_calls_are_whole_and_checked, each_store),
+	KUNIT_CASE_PARAM(the_limit_holds_in_a_race, each_store),
+	KUNIT_CASE_PARAM(frees_with_interrupts_off_reach_the_store, each_store),
 	KUNIT_CASE(an_atomic_put_is_called_by_the_free),
 	{}
 };

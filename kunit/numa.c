@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 /* Placement on two nodes. The case starts on the near one. */
 
+#include "core/cache.h"
 #include "harness.h"
 
 #define FAR_CPU		(TEST_CPUS - 1)
@@ -155,6 +156,22 @@ static void remote_objects_do_not_keep_coming(struct kunit *test)
 	}
 }
 
+/* As on a CPU that frees what another node's CPU has allocated. */
+static void remote_frees_keep_using_the_magazine(struct kunit *test)
+{
+	struct objpool_cache *cache = CACHE(test, 64);
+	void **objs;
+
+	far_node(test);
+	move_to(test, FAR_CPU);
+	objs = take(test, cache, 2000);
+	move_to(test, 0);
+	keep_reaper_away(cache);
+	give(cache, objs, 2000);
+	/* The frees that no magazine has counted each took a node's lock. */
+	KUNIT_EXPECT_LT(test, local64_read(&per_cpu_ptr(cache->cpus, 0)->frees), 100);
+}
+
 static void any_uses_the_memory_of_another_node(struct kunit *test)
 {
 	struct objpool_cache *cache = CACHE(test, 64);
@@ -198,6 +215,7 @@ static struct kunit_case cases[] = {
 	KUNIT_CASE(a_preference_yields_and_thisnode_binds),
 	KUNIT_CASE(thisnode_passes_over_remote_objects_at_hand),
 	KUNIT_CASE(remote_objects_do_not_keep_coming),
+	KUNIT_CASE(remote_frees_keep_using_the_magazine),
 	KUNIT_CASE(any_uses_the_memory_of_another_node),
 	KUNIT_CASE(the_worker_grows_the_node_that_asked),
 	KUNIT_CASE(the_reserve_ignores_nodes),

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 /* What holds for a cache over any store, and not for one on our own pages. */
 
+#include "core/cache.h"
 #include "harness.h"
 
 #define SIZE		PAGE_SIZE

@@ -66,6 +66,8 @@ static bool create_client_store(struct matrix_pool *pool)
 {
 	if (pool->traits & MATRIX_OPAQUE)
 		return create_over_slab(pool, &matrix_opaque_store);
+	if (pool->traits & MATRIX_ATOMIC_PUT)
+		return create_over_slab(pool, &matrix_atomic_store);
 	return create_over_slab(pool, &matrix_store);
 }
 

@@ -38,4 +38,5 @@ static void put(void *slab, size_t n, void **objs)
 }
 
 const struct objpool_store matrix_store = { .get = get, .put = put };
+const struct objpool_store matrix_atomic_store = { .get = get, .put = put, .atomic_put = true };
 const struct objpool_store matrix_opaque_store = { .get = get, .put = put, .opaque = true };

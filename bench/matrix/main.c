@@ -56,6 +56,7 @@ static const struct word {
 	{ "fixed", .traits = MATRIX_FIXED },
 	{ "large", .traits = MATRIX_LARGE },
 	{ "opaque", .traits = MATRIX_OPAQUE },
+	{ "atomic-put", .traits = MATRIX_ATOMIC_PUT },
 	{ "mempool", .traits = MATRIX_MEMPOOL },
 	{ "client", .traits = MATRIX_CLIENT },
 	{ "local" },

@@ -27,6 +27,7 @@ enum matrix_trait {
 	MATRIX_FIXED		= BIT(6),
 	MATRIX_LARGE		= BIT(7),
 	MATRIX_OPAQUE		= BIT(8),
+	MATRIX_ATOMIC_PUT	= BIT(15),
 	MATRIX_MEMPOOL		= BIT(9),
 	MATRIX_CLIENT		= BIT(10),	/* a mempool with the functions of client.c */
 	MATRIX_MERGEABLE	= BIT(11),	/* slab may merge the kmem_cache with another */
@@ -136,7 +137,7 @@ const struct matrix_call *matrix_find_call(const struct matrix_allocator *alloca
 					   const char *name);
 
 /* client.c */
-extern const struct objpool_store matrix_store, matrix_opaque_store;
+extern const struct objpool_store matrix_store, matrix_atomic_store, matrix_opaque_store;
 void *matrix_client_alloc(gfp_t gfp, void *slab);
 void matrix_client_free(void *obj, void *slab);
 

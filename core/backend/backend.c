@@ -49,6 +49,12 @@ size_t objpool_backend_put_some(struct objpool_cache *cache, int nid, size_t n, 
 	return objpool_slabs_put(cache, some, objs, OBJPOOL_TRIM_SLABS / 2);
 }
 
+/* A dtor may allocate from its own cache. If that could grow it, destroy would never end. */
+static bool may_grow(const struct objpool_cache *cache)
+{
+	return objpool_is_live(cache) && !objpool_is_starved(cache);
+}
+
 /*
  * Get new memory, and take objects from it for a caller that lacks @wanted. No lock is held.
  *
@@ -58,7 +64,7 @@ size_t objpool_backend_put_some(struct objpool_cache *cache, int nid, size_t n, 
 size_t objpool_backend_grow(struct objpool_cache *cache, struct objpool_growth *growth,
 			    size_t wanted, void **objs)
 {
-	if (unlikely(!objpool_backend_may_grow(cache)))
+	if (unlikely(!may_grow(cache)))
 		return 0;
 	if (cache->args.store)
 		return objpool_store_grow(cache, growth, wanted, objs);
@@ -68,8 +74,7 @@ size_t objpool_backend_grow(struct objpool_cache *cache, struct objpool_growth *
 /* Get new memory, and leave its objects free. No lock is held. */
 bool objpool_backend_fill(struct objpool_cache *cache, int nid, gfp_t gfp, gfp_t ctor_gfp)
 {
-	return objpool_backend_may_grow(cache) &&
-	       cache->backend.ops->fill(cache, nid, gfp, ctor_gfp);
+	return may_grow(cache) && cache->backend.ops->fill(cache, nid, gfp, ctor_gfp);
 }
 
 /* The objects that objpool_backend_take() would find. It is read without a lock. */
@@ -166,9 +171,18 @@ static void trim_now(struct objpool_cache *cache, int nid)
 		objpool_slabs_trim_some(cache, nid);
 }
 
-static noinline void trim_surplus(struct objpool_cache *cache, int nid)
+/* objpool_backend_trim_some(), for a caller that knows that @nid has a surplus. */
+noinline void objpool_backend_trim_surplus(struct objpool_cache *cache, int nid)
 {
-	switch (cache->backend.release_in_worker ? OBJPOOL_MM_IN_THREAD : objpool_mm_begin(false)) {
+	enum objpool_mm_place place = OBJPOOL_MM_IN_THREAD;
+
+	if (!cache->backend.release_in_worker)
+		place = objpool_mm_begin(false);
+	/* An irq_work for each free would cost as much as waking a thread, so we wait for more. */
+	if (place == OBJPOOL_MM_IN_IRQ_WORK && objpool_release_may_linger(cache))
+		place = OBJPOOL_MM_IN_THREAD;
+
+	switch (place) {
 	case OBJPOOL_MM_HERE:
 		trim_now(cache, nid);
 		objpool_mm_end();
@@ -183,6 +197,10 @@ static noinline void trim_surplus(struct objpool_cache *cache, int nid)
 		break;
 	case OBJPOOL_MM_IN_THREAD:
 		objpool_set_pending_mb(&cache->pending, OBJPOOL_WORK_RELEASE);
+		/* The worker may be lingering. If that has to end, the handler must hear of it. */
+		if (objpool_is_direct(cache) && !objpool_release_may_linger(cache) &&
+		    objpool_nr_outgoing(cache) < cache->store.lingering + OBJPOOL_GIVE_BATCH)
+			objpool_need_handler(&cache->pending);
 		break;
 	}
 }
@@ -191,7 +209,7 @@ static noinline void trim_surplus(struct objpool_cache *cache, int nid)
 void objpool_backend_trim_some(struct objpool_cache *cache, int nid)
 {
 	if (unlikely(has_surplus(cache, nid)))
-		trim_surplus(cache, nid);
+		objpool_backend_trim_surplus(cache, nid);
 }
 
 /*

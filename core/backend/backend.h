@@ -9,13 +9,15 @@
 #ifndef OBJPOOL_BACKEND_H
 #define OBJPOOL_BACKEND_H
 
-#include "../base/slub.h"
 #include "../cache.h"
 
 struct seq_file;
 
 /* The most objects in one call of a store. */
 #define OBJPOOL_GROW_BATCH	32
+
+/* The most objects that a bulk free gives a direct cache's store at once. */
+#define OBJPOOL_GIVE_BATCH	16
 
 /* How an allocation may grow the cache. */
 struct objpool_growth {
@@ -94,6 +96,7 @@ int objpool_backend_check_owner(struct objpool_cache *cache, void *obj, size_t s
 				unsigned long ip);
 u64 *objpool_backend_key_word(struct objpool_cache *cache, void *obj);
 bool objpool_backend_is_link(struct objpool_cache *cache, const u64 *word);
+void objpool_backend_trim_surplus(struct objpool_cache *cache, int nid);
 void objpool_backend_trim_some(struct objpool_cache *cache, int nid);
 
 /* backend.c: for the workers, and the cache's life */
@@ -109,10 +112,6 @@ bool objpool_backend_calls_module(const struct objpool_cache *cache, const struc
 int objpool_backends_init(void);
 void objpool_backends_exit(void);
 
-/* store/kinds.c: for a direct cache, which is always over a store */
-void *objpool_backend_get(struct objpool_cache *cache, gfp_t gfp, int node);
-bool objpool_backend_give(struct objpool_cache *cache, void *obj);
-
 /* defer.c */
 void objpool_backend_defer(struct objpool_cache *cache, void *obj);
 bool objpool_backend_undefer(struct objpool_cache *cache, void **obj);
@@ -126,22 +125,6 @@ static inline struct objpool_usage objpool_backend_usage(struct objpool_cache *c
 	return usage;
 }
 
-/* Whether objpool_backend_node_of() finds a node for @obj. For slab's objects this is quicker. */
-static __always_inline bool objpool_backend_may_own(struct objpool_cache *cache, const void *obj)
-{
-	struct folio *folio;
-
-	if (cache->backend.slub)
-		return objpool_is_linear(obj) && objpool_slub_owns(cache->backend.slub, obj, &folio);
-	return cache->backend.unchecked || objpool_backend_node_of(cache, obj) != NUMA_NO_NODE;
-}
-
-/* A dtor may allocate from its own cache. If that could grow it, destroy would never end. */
-static inline bool objpool_backend_may_grow(const struct objpool_cache *cache)
-{
-	return objpool_is_live(cache) && !READ_ONCE(cache->inject.grow);
-}
-
 /* The entry of cache->nodes[] for node @nid. A backend without nodes has all in the first. */
 static inline int objpool_list_of(const struct objpool_cache *cache, int nid)
 {
@@ -152,6 +135,20 @@ static inline int objpool_list_of(const struct objpool_cache *cache, int nid)
 static inline unsigned long objpool_backend_wanted(const struct objpool_cache *cache, int nid)
 {
 	return READ_ONCE(cache->nodes[objpool_list_of(cache, nid)].wanted);
+}
+
+static inline unsigned long objpool_nr_outgoing(const struct objpool_cache *cache)
+{
+	return READ_ONCE(cache->nodes[OBJPOOL_OUTGOING_LIST].pile.count);
+}
+
+/*
+ * Whether the release worker may start a tick later. A direct cache has something for it after each
+ * free that could not call the store, and waking it each time would cost ten times such a free.
+ */
+static inline bool objpool_release_may_linger(const struct objpool_cache *cache)
+{
+	return objpool_is_direct(cache) && objpool_nr_outgoing(cache) < cache->store.lingering;
 }
 
 /* Show that the client's dtor or put is getting on. Only one task at a time runs those. */

@@ -152,6 +152,8 @@ struct objpool_store_state {
 	struct objpool_store ops;	/* a copy, as the client's module may go */
 	struct objpool_pages pages;	/* a copy of the page store's data */
 	unsigned int backlog;		/* so many objects on the outgoing list are a backlog */
+	unsigned int lingering;		/* fewer than so many may wait for the next tick */
+	struct kmem_cache *bare_slab;	/* the store, if that is one and needs no trays */
 	unsigned long __percpu *total;	/* objects that we have got, and have not put */
 	unsigned long zones;		/* a bit for each zone modifier that get has been given */
 	struct llist_head rejected;	/* struct page pointers that get has given as objects */

@@ -34,7 +34,8 @@ static void set_gates(struct objpool_gate *gate)
 
 	/*
 	 * A CPU that finds a gate open again must see its magazine as the flush left it. Pairs
-	 * with the address dependency in __objpool_enter(): gate-reopen.litmus.
+	 * with the address dependency in __objpool_enter(): gate-reopen.litmus. And it must see a
+	 * new limit. Pairs with objpool_gates_are_open(): gate-limit.litmus.
 	 */
 	smp_mb();
 	WRITE_ONCE(gate->inner, seats);

@@ -23,6 +23,7 @@ enum {
 	OBJPOOL_SLOW_EXACT	= BIT(12),	/* zeroing must not round the size up */
 	OBJPOOL_SLOW_KEYLESS	= BIT(13),	/* an object has no word of its own for the key */
 	OBJPOOL_SLOW_RCU	= BIT(14),	/* a free must look for an earlier one by RCU */
+	OBJPOOL_SLOW_STARVED	= BIT(15),	/* fail_grow; the one flag that closes no gate */
 
 	/* The hooks of observe/ must see each object. */
 	OBJPOOL_SLOW_HOOKS	= OBJPOOL_SLOW_DEBUG | OBJPOOL_SLOW_SANITIZE | OBJPOOL_SLOW_TRACE,
@@ -75,6 +76,13 @@ void objpool_gates_reopen(struct objpool_gate *gate);
 static inline unsigned int objpool_slow(const struct objpool_gate *gate, unsigned int flags)
 {
 	return READ_ONCE(gate->slow) & flags;
+}
+
+/* Whether no objpool_gates_close() is in force. If so, we see all that was done under the last. */
+static __always_inline bool objpool_gates_are_open(const struct objpool_gate *gate)
+{
+	/* Pairs with set_gates(): gate-limit.litmus. */
+	return smp_load_acquire(&gate->inner) == gate->seats;
 }
 
 #endif /* OBJPOOL_GATE_H */

@@ -5,8 +5,6 @@
  * objpool_should_fail().
  */
 
-#include <linux/debugfs.h>
-
 #include "inject.h"
 
 static void update_gate(struct objpool_inject *inject, struct objpool_gate *gate)
@@ -36,11 +34,6 @@ void objpool_inject_nth(struct objpool_inject *inject, struct objpool_gate *gate
 {
 	atomic_set(&inject->nth, nth);
 	update_gate(inject, gate);
-}
-
-void objpool_inject_grow_file(struct objpool_inject *inject, struct dentry *dir)
-{
-	debugfs_create_bool("fail_grow", 0600, dir, &inject->grow);
 }
 
 /* Count an allocation, and return whether it is to fail. In any context. */

@@ -7,19 +7,15 @@
 
 #include "gate.h"
 
-struct dentry;
-
 struct objpool_inject {
 	unsigned int every;	/* one allocation in so many fails; 0 for none */
 	atomic_t calls;		/* allocations since @every was set */
 	atomic_t nth;		/* counts down to a single allocation that fails */
-	bool grow;		/* the backend gets no more memory */
 };
 
 void objpool_inject_every(struct objpool_inject *inject, struct objpool_gate *gate,
 			  unsigned int every);
 void objpool_inject_nth(struct objpool_inject *inject, struct objpool_gate *gate, int nth);
-void objpool_inject_grow_file(struct objpool_inject *inject, struct dentry *dir);
 bool objpool_should_fail(struct objpool_inject *inject, struct objpool_gate *gate);
 
 static inline bool objpool_may_fail(const struct objpool_inject *inject)

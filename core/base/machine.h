@@ -87,10 +87,11 @@ void objpool_unregister(struct list_head *entry);
  * Return where that is safe. After OBJPOOL_MM_HERE the caller may call them itself, without
  * sleeping, and must then call objpool_mm_end(). After any other result it must hand the job on.
  *
- * @in_irq_work says that the caller is our own irq_work. That has interrupts off, but has
- * interrupted code that had them on.
+ * @holds_no_mm_lock is for a caller that knows this although interrupts may be off. Our own
+ * irq_work does, since it has interrupted code that had them on. So does an allocation whose mask
+ * lets it call the allocators.
  */
-static __always_inline enum objpool_mm_place objpool_mm_begin(bool in_irq_work)
+static __always_inline enum objpool_mm_place objpool_mm_begin(bool holds_no_mm_lock)
 {
 	/*
 	 * We called the allocators, and a tracer or an interrupt inside them has called us again.
@@ -107,7 +108,7 @@ static __always_inline enum objpool_mm_place objpool_mm_begin(bool in_irq_work)
 		 */
 		if (!preemptible() || rcu_preempt_depth())
 			return OBJPOOL_MM_IN_THREAD;
-	} else if (!in_irq_work && (irqs_disabled() || in_nmi())) {
+	} else if (!holds_no_mm_lock && (irqs_disabled() || in_nmi())) {
 		/*
 		 * The caller may hold one of the allocators' locks. With interrupts on it cannot
 		 * hold one, or an interrupt handler that allocates would deadlock too.
@@ -147,6 +148,12 @@ static inline gfp_t objpool_gfp_nowait(gfp_t gfp)
 static inline gfp_t objpool_gfp_opportunistic(gfp_t gfp)
 {
 	return objpool_gfp_nowait(gfp) | __GFP_NOMEMALLOC | __GFP_NOWARN;
+}
+
+/* A kmem_cache has its zone from its own flags. It ignores a mask's zone bits, or warns of them. */
+static inline gfp_t objpool_gfp_for_slab(gfp_t gfp)
+{
+	return gfp & ~GFP_ZONEMASK;
 }
 
 /*

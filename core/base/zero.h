@@ -16,4 +16,13 @@ static inline bool objpool_wants_zeroes(const struct objpool_zeroing *zeroing, g
 	return (gfp & __GFP_ZERO) || (want_init_on_alloc(0) && zeroing->unasked);
 }
 
+/* __objpool_zero_for() as a tail call, for a caller that is then to need no stack frame. */
+static __always_inline void *objpool_zeroed_for(const struct objpool_zeroing *zeroing, gfp_t gfp,
+						void *obj)
+{
+	if (gfp & __GFP_ZERO)
+		return __objpool_zeroed(obj, zeroing->asked);
+	return want_init_on_alloc(0) ? __objpool_zeroed(obj, zeroing->unasked) : obj;
+}
+
 #endif /* OBJPOOL_ZERO_H */

@@ -9,6 +9,7 @@
 
 #include "../cpu/cpu.h"
 #include "../observe/observe.h"
+#include "alloc_direct.h"
 #include "calls.h"
 #include "double_free.h"
 #include "request.h"
@@ -51,15 +52,19 @@ void *objpool_alloc_cached(struct objpool_cache *cache, gfp_t gfp, int node)
 		return NULL;
 	objpool_run_pending(&cache->pending);
 	objpool_clear_key(cache, obj);
-	return __objpool_zero_for(&cache->front, gfp, obj);
+	return objpool_zeroed_for(&cache->front.zeroing, gfp, obj);
 }
 
-/* The short way of any cache: a direct one has its own. */
-static __always_inline void *alloc_short(struct objpool_cache *cache, gfp_t gfp, int node)
+static __always_inline bool goes_direct(struct objpool_cache *cache, gfp_t gfp)
 {
-	if (unlikely(objpool_slow(&cache->gate, objpool_slow_flags_for(gfp)) == OBJPOOL_SLOW_DIRECT))
-		return objpool_alloc_direct(cache, gfp, node);
-	return objpool_alloc_cached(cache, gfp, node);
+	return objpool_goes_direct(cache, objpool_slow_flags_for(gfp));
+}
+
+/* The short way of any cache. */
+static noinline void *alloc_short(struct objpool_cache *cache, gfp_t gfp, int node)
+{
+	return goes_direct(cache, gfp) ? objpool_alloc_direct(cache, gfp, node) :
+					 objpool_alloc_cached(cache, gfp, node);
 }
 
 /* Return false after reporting a mask that the cache cannot honour. */
@@ -149,6 +154,15 @@ void objpool_hand_over(struct objpool_cache *cache, struct objpool_request *req)
 	}
 }
 
+/* Make the cache direct because of @gfp, which the caller at @ip has passed. */
+void objpool_turn_direct(struct objpool_cache *cache, gfp_t gfp, unsigned long ip)
+{
+	gfp &= cache->backend.uncacheable_gfp;
+	if (objpool_set_slow(&cache->gate, OBJPOOL_SLOW_DIRECT, true))
+		pr_info("%s: keeps no free objects from now on, since %pS asks for %pGg\n",
+			cache->log.name, (void *)ip, &gfp);
+}
+
 /* Check the request, and get and count its objects. */
 static bool get_objects(struct objpool_cache *cache, struct objpool_request *req, int node)
 {
@@ -170,7 +184,7 @@ static bool get_objects(struct objpool_cache *cache, struct objpool_request *req
 		if (req->context >= OBJPOOL_MAY_GROW && !(slow & OBJPOOL_SLOW_DIRECT))
 			objpool_turn_direct(cache, req->gfp, req->ip);
 	}
-	objpool_mag_init(cache);
+	objpool_mag_init(cache, req->context >= OBJPOOL_MAY_GROW);
 
 	/* If only the hooks kept this call from the short way, it can still have its objects. */
 	if (unlikely(slow) && !(slow & (OBJPOOL_SLOW_FAIL | OBJPOOL_SLOW_DIRECT)) && req->n == 1 &&
@@ -225,26 +239,47 @@ noinline void *objpool_alloc_sized(struct objpool_cache *cache, gfp_t gfp, size_
 	       alloc_one(cache, gfp, size, ip, NUMA_NO_NODE, false);
 }
 
-void *__objpool_cache_alloc(struct objpool_cache *cache, gfp_t gfp)
+static noinline notrace void *alloc_direct(struct objpool_cache *cache, gfp_t gfp, unsigned long ip)
 {
-	unsigned int slow = objpool_slow(&cache->gate, OBJPOOL_CLOSES_ZALLOC);
-	void *obj;
+	return objpool_alloc_direct(cache, gfp, NUMA_NO_NODE) ?:
+	       alloc_one(cache, gfp, cache->layout.size, ip, NUMA_NO_NODE, false);
+}
 
-	/*
-	 * Two kinds of cache come here for every allocation, and so get a shortcut: a fixed pool,
-	 * and a cache of opaque handles, through which the inline path would clear a key. A plain
-	 * cache has no slow flag, and goes on below.
-	 */
-	if (objpool_only_needs_loan(slow) && likely(!(gfp & __OBJPOOL_GFP_SLOW))) {
-		obj = objpool_loan_pop(cache, NUMA_NO_NODE);
-		if (likely(obj))
-			return __objpool_hand_out(&cache->front, gfp, obj);
-	} else if (slow == (OBJPOOL_SLOW_NO_ZERO | OBJPOOL_SLOW_KEYLESS) && cache->backend.opaque &&
-		   likely(!(gfp & (__OBJPOOL_GFP_SLOW | __GFP_ZERO)))) {
+static noinline notrace void *alloc_on_loan(struct objpool_cache *cache, gfp_t gfp, unsigned long ip)
+{
+	void *obj = likely(!(gfp & __OBJPOOL_GFP_SLOW)) ? objpool_loan_pop(cache, NUMA_NO_NODE) : NULL;
+
+	if (unlikely(!obj))
+		return objpool_alloc_sized(cache, gfp, cache->layout.size, ip);
+	__objpool_clear_key(&cache->front.key, obj);
+	return objpool_zeroed_for(&cache->front.zeroing, gfp, obj);
+}
+
+static noinline notrace void *alloc_handle(struct objpool_cache *cache, gfp_t gfp, unsigned long ip)
+{
+	void *obj = NULL;
+
+	if (likely(!(gfp & (__OBJPOOL_GFP_SLOW | __GFP_ZERO))))
 		obj = __objpool_pop(&cache->gate.inner);
-		if (likely(obj))
-			return obj;
-	}
+	return likely(obj) ? obj : objpool_alloc_sized(cache, gfp, cache->layout.size, ip);
+}
+
+/*
+ * Three kinds of cache come here for every allocation, and so get a shortcut: a direct cache, a
+ * fixed pool, and a cache of opaque handles, through which the inline path would clear a key. Each
+ * shortcut is a function of its own, so that none has to save the registers of another.
+ */
+notrace void *__objpool_cache_alloc(struct objpool_cache *cache, gfp_t gfp)
+{
+	unsigned int slow;
+
+	if (objpool_goes_direct(cache, OBJPOOL_SLOW_NO_ZERO))
+		return alloc_direct(cache, gfp, _RET_IP_);
+	slow = objpool_slow(&cache->gate, OBJPOOL_CLOSES_ZALLOC);
+	if (objpool_only_needs_loan(slow))
+		return alloc_on_loan(cache, gfp, _RET_IP_);
+	if (slow == (OBJPOOL_SLOW_NO_ZERO | OBJPOOL_SLOW_KEYLESS) && cache->backend.opaque)
+		return alloc_handle(cache, gfp, _RET_IP_);
 	return objpool_alloc_sized(cache, gfp, cache->layout.size, _RET_IP_);
 }
 EXPORT_SYMBOL_GPL(__objpool_cache_alloc);
@@ -274,7 +309,8 @@ void *objpool_cache_alloc_node(struct objpool_cache *cache, gfp_t gfp, int node)
 		obj = objpool_pop_on(cache, gfp, node);
 	if (unlikely(!obj))
 		return alloc_on_node(cache, gfp, node, _RET_IP_);
-	return __objpool_hand_out(&cache->front, gfp, obj);
+	__objpool_clear_key(&cache->front.key, obj);
+	return objpool_zeroed_for(&cache->front.zeroing, gfp, obj);
 }
 EXPORT_SYMBOL_GPL(objpool_cache_alloc_node);
 
@@ -293,7 +329,8 @@ static noinline bool alloc_many(struct objpool_cache *cache, gfp_t gfp, size_t n
 		.objs = objs, .n = n, .size = cache->layout.size, .gfp = gfp, .ip = ip,
 	};
 
-	return !n || alloc_general(cache, &req, NUMA_NO_NODE);
+	return !n || (goes_direct(cache, gfp) && objpool_alloc_direct_bulk(cache, gfp, n, objs)) ||
+	       alloc_general(cache, &req, NUMA_NO_NODE);
 }
 
 bool objpool_cache_alloc_bulk(struct objpool_cache *cache, gfp_t gfp, size_t n, void **objs)

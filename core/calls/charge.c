@@ -47,9 +47,10 @@ enum objpool_result objpool_charge_locked(struct objpool_cache *cache, struct ob
 	}
 	if (result != OBJPOOL_OK)
 		return result;
+	if (unlikely(!objpool_limit_charge(cache, req->n)))
+		return OBJPOOL_PAUSED;
 
 	req->got += objpool_reserve_take(cache, req->n - req->got, req->objs + req->got);
-	objpool_charge(cache, req->n);
 	/* While we have the lock, spare this CPU's next calls the need for it. */
 	if (objpool_quota_active(cache) && req->n == 1)
 		objpool_lend(cache, req->nid);
@@ -65,7 +66,7 @@ enum objpool_result objpool_charge_request(struct objpool_cache *cache,
 	unsigned int pauses = 0;
 	unsigned long flags;
 
-	objpool_loan_init(cache);
+	objpool_loan_init(cache, req->context >= OBJPOOL_MAY_GROW);
 	if (!objpool_lock_or_try(&cache->quota->lock, flags)) {
 		/* Preemption is off wherever the lock can only be tried. */
 		objpool_ungather(cache, req, 0, false);

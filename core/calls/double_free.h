@@ -7,6 +7,7 @@
 
 #include "../backend/backend.h"
 #include "../backend/link.h"
+#include "../base/slub.h"
 
 /*
  * What a retired object's rcu_head holds until its grace period is over. @next and the offset are
@@ -63,10 +64,26 @@ static inline void objpool_clear_key(struct objpool_cache *cache, void *obj)
 		store_word(word, 0);
 }
 
-/* The quick owner check: whether @obj is in a slab of this cache that has the mark of node @nid. */
-static __always_inline bool objpool_has_mark_of(struct objpool_cache *cache, void *obj, int nid)
+/*
+ * The quick owner check, of any address. If @obj is in a slab of this cache's that has the first
+ * mark of a node, return that node. Otherwise return NUMA_NO_NODE, and leave it to the full check.
+ */
+static __always_inline int objpool_marked_node(struct objpool_cache *cache, void *obj)
 {
-	return __objpool_has_mark(&cache->front.marks, obj, objpool_mark(cache, nid));
+	const unsigned long *index = &__objpool_head_of(&cache->front.marks, obj)->index;
+	unsigned long mark;
+
+	/* As in __objpool_has_mark(), the load may fault, which user-mode Linux cannot allow. */
+	if (!IS_ENABLED(CONFIG_UML))
+		__get_kernel_nofault(&mark, index, unsigned long, other);
+	else if (virt_addr_valid(obj))
+		mark = READ_ONCE(*index);
+	else
+		goto other;
+	if (likely((mark & 1) && objpool_mark_nid(cache, mark) < nr_node_ids))
+		return objpool_mark_nid(cache, mark);
+other:
+	return NUMA_NO_NODE;
 }
 
 /*
@@ -117,15 +134,23 @@ static __always_inline bool objpool_is_double_free(struct objpool_cache *cache, 
 		objpool_is_retired(cache, obj, READ_ONCE(cache->rcu_offset)));
 }
 
-/*
- * Whether the quick tests alone show that @obj, which may be any address, is a live object in one
- * of the cache's slabs on this CPU's memory node. After false, make the full checks.
- */
+/* Whether the quick tests show that @obj, which is the cache's, is neither free nor retired. */
 static __always_inline bool objpool_is_plainly_live(struct objpool_cache *cache, void *obj,
 						    unsigned int rcu_offset)
 {
-	return objpool_has_mark_of(cache, obj, objpool_mem_node()) &&
-	       !objpool_may_have_key(cache, obj) && !objpool_may_be_retired(cache, obj, rcu_offset);
+	return !objpool_may_have_key(cache, obj) && !objpool_may_be_retired(cache, obj, rcu_offset);
+}
+
+/* Whether a quick test shows that @obj, which may be any address, is the cache's. */
+static __always_inline bool objpool_is_plainly_ours(struct objpool_cache *cache, void *obj)
+{
+	struct folio *folio;
+
+	if (!(cache->backend.slow & OBJPOOL_SLOW_UNMARKED))
+		return objpool_marked_node(cache, obj) != NUMA_NO_NODE;
+	if (cache->backend.slub)
+		return objpool_is_linear(obj) && objpool_slub_owns(cache->backend.slub, obj, &folio);
+	return cache->backend.unchecked || objpool_backend_node_of(cache, obj) != NUMA_NO_NODE;
 }
 
 #endif /* OBJPOOL_DOUBLE_FREE_H */

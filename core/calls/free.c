@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
- * Freeing, where the inline path does not reach.
+ * The general path of a free, for what neither the inline path nor free_quick.c has taken.
  *
  * Mostly the magazine was only full. objpool_free_sized() then checks the object, and put_object()
  * makes room for it and gives back what the node may not keep. A free is legal in any context: it
@@ -18,11 +18,12 @@
 static __always_inline int check_free(struct objpool_cache *cache, void *obj, size_t size,
 				      unsigned long ip)
 {
-	int nid = objpool_mem_node();
+	int nid = NUMA_NO_NODE;
 
-	/* Most objects are in a slab of this node, which the mark shows in one load. */
-	if ((cache->backend.slow & OBJPOOL_SLOW_UNMARKED) ||
-	    unlikely(!objpool_has_mark_of(cache, obj, nid))) {
+	/* For most objects the mark shows the owner and the node, in one load. */
+	if (!(cache->backend.slow & OBJPOOL_SLOW_UNMARKED))
+		nid = objpool_marked_node(cache, obj);
+	if (nid == NUMA_NO_NODE) {
 		nid = objpool_backend_check_owner(cache, obj, size, ip);
 		if (unlikely(nid == NUMA_NO_NODE))
 			return nid;
@@ -181,96 +182,3 @@ void objpool_free_retired(struct objpool_cache *cache, void *obj)
 	if (valid)
 		objpool_backend_trim_some(cache, nid);
 }
-
-/*
- * Some kinds of cache have their free gate closed for good. The three functions below are their
- * shortcuts, each of which does what the inline path would, with one difference.
- */
-
-/* A fixed pool has loans in place of magazines. */
-static __always_inline bool free_to_loan(struct objpool_cache *cache, void *obj)
-{
-	/* The key comes first: once the object is on loan, another CPU may hand it out. */
-	if (!objpool_has_mark_of(cache, obj, objpool_mem_node()) ||
-	    !__objpool_set_key(&cache->front.key, obj))
-		return false;
-	if (likely(objpool_loan_push(cache, obj, false)))
-		return true;
-	__objpool_clear_key(&cache->front.key, obj);
-	return false;
-}
-
-/* Objects that have no mark need another owner check, or can have none. */
-static __always_inline bool free_unmarked(struct objpool_cache *cache, void *obj)
-{
-	struct kmem_cache *slub = cache->backend.slub;
-
-	if (slub)
-		return likely(objpool_is_linear(obj)) && objpool_push_slab_object(cache, slub, obj);
-	return cache->backend.unchecked &&
-	       objpool_push_unmarked(cache, obj, NULL, false, !objpool_is_keyless(cache));
-}
-
-/* In a cache that has RCU frees, a double free may show only in the object's rcu_head. */
-static noinline void free_beside_rcu(struct objpool_cache *cache, void *obj, unsigned long ip)
-{
-	if (unlikely(!objpool_is_plainly_live(cache, obj, READ_ONCE(cache->rcu_offset)) ||
-		     !__objpool_push(&cache->front, &cache->gate.checked, obj)))
-		objpool_free_sized(cache, obj, cache->layout.size, ip);
-}
-
-void __objpool_cache_free(struct objpool_cache *cache, void *obj)
-{
-	/* The shortcuts see to these themselves, or do not care. A plain cache has no slow flag. */
-	const unsigned int ignored = OBJPOOL_SLOW_SHORT | OBJPOOL_SLOW_RMB | OBJPOOL_SLOW_KEYLESS;
-	unsigned int slow = objpool_slow(&cache->gate, OBJPOOL_CLOSES_FREE & ~ignored);
-
-	if (objpool_only_needs_loan(slow)) {
-		if (likely(free_to_loan(cache, obj)))
-			return;
-	} else if (likely(slow == OBJPOOL_SLOW_UNMARKED)) {
-		if (likely(free_unmarked(cache, obj)))
-			return;
-	} else if (slow == OBJPOOL_SLOW_RCU) {
-		free_beside_rcu(cache, obj, _RET_IP_);
-		return;
-	} else if ((slow & OBJPOOL_SLOW_ON_FREE) == OBJPOOL_SLOW_DIRECT) {
-		if (likely(objpool_free_direct(cache, obj)))
-			return;
-	}
-	objpool_free_sized(cache, obj, cache->layout.size, _RET_IP_);
-}
-EXPORT_SYMBOL_GPL(__objpool_cache_free);
-
-/*
- * Free @n objects. The first goes the slow way, which makes room in the magazine. Those after it
- * are pushed in bulk, until one of them needs the slow way again. An @ip of 0 completes RCU frees,
- * whose rcu_heads need no further look.
- */
-noinline void objpool_free_many(struct objpool_cache *cache, size_t n, void **objs,
-				unsigned long ip)
-{
-	struct objpool_seat __percpu *const *gate = ip ? &cache->front.gates.free :
-							 &cache->gate.checked;
-	bool quick = !ip || !objpool_slow(&cache->gate, OBJPOOL_SLOW_RCU);
-
-	for (size_t done = 0; done < n;
-	     done += objpool_push_bulk(cache, gate, n - done, objs + done)) {
-		if (objs[done] && !(quick && free_unmarked(cache, objs[done])))
-			objpool_free_sized(cache, objs[done], cache->layout.size, ip);
-		done++;
-	}
-}
-
-void objpool_cache_free_bulk(struct objpool_cache *cache, size_t n, void **objs)
-{
-	size_t done;
-
-	for (size_t i = 0; IS_ENABLED(CONFIG_LOCKDEP) && i < n; i++)
-		if (objs[i])
-			__objpool_check_locks(cache, objs[i]);
-	done = objpool_push_bulk(cache, &cache->front.gates.free, n, objs);
-	if (unlikely(done < n))
-		objpool_free_many(cache, n - done, objs + done, _RET_IP_);
-}
-EXPORT_SYMBOL_GPL(objpool_cache_free_bulk);

@@ -279,13 +279,14 @@ static noinline bool check_retire(struct objpool_cache *cache, void *obj, unsign
 	return true;
 }
 
-/* As check_retire(), but with a shortcut for a plain cache that has had an RCU free before. */
+/* As check_retire(), but with a shortcut for a cache that has had an RCU free before. */
 static __always_inline bool may_retire(struct objpool_cache *cache, void *obj, unsigned int offset,
 				       unsigned long ip)
 {
-	const unsigned int bars = OBJPOOL_SLOW_GENERAL | OBJPOOL_SLOW_UNMARKED;
+	const unsigned int bars = OBJPOOL_SLOW_HOOKS | OBJPOOL_SLOW_DEAD | OBJPOOL_SLOW_KEYLESS;
 
 	return likely(objpool_slow(&cache->gate, bars | OBJPOOL_SLOW_RCU) == OBJPOOL_SLOW_RCU &&
+		      objpool_is_plainly_ours(cache, obj) &&
 		      objpool_is_plainly_live(cache, obj, offset)) ||
 	       check_retire(cache, obj, offset, ip);
 }

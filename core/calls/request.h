@@ -36,6 +36,7 @@ struct objpool_request {
 
 /* alloc.c */
 void *objpool_alloc_cached(struct objpool_cache *cache, gfp_t gfp, int node);
+void objpool_turn_direct(struct objpool_cache *cache, gfp_t gfp, unsigned long ip);
 void objpool_hand_over(struct objpool_cache *cache, struct objpool_request *req);
 
 /* request.c */

@@ -70,7 +70,7 @@ static noinline bool gather_opportunistic(struct objpool_cache *cache, gfp_t gfp
 	};
 	bool done;
 
-	objpool_mag_init(cache);
+	objpool_mag_init(cache, __objpool_may_grow(gfp));
 	done = objpool_gather(cache, &req);
 	if (likely(done)) {
 		objpool_count_allocs(cache, n);
@@ -114,7 +114,7 @@ int objpool_shared_alloc(struct objpool_cache *cache, gfp_t gfp, int node, size_
 	/*
 	 * With fail_grow set the cache is to get no new objects, so slab must not be asked either.
 	 */
-	if (likely(!READ_ONCE(cache->inject.grow)) || (gfp & __GFP_NOFAIL))
+	if (likely(!objpool_is_starved(cache)) || (gfp & __GFP_NOFAIL))
 		return -EAGAIN;
 fail:
 	objpool_count_failures(cache, 1);

@@ -21,7 +21,7 @@ extern struct objpool_mag objpool_mag_placeholder;
 /* magazine.c */
 int objpool_cpus_create(struct objpool_cache *cache, unsigned int mag_capacity, gfp_t gfp);
 void objpool_cpus_destroy(struct objpool_cache *cache);
-void objpool_cpu_init(struct objpool_cache *cache,
+void objpool_cpu_init(struct objpool_cache *cache, bool may_grow,
 		      bool (*create)(struct objpool_cache *cache, int cpu, gfp_t gfp));
 bool objpool_mag_create(struct objpool_cache *cache, int cpu, gfp_t gfp);
 void objpool_mags_resize(struct objpool_cache *cache, unsigned int capacity);
@@ -78,11 +78,11 @@ static __always_inline void **objpool_mag_objs(struct objpool_mag *mag)
 }
 
 /* Give this CPU a magazine if it has none, or have that done. In any context. */
-static __always_inline void objpool_mag_init(struct objpool_cache *cache)
+static __always_inline void objpool_mag_init(struct objpool_cache *cache, bool may_grow)
 {
 	if (unlikely(this_cpu_read(cache->cpus->seat.own) == &objpool_mag_placeholder) &&
 	    READ_ONCE(cache->mag_capacity))
-		objpool_cpu_init(cache, objpool_mag_create);
+		objpool_cpu_init(cache, may_grow, objpool_mag_create);
 }
 
 /*
@@ -176,20 +176,41 @@ static __always_inline bool objpool_mag_free(struct objpool_cache *cache, void *
 							       struct objpool_mag *mag))
 {
 	struct objpool_mag *mag;
-	bool fits;
+	bool refused, fits;
 
-	objpool_mag_init(cache);
+	objpool_mag_init(cache, false);
 	mag = objpool_mag_enter(cache);
 	if (unlikely(!mag))
 		return false;
-	if (mag->level == mag->capacity)
+	/* A remote object that is refused also sends others home, so that the next ones fit again. */
+	refused = unlikely(objpool_mark(cache, nid) != mag->mark) && mag->capacity &&
+		  mag->nr_remote >= cache->mag_capacity;
+	if (mag->level == mag->capacity || refused)
 		make_room(cache, mag);
 
-	fits = mag->level != mag->capacity &&
+	fits = !refused && mag->level != mag->capacity &&
 	       (likely(objpool_mark(cache, nid) == mag->mark) || objpool_mag_admit_remote(cache, mag));
 	if (likely(fits))
 		__objpool_put(mag, mag->level, obj);
 	objpool_mag_leave(cache, mag);
+	return fits;
+}
+
+/* __objpool_push() for an object whose slab has @mark, which may be that of any node. */
+static __always_inline bool objpool_push_marked(struct objpool_cache *cache,
+						struct objpool_seat __percpu *const *gate,
+						void *obj, unsigned long mark)
+{
+	struct objpool_hold hold;
+	struct objpool_mag *mag = __objpool_enter(&hold, gate);
+	size_t level = READ_ONCE(mag->level);
+	bool fits = (u8)level != mag->capacity &&
+		    (mark == mag->mark || objpool_mag_admit_remote(cache, mag)) &&
+		    __objpool_set_key(&cache->front.key, obj);
+
+	if (fits)
+		__objpool_put(mag, level, obj);
+	__objpool_leave(hold, mag);
 	return fits;
 }
 

@@ -55,9 +55,10 @@ void objpool_cpus_destroy(struct objpool_cache *cache)
 
 /*
  * This CPU lacks its magazine or its loan. Have @create make that, or if we cannot allocate here,
- * leave it to the grow work. Meanwhile the CPU's calls do without.
+ * leave it to the grow work. Meanwhile the CPU's calls do without. A call that @may_grow the cache
+ * may allocate even with interrupts off.
  */
-void objpool_cpu_init(struct objpool_cache *cache,
+void objpool_cpu_init(struct objpool_cache *cache, bool may_grow,
 		      bool (*create)(struct objpool_cache *cache, int cpu, gfp_t gfp))
 {
 	const gfp_t gfp = GFP_NOWAIT | __GFP_NOMEMALLOC | __GFP_NOWARN;
@@ -65,7 +66,7 @@ void objpool_cpu_init(struct objpool_cache *cache,
 
 	if (objpool_is_pending(&cache->pending, OBJPOOL_WORK_CPU_INIT))
 		return;
-	if (objpool_mm_begin(false) == OBJPOOL_MM_HERE) {
+	if (objpool_mm_begin(may_grow) == OBJPOOL_MM_HERE) {
 		done = create(cache, smp_processor_id(), gfp);
 		objpool_mm_end();
 	}

@@ -234,8 +234,8 @@ int objpool_workers_create(struct objpool_cache *cache, gfp_t gfp)
 	if (runs_client_code(cache)) {
 		lockdep_register_key(&workers->key);
 		lockdep_init_map(&workers->grow.work.lockdep_map, "objpool work", &workers->key, 0);
-		lockdep_init_map(&cache->release->work.lockdep_map, "objpool work", &workers->key,
-				 0);
+		lockdep_init_map(&cache->release->work.work.lockdep_map, "objpool work",
+				 &workers->key, 0);
 	}
 #endif
 	return 0;

@@ -197,6 +197,33 @@ static int fail_nth_set(void *data, u64 value)
 }
 DEFINE_DEBUGFS_ATTRIBUTE(fail_nth_fops, fail_nth_get, fail_nth_set, "%llu\n");
 
+static ssize_t fail_grow_read(struct file *file, char __user *to, size_t count, loff_t *at)
+{
+	struct objpool_cache *cache = file->private_data;
+
+	return simple_read_from_buffer(to, count, at, objpool_is_starved(cache) ? "Y\n" : "N\n", 2);
+}
+
+static ssize_t fail_grow_write(struct file *file, const char __user *from, size_t count, loff_t *at)
+{
+	struct objpool_cache *cache = file->private_data;
+	bool on;
+	int err = kstrtobool_from_user(from, count, &on);
+
+	if (err)
+		return err;
+	objpool_set_slow(&cache->gate, OBJPOOL_SLOW_STARVED, on);
+	return count;
+}
+
+static const struct file_operations fail_grow_fops = {
+	.owner	= THIS_MODULE,
+	.open	= simple_open,
+	.read	= fail_grow_read,
+	.write	= fail_grow_write,
+	.llseek	= default_llseek,
+};
+
 /* A cache works without its directory, so a failure here is no error. */
 void objpool_debugfs_add(struct objpool_cache *cache)
 {
@@ -215,7 +242,7 @@ void objpool_debugfs_add(struct objpool_cache *cache)
 		debugfs_create_file("sites", 0400, cache->dir, cache, &sites_fops);
 	debugfs_create_file_unsafe("fail_every", 0600, cache->dir, cache, &fail_every_fops);
 	debugfs_create_file_unsafe("fail_nth", 0600, cache->dir, cache, &fail_nth_fops);
-	objpool_inject_grow_file(&cache->inject, cache->dir);
+	debugfs_create_file("fail_grow", 0600, cache->dir, cache, &fail_grow_fops);
 }
 
 void __init objpool_debugfs_init(void)

@@ -74,7 +74,8 @@ void *objpool_limit_alloc(struct objpool_cache *cache, int node)
 		return NULL;
 	if (!objpool_mag_has(mag, node) && may_open_here()) {
 		flags = objpool_lock(&cache->quota->lock);
-		if (!objpool_limit_is_near(cache)) {
+		/* Once the cache is direct, room can go without the lock while we refill. */
+		if (!objpool_limit_is_near(cache) && !objpool_is_direct(cache)) {
 			long n = objpool_mag_refill(cache, mag, node, objpool_quota_room(cache));
 
 			objpool_flush_note_open(cache->quota);
@@ -115,7 +116,7 @@ void objpool_limit_free(struct objpool_cache *cache, void *obj, int nid, bool re
 	if (cacheable && objpool_limit_is_near(cache)) {
 		if (objpool_loan_push(cache, obj, nid != objpool_mem_node()))
 			return;
-		objpool_loan_init(cache);
+		objpool_loan_init(cache, false);
 	} else if ((reserve_short && objpool_reserve_free(cache, obj)) ||
 		   (cacheable && objpool_mag_free(cache, obj, nid, make_room))) {
 		return;
@@ -207,47 +208,37 @@ enum objpool_result objpool_limit_find_objects(struct objpool_cache *cache)
 	return OBJPOOL_NO_MEMORY;
 }
 
-/* For a direct cache: charge one object, if that needs no flush and overtakes no waiter. */
-bool objpool_limit_try_charge(struct objpool_cache *cache)
+/*
+ * With the lock: charge @n objects that objpool_limit_admit() has found room for. That room may have
+ * gone to objpool_charge_unlocked() since, and then the result is false.
+ */
+bool objpool_limit_charge(struct objpool_cache *cache, size_t n)
 {
 	struct objpool_quota *quota = cache->quota;
-	unsigned long flags = objpool_lock(&quota->lock);
-	/* Within the margin, it is for objpool_limit_admit() to find the limit near. */
-	bool admitted = objpool_quota_left(quota) > (quota->near ? 0 : cache->member.margin) &&
-			!objpool_has_waiters(cache);
+	long most;
 
-	if (likely(admitted))
-		objpool_quota_add(quota, 1);
-	objpool_unlock(&quota->lock, flags);
-	return admitted;
-}
-
-/* Make room under the limit without the lock, by adding @change to the quota's @counter. */
-static __always_inline void add_room(struct objpool_cache *cache, atomic_long_t *counter,
-				     long change)
-{
-	/*
-	 * Either a task that is joining the line finds the room, or we find that task. Pairs with
-	 * the barriers of the handler that the task runs: retire-waiter.litmus.
-	 */
-	atomic_long_add_return(change, counter);
-	if (objpool_has_waiters(cache)) {
-		/* There is room now, but no free object has come with it, so the cache must grow. */
-		objpool_set_pending(&cache->pending, OBJPOOL_WORK_GROW);
-		objpool_need_handler(&cache->pending);
+	if (!quota->limit) {
+		objpool_note_skipped_charge(cache, n);
+		return true;
 	}
+	most = min_t(size_t, size_add(quota->limit, atomic_long_read(&quota->retired)), LONG_MAX);
+	if (!objpool_quota_try_add(quota, n * cache->member.weight, most))
+		return false;
+	objpool_quota_add(quota, 0);
+	return true;
 }
 
-/* For a direct cache: a live object has gone straight back to the store. In any context. */
-void objpool_limit_uncharge(struct objpool_cache *cache)
+/* Room has come without a free object, so the cache must grow for its waiters. */
+void objpool_limit_tell_waiters(struct objpool_cache *cache)
 {
-	add_room(cache, &cache->quota->charged, -1);
+	objpool_set_pending(&cache->pending, OBJPOOL_WORK_GROW);
+	objpool_need_handler(&cache->pending);
 }
 
 /* For OBJPOOL_LIMIT_SKIPS_RETIRED: a live object stops counting. In any context. */
 void objpool_limit_retire(struct objpool_cache *cache)
 {
-	add_room(cache, &cache->quota->retired, cache->member.weight);
+	objpool_add_room(cache, &cache->quota->retired, cache->member.weight);
 }
 
 /* The object counts again. The caller must uncharge it before it drops the lock. */
@@ -328,6 +319,7 @@ void objpool_member_init(struct objpool_cache *cache, struct objpool_quota *quot
 {
 	cache->quota = quota;
 	cache->member.weight = weight;
+	cache->member.ceiling = LONG_MAX;
 	INIT_LIST_HEAD(&cache->member.list);
 }
 
@@ -339,7 +331,16 @@ static unsigned long nr_spare(const struct objpool_cache *cache)
 
 static void set_margin(struct objpool_cache *cache)
 {
-	cache->member.margin = min(nr_spare(cache) / 4, MOST_MARGIN) * cache->member.weight;
+	unsigned long spare = nr_spare(cache), margin = min(spare / 4, MOST_MARGIN);
+
+	cache->member.margin = margin * cache->member.weight;
+	/*
+	 * Above the ceiling a direct cache takes the general path, which uses the reserve and finds
+	 * the limit near. Only a cache that has had magazines needs the margin for that.
+	 */
+	if (cache->backend.slow & OBJPOOL_SLOW_DIRECT)
+		margin = 0;
+	WRITE_ONCE(cache->member.ceiling, min_t(unsigned long, spare - margin, LONG_MAX));
 }
 
 /* The capacity that the cache's magazines are to have. With 0 it uses none. */

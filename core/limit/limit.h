@@ -36,8 +36,8 @@ enum objpool_result objpool_limit_admit_fully(struct objpool_cache *cache, unsig
 					      unsigned long *flags);
 bool objpool_limit_pause(struct objpool_quota *quota, unsigned long *flags, unsigned int *pauses);
 enum objpool_result objpool_limit_find_objects(struct objpool_cache *cache);
-bool objpool_limit_try_charge(struct objpool_cache *cache);
-void objpool_limit_uncharge(struct objpool_cache *cache);
+bool objpool_limit_charge(struct objpool_cache *cache, size_t n);
+void objpool_limit_tell_waiters(struct objpool_cache *cache);
 void objpool_limit_retire(struct objpool_cache *cache);
 void objpool_limit_unretire(struct objpool_cache *cache);
 void objpool_limit_run_pending(struct objpool_quota *quota);
@@ -73,7 +73,7 @@ void objpool_flush_destroy(struct objpool_quota *quota);
 int objpool_loans_create(struct objpool_cache *cache, gfp_t gfp);
 void objpool_loans_destroy(struct objpool_cache *cache);
 bool objpool_loan_create(struct objpool_cache *cache, int cpu, gfp_t gfp);
-void objpool_loan_init(struct objpool_cache *cache);
+void objpool_loan_init(struct objpool_cache *cache, bool may_grow);
 void objpool_lend(struct objpool_cache *cache, int nid);
 void objpool_loan_free(struct objpool_cache *cache, void *obj, int nid);
 bool objpool_loan_has_newest(struct objpool_cache *cache, const void *obj);
@@ -90,6 +90,57 @@ static inline bool objpool_limit_is_near(const struct objpool_cache *cache)
 static __always_inline bool objpool_only_needs_loan(unsigned int slow)
 {
 	return slow == OBJPOOL_SLOW_NEAR;
+}
+
+/* Whether the limit, if there is one, is likely to let objpool_charge_unlocked() succeed. */
+static __always_inline bool objpool_limit_has_room(struct objpool_cache *cache, size_t n)
+{
+	/* Without a limit, the charge is 0 and the ceiling is LONG_MAX. */
+	return atomic_long_read(&cache->own_quota.charged) + (long)n <= data_race(cache->member.ceiling);
+}
+
+/*
+ * For a direct cache: charge @n objects, unless that needs anything that takes the lock. Such a
+ * cache is no heap's, so it has its own quota, and each object counts for 1.
+ */
+static __always_inline bool objpool_charge_unlocked(struct objpool_cache *cache, size_t n)
+{
+	struct objpool_quota *quota = &cache->own_quota;
+
+	/*
+	 * The limit changes only after the gates have been closed for a grace period. So it holds
+	 * for as long as we have preemption off, if we find them open.
+	 */
+	preempt_disable();
+	if (!READ_ONCE(quota->limit)) {
+		objpool_note_skipped_charge(cache, n);
+	} else if (unlikely(!objpool_gates_are_open(&cache->gate) || objpool_has_waiters(cache) ||
+			    !objpool_quota_try_add(quota, n, READ_ONCE(cache->member.ceiling)))) {
+		preempt_enable();
+		return false;
+	}
+	preempt_enable();
+	return true;
+}
+
+/* Make room under the limit without the lock, by adding @change to the quota's @counter. */
+static __always_inline void objpool_add_room(struct objpool_cache *cache, atomic_long_t *counter,
+					     long change)
+{
+	/*
+	 * Either a task that is joining the line finds the room, or we find that task. Pairs with
+	 * the barriers of the handler that the task runs: retire-waiter.litmus.
+	 */
+	atomic_long_add_return(change, counter);
+	if (unlikely(objpool_has_waiters(cache)))
+		objpool_limit_tell_waiters(cache);
+}
+
+/* For a direct cache: @n live objects have gone back to the store. In any context. */
+static __always_inline void objpool_uncharge_unlocked(struct objpool_cache *cache, size_t n)
+{
+	if (READ_ONCE(cache->own_quota.limit) || !objpool_skip_charge(cache, -n))
+		objpool_add_room(cache, &cache->own_quota.charged, -n);
 }
 
 /*

@@ -96,11 +96,11 @@ bool objpool_loan_create(struct objpool_cache *cache, int cpu, gfp_t gfp)
 }
 
 /* If the cache is using loans and this CPU has none, make one or have that done. */
-void objpool_loan_init(struct objpool_cache *cache)
+void objpool_loan_init(struct objpool_cache *cache, bool may_grow)
 {
-	if (objpool_limit_is_near(cache) &&
+	if (objpool_limit_is_near(cache) && !objpool_is_direct(cache) &&
 	    unlikely(this_cpu_read(*cache->member.loans) == &placeholder))
-		objpool_cpu_init(cache, objpool_loan_create);
+		objpool_cpu_init(cache, may_grow, objpool_loan_create);
 }
 
 /* Take back what @cpu has on loan, from any CPU. */

@@ -38,7 +38,7 @@ struct objpool_flush {
 struct objpool_quota {
 	struct objpool_lock lock;
 	unsigned long limit;		/* 0 until the first; ULONG_MAX once that is taken off */
-	atomic_long_t charged;		/* rises only under the lock */
+	atomic_long_t charged;
 	atomic_long_t retired;		/* the part of @charged that the limit skips; has no lock */
 	bool refused;			/* a request was, and no object has moved since */
 	bool near;			/* every member has its gates closed, and uses loans */
@@ -52,6 +52,7 @@ struct objpool_quota {
 struct objpool_member {
 	unsigned long weight;		/* the charge for one object */
 	unsigned long margin;		/* with less room than this, the limit is near */
+	long ceiling;			/* up to which a direct cache charges without the lock */
 	local_t __percpu *skipped;	/* charges, while the quota is inactive; see quota.h */
 	struct objpool_loan * __percpu *loans;	/* only if the quota is active */
 	cpumask_var_t lent;		/* the CPUs that have a loan; under the lock */

@@ -48,17 +48,20 @@ static atomic64_t wait_deadline;			/* in ns; see extend_wait() */
 void objpool_release_soon(struct objpool_cache *cache)
 {
 	struct objpool_release *release = cache->release;
+	unsigned long delay = objpool_release_may_linger(cache) ? 1 : 0;
 
 	/* Destroy has stopped the workers, or is about to, and calls objpool_release_now(). */
 	if (!objpool_is_live(cache))
 		return;
-	if (cache->backend.release_calls_client) {
-		if (queue_work(objpool_client_wq, &release->work))
-			WRITE_ONCE(release->queued_at, jiffies);
-		kthread_queue_delayed_work(dtor_thread, &release->thread_work, STAND_IN_DELAY);
-	} else {
-		kthread_queue_delayed_work(plain_thread, &release->thread_work, 0);
+	if (!cache->backend.release_calls_client) {
+		kthread_queue_delayed_work(plain_thread, &release->thread_work, delay);
+		return;
 	}
+	if (queue_delayed_work(objpool_client_wq, &release->work, delay))
+		WRITE_ONCE(release->due_at, jiffies + delay);
+	else if (!delay && timer_pending(&release->work.timer))
+		mod_delayed_work(objpool_client_wq, &release->work, 0);
+	kthread_queue_delayed_work(dtor_thread, &release->thread_work, STAND_IN_DELAY);
 }
 
 /*
@@ -176,7 +179,7 @@ static bool release_batch(struct objpool_cache *cache)
 
 static void release_in_worker(struct work_struct *work)
 {
-	release_batch(container_of(work, struct objpool_release, work)->cache);
+	release_batch(container_of(work, struct objpool_release, work.work)->cache);
 }
 
 static void release_in_thread(struct kthread_work *work)
@@ -187,10 +190,10 @@ static void release_in_thread(struct kthread_work *work)
 
 	if (cache->backend.release_calls_client) {
 		/* We only stand in for a work item that has not started. */
-		if (!work_pending(&release->work))
+		if (!delayed_work_pending(&release->work))
 			return;
 		/* Our timer may date from an earlier queueing of the work. If so, wait again. */
-		if (time_before(jiffies, READ_ONCE(release->queued_at) + STAND_IN_DELAY)) {
+		if (time_before(jiffies, READ_ONCE(release->due_at) + STAND_IN_DELAY)) {
 			objpool_release_soon(cache);
 			return;
 		}
@@ -201,7 +204,7 @@ static void release_in_thread(struct kthread_work *work)
 /* For destroy, after objpool_pending_stop(): empty the discard list in the caller's context. */
 void objpool_release_now(struct objpool_cache *cache)
 {
-	cancel_work_sync(&cache->release->work);
+	cancel_delayed_work_sync(&cache->release->work);
 	kthread_cancel_delayed_work_sync(&cache->release->thread_work);
 	while (release_batch(cache))
 		;
@@ -368,7 +371,7 @@ int objpool_release_create(struct objpool_cache *cache, gfp_t gfp)
 	release->cache = cache;
 	INIT_LIST_HEAD(&release->discard.slabs);
 	init_waitqueue_head(&release->batch_done);
-	INIT_WORK(&release->work, release_in_worker);
+	INIT_DELAYED_WORK(&release->work, release_in_worker);
 	kthread_init_delayed_work(&release->thread_work, release_in_thread);
 	cache->release = release;
 	return 0;

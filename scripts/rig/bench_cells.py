@@ -66,6 +66,7 @@ KINDS = [
     Kind("page-store reserve", "page mempool"),
     Kind("client-store plain", "slab mempool client"),
     Kind("client-store reserve", "slab mempool client"),
+    Kind("client-store atomic-put", "slab mempool client"),
     Kind("client-store opaque", "slab mempool client"),
     Kind("header plain", "slab"),
     Kind("header ctor", "slab ctor"),

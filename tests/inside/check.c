@@ -236,14 +236,13 @@ static void lock_at_rest(struct objpool_cache *cache)
 	irq_work_sync(&cache->pending.irq_work);
 	down_write(&objpool_caches_lock);
 	up_write(&objpool_caches_lock);
-	/* With a client's put the thread's work is delayed, and a flush of that would never end. */
 	if (cache->backend.release_calls_client)
-		flush_work(&cache->release->work);
-	else
-		kthread_flush_work(&cache->release->thread_work.work);
+		flush_delayed_work(&cache->release->work);
 
 	mutex_lock(&cache->mutex);
 	while (cache->release->releaser ||
+	       (!cache->backend.release_calls_client &&
+		!list_empty(&cache->release->thread_work.work.node)) ||
 	       (work_busy(&cache->workers.grow.work) & WORK_BUSY_RUNNING)) {
 		objpool_mutex_unlock(cache);
 		schedule_timeout_uninterruptible(1);

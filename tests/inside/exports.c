@@ -19,7 +19,7 @@ EXPORT_SYMBOL_GPL(objpool_pages_held);
 
 void objpool_cache_fail_grow(struct objpool_cache *cache, bool fail)
 {
-	WRITE_ONCE(cache->inject.grow, fail);
+	objpool_set_slow(&cache->gate, OBJPOOL_SLOW_STARVED, fail);
 }
 EXPORT_SYMBOL_GPL(objpool_cache_fail_grow);
 

@@ -85,6 +85,8 @@ static void describe_slab(struct objpool_cache *cache, size_t size)
 	 */
 	cache->store.in_trays = KERNEL_TRACKS_OBJECTS || (shape.flags & debug_flags) ||
 				(room < sizeof(u64) && sizeof(void *) < sizeof(u64));
+	if (!cache->store.in_trays)
+		cache->store.bare_slab = slab;
 	/* With SLAB_ACCOUNT, only slab can charge each object to the cgroup of its caller. */
 	if (cache->store.in_trays || (shape.flags & SLAB_ACCOUNT))
 		backend->slow |= OBJPOOL_SLOW_DIRECT;

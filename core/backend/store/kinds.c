@@ -12,12 +12,6 @@
 #include "../link.h"
 #include "store.h"
 
-/* A kmem_cache has its zone from its own flags. It ignores a mask's zone bits, or warns of them. */
-static gfp_t gfp_for_slab(gfp_t gfp)
-{
-	return gfp & ~GFP_ZONEMASK;
-}
-
 /*
  * Get up to @n objects from a kmem_cache, in bulk where we can. Slab's bulk calls take no node, and
  * in older kernels they turn interrupts on. From Linux 6.18 to 7.1 they also warn of a mask with no
@@ -28,7 +22,7 @@ static size_t get_from_slab(struct kmem_cache *slab, int nid, gfp_t gfp, size_t 
 	bool here = nid == NUMA_NO_NODE || (nid == numa_mem_id() && !(gfp & __GFP_THISNODE));
 	size_t got = 0;
 
-	gfp = gfp_for_slab(gfp);
+	gfp = objpool_gfp_for_slab(gfp);
 	if (n > 1 && here && (gfp & __GFP_RECLAIM) && !irqs_disabled())
 		return kmem_cache_alloc_bulk(slab, gfp, n, objs) ? n : 0;
 	while (got < n && (objs[got] = kmem_cache_alloc_node(slab, gfp, nid)))
@@ -51,7 +45,7 @@ static void slab_put(void *slab, size_t n, void **objs)
 			kmem_cache_free(slab, *objs++);
 }
 
-const struct objpool_store objpool_slab_store = { slab_get, slab_put };
+const struct objpool_store objpool_slab_store = { slab_get, slab_put, .atomic_put = true };
 EXPORT_SYMBOL_GPL(objpool_slab_store);
 
 /* Get up to @n blocks of pages. An object is the address of its block. */
@@ -89,14 +83,8 @@ static void pages_put(void *pages, size_t n, void **objs)
 		folio_put(virt_to_folio(*objs++));
 }
 
-const struct objpool_store objpool_page_store = { pages_get, pages_put };
+const struct objpool_store objpool_page_store = { pages_get, pages_put, .atomic_put = true };
 EXPORT_SYMBOL_GPL(objpool_page_store);
-
-/* The data argument for the store's put. For the page store we have our own copy. */
-static void *data_of(struct objpool_cache *cache)
-{
-	return cache->store.kind == OBJPOOL_STORE_PAGES ? &cache->store.pages : cache->args.data;
-}
 
 /*
  * As get_from_slab(), but free any KFENCE objects at once, and try again if that leaves none. Such
@@ -227,8 +215,6 @@ static size_t call_get(struct objpool_cache *cache, int nid, gfp_t gfp, size_t n
 	if (store->kind == OBJPOOL_STORE_CLIENT)
 		return get_from_client(cache, gfp, n, objs);
 
-	/* We clear an object ourselves when we hand it out. */
-	gfp &= ~__GFP_ZERO;
 	if (store->kind == OBJPOOL_STORE_PAGES)
 		return get_from_pages(&store->pages, nid, gfp, n, objs);
 	/* With trays the cache is direct already and writes no links, so any object will do. */
@@ -241,7 +227,7 @@ static size_t call_get(struct objpool_cache *cache, int nid, gfp_t gfp, size_t n
 	return n;
 }
 
-static void write_keys(struct objpool_cache *cache, size_t n, void *const *objs, u64 value)
+void objpool_store_write_keys(struct objpool_cache *cache, size_t n, void *const *objs, u64 value)
 {
 	const unsigned long offset = cache->front.key.offset;
 
@@ -253,9 +239,9 @@ static void write_keys(struct objpool_cache *cache, size_t n, void *const *objs,
 
 /*
  * Get up to @n new objects from the store, on node @nid if the store can arrange that. Return how
- * many. They have their keys, like any free object. No lock is held.
+ * many. They are as the store has made them. No lock is held.
  */
-size_t objpool_store_import(struct objpool_cache *cache, int nid, gfp_t gfp, size_t n, void **objs)
+size_t objpool_store_get(struct objpool_cache *cache, int nid, gfp_t gfp, size_t n, void **objs)
 {
 	bool in_trays = cache->store.in_trays;
 	size_t got = 0;
@@ -266,90 +252,49 @@ size_t objpool_store_import(struct objpool_cache *cache, int nid, gfp_t gfp, siz
 	if (in_trays && got < n)
 		objpool_trays_remove(&cache->store.trays, n - got);
 	this_cpu_add(*cache->store.total, got);
-	write_keys(cache, got, objs, cache->front.key.secret);
 	return got;
+}
+
+/* The same for one object of a client's store, which we zero if that is asked for. Or NULL. */
+void *objpool_store_get_from_client(struct objpool_cache *cache, gfp_t gfp)
+{
+	void *obj;
+
+	if (unlikely(cache->store.in_trays || objpool_is_orphan(cache))) {
+		if (!objpool_store_get(cache, NUMA_NO_NODE, gfp, 1, &obj))
+			return NULL;
+	} else if (likely(get_from_client(cache, gfp, 1, &obj))) {
+		this_cpu_inc(*cache->store.total);
+	} else {
+		return NULL;
+	}
+	return __objpool_zero_for(&cache->front, gfp, obj);
+}
+
+/* objpool_store_get() for objects that are to be free ones of the cache's. So they get their keys. */
+size_t objpool_store_import(struct objpool_cache *cache, int nid, gfp_t gfp, size_t n, void **objs)
+{
+	/* We zero an object when we hand it out. But a client's get has the caller's whole mask. */
+	if (!objpool_has_client_store(cache))
+		gfp &= ~__GFP_ZERO;
+	n = objpool_store_get(cache, nid, gfp, n, objs);
+	objpool_store_write_keys(cache, n, objs, cache->front.key.secret);
+	return n;
 }
 
 /* Give @n free objects back to the store. The caller is in a context that may call its put. */
 void objpool_store_release(struct objpool_cache *cache, size_t n, void **objs)
 {
-	if (!objpool_is_orphan(cache)) {
-		/*
-		 * The object may reach a caller who bypasses us, and who then frees it to this
-		 * cache. If it still had the key, that would look like a double free.
-		 */
-		write_keys(cache, n, objs, 0);
-		cache->store.ops.put(data_of(cache), n, objs);
-	}
+	/*
+	 * The object may reach a caller who bypasses us, and who then frees it to this cache. If it
+	 * still had the key, that would look like a double free. An orphan's objects may be gone.
+	 */
+	if (!objpool_is_orphan(cache))
+		objpool_store_write_keys(cache, n, objs, 0);
+	objpool_store_put_back(cache, n, objs);
 	/* Reclaim may have to wait for a grace period, until this memory is free. */
 	if (objpool_is_rcu_delayed(cache))
 		atomic64_add(n * cache->layout.stride, &objpool_rcu_delayed_bytes);
-	this_cpu_sub(*cache->store.total, n);
-	if (cache->store.in_trays)
-		objpool_trays_remove(&cache->store.trays, n);
-}
-
-/* Get a new object for a direct cache the usual way, and make it ready for its caller. */
-static noinline void *import_one(struct objpool_cache *cache, gfp_t gfp, int node)
-{
-	void *obj;
-
-	if (!objpool_store_import(cache, node, gfp, 1, &obj))
-		return NULL;
-	write_keys(cache, 1, &obj, 0);
-	return __objpool_zero_for(&cache->front, gfp, obj);
-}
-
-/*
- * For a direct cache: get one object from the store, on @node if the store can arrange that. It is
- * ready for its caller, who may call the kernel's allocators. NULL is no failure.
- */
-void *objpool_backend_get(struct objpool_cache *cache, gfp_t gfp, int node)
-{
-	struct kmem_cache *slab = cache->backend.slub;
-	void *obj;
-
-	/* With a backlog of outgoing objects, import_direct() must have its say. */
-	if (unlikely(!objpool_backend_may_grow(cache)) ||
-	    unlikely(READ_ONCE(cache->nodes[OBJPOOL_OUTGOING_LIST].pile.count) >=
-		     cache->store.backlog))
-		return NULL;
-	if (!slab || unlikely(cache->store.in_trays))
-		return import_one(cache, gfp, node);
-
-	/* Slab zeroes by the same rules as we do, and its object needs no key that we then clear. */
-	gfp = gfp_for_slab(gfp);
-	obj = node == NUMA_NO_NODE ? kmem_cache_alloc(slab, gfp) :
-				     kmem_cache_alloc_node(slab, gfp, node);
-	if (unlikely(is_kfence_address(obj))) {
-		/* See get_unfenced(). */
-		kmem_cache_free(slab, obj);
-		return NULL;
-	}
-	if (likely(obj))
-		this_cpu_inc(*cache->store.total);
-	return obj;
-}
-
-static noinline void release_one(struct objpool_cache *cache, void *obj)
-{
-	objpool_store_release(cache, 1, &obj);
-}
-
-/* For a direct cache: give a live object straight back, unless the context forbids that. */
-bool objpool_backend_give(struct objpool_cache *cache, void *obj)
-{
-	if ((objpool_has_client_store(cache) && !cache->store.ops.atomic_put) ||
-	    unlikely(objpool_mm_begin(false) != OBJPOOL_MM_HERE))
-		return false;
-	if (cache->backend.slub && likely(!cache->store.in_trays)) {
-		kmem_cache_free(cache->backend.slub, obj);
-		this_cpu_dec(*cache->store.total);
-	} else {
-		release_one(cache, obj);
-	}
-	objpool_mm_end();
-	return true;
 }
 
 /*

@@ -26,6 +26,9 @@
 #define BACKLOG_BYTES	SZ_2M
 #define MOST_BACKLOGS	8
 
+/* So many outgoing objects of a direct cache are worth the waking of a worker. */
+#define MOST_LINGERING	128U
+
 static struct objpool_pile *pile_of(struct objpool_cache *cache, int nid)
 {
 	return &cache->nodes[objpool_list_of(cache, nid)].pile;
@@ -99,7 +102,8 @@ static bool put_on_pile(struct objpool_cache *cache, int nid, size_t n, void *co
 		return false;
 	objpool_pile_push(cache, pile, n, objs);
 	objpool_wss_rose(&pile->wss, pile->count);
-	objpool_set_pending(&cache->pending, OBJPOOL_WORK_REAP);
+	if (!objpool_is_pending(&cache->pending, OBJPOOL_WORK_REAP))
+		objpool_set_pending(&cache->pending, OBJPOOL_WORK_REAP);
 	objpool_unlock(lock_of(cache, pile), flags);
 	return true;
 }
@@ -165,6 +169,12 @@ size_t objpool_store_put_some(struct objpool_cache *cache, int nid, size_t n, vo
 	if (nid == NUMA_NO_NODE || !some || objpool_is_direct(cache))
 		return objpool_store_put(cache, some, objs);
 	return put_on_pile(cache, nid, some, objs) ? some : 0;
+}
+
+/* The caller may spin. */
+void objpool_store_put_outgoing(struct objpool_cache *cache, size_t n, void *const *objs)
+{
+	put_on_pile(cache, OBJPOOL_OUTGOING_LIST, n, objs);
 }
 
 bool objpool_store_has_surplus(struct objpool_cache *cache, int nid)
@@ -367,7 +377,7 @@ static void trim_pile(struct objpool_cache *cache, int nid, enum objpool_trim ho
 		n = take_from_pile(cache, nid, min_t(size_t, left, ARRAY_SIZE(objs)), objs, true);
 		if (!n)
 			break;
-		put_on_pile(cache, OBJPOOL_OUTGOING_LIST, n, objs);
+		objpool_store_put_outgoing(cache, n, objs);
 		cond_resched();
 	}
 	if (how == OBJPOOL_TRIM_SURPLUS)
@@ -484,7 +494,9 @@ void objpool_store_init(struct objpool_cache *cache, size_t size)
 
 	objpool_store_describe(cache, size);
 	cache->backend.ops = &store_ops;
-	cache->store.backlog = clamp_t(long, BACKLOG_BYTES / cache->layout.stride, 1, BACKLOG_OBJECTS);
+	cache->store.backlog = clamp_t(long, BACKLOG_BYTES / cache->layout.stride, 1,
+				       BACKLOG_OBJECTS);
+	cache->store.lingering = min(cache->store.backlog / 4, MOST_LINGERING);
 	objpool_trays_init(&cache->store.trays);
 	objpool_for_each_list(nid)
 		objpool_lock_init(&cache->nodes[nid].pile.lock, OBJPOOL_RANK_NODE);

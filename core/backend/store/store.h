@@ -14,6 +14,7 @@ size_t objpool_store_put_some(struct objpool_cache *cache, int nid, size_t n, vo
 size_t objpool_store_grow(struct objpool_cache *cache, struct objpool_growth *growth, size_t wanted,
 			  void **objs);
 unsigned long objpool_store_nr_free(struct objpool_cache *cache, int nid);
+void objpool_store_put_outgoing(struct objpool_cache *cache, size_t n, void *const *objs);
 bool objpool_store_has_surplus(struct objpool_cache *cache, int nid);
 void objpool_store_trim_some(struct objpool_cache *cache, int nid);
 
@@ -28,6 +29,9 @@ const char *objpool_store_check(size_t size, const struct objpool_cache_args *ar
 void objpool_store_describe(struct objpool_cache *cache, size_t size);
 
 /* kinds.c */
+size_t objpool_store_get(struct objpool_cache *cache, int nid, gfp_t gfp, size_t n, void **objs);
+void *objpool_store_get_from_client(struct objpool_cache *cache, gfp_t gfp);
+void objpool_store_write_keys(struct objpool_cache *cache, size_t n, void *const *objs, u64 value);
 size_t objpool_store_import(struct objpool_cache *cache, int nid, gfp_t gfp, size_t n, void **objs);
 void objpool_store_release(struct objpool_cache *cache, size_t n, void **objs);
 void objpool_store_release_rejected(struct objpool_cache *cache);
@@ -53,6 +57,18 @@ static inline unsigned int objpool_zone_bits(gfp_t gfp)
 static inline bool objpool_has_client_store(const struct objpool_cache *cache)
 {
 	return cache->store.kind == OBJPOOL_STORE_CLIENT;
+}
+
+/* Call the store's put for @n objects that have no keys, in a context that may do so. */
+static __always_inline void objpool_store_put_back(struct objpool_cache *cache, size_t n,
+						   void **objs)
+{
+	/* The page store's data may be gone by now, and its put does not look at that. */
+	if (likely(!objpool_is_orphan(cache)))
+		cache->store.ops.put(cache->args.data, n, objs);
+	this_cpu_sub(*cache->store.total, n);
+	if (unlikely(cache->store.in_trays))
+		objpool_trays_remove(&cache->store.trays, n);
 }
 
 #endif /* OBJPOOL_STORE_H */
