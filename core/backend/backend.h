@@ -14,7 +14,7 @@
 struct seq_file;
 
 /* The most objects in one call of a store. */
-#define OBJPOOL_GROW_BATCH	32
+#define OBJPOOL_GROW_BATCH	64
 
 /* The most objects that a bulk free gives a direct cache's store at once. */
 #define OBJPOOL_GIVE_BATCH	16

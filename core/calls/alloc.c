@@ -61,7 +61,7 @@ static __always_inline bool goes_direct(struct objpool_cache *cache, gfp_t gfp)
 }
 
 /* The short way of any cache. */
-static noinline void *alloc_short(struct objpool_cache *cache, gfp_t gfp, int node)
+static __always_inline void *alloc_short(struct objpool_cache *cache, gfp_t gfp, int node)
 {
 	return goes_direct(cache, gfp) ? objpool_alloc_direct(cache, gfp, node) :
 					 objpool_alloc_cached(cache, gfp, node);
@@ -288,14 +288,12 @@ EXPORT_SYMBOL_GPL(__objpool_cache_alloc);
 static noinline void *alloc_on_node(struct objpool_cache *cache, gfp_t gfp, int node,
 				    unsigned long ip)
 {
-	bool exists = node >= 0 && node < nr_node_ids;
+	bool exists = node >= 0 && node < nr_node_ids, has_memory = objpool_node_has_memory(node);
 	void *obj = NULL;
 
 	/* This follows choose_node(), and leaves the calls that fail to that. */
-	if (objpool_node_has_memory(node))
-		obj = alloc_short(cache, gfp, node);
-	else if (node == NUMA_NO_NODE || (exists && !(gfp & __GFP_THISNODE)))
-		obj = alloc_short(cache, gfp, NUMA_NO_NODE);
+	if (has_memory || node == NUMA_NO_NODE || (exists && !(gfp & __GFP_THISNODE)))
+		obj = alloc_short(cache, gfp, has_memory ? node : NUMA_NO_NODE);
 	return obj ?: alloc_one(cache, gfp, cache->layout.size, ip, node, false);
 }
 
