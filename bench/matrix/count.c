@@ -19,7 +19,6 @@
 #include "matrix.h"
 
 #define STRIDE		1000	/* objects between two chances for other tasks to run */
-#define WARMUPS		2	/* samples that are thrown away, unless the pool is to be new */
 #define SAMPLES		2	/* the least counts, since unrelated work can only add */
 
 /**
@@ -154,15 +153,24 @@ static s64 least_of(struct run *run, unsigned int samples, unsigned long count)
 	return least;
 }
 
+/* Unless it is to grow, the pool first gets a sample that is thrown away. */
+static bool warm_up(struct run *run)
+{
+	if (run->side->pattern == MATRIX_GROWING)
+		return true;
+	/* Where few objects are ever live, a short one does. */
+	return sample(run, run->pool.most < STRIDE ? STRIDE / 10 : STRIDE) >= 0;
+}
+
 /* The instructions that the objects add to a sample, in a pool that is made for the purpose. */
-static s64 count_in_new_pool(struct run *run, unsigned int warmups, unsigned int samples)
+static s64 count_in_new_pool(struct run *run, unsigned int samples)
 {
 	const struct matrix_allocator *allocator = run->side->allocator;
 	s64 full = -ENOMEM, empty = 0;
 
 	run->pool.handle = NULL;
 	run->pool.slab = NULL;
-	if (allocator->create(&run->pool) && least_of(run, warmups, STRIDE) >= 0) {
+	if (allocator->create(&run->pool) && warm_up(run)) {
 		full = least_of(run, samples, STRIDE);
 		empty = least_of(run, SAMPLES, 0);
 	}
@@ -197,10 +205,12 @@ long matrix_count(const struct matrix_side *side)
 		.loops = side->context == MATRIX_IRQS_OFF ? &call->irqs_off : &call->irqs_on,
 		.by_rcu = !strcmp(call->name, "rcu"),
 		.pool.traits = side->traits,
-		.pool.size = side->traits & MATRIX_LARGE ? MATRIX_LARGE_SIZE : side->allocator->size,
+		.pool.size = side->allocator->size,
 	};
 	s64 least = S64_MAX;
 
+	if (side->traits & MATRIX_LARGE)
+		run.pool.size = MATRIX_LARGE_SIZE;
 	run.strides = strides_of(&run);
 	run.pool.most = most_live(&run);
 	run.objs = kmalloc_array(run.strides * STRIDE, sizeof(*run.objs), GFP_KERNEL);
@@ -208,9 +218,9 @@ long matrix_count(const struct matrix_side *side)
 		return -ENOMEM;
 	if (side->pattern == MATRIX_GROWING)
 		for (int i = 0; i < SAMPLES; i++)
-			least = min(least, count_in_new_pool(&run, 0, 1));
+			least = min(least, count_in_new_pool(&run, 1));
 	else
-		least = count_in_new_pool(&run, WARMUPS, SAMPLES);
+		least = count_in_new_pool(&run, SAMPLES);
 	kfree(run.objs);
 	return least < 0 ? least : div_u64(least * 100, run.strides * STRIDE);
 }

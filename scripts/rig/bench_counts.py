@@ -4,6 +4,7 @@
 import math
 import re
 import tempfile
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -46,26 +47,32 @@ def boot(kernel: Kernel, files: list[Path], nodes: str, requests: dict[str, list
     return console
 
 
-def count(kernel: Kernel, files: list[Path], cells: list[Cell], crowds: list[int]) -> Counts:
-    """Cells that have the same peer share its count."""
-    counts = Counts()
-    wanted = dict.fromkeys(side for cell in cells for side in (cell.ours, cell.peer))
-    for nodes in AXES["nodes"]:
-        # In the order in which the guest's script takes them.
-        groups = {cgroup: [side for side in wanted if side[:2] == (nodes, cgroup)]
-                  for cgroup in AXES["cgroup"]}
-        requests = {cgroup: [side.request for side in sides] for cgroup, sides in groups.items()}
-        requests["crowds"] = [f"{allocator} {caches}" for caches in crowds
-                              for allocator in ("slab", "header") if nodes == "1-node"]
-        if not any(requests.values()):
-            continue
-        asked = [side for sides in groups.values() for side in sides]
-        console = boot(kernel, files, nodes, requests)
-        answers = [int(answer) for answer in ANSWER.findall(console)]
-        if len(answers) != len(asked):
-            raise host.Failure(f"the guest gave {len(answers)} counts for {len(asked)} requests")
-        counts.sides |= {side: answer / 100 if answer >= 0 else math.inf
-                         for side, answer in zip(asked, answers)}
-        for allocator, caches, what, answer in CROWD_ANSWER.findall(console):
-            counts.crowds.setdefault((allocator, int(caches)), {})[what] = int(answer) / 100
+def count_on(kernel: Kernel, files: list[Path], nodes: str, wanted: list[Side],
+             crowds: list[int]) -> Counts:
+    """Count those of the @wanted sides that need this number of @nodes."""
+    # In the order in which the guest's script takes them.
+    groups = {cgroup: [side for side in wanted if (side.nodes, side.cgroup) == (nodes, cgroup)]
+              for cgroup in AXES["cgroup"]}
+    requests = {cgroup: [side.request for side in sides] for cgroup, sides in groups.items()}
+    requests["crowds"] = [f"{allocator} {caches}" for caches in crowds
+                          for allocator in ("slab", "header")]
+    console = boot(kernel, files, nodes, requests) if any(requests.values()) else ""
+
+    asked = [side for sides in groups.values() for side in sides]
+    answers = [int(answer) for answer in ANSWER.findall(console)]
+    if len(answers) != len(asked):
+        raise host.Failure(f"the guest gave {len(answers)} counts for {len(asked)} requests")
+    counts = Counts({side: answer / 100 if answer >= 0 else math.inf
+                     for side, answer in zip(asked, answers)})
+    for allocator, caches, what, answer in CROWD_ANSWER.findall(console):
+        counts.crowds.setdefault((allocator, int(caches)), {})[what] = int(answer) / 100
     return counts
+
+
+def count(kernel: Kernel, files: list[Path], cells: list[Cell], crowds: list[int]) -> Counts:
+    """Cells that have the same peer share its count. Load changes no count, so guests overlap."""
+    wanted = list(dict.fromkeys(side for cell in cells for side in (cell.ours, cell.peer)))
+    with ThreadPoolExecutor(host.CORES) as pool:
+        one = pool.submit(count_on, kernel, files, "1-node", wanted, crowds)
+        two = pool.submit(count_on, kernel, files, "2-nodes", wanted, [])
+    return Counts(one.result().sides | two.result().sides, one.result().crowds)
