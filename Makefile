@@ -59,8 +59,10 @@ make test          run the KUnit suites, on the inline path and under KASAN; SUI
                    STORES=all or slab,pages,custom,opaque picks the stores of every boot,
                    and SEED= gives the random test another seed
 make bench         compare with the kernel's allocators, in instructions and at native speed;
-                   ROWS=one,held and SIZES=8,64 pick some, and WALL=0, COUNT=0, PEERS=0
-                   skip times, counts, further peers
+                   fails on a missed count. ROWS=one,held and SIZES=8,64 pick some, and WALL=0,
+                   COUNT=0, PEERS=0 skip times, counts, further peers. ROWS=main is a quick
+                   choice, ROWS=corners has the paths that are easily made slow, and ROWS=matrix
+                   every kind, call, mask and context, of which CELLS=header,remote picks some
 make bench-docs    put the last full runs' figures and charts in docs/
 make compare       run the same loads on slab and on objpool, and check that objpool costs
                    the machine no more; ONLY=name,name picks some
