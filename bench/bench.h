@@ -47,6 +47,7 @@ struct bench_loops {
  * @bulk: its bulk loop, if it has bulk calls
  * @one_cpu: it is unsafe on several CPUs
  * @compact: does what it can to give memory back while the job's objects are live
+ * @size: the only size that it serves, or 0. Entries for other sizes may have the same name.
  */
 struct bench_allocator {
 	const char *name;
@@ -56,10 +57,12 @@ struct bench_allocator {
 	bench_loop *bulk;
 	bool one_cpu;
 	void (*compact)(const struct bench_job *job);
+	size_t size;
 };
 
 /* Each list ends with an entry that has no name. */
 extern const struct bench_allocator bench_ours[], bench_dropin[], bench_slab[], bench_prealloc[];
+extern const struct bench_allocator bench_typed[];
 
 /**
  * struct bench_case - one pattern on one allocator at one size

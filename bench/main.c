@@ -32,7 +32,7 @@ static unsigned int sample_us = 10000;
 module_param_array(patterns, charp, &nr_patterns, 0);
 MODULE_PARM_DESC(patterns, "one, softirq, or held, random, bulk, classic, retired, remote, handed, parallel, memory or burst with -COUNT");
 module_param_array(allocators, charp, &nr_allocators, 0);
-MODULE_PARM_DESC(allocators, "objpool, reserve, limit, fixed, slab_store, zalloc, rcu, heap, heap_limit, kmem_cache, merged, sheaves, kmalloc, mempool, lib_objpool, list, dropin, dropin_kmalloc or dropin_mempool; or kmem_cache or dropin with _zalloc, _atomic, _zalloc_atomic, _kfree or _kfree_rcu");
+MODULE_PARM_DESC(allocators, "objpool, reserve, limit, fixed, slab_store, zalloc, rcu, heap, heap_limit, kmem_cache, merged, sheaves, kmalloc, mempool, lib_objpool, list, dropin, dropin_kmalloc or dropin_mempool; or kmem_cache or dropin with _zalloc, _atomic, _zalloc_atomic, _kfree or _kfree_rcu; or, for 16, 32, 64, 128 or 256 bytes, typed, typed_init or kmem_cache_init");
 module_param_array(sizes, uint, &nr_sizes, 0);
 MODULE_PARM_DESC(sizes, "Object sizes in bytes (default: 64)");
 module_param(runs, uint, 0);
@@ -60,7 +60,7 @@ static const struct pattern {
 };
 
 static const struct bench_allocator *const families[] = {
-	bench_ours, bench_dropin, bench_slab, bench_prealloc,
+	bench_ours, bench_typed, bench_dropin, bench_slab, bench_prealloc,
 };
 
 static int compare_u64(const void *a, const void *b)
@@ -106,13 +106,13 @@ static const struct pattern *find_pattern(const char *text, unsigned long *count
 	return NULL;
 }
 
-static const struct bench_allocator *find_allocator(const char *name)
+static const struct bench_allocator *find_allocator(const char *name, size_t size)
 {
 	for (int i = 0; i < ARRAY_SIZE(families); i++)
 		for (const struct bench_allocator *at = families[i]; at->name; at++)
-			if (!strcasecmp(name, at->name))
+			if (!strcasecmp(name, at->name) && (!at->size || at->size == size))
 				return at;
-	pr_err("no allocator '%s': modinfo lists them\n", name);
+	pr_err("no allocator '%s' for %zu bytes: modinfo lists them\n", name, size);
 	return NULL;
 }
 
@@ -153,7 +153,7 @@ static int run_pattern(const char *name)
 			int err;
 
 			c.size = sizes[i];
-			c.allocator = find_allocator(allocators[j] ?: usual_allocators[j]);
+			c.allocator = find_allocator(allocators[j] ?: usual_allocators[j], c.size);
 			if (!c.allocator)
 				return -EINVAL;
 			err = signal_pending(current) ? -EINTR : run_case(pattern, &c);

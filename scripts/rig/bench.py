@@ -193,7 +193,7 @@ def bench(tally: Tally) -> None:
     asked = words("ROWS") + ["matrix"] * bool(words("CELLS"))
     row_words = [word for word in asked if word not in bench_rows.TABLES]
     rows = bench_rows.pick(row_words)
-    sizes = chosen_sizes([bench_rows.USUAL_SIZE] if asked == ["main"] else bench_rows.SIZES)
+    sizes = chosen_sizes([bench_rows.USUAL_SIZE] if "main" in asked else bench_rows.SIZES)
 
     everything = not asked or "all" in asked
     cells = bench_cells.pick(host.setting("CELLS")) if everything or "matrix" in asked else []

@@ -18,7 +18,7 @@ OURS, THEIRS = "#0b6bcb", "#a8afb8"
 def times(results: Results) -> Figure:
     rows = [row for row in bench_rows.ROWS if row.name in bench_rows.MAIN]
     size = bench_rows.USUAL_SIZE
-    figure = Figure(figsize=(9.8, 4.6), layout="constrained")
+    figure = Figure(figsize=(9.8, 1 + 0.3 * len(rows)), layout="constrained")
     panel = figure.subplots()
     ratios = [results.ratio(WALL, row, row.slab, size) for row in rows]
     bars = panel.barh([row.title for row in rows], ratios, 0.6, color=OURS)

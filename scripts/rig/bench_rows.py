@@ -8,6 +8,7 @@ from . import host
 
 SIZES = (16, 64, 256, 1024, 4096)
 USUAL_SIZE = 64
+TYPED_SIZES = (16, 32, 64, 128, 256)    # of the types in bench/typed.c
 TARGET_SIZES = range(16, 257)       # targets hold for these sizes,
 TARGET_KERNELS = ("6.12", "7.3")    # those for instructions on these kernels
 MANY = 1024                 # objects held, which no CPU keeps to itself
@@ -31,6 +32,7 @@ class Row:
     size: int | None = None         # the only one that it runs at
     zeroing: bool = True            # init_on_alloc, which Debian boots with
     speedup: float | None = None    # times faster than slab, on real CPUs
+    goal: float | None = None       # like the target, but only shown
 
     @property
     def kind(self) -> str:
@@ -45,6 +47,10 @@ class Row:
         return f"{self.title} ({self.size} B)" if self.size else self.title
 
     @property
+    def typed(self) -> bool:
+        return self.ours.startswith("typed")
+
+    @property
     def smp(self) -> bool:
         return self.kind in ("remote", "handed", "parallel")
 
@@ -56,12 +62,18 @@ class Row:
 
     def wall_target(self, size: int, emulated: bool) -> float:
         if self.speedup and size in TARGET_SIZES and not emulated:
-            return self.speedup
+            # A larger type gains nothing from its size being known.
+            return ZEROED["one"].wall_target(size, emulated) if (
+                self.typed and size > 128) else self.speedup
         return 2 if self.smp else min(self.target or 1, 1)
 
     def target_at(self, kernel: str, size: int) -> float | None:
         if kernel not in TARGET_KERNELS or not (self.size or size in TARGET_SIZES):
             return None
+        if self.name == "typed":
+            if size != USUAL_SIZE:
+                return ZEROED["one"].target_at(kernel, size)
+            return 4.2 if kernel == "7.3" else self.target
         if self.name in ("one", "zalloc") and size > USUAL_SIZE:
             return 3.1      # both sides spend the same on zeroing, which here is more
         return 3.8 if (self.name, kernel) == ("unzeroed-one", "7.3") else self.target
@@ -74,6 +86,8 @@ class Row:
     def sizes(self, wanted: list[int]) -> list[int]:
         if self.size:
             return [self.size]
+        if self.typed:
+            return [size for size in TYPED_SIZES if size in wanted or wanted == [*SIZES]]
         return [size for size in wanted if size * self.count <= MOST_BYTES]
 
     def allocators(self, size: int, with_others: bool = True) -> list[str]:
@@ -88,8 +102,9 @@ class Row:
 def counted(kind: str, count: int) -> Row:
     title = {"held": f"{count:,} held", "random": f"{count:,} held, freed at random",
              "bulk": f"bulk of {count:,}"}[kind]
+    speedup = {"held": 3, "random": 2 if count >= DEEP else 3}.get(kind) if count >= MANY else None
     return Row(f"{kind}-{count}", title, f"{kind}-{count}", 2 if kind == "bulk" else 2.5,
-               others=SLABS, speedup=3 if kind != "bulk" and count >= MANY else None)
+               others=SLABS, speedup=speedup)
 
 
 def feature(name: str, title: str, target: float, peer: str = "kmem_cache",
@@ -112,10 +127,22 @@ def dropin_form(name: str, title: str, target: float, peer: str = "") -> list[Ro
             dropin(f"{name}-1000", f"{title}, 1,000 held", target, *sides, "held-1000")]
 
 
+def over_slab_speedup(count: int) -> float:
+    """The time target of the header and the slab store, whose objects are slab's."""
+    return 2 if count <= MANY else 1.1
+
+
 def dropin_counted(kind: str, count: int) -> Row:
     row = counted(kind, count)
     target = 1 if count >= DEEP else 1.9 if count == 256 else 2
-    return dropin(row.name, row.title, target, "dropin", row.peer, row.pattern)
+    return replace(dropin(row.name, row.title, target, "dropin", row.peer, row.pattern),
+                   speedup=over_slab_speedup(count))
+
+
+def store_counted(kind: str, count: int) -> Row:
+    row = counted(kind, count)
+    return Row(f"store-{row.name}", f"slab store, {row.title}", row.pattern, ours="slab_store",
+               speedup=over_slab_speedup(count))
 
 
 def unzeroed(row: Row, target: float | None, others: tuple[str, ...] = ()) -> Row:
@@ -125,7 +152,10 @@ def unzeroed(row: Row, target: float | None, others: tuple[str, ...] = ()) -> Ro
 
 
 ZEROED = {row.name: row for row in (
-    Row("one", "one at a time", "one", 3.3, others=SLABS, speedup=2.5),
+    Row("one", "one at a time", "one", 3.3, others=SLABS, speedup=3),
+    Row("typed", "typed", "one", 4.5, "typed", speedup=4),
+    Row("typed-init", "typed, with an init that fills it", "one", None, "typed_init",
+        "kmem_cache_init", goal=6),
     Row("zalloc", "zalloc", "one", 3.3, "zalloc", "kmem_cache_zalloc"),
     *feature("reserve", "with a reserve", 4.2, "mempool"),
     *feature("limit", "with a limit", 2.8, speedup=2.5),
@@ -139,7 +169,7 @@ ZEROED = {row.name: row for row in (
     Row("softirq", "one at a time, in softirq", "softirq", others=SLABS),
     Row("classic", "classic pool test", "classic-100000", 2.4, others=SLABS, size=1),
     Row("classic-kmalloc", "classic pool test", "classic-100000", 2.5, peer="kmalloc", size=1),
-    Row("dropin", "through the drop-in header", "one", 2, "dropin", speedup=1.5),
+    Row("dropin", "through the drop-in header", "one", 2, "dropin", speedup=2),
     *(dropin_counted("held", count) for count in (16, 64, 256, 1000, 100_000)),
     *(dropin_counted("random", count) for count in (1000, 100_000)),
     *dropin_form("zalloc", "zalloc", 2),
@@ -150,9 +180,8 @@ ZEROED = {row.name: row for row in (
     dropin("rcu", "freed with kfree_rcu()", None, "dropin_kfree_rcu", "kmem_cache_kfree_rcu",
            "retired-100000"),
     dropin("kmalloc", "unrelated kmalloc() and kfree()", 0.9, "dropin_kmalloc", "kmalloc"),
-    Row("dropin-store", "objpool's API over the slab store", "one", ours="slab_store"),
-    *(Row(f"dropin-store-{count}", f"objpool's API over the slab store, {count:,} held",
-          f"held-{count}", ours="slab_store") for count in (1000, 100_000)),
+    Row("store", "over the slab store", "one", ours="slab_store", speedup=2),
+    *(store_counted(kind, count) for kind in ("held", "random") for count in (1000, 100_000)),
     Row("remote", "freed on another CPU", "remote-256", others=SLABS, speedup=2),
     Row("remote-used", "used and freed on another CPU", "handed-256", others=SLABS, speedup=2),
     Row("parallel", "all CPUs, one at a time", "parallel-1", others=SLABS),
@@ -176,10 +205,12 @@ ROWS = [
 ]
 
 # The ways in, one at a time on the default boot.
-HEADLINE = ("one", "zalloc", "reserve", "limit", "heap", "heap-limit")
+HEADLINE = ("one", "typed", "typed-init", "zalloc", "reserve", "limit", "heap", "heap-limit")
 # What the manual shows.
-MAIN = ("one", "reserve", "limit", "fixed", "heap", "held-1024", "held-100000", "random-100000",
-        "rcu", "dropin", "remote", "remote-used")
+MAIN = ("one", "typed", "reserve", "limit", "fixed", "heap", "held-1024", "held-100000",
+        "random-100000", "rcu", "dropin", "dropin-held-1000", "dropin-held-100000",
+        "dropin-random-100000", "store", "store-held-1000", "store-held-100000",
+        "store-random-100000", "remote", "remote-used")
 SECOND_NAMES = {"zeroing": "one"}
 # What else ROWS= can name.
 TABLES = ("matrix", "corners")

@@ -48,6 +48,13 @@ def verdict(check: Check | None) -> str:
     return f"{check.bound:g} {'met' if check.met else 'MISSED'}" if check else ""
 
 
+def aim(results: Results, unit: str, row: Row, size: int) -> str:
+    """The verdict on a row's target. A row that has only a goal shows that."""
+    if row.goal and (unit, size) == (INSTRUCTIONS, USUAL_SIZE):
+        return f"goal {row.goal:g}"
+    return verdict(results.check(unit, row, size))
+
+
 def legend(results: Results, unit: str) -> str:
     if unit == INSTRUCTIONS:
         return "guest instructions"
@@ -71,7 +78,7 @@ def comparison(results: Results) -> Table:
             line += [quote(results, unit, row, row.ours, size),
                      quote(results, unit, row, peer, size),
                      times(results.ratio(unit, row, peer, size)),
-                     verdict(results.check(unit, row, size))]
+                     aim(results, unit, row, size)]
         lines.append(line)
     return Table("One allocation and free, in " +
                  " and in ".join(legend(results, unit) for unit in units),
@@ -113,16 +120,19 @@ def field(results: Results, unit: str) -> Table:
 
 def by_size(results: Results, unit: str) -> Table:
     """The ratios of the main rows, with a column for each size."""
-    lines: dict[Row, list[str]] = {}
-    for row, size in results.cases():
-        ratio = results.ratio(unit, row, results.rival(unit, row, size), size)
-        if ratio and row.name in MAIN:
-            check = results.check(unit, row, size)
-            line = lines.setdefault(row, [row.title, f"{check.bound:g}" if check else ""])
-            line.append(f"**{times(ratio)}**" if check and not check.met else times(ratio))
+    lines = []
+    for row in dict.fromkeys(row for row, _ in results.cases() if row.name in MAIN):
+        ratios = [results.ratio(unit, row, results.rival(unit, row, size), size)
+                  for size in results.sizes]
+        checks = [results.check(unit, row, size) for size in results.sizes]
+        usual = results.check(unit, row, USUAL_SIZE)
+        if any(ratios):
+            lines.append([row.title, f"{usual.bound:g}" if usual else "", *(
+                f"**{times(ratio)}**" if check and not check.met else times(ratio)
+                for ratio, check in zip(ratios, checks))])
     return Table(f"Times {'faster' if unit == WALL else 'fewer instructions'} than slab; "
                  "a missed target is bold",
-                 ["", "target", *(f"{size:,} B" for size in results.sizes)], [*lines.values()])
+                 ["", "target", *(f"{size:,} B" for size in results.sizes)], lines)
 
 
 def memory(results: Results) -> Table:
