@@ -143,21 +143,15 @@ static __always_inline void put_rcu(const struct matrix_job *job, void **objs)
 	objpool_cache_free_rcu(job->handle, (struct matrix_object *)*objs, rcu);
 }
 
-DEFINE_MATRIX_CALL(alloc, get, put, 1)
-DEFINE_MATRIX_CALL(typed, get_typed, put_typed, 1)
-DEFINE_MATRIX_CALL(node, get_on_node, put, 1)
-DEFINE_MATRIX_CALL(interruptible, get_interruptible, put, 1)
-DEFINE_MATRIX_CALL(bulk, get_bulk, put_bulk, MATRIX_BULK)
-DEFINE_MATRIX_CALL(rcu, get, put_rcu, 1)
+DEFINE_MATRIX_CALL(alloc, "alloc", get, put, 1);
+DEFINE_MATRIX_CALL(typed, "typed", get_typed, put_typed, 1);
+DEFINE_MATRIX_CALL(node, "node", get_on_node, put, 1);
+DEFINE_MATRIX_CALL(interruptible, "interruptible", get_interruptible, put, 1);
+DEFINE_MATRIX_CALL(bulk, "bulk", get_bulk, put_bulk, MATRIX_BULK);
+DEFINE_MATRIX_CALL(rcu, "rcu", get, put_rcu, 1);
 
-static const struct matrix_call calls[] = {
-	MATRIX_CALL("alloc", alloc),
-	MATRIX_CALL("typed", typed),
-	MATRIX_CALL("node", node),
-	MATRIX_CALL("interruptible", interruptible),
-	MATRIX_CALL("bulk", bulk),
-	MATRIX_CALL("rcu", rcu),
-	{}
+static const struct matrix_call *const calls[] = {
+	&alloc_call, &typed_call, &node_call, &interruptible_call, &bulk_call, &rcu_call, NULL
 };
 
 const struct matrix_allocator matrix_own = {

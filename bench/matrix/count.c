@@ -10,6 +10,7 @@
 #include <linux/completion.h>
 #include <linux/delay.h>
 #include <linux/interrupt.h>
+#include <linux/kernel_stat.h>
 #include <linux/math64.h>
 #include <linux/sched.h>
 #include <linux/slab.h>
@@ -55,7 +56,7 @@ static void await_idle(void)
 	u64 before = idle_ns();
 
 	do {
-		usleep_range(500, 500);
+		usleep_range(500, 600);
 	} while (idle_ns() == before);
 }
 

@@ -40,11 +40,8 @@ static __always_inline void put(const struct matrix_job *job, void **objs)
 	objpool_heap_free(job->handle, *objs, size);
 }
 
-DEFINE_MATRIX_CALL(alloc, get, put, 1)
+DEFINE_MATRIX_CALL(alloc, "alloc", get, put, 1);
 
-static const struct matrix_call calls[] = {
-	MATRIX_CALL("alloc", alloc),
-	{}
-};
+static const struct matrix_call *const calls[] = { &alloc_call, NULL };
 
 const struct matrix_allocator matrix_heap = { "heap", MATRIX_SIZE, create, destroy, NULL, calls };

@@ -35,14 +35,10 @@ static __always_inline void put_large(const struct matrix_job *job, void **objs)
 	kvfree(*objs);
 }
 
-DEFINE_MATRIX_CALL(alloc, get, put, 1)
-DEFINE_MATRIX_CALL(large, get_large, put_large, 1)
+DEFINE_MATRIX_CALL(alloc, "alloc", get, put, 1);
+DEFINE_MATRIX_CALL(large, "kvmalloc", get_large, put_large, 1);
 
-static const struct matrix_call calls[] = {
-	MATRIX_CALL("alloc", alloc),
-	MATRIX_CALL("kvmalloc", large),
-	{}
-};
+static const struct matrix_call *const calls[] = { &alloc_call, &large_call, NULL };
 
 const struct matrix_allocator matrix_kmalloc = {
 	"kmalloc", MATRIX_SIZE, create, destroy, NULL, calls

@@ -135,29 +135,20 @@ static __always_inline void put_pooled(const struct matrix_job *job, void **objs
 	mempool_free(*objs, job->handle);
 }
 
-DEFINE_MATRIX_CALL(alloc, get, put, 1)
-DEFINE_MATRIX_CALL(node, get_on_node, put, 1)
-DEFINE_MATRIX_CALL(lru, get_for_lru, put, 1)
-DEFINE_MATRIX_CALL(bulk, get_bulk, put_bulk, MATRIX_BULK)
-DEFINE_MATRIX_CALL(singly, get_singly, put_singly, MATRIX_BULK)
-DEFINE_MATRIX_CALL(rcu, get, put_rcu, 1)
-DEFINE_MATRIX_CALL(unnamed, get, put_kfree, 1)
-DEFINE_MATRIX_CALL(unrelated, get_kmalloc, put_kfree, 1)
-DEFINE_MATRIX_CALL(pooled, get_pooled, put_pooled, 1)
-DEFINE_MATRIX_CALL(pooled_zeroed, get_pooled_zeroed, put_pooled, 1)
+DEFINE_MATRIX_CALL(alloc, "alloc", get, put, 1);
+DEFINE_MATRIX_CALL(node, "node", get_on_node, put, 1);
+DEFINE_MATRIX_CALL(lru, "lru", get_for_lru, put, 1);
+DEFINE_MATRIX_CALL(bulk, "bulk", get_bulk, put_bulk, MATRIX_BULK);
+DEFINE_MATRIX_CALL(singly, "singly", get_singly, put_singly, MATRIX_BULK);
+DEFINE_MATRIX_CALL(rcu, "rcu", get, put_rcu, 1);
+DEFINE_MATRIX_CALL(unnamed, "kfree", get, put_kfree, 1);
+DEFINE_MATRIX_CALL(unrelated, "kmalloc", get_kmalloc, put_kfree, 1);
+DEFINE_MATRIX_CALL(pooled, "pooled", get_pooled, put_pooled, 1);
+DEFINE_MATRIX_CALL(pooled_zeroed, "pooled-memset", get_pooled_zeroed, put_pooled, 1);
 
-static const struct matrix_call calls[] = {
-	MATRIX_CALL("alloc", alloc),
-	MATRIX_CALL("node", node),
-	MATRIX_CALL("lru", lru),
-	MATRIX_CALL("bulk", bulk),
-	MATRIX_CALL("singly", singly),
-	MATRIX_CALL("rcu", rcu),
-	MATRIX_CALL("kfree", unnamed),
-	MATRIX_CALL("kmalloc", unrelated),
-	MATRIX_CALL("pooled", pooled),
-	MATRIX_CALL("pooled-memset", pooled_zeroed),
-	{}
+static const struct matrix_call *const calls[] = {
+	&alloc_call, &node_call, &lru_call, &bulk_call, &singly_call, &rcu_call, &unnamed_call,
+	&unrelated_call, &pooled_call, &pooled_zeroed_call, NULL
 };
 
 #endif /* OBJPOOL_MATRIX_KMEM_CACHE_H */

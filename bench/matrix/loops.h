@@ -113,14 +113,16 @@ static bool name##_fill(const struct matrix_job *job)			\
 	return loop_fill(*job, get, name##_drain, step, irqs_off);	\
 }
 
-/* Compiles the loops for the inline functions @get and @put, which handle @step objects. */
-#define DEFINE_MATRIX_CALL(name, get, put, step)			\
-	DEFINE_MATRIX_LOOPS(name##_on, get, put, step, false)		\
-	DEFINE_MATRIX_LOOPS(name##_off, get, put, step, true)
-
-/* The struct matrix_call of those loops. */
-#define MATRIX_CALL(text, name) {					\
-	text,								\
+/*
+ * Defines the struct matrix_call NAME_call, which a request knows as @word, for the inline
+ * functions @get and @put. These handle @step objects.
+ */
+#define DEFINE_MATRIX_CALL(name, word, get, put, step)			\
+DEFINE_MATRIX_LOOPS(name##_on, get, put, step, false)			\
+DEFINE_MATRIX_LOOPS(name##_off, get, put, step, true)			\
+									\
+static const struct matrix_call name##_call = {				\
+	word,								\
 	{ name##_on_churn, name##_on_fill, name##_on_drain },		\
 	{ name##_off_churn, name##_off_fill, name##_off_drain },	\
 }

@@ -10,6 +10,7 @@
  */
 #define pr_fmt(fmt) KBUILD_MODNAME ": " fmt
 
+#include <linux/kernel_stat.h>
 #include <linux/module.h>
 #include <linux/nodemask.h>
 #include <linux/random.h>
@@ -74,9 +75,9 @@ static const struct matrix_allocator *find_allocator(const char *name)
 const struct matrix_call *matrix_find_call(const struct matrix_allocator *allocator,
 					   const char *name)
 {
-	for (const struct matrix_call *call = allocator->calls; call->name; call++)
-		if (!strcmp(name, call->name))
-			return call;
+	for (const struct matrix_call *const *call = allocator->calls; *call; call++)
+		if (!strcmp(name, (*call)->name))
+			return *call;
 	return NULL;
 }
 

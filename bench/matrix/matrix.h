@@ -98,7 +98,7 @@ struct matrix_call {
  * @create: sets the pool's handle, or returns false
  * @destroy: undoes @create, also one that has failed
  * @await_rcu: returns once all that was freed by RCU is free. NULL if it has no such call.
- * @calls: ends with an entry that has no name
+ * @calls: ends with NULL
  */
 struct matrix_allocator {
 	const char *name;
@@ -106,7 +106,7 @@ struct matrix_allocator {
 	bool (*create)(struct matrix_pool *pool);
 	void (*destroy)(struct matrix_pool *pool);
 	void (*await_rcu)(struct matrix_pool *pool);
-	const struct matrix_call *calls;
+	const struct matrix_call *const *calls;
 };
 
 extern const struct matrix_allocator matrix_own, matrix_slab_store, matrix_page_store,
