@@ -21,6 +21,27 @@ static __always_inline void fill_words(unsigned long *words, unsigned int n)
 		words[i] = i + 1;
 }
 
+/* Defines NAME_loops, for the new and delete of a type. */
+#define DEFINE_LOOPS_OF_TYPE(name, type, init)						\
+DEFINE_OBJPOOL_TYPE(name, type, init, NULL)						\
+											\
+static __always_inline void *name##_get(void *pool, size_t size, gfp_t gfp)		\
+{											\
+	return name##_new(pool, gfp);							\
+}											\
+											\
+static __always_inline void name##_put(void *pool, size_t size, void *obj)		\
+{											\
+	name##_delete(pool, obj);							\
+}											\
+											\
+DEFINE_BENCH_LOOPS(name##_loops, name##_get, name##_put)
+
+static __always_inline void slab_put(void *pool, size_t size, void *obj)
+{
+	kmem_cache_free(pool, obj);
+}
+
 /* Defines bare_BYTES_loops, filled_BYTES_loops and slab_BYTES_loops, for a type of that size. */
 #define DEFINE_TYPED_LOOPS(bytes)							\
 struct object_##bytes {									\
@@ -44,26 +65,6 @@ static __always_inline void *slab_##bytes##_get(void *pool, size_t size, gfp_t g
 DEFINE_BENCH_LOOPS(slab_##bytes##_loops, slab_##bytes##_get, slab_put);			\
 DEFINE_LOOPS_OF_TYPE(bare_##bytes, struct object_##bytes, NULL);			\
 DEFINE_LOOPS_OF_TYPE(filled_##bytes, struct object_##bytes, init_##bytes)
-
-#define DEFINE_LOOPS_OF_TYPE(name, type, init)						\
-DEFINE_OBJPOOL_TYPE(name, type, init, NULL)						\
-											\
-static __always_inline void *name##_get(void *pool, size_t size, gfp_t gfp)		\
-{											\
-	return name##_new(pool, gfp);							\
-}											\
-											\
-static __always_inline void name##_put(void *pool, size_t size, void *obj)		\
-{											\
-	name##_delete(pool, obj);							\
-}											\
-											\
-DEFINE_BENCH_LOOPS(name##_loops, name##_get, name##_put)
-
-static __always_inline void slab_put(void *pool, size_t size, void *obj)
-{
-	kmem_cache_free(pool, obj);
-}
 
 DEFINE_TYPED_LOOPS(16);
 DEFINE_TYPED_LOOPS(32);
@@ -91,16 +92,21 @@ static void slab_destroy(void *pool)
 	kmem_cache_destroy(pool);
 }
 
-#define TYPED_ALLOCATORS(bytes)									\
-	{ "typed", cache_create, cache_destroy, &bare_##bytes##_loops, .size = (bytes) },	\
-	{ "typed_init", cache_create, cache_destroy, &filled_##bytes##_loops, .size = (bytes) },\
-	{ "kmem_cache_init", slab_create, slab_destroy, &slab_##bytes##_loops, .size = (bytes) }
-
 const struct bench_allocator bench_typed[] = {
-	TYPED_ALLOCATORS(16),
-	TYPED_ALLOCATORS(32),
-	TYPED_ALLOCATORS(64),
-	TYPED_ALLOCATORS(128),
-	TYPED_ALLOCATORS(256),
+	{ "typed", cache_create, cache_destroy, &bare_16_loops, .size = 16 },
+	{ "typed", cache_create, cache_destroy, &bare_32_loops, .size = 32 },
+	{ "typed", cache_create, cache_destroy, &bare_64_loops, .size = 64 },
+	{ "typed", cache_create, cache_destroy, &bare_128_loops, .size = 128 },
+	{ "typed", cache_create, cache_destroy, &bare_256_loops, .size = 256 },
+	{ "typed_init", cache_create, cache_destroy, &filled_16_loops, .size = 16 },
+	{ "typed_init", cache_create, cache_destroy, &filled_32_loops, .size = 32 },
+	{ "typed_init", cache_create, cache_destroy, &filled_64_loops, .size = 64 },
+	{ "typed_init", cache_create, cache_destroy, &filled_128_loops, .size = 128 },
+	{ "typed_init", cache_create, cache_destroy, &filled_256_loops, .size = 256 },
+	{ "kmem_cache_init", slab_create, slab_destroy, &slab_16_loops, .size = 16 },
+	{ "kmem_cache_init", slab_create, slab_destroy, &slab_32_loops, .size = 32 },
+	{ "kmem_cache_init", slab_create, slab_destroy, &slab_64_loops, .size = 64 },
+	{ "kmem_cache_init", slab_create, slab_destroy, &slab_128_loops, .size = 128 },
+	{ "kmem_cache_init", slab_create, slab_destroy, &slab_256_loops, .size = 256 },
 	{}
 };
