@@ -10,11 +10,9 @@
 #include <linux/completion.h>
 #include <linux/delay.h>
 #include <linux/interrupt.h>
-#include <linux/kernel_stat.h>
 #include <linux/math64.h>
 #include <linux/sched.h>
 #include <linux/slab.h>
-#include <linux/tick.h>
 #include <linux/timekeeping.h>
 
 #include "matrix.h"
@@ -40,24 +38,19 @@ struct run {
 	struct matrix_pool pool;
 };
 
-static u64 idle_ns(void)
-{
-	return get_cpu_idle_time_us(0, NULL) * NSEC_PER_USEC;
-}
-
 static u64 busy_ns(void)
 {
-	return ktime_get_ns() - idle_ns();
+	return ktime_get_ns() - matrix_idle_ns();
 }
 
 /* Sleeps until nothing else is ready to run. */
 static void await_idle(void)
 {
-	u64 before = idle_ns();
+	u64 before = matrix_idle_ns();
 
 	do {
 		usleep_range(500, 600);
-	} while (idle_ns() == before);
+	} while (matrix_idle_ns() == before);
 }
 
 struct softirq_call {
@@ -154,13 +147,15 @@ static s64 least_of(struct run *run, unsigned int samples, unsigned long count)
 	return least;
 }
 
-/* Unless it is to grow, the pool first gets a sample that is thrown away. */
+/* Unless it is to grow, the pool first gets samples that are thrown away. */
 static bool warm_up(struct run *run)
 {
 	if (run->side->pattern == MATRIX_GROWING)
 		return true;
-	/* Where few objects are ever live, a short one does. */
-	return sample(run, run->pool.most < STRIDE ? STRIDE / 10 : STRIDE) >= 0;
+	if (run->pool.most < STRIDE)
+		return sample(run, STRIDE / 10) >= 0;
+	/* objpool keeps the memory of many objects only once it has needed that twice. */
+	return least_of(run, 2, STRIDE) >= 0;
 }
 
 /* The instructions that the objects add to a sample, in a pool that is made for the purpose. */

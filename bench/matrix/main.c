@@ -10,12 +10,10 @@
  */
 #define pr_fmt(fmt) KBUILD_MODNAME ": " fmt
 
-#include <linux/kernel_stat.h>
 #include <linux/module.h>
 #include <linux/nodemask.h>
 #include <linux/random.h>
 #include <linux/string.h>
-#include <linux/tick.h>
 
 #include "matrix.h"
 
@@ -116,15 +114,6 @@ static bool parse_side(struct matrix_side *side, int argc, char **argv)
 	return true;
 }
 
-/* The figures mean nothing on a machine that fails this. */
-static bool can_count(void)
-{
-	if (num_online_cpus() == 1 && get_cpu_idle_time_us(0, NULL) != U64_MAX)
-		return true;
-	pr_err("counting needs one CPU, with its idle time known: use make bench\n");
-	return false;
-}
-
 /* scripts/rig/bench_counts.py reads the answers, which come in the order of the requests. */
 static int set_side(const char *request, const struct kernel_param *param)
 {
@@ -133,8 +122,6 @@ static int set_side(const char *request, const struct kernel_param *param)
 	bool known;
 	int argc;
 
-	if (!can_count())
-		return -EOPNOTSUPP;
 	argv = argv_split(GFP_KERNEL, request, &argc);
 	if (!argv)
 		return -ENOMEM;
@@ -154,8 +141,6 @@ static int set_crowd(const char *request, const struct kernel_param *param)
 	unsigned int caches;
 	char name[16];
 
-	if (!can_count())
-		return -EOPNOTSUPP;
 	if (sscanf(request, "%15s %u", name, &caches) == 2)
 		allocator = find_allocator(name);
 	if (allocator != &matrix_slab && allocator != &matrix_header)
@@ -171,12 +156,19 @@ MODULE_PARM_DESC(crowd, "Write slab or header, and a number of caches, to count 
 static int __init matrix_init(void)
 {
 	/* Until it is seeded, each random number for a new slab's order costs a hash. */
-	return wait_for_random_bytes();
+	if (wait_for_random_bytes())
+		return -EINTR;
+	if (num_online_cpus() == 1 && matrix_idle_start())
+		return 0;
+	matrix_idle_stop();
+	pr_err("counting needs tracepoints, and a guest with one CPU: use make bench\n");
+	return -EOPNOTSUPP;
 }
 module_init(matrix_init);
 
 static void __exit matrix_exit(void)
 {
+	matrix_idle_stop();
 }
 module_exit(matrix_exit);
 

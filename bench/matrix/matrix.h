@@ -132,6 +132,11 @@ long matrix_count(const struct matrix_side *side);
 /* crowd.c */
 int matrix_count_crowd(const struct matrix_allocator *allocator, unsigned int caches);
 
+/* idle.c */
+bool matrix_idle_start(void);
+void matrix_idle_stop(void);
+u64 matrix_idle_ns(void);
+
 /* main.c */
 const struct matrix_call *matrix_find_call(const struct matrix_allocator *allocator,
 					   const char *name);
