@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from . import debian, host
+from . import debian, host, uml
 
 SUITES = {"6.1": "bookworm", "6.12": "bookworm", "7.2": "trixie-backports",
           "7.3": "trixie-backports"}
@@ -100,7 +100,10 @@ class Built:
         image = "linux" if self.arch == "um" else "arch/x86/boot/bzImage"
 
         def build(out: Path) -> None:
-            kbuild = [*make, "-C", source(self.version), f"O={out}", host.JOBS, *self.image_flags]
+            tree = source(self.version)
+            if self.arch == "um":
+                tree = uml.changed_copy(tree, out / "changed-source")
+            kbuild = [*make, "-C", tree, f"O={out}", host.JOBS, *self.image_flags]
             host.step(f"Configuring the {name} kernel", [*kbuild, "tinyconfig"], out / "build.log")
             with (out / ".config").open("a") as config:
                 config.write(wanted)
@@ -112,7 +115,8 @@ class Built:
             host.step(f"Building the {name} kernel (once; some minutes)", kbuild,
                       out / "build.log")
 
-        out = host.cached(f"kernel-{name}", build, wanted)
+        recipe = wanted + (uml.recipe() if self.arch == "um" else "")
+        out = host.cached(f"kernel-{name}", build, recipe)
         return Kernel(name, out / image, out, self.arch, make, self.version)
 
 
