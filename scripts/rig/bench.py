@@ -106,12 +106,15 @@ def measure(results: Results, kernel: kernels.Kernel, files: list[Path], unit: s
                   cmdline=f"init_on_alloc={zeroing:d}", icount=0 if counting else None,
                   timeout=3600,
                   label=("count" if counting else "wall") + "-unzeroed" * (not zeroing))
+    guest.cmdline += " huge_pages" * (kernel.arch == "um")
     start, others = time.monotonic(), others_cpu_seconds()
     console = guest.run(echo=r"\| (  .*)")
     if not counting:
         load = (others_cpu_seconds() - others) / (time.monotonic() - start)
         results.other_load = max(results.other_load, round(load, 2))
     verdict.require_clean(guest, console)
+    if small := re.search(r"the host gave no huge pages.*", console):
+        host.say(f"Rows with many objects held include extra TLB misses, as {small[0]}")
     if f"init_on_alloc={zeroing:d}" not in re.findall(r"CPUs and (\S+)", console):
         raise host.Failure(f"the kernel did not take init_on_alloc={zeroing:d}: see {guest.log}")
     [results.release] = re.findall(r"^\| release (.*)", console, re.M)
