@@ -85,6 +85,9 @@ struct bench_case {
 /* Runs @job once, and returns the nanoseconds that it took or an error. */
 typedef s64 bench_sampler(const struct bench_case *c, const struct bench_job *job);
 
+/* fair.c, which is only for user-mode Linux */
+bool bench_kernel_is_fair(void);
+
 /* main.c */
 void bench_report(const struct bench_case *c, const char *stage, const char *unit,
 		  u64 *hundredths, unsigned int n);

@@ -176,6 +176,8 @@ static int __init bench_init(void)
 			return -EINVAL;
 		}
 	}
+	if (IS_ENABLED(CONFIG_UML) && !bench_kernel_is_fair())
+		return -EINVAL;
 	/* Until it is seeded, each random number for a new slab's order costs a hash. */
 	if (wait_for_random_bytes())
 		return -EINTR;
