@@ -6,8 +6,8 @@
  * that interrupts the halt for idle time. RCU's callbacks run in those.
  */
 
+#include <linux/ktime.h>
 #include <linux/string.h>
-#include <linux/timekeeping.h>
 #include <linux/tracepoint.h>
 
 #include "matrix.h"
