@@ -131,6 +131,7 @@ struct objpool_pile {
 	struct objpool_wss wss;
 	unsigned long fallen;		/* objects given back in a row */
 	unsigned int batch;		/* objects that the last growth asked for */
+	bool strayed;			/* that growth found no memory on this node */
 };
 
 /* Arrays with a place for every object, for a store whose objects cannot hold a link. */

@@ -285,6 +285,29 @@ static size_t import_cacheable(struct objpool_cache *cache, int *nid, gfp_t gfp,
 }
 
 /*
+ * import_cacheable() for objects of node *@nid only. Slab has no bulk call that insists on a node,
+ * so we first ask without insisting, which nearly always gives the right one.
+ */
+static size_t import_local(struct objpool_cache *cache, int *nid, gfp_t gfp, void **objs)
+{
+	const int wanted = *nid;
+	struct objpool_pile *pile = pile_of(cache, wanted);
+	size_t got;
+
+	if (likely(!READ_ONCE(pile->strayed))) {
+		got = import_cacheable(cache, nid, gfp, objs);
+		if (likely(!got || *nid == wanted))
+			return got;
+		put_on_pile(cache, *nid, got, objs);
+		*nid = wanted;
+	}
+	/* While the node is out of memory, each further try would only add to other nodes' piles. */
+	got = import_cacheable(cache, nid, gfp | __GFP_THISNODE, objs);
+	WRITE_ONCE(pile->strayed, !got);
+	return got;
+}
+
+/*
  * Get up to @n objects for a direct cache. Its freed objects may be waiting for a worker to take
  * them to the store. New ones must not outrun that, even if a real-time caller starves the worker.
  */
@@ -328,9 +351,9 @@ size_t objpool_store_grow(struct objpool_cache *cache, struct objpool_growth *gr
 	wanted = min_t(size_t, wanted, OBJPOOL_GROW_BATCH);
 	if (unlikely(growth->uncacheable || objpool_is_direct(cache)))
 		return import_direct(cache, growth, wanted, objs);
-	/* A store prefers the node by itself, and slab has no bulk call that insists on one. */
 	if (likely(!growth->pfmemalloc && !(gfp & __GFP_NOFAIL)))
-		return import_cacheable(cache, &growth->nid, gfp, objs);
+		return growth->local ? import_local(cache, &growth->nid, gfp, objs) :
+				       import_cacheable(cache, &growth->nid, gfp, objs);
 
 	/*
 	 * This mask may reach the emergency reserves, and what comes from there must not be cached.
