@@ -406,14 +406,21 @@ other:
  *
  * Only the low 16 bits are compared here. An object on a free list may have its link in the same
  * word, and a link is encoded so that it keeps just those bits of the key.
+ *
+ * The first of the two bytes is compared alone. If the caller has just stored a single byte there, a
+ * wider load would have to wait until that store is done, which takes as long as the whole free.
  */
 static __always_inline bool __objpool_set_key(const struct objpool_key *key, void *obj)
 {
 	size_t offset = key->offset;
 	u64 secret = key->secret;
 
-	if (unlikely((u16)*(u64 *)(obj + offset) == (u16)secret))
-		return false;
+	if (unlikely((u8)*(u64 *)(obj + offset) == (u8)secret)) {
+		/* Without this, gcc would make one comparison of the two. */
+		OPTIMIZER_HIDE_VAR(offset);
+		if ((u16)*(u64 *)(obj + offset) == (u16)secret)
+			return false;
+	}
 	/* Without this, gcc spends an instruction on a sum that each access can form for free. */
 	OPTIMIZER_HIDE_VAR(offset);
 	*(u64 *)(obj + offset) = secret;
