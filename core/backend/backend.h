@@ -9,6 +9,8 @@
 #ifndef OBJPOOL_BACKEND_H
 #define OBJPOOL_BACKEND_H
 
+#include <linux/prefetch.h>
+
 #include "../cache.h"
 
 struct seq_file;
@@ -149,6 +151,22 @@ static inline unsigned long objpool_nr_outgoing(const struct objpool_cache *cach
 static inline bool objpool_release_may_linger(const struct objpool_cache *cache)
 {
 	return objpool_is_direct(cache) && objpool_nr_outgoing(cache) < cache->store.lingering;
+}
+
+/*
+ * Prefetch all but the first cache line of @n cold objects, which their callers will soon write. The
+ * CPU waits for many prefetches at once, but for only a few stores. Above 512 bytes, memset() and
+ * the CPU's own prefetcher do better than we would.
+ */
+static __always_inline void objpool_prefetch_tails(const struct objpool_cache *cache, size_t n,
+						   void *const *objs)
+{
+	const unsigned int size = cache->layout.size;
+
+	for (size_t i = 0; size > L1_CACHE_BYTES && size <= 512 && i < n; i++)
+		for (void *line = objs[i] + size - 1; line >= objs[i] + L1_CACHE_BYTES;
+		     line -= L1_CACHE_BYTES)
+			prefetchw(line);
 }
 
 /* Show that the client's dtor or put is getting on. Only one task at a time runs those. */

@@ -290,6 +290,7 @@ static __always_inline size_t take_fresh(struct objpool_slab *slab, size_t n, vo
 		objs[i - 1] = base + cursor * stride;
 		prefetchw(objs[i - 1]);
 	}
+	objpool_prefetch_tails(cache, n, objs);
 
 	slab->cursor = cursor;
 	slab->fresh -= n;

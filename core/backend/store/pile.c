@@ -89,6 +89,11 @@ static size_t pop_linked(struct objpool_cache *cache, struct objpool_pile *pile,
 			return got;
 		}
 		*lane = next;
+		/* The lane's turn comes again soon, and then this will be there. */
+		if (next) {
+			prefetchw(next);
+			objpool_prefetch_tails(cache, 1, &next);
+		}
 	}
 	WRITE_ONCE(pile->count, count);
 	return n;
