@@ -1018,7 +1018,8 @@ void *objpool_object_of(const void *addr);
  * Context: New is as objpool_cache_alloc(), and delete as objpool_cache_free().
  */
 #define DEFINE_OBJPOOL_TYPE(prefix, type, init, fini)					\
-static inline __maybe_unused type *prefix##_new(struct objpool_cache *__cache, gfp_t __gfp) \
+static __always_inline __maybe_unused type *						\
+prefix##_new(struct objpool_cache *__cache, gfp_t __gfp)				\
 {											\
 	typedef void (*__plain)(type *__obj);						\
 	typedef int (*__fallible)(type *__obj);						\
@@ -1035,7 +1036,8 @@ static inline __maybe_unused type *prefix##_new(struct objpool_cache *__cache, g
 	return __obj;									\
 }											\
 											\
-static inline __maybe_unused void prefix##_delete(struct objpool_cache *__cache, type *__obj) \
+static __always_inline __maybe_unused void						\
+prefix##_delete(struct objpool_cache *__cache, type *__obj)				\
 {											\
 	typedef void (*__plain)(type *__obj);						\
 	__plain __end = _Generic(fini, __plain : fini, void * : NULL);			\

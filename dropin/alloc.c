@@ -16,26 +16,29 @@ static __always_inline void *alloc_from_slab(struct kmem_cache *handle, struct l
 }
 
 /* If the cache has turned direct, have the fast paths pass it by. */
-static void notice_direct(struct dropin_entry *entry)
+static void notice_direct(struct kmem_cache *handle, struct objpool_cache *cache)
 {
+	struct dropin_entry *entry;
+
 	/* One that has been direct from the start is there to find bugs, so we go on checking. */
-	if (unlikely(objpool_is_direct(entry->cache)) && entry->cache->mag_capacity &&
-	    READ_ONCE(entry->served) != DROPIN_NO_HANDLE)
+	if (likely(!objpool_is_direct(cache)) || !cache->mag_capacity)
+		return;
+	entry = dropin_find(handle);
+	if (entry && dropin_serves(entry, handle))
 		WRITE_ONCE(entry->served, DROPIN_NO_HANDLE);
 }
 
 /* @handle and @gfp come first, so that they stay in the registers where the fast path got them. */
 static noinline void *alloc_slow(struct kmem_cache *handle, gfp_t gfp, struct list_lru *lru,
-				 int node, struct dropin_entry *entry, unsigned long ip)
+				 int node, struct objpool_cache *cache, unsigned long ip)
 {
-	struct objpool_cache *cache = entry->cache;
 	void *obj;
 	int err;
 
 	err = objpool_shared_alloc(cache, gfp, node, 1, &obj, ip);
 	if (err != -EAGAIN)
 		return err ? NULL : obj;
-	notice_direct(entry);
+	notice_direct(handle, cache);
 	obj = alloc_from_slab(handle, lru, gfp, node);
 	objpool_shared_note_allocs(cache, !!obj, &obj, ip);
 	return obj;
@@ -90,18 +93,20 @@ static __always_inline void *alloc(struct kmem_cache *handle, struct list_lru *l
 	struct objpool_cache *cache;
 	void *obj;
 
-	if (unlikely(!dropin_serves(entry, handle))) {
+	if (likely(dropin_serves(entry, handle))) {
+		cache = entry->cache;
+	} else {
 		/* The search would find this case too, but that takes four instructions more. */
 		if (likely(dropin_has(entry, handle)) && dropin_only_counts(entry->cache))
 			return alloc_passed_on(handle, gfp, lru, node, entry->cache);
 		entry = dropin_search(entry, handle);
 		if (!entry)
 			return alloc_from_slab(handle, lru, gfp, node);
-		if (!dropin_serves(entry, handle) && dropin_only_counts(entry->cache))
-			return alloc_passed_on(handle, gfp, lru, node, entry->cache);
+		cache = entry->cache;
+		if (!dropin_serves(entry, handle) && dropin_only_counts(cache))
+			return alloc_passed_on(handle, gfp, lru, node, cache);
 	}
 
-	cache = entry->cache;
 	__objpool_might_alloc(gfp);
 	if (node != NUMA_NO_NODE) {
 		obj = objpool_pop_on(cache, gfp, node);
@@ -117,7 +122,7 @@ static __always_inline void *alloc(struct kmem_cache *handle, struct list_lru *l
 		if (likely(obj))
 			return hand_out(&cache->front, __GFP_ZERO, obj);
 	}
-	return alloc_slow(handle, gfp, lru, node, entry, _RET_IP_);
+	return alloc_slow(handle, gfp, lru, node, cache, _RET_IP_);
 }
 
 notrace void *objpool_dropin_alloc(struct kmem_cache *handle, gfp_t gfp)
@@ -141,8 +146,7 @@ EXPORT_SYMBOL_GPL(objpool_dropin_alloc_node);
 dropin_bulk_t objpool_dropin_alloc_bulk(struct kmem_cache *handle, gfp_t gfp, size_t n,
 					void **objs)
 {
-	struct dropin_entry *entry = n ? dropin_find(handle) : NULL;
-	struct objpool_cache *cache = entry ? entry->cache : NULL;
+	struct objpool_cache *cache = n ? objpool_dropin_cache(handle) : NULL;
 	int err = -EAGAIN;
 	bool done;
 
@@ -152,7 +156,7 @@ dropin_bulk_t objpool_dropin_alloc_bulk(struct kmem_cache *handle, gfp_t gfp, si
 		return err ? 0 : n;
 	done = NOPROF(kmem_cache_alloc_bulk)(handle, gfp, n, objs);
 	if (cache) {
-		notice_direct(entry);
+		notice_direct(handle, cache);
 		objpool_shared_note_allocs(cache, done ? n : 0, objs, _RET_IP_);
 	}
 	return done ? n : 0;

@@ -36,19 +36,23 @@ static __always_inline void free_passed_on(struct kmem_cache *handle, void *obj,
 static __always_inline void free_named(struct kmem_cache *handle, void *obj)
 {
 	struct dropin_entry *entry = dropin_bucket(handle);
+	struct objpool_cache *cache;
 
 	/* These are the cases of alloc() in alloc.c. */
-	if (unlikely(!dropin_serves(entry, handle))) {
+	if (likely(dropin_serves(entry, handle))) {
+		cache = entry->cache;
+	} else {
 		if (likely(dropin_has(entry, handle)) && dropin_only_counts(entry->cache))
 			return free_passed_on(handle, obj, entry->cache);
 		entry = dropin_search(entry, handle);
 		if (!entry)
 			return kmem_cache_free(handle, obj);
-		if (!dropin_serves(entry, handle) && dropin_only_counts(entry->cache))
-			return free_passed_on(handle, obj, entry->cache);
+		cache = entry->cache;
+		if (!dropin_serves(entry, handle) && dropin_only_counts(cache))
+			return free_passed_on(handle, obj, cache);
 	}
-	if (likely(obj) && unlikely(!free_to_magazine(entry->cache, handle, obj)))
-		free_slow(handle, obj, entry->cache, _RET_IP_);
+	if (likely(obj) && unlikely(!free_to_magazine(cache, handle, obj)))
+		free_slow(handle, obj, cache, _RET_IP_);
 }
 
 notrace void objpool_dropin_free(struct kmem_cache *handle, void *obj)

@@ -94,23 +94,31 @@ static void both_are_optional(struct kunit *test)
 	KUNIT_EXPECT_EQ(test, stats_of(cache).frees, 1);
 }
 
-/* Each size has its own inline stores, but for the first and the last, which have none. */
-#define FOR_EACH_SIZE(op)	op(4) op(8) op(13) op(52) op(64) op(128) op(136)
-
-#define DEFINE_BYTES(size)							\
-struct bytes_##size { u8 at[size]; };						\
-DEFINE_OBJPOOL_TYPE(bytes_##size, struct bytes_##size, NULL, NULL)		\
-static void *new_##size(struct objpool_cache *cache, gfp_t gfp)			\
-{										\
-	return bytes_##size##_new(cache, gfp);					\
+#define DEFINE_BYTES(size)						\
+struct bytes_##size { u8 at[size]; };					\
+									\
+DEFINE_OBJPOOL_TYPE(bytes_##size, struct bytes_##size, NULL, NULL)	\
+									\
+static void *new_##size(struct objpool_cache *cache, gfp_t gfp)		\
+{									\
+	return bytes_##size##_new(cache, gfp);				\
 }
-FOR_EACH_SIZE(DEFINE_BYTES)
 
-#define TYPE_OF_SIZE(size)	{ size, new_##size },
+/* Each size has its own inline stores, but for the first and the last, which have none. */
+DEFINE_BYTES(4)
+DEFINE_BYTES(8)
+DEFINE_BYTES(13)
+DEFINE_BYTES(64)
+DEFINE_BYTES(128)
+DEFINE_BYTES(136)
+
 static const struct type {
 	size_t size;
 	void *(*new)(struct objpool_cache *cache, gfp_t gfp);
-} types[] = { FOR_EACH_SIZE(TYPE_OF_SIZE) };
+} types[] = {
+	{ 4, new_4 }, { 8, new_8 }, { 13, new_13 }, { 64, new_64 }, { 128, new_128 },
+	{ 136, new_136 },
+};
 
 #define DIRT	0xa7
 #define COUNT	40

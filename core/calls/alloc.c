@@ -245,12 +245,14 @@ static noinline notrace void *alloc_direct(struct objpool_cache *cache, gfp_t gf
 	       alloc_one(cache, gfp, cache->layout.size, ip, NUMA_NO_NODE, false);
 }
 
-static noinline notrace void *alloc_on_loan(struct objpool_cache *cache, gfp_t gfp, unsigned long ip)
+static __always_inline void *alloc_on_loan(struct objpool_cache *cache, gfp_t gfp)
 {
-	void *obj = likely(!(gfp & __OBJPOOL_GFP_SLOW)) ? objpool_loan_pop(cache, NUMA_NO_NODE) : NULL;
+	void *obj = NULL;
 
+	if (likely(!(gfp & __OBJPOOL_GFP_SLOW)))
+		obj = objpool_loan_pop(cache, NUMA_NO_NODE);
 	if (unlikely(!obj))
-		return objpool_alloc_sized(cache, gfp, cache->layout.size, ip);
+		return objpool_alloc_sized(cache, gfp, cache->layout.size, _RET_IP_);
 	__objpool_clear_key(&cache->front.key, obj);
 	return objpool_zeroed_for(&cache->front.zeroing, gfp, obj);
 }
@@ -265,19 +267,18 @@ static noinline notrace void *alloc_handle(struct objpool_cache *cache, gfp_t gf
 }
 
 /*
- * Three kinds of cache come here for every allocation, and so get a shortcut: a direct cache, a
- * fixed pool, and a cache of opaque handles, through which the inline path would clear a key. Each
- * shortcut is a function of its own, so that none has to save the registers of another.
+ * Three kinds of cache come here for every allocation, and so get a shortcut: a fixed pool, a
+ * direct cache, and a cache of opaque handles, through which the inline path would clear a key. The
+ * last two are functions of their own, so that the first need not save their registers.
  */
 notrace void *__objpool_cache_alloc(struct objpool_cache *cache, gfp_t gfp)
 {
-	unsigned int slow;
+	unsigned int slow = objpool_slow(&cache->gate, OBJPOOL_CLOSES_ZALLOC);
 
+	if (objpool_only_needs_loan(slow))
+		return alloc_on_loan(cache, gfp);
 	if (objpool_goes_direct(cache, OBJPOOL_SLOW_NO_ZERO))
 		return alloc_direct(cache, gfp, _RET_IP_);
-	slow = objpool_slow(&cache->gate, OBJPOOL_CLOSES_ZALLOC);
-	if (objpool_only_needs_loan(slow))
-		return alloc_on_loan(cache, gfp, _RET_IP_);
 	if (slow == (OBJPOOL_SLOW_NO_ZERO | OBJPOOL_SLOW_KEYLESS) && cache->backend.opaque)
 		return alloc_handle(cache, gfp, _RET_IP_);
 	return objpool_alloc_sized(cache, gfp, cache->layout.size, _RET_IP_);

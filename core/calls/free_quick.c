@@ -37,13 +37,19 @@ static __always_inline bool push_on_loan(struct objpool_cache *cache, void *obj,
 	return false;
 }
 
+static __always_inline bool free_local_to_loan(struct objpool_cache *cache, void *obj)
+{
+	unsigned long mark = objpool_mark(cache, objpool_mem_node());
+
+	return likely(__objpool_has_mark(&cache->front.marks, obj, mark)) &&
+	       push_on_loan(cache, obj, false);
+}
+
 static __always_inline bool free_to_loan(struct objpool_cache *cache, void *obj)
 {
-	unsigned long local = objpool_mark(cache, objpool_mem_node());
+	int nid = objpool_marked_node(cache, obj);
 
-	if (likely(__objpool_has_mark(&cache->front.marks, obj, local)))
-		return push_on_loan(cache, obj, false);
-	return objpool_marked_node(cache, obj) != NUMA_NO_NODE && push_on_loan(cache, obj, true);
+	return nid != NUMA_NO_NODE && push_on_loan(cache, obj, nid != objpool_mem_node());
 }
 
 /* Objects that have no mark need another owner check, or can have none. */
@@ -74,31 +80,39 @@ static __always_inline bool free_quickly(struct objpool_cache *cache, unsigned i
 }
 
 /* In a cache that has RCU frees, a double free may show only in the object's rcu_head. */
-static noinline void free_beside_rcu(struct objpool_cache *cache, void *obj, unsigned int slow,
-				     unsigned long ip)
+static __always_inline bool free_beside_rcu(struct objpool_cache *cache, unsigned int slow, void *obj)
 {
-	if (unlikely(slow & OBJPOOL_SLOW_ON_FREE) || objpool_is_keyless(cache) ||
-	    unlikely(!objpool_is_plainly_ours(cache, obj) ||
-		     !objpool_is_plainly_live(cache, obj, READ_ONCE(cache->rcu_offset)) ||
-		     !free_quickly(cache, slow & ~OBJPOOL_SLOW_RCU, &cache->gate.checked, obj)))
+	return likely(!(slow & OBJPOOL_SLOW_ON_FREE) && !objpool_is_keyless(cache) &&
+		      objpool_is_plainly_ours(cache, obj) &&
+		      objpool_is_plainly_live(cache, obj, READ_ONCE(cache->rcu_offset))) &&
+	       free_quickly(cache, slow & ~OBJPOOL_SLOW_RCU, &cache->gate.checked, obj);
+}
+
+static noinline notrace void free_otherwise(struct objpool_cache *cache, void *obj,
+					    unsigned int slow, unsigned long ip)
+{
+	if (!(slow & OBJPOOL_SLOW_RCU ? free_beside_rcu(cache, slow, obj) :
+					free_quickly(cache, slow, &cache->front.gates.free, obj)))
 		objpool_free_sized(cache, obj, cache->layout.size, ip);
 }
 
+/* Only the commonest shortcuts are inline here, so that they need not save any registers. */
 notrace void __objpool_cache_free(struct objpool_cache *cache, void *obj)
 {
-	unsigned int slow = objpool_slow(&cache->gate, UINT_MAX);
+	unsigned int flags = objpool_slow(&cache->gate, UINT_MAX);
+	unsigned int slow = flags & OBJPOOL_CLOSES_FREE & ~SEEN_TO;
 
-	if (is_only_direct(slow)) {
-		objpool_free_direct(cache, obj, slow, _RET_IP_);
+	if (objpool_only_needs_loan(slow)) {
+		if (likely(free_local_to_loan(cache, obj)))
+			return;
+	} else if (is_only_direct(flags)) {
+		objpool_free_direct(cache, obj, flags, _RET_IP_);
 		return;
+	} else if (slow == OBJPOOL_SLOW_UNMARKED) {
+		if (likely(free_unmarked(cache, obj)))
+			return;
 	}
-	slow &= OBJPOOL_CLOSES_FREE & ~SEEN_TO;
-	if (likely(free_quickly(cache, slow, &cache->front.gates.free, obj)))
-		return;
-	if (slow & OBJPOOL_SLOW_RCU)
-		free_beside_rcu(cache, obj, slow, _RET_IP_);
-	else
-		objpool_free_sized(cache, obj, cache->layout.size, _RET_IP_);
+	free_otherwise(cache, obj, slow, _RET_IP_);
 }
 EXPORT_SYMBOL_GPL(__objpool_cache_free);
 
