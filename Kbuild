@@ -6,7 +6,7 @@ objpool-y := objpool-main.o $(addprefix core/front/, heap.o cache.o)
 objpool-$(CONFIG_DEBUG_FS) += core/front/debugfs.o
 objpool-y += $(addprefix core/front/, resize.o walk.o async.o)
 objpool-y += $(addprefix core/reclaim/, memcg.o pressure.o reaper.o release.o)
-objpool-y += $(addprefix core/calls/, stats.o shared.o relocate.o alloc.o request.o wait.o \
+objpool-y += $(addprefix core/calls/, shared.o stats.o relocate.o alloc.o request.o wait.o \
 	charge.o gather.o free_rcu.o free_quick.o free_direct.o free.o double_free.o)
 objpool-y += $(addprefix core/limit/, limit.o flush.o loan.o)
 objpool-y += core/reserve/reserve.o

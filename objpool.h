@@ -219,7 +219,7 @@ struct objpool_mag {
 	};
 	u8 capacity;		/* 0 while it is shut */
 	u8 batch;		/* objects that the next refill takes */
-	unsigned int nr_remote;	/* other nodes' objects taken in since it was empty */
+	unsigned int nr_remote;	/* it has no more objects of other nodes than this */
 	unsigned long mark;	/* of this cache's slabs on the CPU's memory node */
 	unsigned long slab_stamp;	/* the same for a kmem_cache's slabs */
 	u64 loaded;		/* what refills added, less what flushes took */
@@ -266,8 +266,8 @@ struct objpool_marks {
  * How many bytes of an object an allocation clears. @asked and @unasked are multiples of 8.
  *
  * @plain_size is for a caller that knows the object's size when it is compiled, and so can do the
- * clearing itself. It is the exact size if the key is in the first word, and if nothing is lost by
- * clearing an object that is ready for use. Otherwise it is 0.
+ * clearing itself. It is the exact size, or else 0 if an object's contents must survive a free, or
+ * if debug mode or a sanitizer watches the objects.
  */
 struct objpool_zeroing {
 	unsigned int asked;		/* for __GFP_ZERO */

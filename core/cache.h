@@ -143,6 +143,7 @@ struct objpool_cache {
 
 	atomic64_t failures;
 	atomic_long_t large, large_bytes;	/* front/heap.c: live objects that are in no slab */
+	atomic_long_t nr_charged;		/* calls/shared.c: objects that slab has charged */
 	atomic_t trims_owed;			/* backend/backend.c: by frees with IRQs off */
 	unsigned int client_returns;		/* backend/: from the dtor or the store's put */
 	struct objpool_store_state store;	/* backend/store/ */
@@ -155,6 +156,7 @@ struct objpool_cache {
 	/* Held to flush or to trim the cache; never over a callback, or reclaim. */
 	struct mutex mutex;
 	unsigned int walkers;			/* front/walk.c: free objects stay in place */
+	bool emptied;				/* reclaim/release.c: since it turned direct */
 	struct objpool_resize resize;		/* front/resize.c */
 	struct objpool_reaper reaper;		/* reclaim/reaper.c */
 	struct objpool_workers workers;		/* front/async.c */

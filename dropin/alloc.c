@@ -20,8 +20,11 @@ static void notice_direct(struct kmem_cache *handle, struct objpool_cache *cache
 {
 	struct dropin_entry *entry;
 
-	/* One that has been direct from the start is there to find bugs, so we go on checking. */
-	if (likely(!objpool_is_direct(cache)) || !cache->mag_capacity)
+	/*
+	 * Until it has been emptied, a free must still look for the key. A cache that has been direct
+	 * from the start is there to find bugs, and is never said to be emptied.
+	 */
+	if (likely(!READ_ONCE(cache->emptied)))
 		return;
 	entry = dropin_find(handle);
 	if (entry && dropin_serves(entry, handle))

@@ -152,6 +152,77 @@ static void bulk_calls_are_whole_and_checked(struct kunit *test)
 	KUNIT_EXPECT_TRUE(test, eventually(!stats_of(cache).total));
 }
 
+/* The store has 10 objects in all. */
+static size_t get_from_stock(void *data, gfp_t gfp, size_t n, void **objs)
+{
+	struct books *books = data;
+
+	return books_get(books, gfp, min_t(size_t, n, 10 - atomic_long_read(&books->out)), objs);
+}
+
+/* The store has 6 left, so the reserve must make up the other 2. */
+static void what_the_store_gave_is_not_thrown_away(struct kunit *test)
+{
+	static const struct objpool_store store = { .get = get_from_stock, .put = books_put };
+	struct objpool_cache *cache = CACHE(test, 64, .store = &store, .reserve = 4);
+	void *objs[8];
+
+	turn_direct(test, cache);
+	KUNIT_ASSERT_TRUE(test, objpool_cache_alloc_bulk(cache, GFP_NOWAIT, 8, objs));
+	expect_disjoint(test, objs, 8, 64);
+	give(cache, objs, 8);
+}
+
+static unsigned int refusals;
+
+static size_t refuse_nowait(void *books, gfp_t gfp, size_t n, void **objs)
+{
+	if (gfpflags_allow_blocking(gfp))
+		return books_get(books, gfp, n, objs);
+	books_require(books, !(gfp & __GFP_NOFAIL), "get had __GFP_NOFAIL, and could not sleep");
+	refusals++;
+	return 0;
+}
+
+static void a_store_that_refuses_is_asked_once(struct kunit *test)
+{
+	static const struct objpool_store store = { .get = refuse_nowait, .put = books_put };
+	struct objpool_cache *cache = turn_direct(test, CACHE(test, 64, .store = &store));
+	void *objs[2];
+
+	refusals = 0;
+	KUNIT_EXPECT_NULL(test, objpool_cache_alloc(cache, GFP_NOWAIT));
+	KUNIT_EXPECT_NULL(test, objpool_cache_alloc(cache, GFP_NOWAIT | __GFP_NOFAIL));
+	KUNIT_EXPECT_FALSE(test, objpool_cache_alloc_bulk(cache, GFP_NOWAIT, 2, objs));
+	KUNIT_EXPECT_EQ(test, refusals, 3);
+	KUNIT_EXPECT_EQ(test, stats_of(cache).failures, 3);
+}
+
+static void turning_direct_empties_the_cache(struct kunit *test)
+{
+	struct objpool_cache *cache = SOURCED(test, 64);
+	void **obj = give_later(test, cache, obj_array(test, 1), 1);
+
+	keep_reaper_away(cache);
+	churn_everywhere(test, cache, 20);
+	*obj = objpool_cache_alloc(cache, GFP_KERNEL_ACCOUNT);
+	KUNIT_EXPECT_TRUE(test, eventually(stats_of(cache).total == 1));
+}
+
+/* A reserve that is raised to the limit is filled by the frees of the objects that are live. */
+static void frees_fill_a_reserve_that_was_raised(struct kunit *test)
+{
+	struct objpool_cache *cache = turn_direct(test, SOURCED(test, 64, .limit = 4));
+	void **objs = take(test, cache, 4);
+
+	KUNIT_ASSERT_EQ(test, objpool_cache_set_reserve(cache, 4), 0);
+	give(cache, objs, 2);
+	objpool_cache_free_bulk(cache, 2, objs + 2);
+	objpool_cache_fail_grow(cache, true);
+	KUNIT_ASSERT_EQ(test, take_up_to(cache, GFP_TRY, objs, 4), 4);
+	give(cache, objs, 4);
+}
+
 struct rivals {
 	struct objpool_cache *cache;
 	atomic_t live, most;
@@ -258,6 +329,10 @@ static struct kunit_case cases[] = {
 	KUNIT_CASE_PARAM(a_first_limit_counts_what_is_live, each_store),
 	KUNIT_CASE_PARAM(objects_are_zeroed_and_placed, each_store),
 	KUNIT_CASE_PARAM(bulk_calls_are_whole_and_checked, each_store),
+	KUNIT_CASE(what_the_store_gave_is_not_thrown_away),
+	KUNIT_CASE(a_store_that_refuses_is_asked_once),
+	KUNIT_CASE_PARAM(turning_direct_empties_the_cache, each_store),
+	KUNIT_CASE_PARAM(frees_fill_a_reserve_that_was_raised, each_store),
 	KUNIT_CASE_PARAM(the_limit_holds_in_a_race, each_store),
 	KUNIT_CASE_PARAM(frees_with_interrupts_off_reach_the_store, each_store),
 	KUNIT_CASE(an_atomic_put_is_called_by_the_free),

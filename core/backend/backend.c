@@ -197,7 +197,10 @@ noinline void objpool_backend_trim_surplus(struct objpool_cache *cache, int nid)
 		break;
 	case OBJPOOL_MM_IN_THREAD:
 		objpool_set_pending_mb(&cache->pending, OBJPOOL_WORK_RELEASE);
-		/* The worker may be lingering. If that has to end, the handler must hear of it. */
+		/*
+		 * The free that ends the worker's lingering must tell the handler. That free has added
+		 * a batch at most, so later ones do not repeat this.
+		 */
 		if (objpool_is_direct(cache) && !objpool_release_may_linger(cache) &&
 		    objpool_nr_outgoing(cache) < cache->store.lingering + OBJPOOL_GIVE_BATCH)
 			objpool_need_handler(&cache->pending);

@@ -15,7 +15,6 @@ void *__objpool_backend_get(struct objpool_cache *cache, gfp_t gfp, int node);
 size_t objpool_backend_get_bulk(struct objpool_cache *cache, gfp_t gfp, size_t n, void **objs);
 void objpool_backend_give(struct objpool_cache *cache, void *obj);
 void objpool_backend_give_bulk(struct objpool_cache *cache, size_t n, void **objs);
-void objpool_backend_give_later(struct objpool_cache *cache, void *obj);
 
 /* Whether so many objects wait for the release worker that an allocation must see to them. */
 static __always_inline bool objpool_backend_has_backlog(struct objpool_cache *cache)
@@ -26,7 +25,7 @@ static __always_inline bool objpool_backend_has_backlog(struct objpool_cache *ca
 
 /*
  * Get one object, on @node if the store can arrange that. It is ready for its caller, who may call
- * the kernel's allocators. NULL is no failure.
+ * the kernel's allocators. Return NULL if the store has none.
  */
 static __always_inline void *objpool_backend_get(struct objpool_cache *cache, gfp_t gfp, int node)
 {
@@ -42,7 +41,7 @@ static __always_inline void *objpool_backend_get(struct objpool_cache *cache, gf
 	/* A KFENCE object may lack room for the link that a later free would write. */
 	if (unlikely(is_kfence_address(obj))) {
 		kmem_cache_free(cache->store.bare_slab, obj);
-		return NULL;
+		return __objpool_backend_get(cache, gfp, node);
 	}
 	if (likely(obj))
 		this_cpu_inc(*cache->store.total);
@@ -58,15 +57,11 @@ static __always_inline bool objpool_backend_is_bare(struct objpool_cache *cache,
 	       objpool_slub_owns(cache->store.bare_slab, obj, &folio);
 }
 
-/* objpool_backend_give() for such an object. Return false if this context cannot call slab. */
-static __always_inline bool objpool_backend_give_bare(struct objpool_cache *cache, void *obj)
+/* objpool_backend_give() for such an object, between objpool_mm_begin() and objpool_mm_end(). */
+static __always_inline void objpool_backend_give_bare(struct objpool_cache *cache, void *obj)
 {
-	if (unlikely(objpool_mm_begin(false) != OBJPOOL_MM_HERE))
-		return false;
 	kmem_cache_free(cache->store.bare_slab, obj);
 	this_cpu_dec(*cache->store.total);
-	objpool_mm_end();
-	return true;
 }
 
 #endif /* OBJPOOL_BACKEND_DIRECT_H */

@@ -27,7 +27,7 @@ enum {
 
 	/* The hooks of observe/ must see each object. */
 	OBJPOOL_SLOW_HOOKS	= OBJPOOL_SLOW_DEBUG | OBJPOOL_SLOW_SANITIZE | OBJPOOL_SLOW_TRACE,
-	/* With any of these, every call takes the general path, one object at a time. */
+	/* With any of these, no call is served from a magazine without passing the general path. */
 	OBJPOOL_SLOW_GENERAL	= OBJPOOL_SLOW_HOOKS | OBJPOOL_SLOW_DEAD | OBJPOOL_SLOW_DIRECT |
 				  OBJPOOL_SLOW_EXACT,
 	/* The flags that add work to each allocation, or to each free */

@@ -55,18 +55,6 @@ void *objpool_alloc_cached(struct objpool_cache *cache, gfp_t gfp, int node)
 	return objpool_zeroed_for(&cache->front.zeroing, gfp, obj);
 }
 
-static __always_inline bool goes_direct(struct objpool_cache *cache, gfp_t gfp)
-{
-	return objpool_goes_direct(cache, objpool_slow_flags_for(gfp));
-}
-
-/* The short way of any cache. */
-static __always_inline void *alloc_short(struct objpool_cache *cache, gfp_t gfp, int node)
-{
-	return goes_direct(cache, gfp) ? objpool_alloc_direct(cache, gfp, node) :
-					 objpool_alloc_cached(cache, gfp, node);
-}
-
 /* Return false after reporting a mask that the cache cannot honour. */
 bool objpool_gfp_ok(struct objpool_cache *cache, gfp_t gfp)
 {
@@ -158,9 +146,12 @@ void objpool_hand_over(struct objpool_cache *cache, struct objpool_request *req)
 void objpool_turn_direct(struct objpool_cache *cache, gfp_t gfp, unsigned long ip)
 {
 	gfp &= cache->backend.uncacheable_gfp;
-	if (objpool_set_slow(&cache->gate, OBJPOOL_SLOW_DIRECT, true))
-		pr_info("%s: keeps no free objects from now on, since %pS asks for %pGg\n",
-			cache->log.name, (void *)ip, &gfp);
+	if (!objpool_set_slow(&cache->gate, OBJPOOL_SLOW_DIRECT, true))
+		return;
+	pr_info("%s: keeps no free objects from now on, since %pS asks for %pGg\n",
+		cache->log.name, (void *)ip, &gfp);
+	/* The release worker empties it of those that it has. */
+	objpool_set_pending_mb(&cache->pending, OBJPOOL_WORK_RELEASE);
 }
 
 /* Check the request, and get and count its objects. */
@@ -228,6 +219,70 @@ static noinline void *alloc_one(struct objpool_cache *cache, gfp_t gfp, size_t s
 	return alloc_general(cache, &req, node) ? obj : NULL;
 }
 
+/* A direct cache's short way has got @req->got objects from the store, and could not finish. */
+static bool finish_direct(struct objpool_cache *cache, struct objpool_request *req, int node)
+{
+	for (size_t i = 0; i < req->got; i++)
+		objpool_set_key(cache, req->objs[i]);
+	req->store_was_asked = true;
+	return alloc_general(cache, req, node);
+}
+
+/* The same for a single object, which is NULL if the store had none. */
+static noinline void *finish_direct_one(struct objpool_cache *cache, gfp_t gfp, void *obj,
+					unsigned long ip, int node, bool interruptible)
+{
+	struct objpool_request req = {
+		.objs = &obj, .n = 1, .got = !!obj, .size = cache->layout.size, .gfp = gfp,
+		.ip = ip, .interruptible = interruptible,
+	};
+
+	return finish_direct(cache, &req, node) ? obj : NULL;
+}
+
+/* An allocation from a direct cache, whose store is first asked with @first_gfp for @first_node. */
+static __always_inline void *alloc_direct(struct objpool_cache *cache, gfp_t gfp, gfp_t first_gfp,
+					  int node, int first_node, unsigned long ip,
+					  bool interruptible)
+{
+	void *obj;
+
+	if (!objpool_may_get(cache, gfp, 1))
+		return alloc_one(cache, gfp, cache->layout.size, ip, node, interruptible);
+	obj = objpool_backend_get(cache, objpool_first_gfp(cache, first_gfp), first_node);
+	if (likely(obj && objpool_admit_direct(cache, 1)))
+		return obj;
+	return finish_direct_one(cache, gfp, obj, ip, node, interruptible);
+}
+
+static noinline notrace void *alloc_direct_plain(struct objpool_cache *cache, gfp_t gfp,
+						 unsigned long ip)
+{
+	return alloc_direct(cache, gfp, gfp, NUMA_NO_NODE, NUMA_NO_NODE, ip, false);
+}
+
+/* For any mask, and for a @node that has memory or is NUMA_NO_NODE. */
+static noinline void *alloc_direct_any(struct objpool_cache *cache, gfp_t gfp, int node,
+				       unsigned long ip, bool interruptible)
+{
+	bool binds_here = (gfp & __GFP_THISNODE) && node == NUMA_NO_NODE;
+	/* The store's own retries are only for a caller that may sleep, and no signal ends them. */
+	bool may_retry = gfpflags_allow_blocking(gfp) && !interruptible;
+
+	return alloc_direct(cache, gfp, may_retry ? gfp : gfp & ~__GFP_NOFAIL, node,
+			    binds_here ? objpool_mem_node() : node, ip, interruptible);
+}
+
+/* Get one object by whichever way the cache has. @node is as for alloc_direct_any(). */
+static __always_inline void *alloc_any(struct objpool_cache *cache, gfp_t gfp, size_t size,
+				       unsigned long ip, int node, bool interruptible)
+{
+	if (unlikely(objpool_goes_direct(cache, objpool_slow_flags_for(gfp))))
+		return alloc_direct_any(cache, gfp, node, ip, interruptible);
+	return objpool_alloc_cached(cache, gfp, node) ?:
+	       alloc_one(cache, gfp, size, ip, node, interruptible);
+}
+
 /*
  * Get an object of which the caller at @ip will use @size bytes. If this were inlined below, the
  * shortcuts there would have to save its registers.
@@ -235,14 +290,7 @@ static noinline void *alloc_one(struct objpool_cache *cache, gfp_t gfp, size_t s
 noinline void *objpool_alloc_sized(struct objpool_cache *cache, gfp_t gfp, size_t size,
 				   unsigned long ip)
 {
-	return alloc_short(cache, gfp, NUMA_NO_NODE) ?:
-	       alloc_one(cache, gfp, size, ip, NUMA_NO_NODE, false);
-}
-
-static noinline notrace void *alloc_direct(struct objpool_cache *cache, gfp_t gfp, unsigned long ip)
-{
-	return objpool_alloc_direct(cache, gfp, NUMA_NO_NODE) ?:
-	       alloc_one(cache, gfp, cache->layout.size, ip, NUMA_NO_NODE, false);
+	return alloc_any(cache, gfp, size, ip, NUMA_NO_NODE, false);
 }
 
 static __always_inline void *alloc_on_loan(struct objpool_cache *cache, gfp_t gfp)
@@ -277,8 +325,8 @@ notrace void *__objpool_cache_alloc(struct objpool_cache *cache, gfp_t gfp)
 
 	if (objpool_only_needs_loan(slow))
 		return alloc_on_loan(cache, gfp);
-	if (objpool_goes_direct(cache, OBJPOOL_SLOW_NO_ZERO))
-		return alloc_direct(cache, gfp, _RET_IP_);
+	if (objpool_goes_direct(cache, OBJPOOL_SLOW_NO_ZERO) && !(gfp & OBJPOOL_GFP_NOT_PLAIN))
+		return alloc_direct_plain(cache, gfp, _RET_IP_);
 	if (slow == (OBJPOOL_SLOW_NO_ZERO | OBJPOOL_SLOW_KEYLESS) && cache->backend.opaque)
 		return alloc_handle(cache, gfp, _RET_IP_);
 	return objpool_alloc_sized(cache, gfp, cache->layout.size, _RET_IP_);
@@ -289,13 +337,13 @@ EXPORT_SYMBOL_GPL(__objpool_cache_alloc);
 static noinline void *alloc_on_node(struct objpool_cache *cache, gfp_t gfp, int node,
 				    unsigned long ip)
 {
-	bool exists = node >= 0 && node < nr_node_ids, has_memory = objpool_node_has_memory(node);
-	void *obj = NULL;
-
-	/* This follows choose_node(), and leaves the calls that fail to that. */
-	if (has_memory || node == NUMA_NO_NODE || (exists && !(gfp & __GFP_THISNODE)))
-		obj = alloc_short(cache, gfp, has_memory ? node : NUMA_NO_NODE);
-	return obj ?: alloc_one(cache, gfp, cache->layout.size, ip, node, false);
+	if (unlikely(node != NUMA_NO_NODE && !objpool_node_has_memory(node))) {
+		/* choose_node() fails these calls, and takes the others to mean any node. */
+		if (node < 0 || node >= nr_node_ids || (gfp & __GFP_THISNODE))
+			return alloc_one(cache, gfp, cache->layout.size, ip, node, false);
+		node = NUMA_NO_NODE;
+	}
+	return alloc_any(cache, gfp, cache->layout.size, ip, node, false);
 }
 
 void *objpool_cache_alloc_node(struct objpool_cache *cache, gfp_t gfp, int node)
@@ -315,9 +363,8 @@ EXPORT_SYMBOL_GPL(objpool_cache_alloc_node);
 
 void *objpool_cache_alloc_interruptible(struct objpool_cache *cache, gfp_t gfp)
 {
-	/* No signal would end a store's own retries, so __GFP_NOFAIL is left to the general path. */
-	return __objpool_take(cache, gfp) ?: alloc_short(cache, gfp & ~__GFP_NOFAIL, NUMA_NO_NODE) ?:
-	       alloc_one(cache, gfp, cache->layout.size, _RET_IP_, NUMA_NO_NODE, true);
+	return __objpool_take(cache, gfp) ?:
+	       alloc_any(cache, gfp, cache->layout.size, _RET_IP_, NUMA_NO_NODE, true);
 }
 EXPORT_SYMBOL_GPL(objpool_cache_alloc_interruptible);
 
@@ -328,8 +375,15 @@ static noinline bool alloc_many(struct objpool_cache *cache, gfp_t gfp, size_t n
 		.objs = objs, .n = n, .size = cache->layout.size, .gfp = gfp, .ip = ip,
 	};
 
-	return !n || (goes_direct(cache, gfp) && objpool_alloc_direct_bulk(cache, gfp, n, objs)) ||
-	       alloc_general(cache, &req, NUMA_NO_NODE);
+	if (!n)
+		return true;
+	if (likely(!objpool_goes_direct(cache, objpool_slow_flags_for(gfp))) ||
+	    (gfp & OBJPOOL_GFP_NOT_PLAIN) || !objpool_may_get(cache, gfp, n))
+		return alloc_general(cache, &req, NUMA_NO_NODE);
+
+	req.got = objpool_backend_get_bulk(cache, objpool_first_gfp(cache, gfp), n, objs);
+	return likely(req.got == n && objpool_admit_direct(cache, n)) ||
+	       finish_direct(cache, &req, NUMA_NO_NODE);
 }
 
 bool objpool_cache_alloc_bulk(struct objpool_cache *cache, gfp_t gfp, size_t n, void **objs)

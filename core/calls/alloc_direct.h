@@ -1,10 +1,10 @@
 /* SPDX-License-Identifier: GPL-2.0 */
 /*
- * The short way of an allocation from a direct cache, whose store sees every call. For alloc.c.
+ * The parts of alloc.c's short way for a direct cache, whose store sees every call.
  *
  * Such a cache has nothing to add to the store but its limit and its reserve. While neither is in
- * the way, a call goes straight to the store and is only counted. Anything else is left to the
- * general path, so these functions may give up at any point, with nothing changed.
+ * the way, a call goes straight to the store and is only counted. Otherwise the call takes the
+ * general path, with whatever objects the store has given it so far.
  */
 #ifndef OBJPOOL_ALLOC_DIRECT_H
 #define OBJPOOL_ALLOC_DIRECT_H
@@ -33,47 +33,22 @@ static __always_inline bool objpool_may_get(struct objpool_cache *cache, gfp_t g
 		      !objpool_backend_has_backlog(cache) && objpool_limit_has_room(cache, n));
 }
 
-/* As on the general path, a caller that has the reserve to fall back on does not reclaim at first. */
+/* A mask with one of these bits needs more care than objpool_first_gfp() takes. */
+#define OBJPOOL_GFP_NOT_PLAIN	(__GFP_THISNODE | __GFP_NOFAIL)
+
+/* As on the general path, a caller that can fall back on the reserve does not reclaim at first. */
 static __always_inline gfp_t objpool_first_gfp(struct objpool_cache *cache, gfp_t gfp)
 {
 	return READ_ONCE(cache->args.reserve) ? objpool_gfp_opportunistic(gfp) : gfp;
 }
 
-/* Get and count an object of @node, ready for its caller. NULL is no failure. */
-static __always_inline void *objpool_alloc_direct(struct objpool_cache *cache, gfp_t gfp, int node)
+/* Charge and count @n objects that the store has given, unless that needs the general path. */
+static __always_inline bool objpool_admit_direct(struct objpool_cache *cache, size_t n)
 {
-	void *obj;
-
-	if (!objpool_may_get(cache, gfp, 1))
-		return NULL;
-	obj = objpool_backend_get(cache, objpool_first_gfp(cache, gfp), node);
-	if (unlikely(!obj))
-		return NULL;
-	/* Others may have used up the room while the store made the object. */
-	if (unlikely(!objpool_charge_unlocked(cache, 1))) {
-		objpool_backend_give_later(cache, obj);
-		return NULL;
-	}
-	objpool_count_allocs(cache, 1);
-	return obj;
-}
-
-/* The same for all of @n objects, or none. */
-static inline bool objpool_alloc_direct_bulk(struct objpool_cache *cache, gfp_t gfp, size_t n,
-					     void **objs)
-{
-	size_t got;
-
-	if (!objpool_may_get(cache, gfp, n))
+	if (unlikely(!objpool_charge_unlocked(cache, n)))
 		return false;
-	got = objpool_backend_get_bulk(cache, objpool_first_gfp(cache, gfp), n, objs);
-	if (likely(got == n && objpool_charge_unlocked(cache, n))) {
-		objpool_count_allocs(cache, n);
-		return true;
-	}
-	while (got)
-		objpool_backend_give_later(cache, objs[--got]);
-	return false;
+	objpool_count_allocs(cache, n);
+	return true;
 }
 
 #endif /* OBJPOOL_ALLOC_DIRECT_H */

@@ -3,8 +3,8 @@
  * Where a free goes when it leaves the inline path.
  *
  * Some kinds of cache have their free gate closed for good, and some objects always fail the inline
- * path's tests. Each of those has a shortcut here, which does what the inline path would, with one
- * difference. A shortcut that fails has changed nothing, and the free goes on to free.c.
+ * path's tests. Each of those has a shortcut here, which is the inline path with another owner check,
+ * or with a loan for the magazine. If a shortcut fails, the free goes on to free.c.
  */
 
 #include "../cpu/cpu.h"

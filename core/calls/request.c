@@ -58,6 +58,10 @@ static __always_inline bool make_plan(struct objpool_cache *cache, struct objpoo
 	}
 
 	req->max_gfp = req->context >= OBJPOOL_MAY_GROW ? gfp : 0;
+	/* The store has refused this very mask. To ask again would repeat any reclaim or OOM kill. */
+	if (unlikely(req->store_was_asked) && req->got < req->n && !req->reserve &&
+	    !objpool_waits(req))
+		req->max_gfp = 0;
 	req->growth.gfp = req->max_gfp;
 	req->growth.ctor_gfp = ctor_gfp;
 	req->growth.pfmemalloc = objpool_pfmemalloc_allowed(gfp);
@@ -69,6 +73,15 @@ static __always_inline bool make_plan(struct objpool_cache *cache, struct objpoo
 	if (objpool_fits_reserve(req))
 		req->growth.gfp = cache->args.ctor ? 0 : objpool_gfp_nowait(gfp);
 	return true;
+}
+
+/* Only a request that comes from a direct cache's short way has any before its first attempt. */
+static void give_up_objects(struct objpool_cache *cache, struct objpool_request *req)
+{
+	if (unlikely(req->got)) {
+		objpool_ungather(cache, req, 0, false);
+		objpool_set_pending(&cache->pending, OBJPOOL_WORK_RELEASE);
+	}
 }
 
 /* Get and charge all of the request's objects, or none. */
@@ -83,8 +96,10 @@ static enum objpool_result attempt(struct objpool_cache *cache, struct objpool_r
 		/* A cache that is at its limit must not grow, so we ask first. */
 		enum objpool_result result = objpool_check_room(cache, req);
 
-		if (result != OBJPOOL_OK)
+		if (result != OBJPOOL_OK) {
+			give_up_objects(cache, req);
 			return result;
+		}
 		/* If this falls short, the reserve may make up the rest. */
 		objpool_gather(cache, req);
 	}
@@ -162,5 +177,6 @@ bool objpool_fill_request(struct objpool_cache *cache, struct objpool_request *r
 		/* It left the line with nothing: for a signal, a destroy, or else a resize. */
 		may_try = should_wait(cache, req, result) && make_plan(cache, req);
 	}
+	give_up_objects(cache, req);
 	return false;
 }

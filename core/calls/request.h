@@ -23,6 +23,7 @@ struct objpool_request {
 	int nid;
 	bool placed;			/* the caller has asked for @nid, which is not just ours */
 	bool interruptible;		/* a signal ends its wait */
+	bool store_was_asked;		/* by a direct cache's short way, which has set @got */
 	enum objpool_context context;
 	unsigned long ip;		/* the call site */
 

@@ -11,22 +11,24 @@
 #include "double_free.h"
 #include "request.h"
 
-/* A CPU passes on so many allocations before we judge whether the cache is of any use. */
-#define LEAST_PASSED	64
+/* After each so many charged objects, we judge whether the cache is still of any use. */
+#define JUDGE_EVERY	64
 
 /*
  * A call that charges a cgroup goes to slab. If its object is freed to the cache, that costs more
- * than two calls which the cache serves can save. So once such calls seem to be a quarter of this
- * CPU's, the cache turns direct.
+ * than two calls which the cache serves can save. So once such objects are a quarter of all
+ * that it has seen, the cache turns direct.
  */
-static noinline void note_charged_call(struct objpool_cache *cache, gfp_t gfp, unsigned long ip)
+static noinline void note_charged_call(struct objpool_cache *cache, gfp_t gfp, size_t n,
+				       unsigned long ip)
 {
-	struct objpool_cpu_figures served = {};
-	int cpu = raw_smp_processor_id();
-	u64 passed = local64_read(&per_cpu_ptr(cache->cpus, cpu)->allocs);
+	unsigned long charged = atomic_long_add_return(n, &cache->nr_charged);
+	struct objpool_stats stats;
 
-	objpool_mag_figures(cache, cpu, &served);
-	if (passed >= LEAST_PASSED && 3 * passed > served.allocs && __objpool_may_grow(gfp))
+	if (charged % JUDGE_EVERY >= n || !__objpool_may_grow(gfp))
+		return;
+	objpool_cache_get_stats(cache, &stats);
+	if (charged > stats.allocs / 4)
 		objpool_turn_direct(cache, gfp, ip);
 }
 
@@ -35,14 +37,15 @@ static noinline void note_charged_call(struct objpool_cache *cache, gfp_t gfp, u
  * node without memory, or zeroes despite a ctor. It also gets all calls on a direct cache, and
  * those that may not spin.
  */
-static bool cache_can_serve(struct objpool_cache *cache, gfp_t gfp, int node, unsigned long ip)
+static bool cache_can_serve(struct objpool_cache *cache, gfp_t gfp, int node, size_t n,
+			    unsigned long ip)
 {
 	unsigned int bars = OBJPOOL_SLOW_DIRECT | (gfp & __GFP_ZERO ? OBJPOOL_SLOW_NO_ZERO : 0);
 
 	if (objpool_slow(&cache->gate, bars) || !objpool_allow_spin())
 		return false;
 	if (unlikely(gfp & __GFP_ACCOUNT)) {
-		note_charged_call(cache, gfp, ip);
+		note_charged_call(cache, gfp, n, ip);
 		return false;
 	}
 	return node == NUMA_NO_NODE || objpool_node_has_memory(node);
@@ -104,13 +107,14 @@ int objpool_shared_alloc(struct objpool_cache *cache, gfp_t gfp, int node, size_
 	/* Until the first memory cgroup is made, slab ignores this bit. */
 	if (!memcg_kmem_online())
 		gfp &= ~__GFP_ACCOUNT;
-	if (cache_can_serve(cache, gfp, node, ip)) {
+	if (cache_can_serve(cache, gfp, node, n, ip)) {
 		__objpool_might_alloc(gfp);
 		*objs = n == 1 ? objpool_alloc_cached(cache, gfp, node) : NULL;
 		if (*objs || (may_gather(gfp, node) &&
 			      gather_opportunistic(cache, gfp, node, n, objs, ip)))
 			return 0;
 	}
+	objpool_run_pending(&cache->pending);
 	/*
 	 * With fail_grow set the cache is to get no new objects, so slab must not be asked either.
 	 */

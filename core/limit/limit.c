@@ -74,7 +74,7 @@ void *objpool_limit_alloc(struct objpool_cache *cache, int node)
 		return NULL;
 	if (!objpool_mag_has(mag, node) && may_open_here()) {
 		flags = objpool_lock(&cache->quota->lock);
-		/* Once the cache is direct, room can go without the lock while we refill. */
+		/* In a direct cache, objpool_charge_unlocked() could take the room meanwhile. */
 		if (!objpool_limit_is_near(cache) && !objpool_is_direct(cache)) {
 			long n = objpool_mag_refill(cache, mag, node, objpool_quota_room(cache));
 
@@ -224,7 +224,7 @@ bool objpool_limit_charge(struct objpool_cache *cache, size_t n)
 	most = min_t(size_t, size_add(quota->limit, atomic_long_read(&quota->retired)), LONG_MAX);
 	if (!objpool_quota_try_add(quota, n * cache->member.weight, most))
 		return false;
-	objpool_quota_add(quota, 0);
+	WRITE_ONCE(quota->refused, false);
 	return true;
 }
 
@@ -238,7 +238,8 @@ void objpool_limit_tell_waiters(struct objpool_cache *cache)
 /* For OBJPOOL_LIMIT_SKIPS_RETIRED: a live object stops counting. In any context. */
 void objpool_limit_retire(struct objpool_cache *cache)
 {
-	objpool_add_room(cache, &cache->quota->retired, cache->member.weight);
+	objpool_add_room(&cache->quota->retired, cache->member.weight);
+	objpool_announce_room(cache);
 }
 
 /* The object counts again. The caller must uncharge it before it drops the lock. */

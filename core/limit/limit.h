@@ -124,23 +124,40 @@ static __always_inline bool objpool_charge_unlocked(struct objpool_cache *cache,
 }
 
 /* Make room under the limit without the lock, by adding @change to the quota's @counter. */
-static __always_inline void objpool_add_room(struct objpool_cache *cache, atomic_long_t *counter,
-					     long change)
+static __always_inline void objpool_add_room(atomic_long_t *counter, long change)
 {
 	/*
-	 * Either a task that is joining the line finds the room, or we find that task. Pairs with
-	 * the barriers of the handler that the task runs: retire-waiter.litmus.
+	 * The caller goes on to objpool_announce_room(). Either a task that is joining the line
+	 * finds the room, or the caller finds that task. Pairs with the barriers of the handler
+	 * that the task runs: retire-waiter.litmus.
 	 */
 	atomic_long_add_return(change, counter);
+}
+
+static __always_inline void objpool_announce_room(struct objpool_cache *cache)
+{
 	if (unlikely(objpool_has_waiters(cache)))
 		objpool_limit_tell_waiters(cache);
 }
 
-/* For a direct cache: @n live objects have gone back to the store. In any context. */
-static __always_inline void objpool_uncharge_unlocked(struct objpool_cache *cache, size_t n)
+/*
+ * For a direct cache, with preemption off: uncharge @n live objects that are about to go back to the
+ * store. Call objpool_announce_room() once they have.
+ *
+ * A reserve that is being raised under a limit counts on the live objects to come back to it. So
+ * this fails while the gates are closed for such a change, and while the reserve is short after it.
+ */
+static __always_inline bool objpool_uncharge_unlocked(struct objpool_cache *cache, size_t n)
 {
-	if (READ_ONCE(cache->own_quota.limit) || !objpool_skip_charge(cache, -n))
-		objpool_add_room(cache, &cache->own_quota.charged, -n);
+	if (!READ_ONCE(cache->own_quota.limit)) {
+		objpool_note_skipped_charge(cache, -n);
+		return true;
+	}
+	if (unlikely(!objpool_gates_are_open(&cache->gate) ||
+		     objpool_slow(&cache->gate, OBJPOOL_SLOW_SHORT)))
+		return false;
+	objpool_add_room(&cache->own_quota.charged, -n);
+	return true;
 }
 
 /*

@@ -44,11 +44,10 @@ static struct kthread_worker *plain_thread, *dtor_thread;
 static atomic_long_t pages_discarded, pages_released;	/* running totals, of all caches */
 static atomic64_t wait_deadline;			/* in ns; see extend_wait() */
 
-/* Queue the cache's release worker. This does not sleep. */
-void objpool_release_soon(struct objpool_cache *cache)
+/* Queue the cache's release worker, to start in @delay jiffies. This does not sleep. */
+static void queue_release(struct objpool_cache *cache, unsigned long delay)
 {
 	struct objpool_release *release = cache->release;
-	unsigned long delay = objpool_release_may_linger(cache) ? 1 : 0;
 
 	/* Destroy has stopped the workers, or is about to, and calls objpool_release_now(). */
 	if (!objpool_is_live(cache))
@@ -62,6 +61,12 @@ void objpool_release_soon(struct objpool_cache *cache)
 	else if (!delay && timer_pending(&release->work.timer))
 		mod_delayed_work(objpool_client_wq, &release->work, 0);
 	kthread_queue_delayed_work(dtor_thread, &release->thread_work, STAND_IN_DELAY);
+}
+
+/* For the handler of pending work. A waiter may need what the store is to get back. */
+void objpool_release_soon(struct objpool_cache *cache)
+{
+	queue_release(cache, objpool_release_may_linger(cache) && !objpool_has_waiters(cache));
 }
 
 /*
@@ -99,7 +104,7 @@ static unsigned long discard_for_worker(struct objpool_cache *cache, enum objpoo
 			cache->release->rcu_cookie = start_poll_synchronize_rcu();
 	}
 	if (objpool_has_discards(&cache->release->discard))
-		objpool_release_soon(cache);
+		queue_release(cache, 0);
 	return pages;
 }
 
@@ -129,6 +134,17 @@ unsigned long objpool_trim(struct objpool_cache *cache, enum objpool_trim how)
 	for (; objpool_has_discards(&discard); cond_resched())
 		cache->backend.ops->release(cache, &discard);
 	return pages;
+}
+
+/* A cache that has turned direct will never hand out the free objects that it had by then. */
+static void empty_if_direct(struct objpool_cache *cache)
+{
+	if (!objpool_is_direct(cache) || cache->emptied || !objpool_is_live(cache) ||
+	    (cache->backend.slow & OBJPOOL_SLOW_DIRECT))
+		return;
+	objpool_flush_in_use(cache);
+	objpool_trim(cache, OBJPOOL_TRIM_ALL);
+	WRITE_ONCE(cache->emptied, true);
 }
 
 /*
@@ -169,7 +185,8 @@ static bool release_batch(struct objpool_cache *cache)
 	release->releaser = NULL;
 	WRITE_ONCE(release->batches, release->batches + 1);
 	objpool_clear_pending(&cache->pending, OBJPOOL_WORK_RELEASE);
-	/* If this discards anything, it also queues the worker again. */
+	/* If these discard anything, they also queue the worker again. */
+	empty_if_direct(cache);
 	objpool_trim(cache, OBJPOOL_TRIM_SURPLUS);
 	more = objpool_has_discards(&release->discard);
 	objpool_mutex_unlock(cache);
@@ -194,7 +211,7 @@ static void release_in_thread(struct kthread_work *work)
 			return;
 		/* Our timer may date from an earlier queueing of the work. If so, wait again. */
 		if (time_before(jiffies, READ_ONCE(release->due_at) + STAND_IN_DELAY)) {
-			objpool_release_soon(cache);
+			queue_release(cache, 0);
 			return;
 		}
 	}

@@ -183,7 +183,8 @@ part_charges() {
 try_turning() {
 	turned="^objpool: turns: keeps no free objects from now on, since .*__GFP_ACCOUNT"
 	run make turns
-	run take account 10
+	run take plain 1000
+	run take account 100
 	run release
 	check "a few charged calls leave a cache as it is" run keeps
 	run take account 1000

@@ -76,6 +76,7 @@ static const struct kind kinds[] = {
 	{ "slab-rcu",	   80,	256, { SLAB }, .rcu = true },
 	{ "slab-direct",  120,	 64, { SLAB, .reserve = 24, .limit = 56 }, .charged = true },
 	{ "slab-elastic",  72,	512, { SLAB }, .elastic = true },
+	{ "direct-elastic", 72,	128, { SLAB }, .elastic = true, .charged = true },
 	{ "pages",  PAGE_SIZE,	 64, { PAGES } },
 	{ "pages-bounded", 6000, 24, { PAGES, .reserve = 8, .limit = 20 } },
 	{ "booked",	   43,	512, { BOOKED }, .turns = true },

@@ -59,13 +59,6 @@ void objpool_backend_give_bulk(struct objpool_cache *cache, size_t n, void **obj
 	}
 }
 
-/* Put a live object on the outgoing list. */
-void objpool_backend_give_later(struct objpool_cache *cache, void *obj)
-{
-	objpool_store_write_keys(cache, 1, &obj, cache->front.key.secret);
-	send_out(cache, 1, &obj);
-}
-
 /* Give a live object back: now if this context may, and otherwise later. */
 void objpool_backend_give(struct objpool_cache *cache, void *obj)
 {
@@ -73,6 +66,7 @@ void objpool_backend_give(struct objpool_cache *cache, void *obj)
 		objpool_store_put_back(cache, 1, &obj);
 		objpool_mm_end();
 	} else {
-		objpool_backend_give_later(cache, obj);
+		objpool_store_write_keys(cache, 1, &obj, cache->front.key.secret);
+		send_out(cache, 1, &obj);
 	}
 }

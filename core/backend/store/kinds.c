@@ -127,6 +127,7 @@ static void notice_profiling(struct objpool_cache *cache, const void *obj)
 	if (probe && !is_kfence_address(probe) && objpool_slub_charges(objpool_slub_folio(probe))) {
 		pr_info_once("memory allocation profiling is on, so calls are passed on to slab\n");
 		objpool_set_slow(&cache->gate, OBJPOOL_SLOW_DIRECT, true);
+		objpool_set_pending_mb(&cache->pending, OBJPOOL_WORK_RELEASE);
 	}
 	kfree(probe);
 }

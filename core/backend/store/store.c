@@ -321,7 +321,7 @@ static noinline size_t import_direct(struct objpool_cache *cache,
 		return objpool_store_import(cache, growth->nid, growth->gfp, n, objs);
 	}
 
-	/* Only the worker may call a client's put, so all that we can do is to slow the caller. */
+	/* Outgoing objects of a client's store are the worker's, so we can only slow the caller. */
 	backlogs = nr_piled(cache, OBJPOOL_OUTGOING_LIST) / cache->store.backlog;
 	if (growth->pfmemalloc)
 		backlogs = 0;
