@@ -92,13 +92,15 @@ static __always_inline void *alloc_passed_on(struct kmem_cache *handle, gfp_t gf
 static __always_inline void *alloc(struct kmem_cache *handle, struct list_lru *lru, gfp_t gfp,
 				   int node)
 {
-	struct dropin_entry *entry = dropin_bucket(handle);
+	size_t offset = dropin_offset(handle);
 	struct objpool_cache *cache;
 	void *obj;
 
-	if (likely(dropin_serves(entry, handle))) {
-		cache = entry->cache;
+	if (likely(dropin_serves(dropin_at(offset), handle))) {
+		cache = dropin_at(offset)->cache;
 	} else {
+		struct dropin_entry *entry = dropin_at_late(offset);
+
 		/* The search would find this case too, but that takes four instructions more. */
 		if (likely(dropin_has(entry, handle)) && dropin_only_counts(entry->cache))
 			return alloc_passed_on(handle, gfp, lru, node, entry->cache);

@@ -35,13 +35,15 @@ static __always_inline void free_passed_on(struct kmem_cache *handle, void *obj,
 /* The fast path of a free that names its kmem_cache. With only tail calls, it needs no frame. */
 static __always_inline void free_named(struct kmem_cache *handle, void *obj)
 {
-	struct dropin_entry *entry = dropin_bucket(handle);
+	size_t offset = dropin_offset(handle);
 	struct objpool_cache *cache;
 
 	/* These are the cases of alloc() in alloc.c. */
-	if (likely(dropin_serves(entry, handle))) {
-		cache = entry->cache;
+	if (likely(dropin_serves(dropin_at(offset), handle))) {
+		cache = dropin_at(offset)->cache;
 	} else {
+		struct dropin_entry *entry = dropin_at_late(offset);
+
 		if (likely(dropin_has(entry, handle)) && dropin_only_counts(entry->cache))
 			return free_passed_on(handle, obj, entry->cache);
 		entry = dropin_search(entry, handle);

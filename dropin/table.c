@@ -115,10 +115,15 @@ struct objpool_cache *dropin_table_take(bool (*wanted)(struct objpool_cache *cac
 	struct dropin_entry *bucket, *entry;
 
 	mutex_lock(&table_lock);
-	for_each_bucket(bucket)
-		for (entry = bucket; entry && !cache; entry = entry->next)
-			if (entry->handle != DROPIN_NO_HANDLE && wanted(entry->cache))
+	for_each_bucket(bucket) {
+		for (entry = bucket; entry; entry = entry->next) {
+			if (entry->handle != DROPIN_NO_HANDLE && wanted(entry->cache)) {
 				cache = remove_entry(entry);
+				goto out;
+			}
+		}
+	}
+out:
 	mutex_unlock(&table_lock);
 	return cache;
 }

@@ -41,10 +41,34 @@ static __always_inline u32 dropin_hash(const struct kmem_cache *handle)
 	return hash_32((unsigned long)handle, DROPIN_BUCKET_BITS);
 }
 
+/* Where in the table the bucket of @handle is, in bytes. */
+static __always_inline size_t dropin_offset(const struct kmem_cache *handle)
+{
+	size_t offset = dropin_hash(handle) * sizeof(struct dropin_entry);
+
+	OPTIMIZER_HIDE_VAR(offset);
+	return offset;
+}
+
+static __always_inline struct dropin_entry *dropin_at(size_t offset)
+{
+	return (void *)dropin_table + offset;
+}
+
+/*
+ * The same, for the rare branch of a fast path. Otherwise gcc would work out the address before the
+ * branch, though the common one can do without.
+ */
+static __always_inline struct dropin_entry *dropin_at_late(size_t offset)
+{
+	OPTIMIZER_HIDE_VAR(offset);
+	return dropin_at(offset);
+}
+
 /* The first entry in the bucket of @handle. Unless there are thousands, that is its own. */
 static __always_inline struct dropin_entry *dropin_bucket(const struct kmem_cache *handle)
 {
-	return &dropin_table[dropin_hash(handle)];
+	return dropin_at(dropin_offset(handle));
 }
 
 static __always_inline bool dropin_serves(const struct dropin_entry *entry,

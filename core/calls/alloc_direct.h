@@ -29,8 +29,8 @@ static __always_inline bool objpool_goes_direct(struct objpool_cache *cache, uns
 /* Whether a call for @n objects may go to the store. A cache that is at its limit must not grow. */
 static __always_inline bool objpool_may_get(struct objpool_cache *cache, gfp_t gfp, size_t n)
 {
-	return likely(__objpool_may_grow(gfp) && objpool_allow_spin() &&
-		      !objpool_backend_has_backlog(cache) && objpool_limit_has_room(cache, n));
+	return likely(__objpool_may_grow(gfp)) && likely(objpool_allow_spin()) &&
+	       !objpool_backend_has_backlog(cache) && likely(objpool_limit_has_room(cache, n));
 }
 
 /* A mask with one of these bits needs more care than objpool_first_gfp() takes. */

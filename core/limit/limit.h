@@ -96,7 +96,8 @@ static __always_inline bool objpool_only_needs_loan(unsigned int slow)
 static __always_inline bool objpool_limit_has_room(struct objpool_cache *cache, size_t n)
 {
 	/* Without a limit, the charge is 0 and the ceiling is LONG_MAX. */
-	return atomic_long_read(&cache->own_quota.charged) + (long)n <= data_race(cache->member.ceiling);
+	return atomic_long_read(&cache->own_quota.charged) + (long)(n - 1) <
+	       data_race(cache->member.ceiling);
 }
 
 /*
