@@ -20,6 +20,7 @@ class Corner(NamedTuple):
     kind: str
     words: str              # those that the cell has besides "task" and "one"
     bound: float            # times the peer
+    known: float = 0        # if the bound is out of reach: how far the miss may go before it fails
 
     @property
     def cell(self) -> Cell:
@@ -28,9 +29,10 @@ class Corner(NamedTuple):
         return cell
 
 
-def in_both_cgroups(title: str, kind: str, mask: str, bound: float) -> list[Corner]:
-    return [Corner(f"{title}, {cgroup} cgroup", kind, f"{mask} alloc 1-node {cgroup}", bound)
-            for cgroup in ("root", "child")]
+def in_both_cgroups(title: str, kind: str, mask: str, bound: float,
+                    known: tuple[float, float] = (0, 0)) -> list[Corner]:
+    return [Corner(f"{title}, {cgroup} cgroup", kind, f"{mask} alloc 1-node {cgroup}", bound, most)
+            for cgroup, most in zip(("root", "child"), known)]
 
 
 CORNERS = [
@@ -41,17 +43,12 @@ CORNERS = [
                      "slab-store account reserve", "kernel", 1.25),
     *in_both_cgroups("slab store over SLAB_ACCOUNT with a limit",
                      "slab-store account limit", "kernel", 1.25),
-    # These four do not reach 1.25, and their bounds only keep them from getting worse. A put
-    # without atomic_put may sleep, so each object goes through a list and a worker. With it, the
-    # store's own get and put and the inline path's misses take nearly all of a quarter more.
-    Corner("a client's store with __GFP_ACCOUNT, root cgroup", "client-store plain",
-           "charged alloc 1-node root", 3),
-    Corner("a client's store with __GFP_ACCOUNT, child cgroup", "client-store plain",
-           "charged alloc 1-node child", 2),
-    Corner("the same with atomic_put, root cgroup", "client-store atomic-put",
-           "charged alloc 1-node root", 1.95),
-    Corner("the same with atomic_put, child cgroup", "client-store atomic-put",
-           "charged alloc 1-node child", 1.5),
+    # A put without atomic_put may sleep, so each object goes through a list and a worker. With it,
+    # the store's own get and put and the inline path's misses already take most of a quarter more.
+    *in_both_cgroups("a client's store with __GFP_ACCOUNT", "client-store plain", "charged", 1.25,
+                     known=(3, 2)),
+    *in_both_cgroups("the same with atomic_put", "client-store atomic-put", "charged", 1.25,
+                     known=(1.95, 1.5)),
     *in_both_cgroups("the header with GFP_KERNEL_ACCOUNT", "header plain", "charged", 1.15),
 ]
 
@@ -62,6 +59,7 @@ class Line(NamedTuple):
     peer: float
     ratio: float
     bound: float
+    known: float = 0
 
 
 def cells() -> list[Cell]:
@@ -71,7 +69,7 @@ def cells() -> list[Cell]:
 def lines(counts: Counts) -> Iterator[Line]:
     for corner in CORNERS:
         cell = corner.cell
-        yield Line(corner.title, *counts.pair(cell), counts.ratio(cell), corner.bound)
+        yield Line(corner.title, *counts.pair(cell), counts.ratio(cell), corner.bound, corner.known)
     for caches in sorted({caches for _, caches in counts.crowds}):
         ours, slab = counts.crowds["header", caches], counts.crowds["slab", caches]
         ratios = {what: ours[what] / slab[what] for what in ours}
@@ -86,8 +84,12 @@ def report(tally: Tally, kernel: str, counts: Counts) -> None:
     rows = []
     for line in lines(counts):
         met = line.ratio <= line.bound
-        tally.count(f"{kernel}: {line.title}: {figure(line.ratio, 2)} times its peer", met)
+        tally.count(f"{kernel}: {line.title}: {figure(line.ratio, 2)} times its peer",
+                    met or line.ratio <= line.known)
+        verdict = "met" if met else "MISSED"
+        if line.known and not met:
+            verdict += f"; known, and fails above {line.known:g}"
         rows.append([line.title, figure(line.ours), figure(line.peer), figure(line.ratio, 2),
-                     f"{line.bound:g} {'met' if met else 'MISSED'}"])
+                     f"{line.bound:g} {verdict}"])
     print("", Table("Corners: one allocation and free, in guest instructions",
                     ["", "objpool", "peer's", "ratio", "at most"], rows).text(), sep="\n")

@@ -47,9 +47,11 @@ def summary(counts: Counts, cells: list[Cell]) -> Table:
         ratios = [counts.ratio(cell) for cell in group]
         lines.append([name, group[0].kind.peer, str(len(group)), figure(median(ratios), 2),
                       figure(max(ratios), 2), str(sum(ratio > NOTABLE for ratio in ratios)),
+                      str(sum(ratio > BOUND for ratio in ratios)),
                       str(len(failing(counts, group)))])
     return Table("The matrix: objpool's instructions over its peer's",
-                 ["kind", "peer", "cells", "median", "worst", f"over {NOTABLE}", "failed"],
+                 ["kind", "peer", "cells", "median", "worst", f"over {NOTABLE}", f"over {BOUND}",
+                  "failed"],
                  lines, (0, 1))
 
 

@@ -308,6 +308,23 @@ static size_t import_local(struct objpool_cache *cache, int *nid, gfp_t gfp, voi
 }
 
 /*
+ * A client's get has the caller's own mask first. With __GFP_NOFAIL that is only for the @wanted
+ * objects, and the rest of a batch is asked for without that bit.
+ */
+static size_t import_nofail(struct objpool_cache *cache, gfp_t gfp, size_t wanted, void **objs)
+{
+	struct objpool_pile *pile = pile_of(cache, 0);
+	size_t got = objpool_store_import(cache, NUMA_NO_NODE, gfp, wanted, objs);
+	size_t batch = next_growth(cache, pile);
+
+	if (got == wanted && got < batch)
+		got += objpool_store_import(cache, NUMA_NO_NODE, gfp & ~__GFP_NOFAIL, batch - got,
+					    objs + got);
+	note_growth(cache, pile, got);
+	return got;
+}
+
+/*
  * Get up to @n objects for a direct cache. Its freed objects may be waiting for a worker to take
  * them to the store. New ones must not outrun that, even if a real-time caller starves the worker.
  */
@@ -361,12 +378,12 @@ size_t objpool_store_grow(struct objpool_cache *cache, struct objpool_growth *gr
 	 */
 	if (growth->local)
 		return 0;
-	if (!growth->pfmemalloc && !objpool_has_client_store(cache)) {
-		got = import_cacheable(cache, &growth->nid, objpool_gfp_opportunistic(gfp), objs);
-		if (got)
-			return got;
-	}
-	return objpool_store_import(cache, nid, gfp, wanted, objs);
+	if (growth->pfmemalloc)
+		return objpool_store_import(cache, nid, gfp, wanted, objs);
+	if (objpool_has_client_store(cache))
+		return import_nofail(cache, gfp, wanted, objs);
+	got = import_cacheable(cache, &growth->nid, objpool_gfp_opportunistic(gfp), objs);
+	return got ?: objpool_store_import(cache, nid, gfp, wanted, objs);
 }
 
 static bool store_fill(struct objpool_cache *cache, int nid, gfp_t gfp, gfp_t ctor_gfp)
