@@ -407,8 +407,8 @@ other:
  * Only the low 16 bits are compared here. An object on a free list may have its link in the same
  * word, and a link is encoded so that it keeps just those bits of the key.
  *
- * The first of the two bytes is compared alone. If the caller has just stored a single byte there, a
- * wider load would have to wait until that store is done, which takes as long as the whole free.
+ * The first of the two bytes is compared alone. If the caller has just stored a single byte there,
+ * a wider load would have to wait until that store is done, which takes as long as the whole free.
  */
 static __always_inline bool __objpool_set_key(const struct objpool_key *key, void *obj)
 {

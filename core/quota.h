@@ -3,8 +3,8 @@
  * The charge: what counts against a cache's limit.
  *
  * An object is charged while it is live, deferred, on loan or in a magazine. It is not while it is
- * in a depot, the backend or the reserve. The cache's lock protects the charge, but a direct cache's
- * short ways change it with an atomic operation alone. Either way:
+ * in a depot, the backend or the reserve. The cache's lock protects the charge, but a direct
+ * cache's short ways change it with an atomic operation alone. Either way:
  *
  *	quota->charged - quota->retired <= quota->limit
  *
@@ -54,7 +54,8 @@ static inline void objpool_quota_add(struct objpool_quota *quota, long amount)
 }
 
 /* Add @amount to the charge, unless that would take it above @most. */
-static __always_inline bool objpool_quota_try_add(struct objpool_quota *quota, long amount, long most)
+static __always_inline bool objpool_quota_try_add(struct objpool_quota *quota, long amount,
+						  long most)
 {
 	long charged = atomic_long_read(&quota->charged);
 

@@ -21,8 +21,8 @@ static void notice_direct(struct kmem_cache *handle, struct objpool_cache *cache
 	struct dropin_entry *entry;
 
 	/*
-	 * Until it has been emptied, a free must still look for the key. A cache that has been direct
-	 * from the start is there to find bugs, and is never said to be emptied.
+	 * Until it has been emptied, a free must still look for the key. A cache that has been
+	 * direct from the start is there to find bugs, and is never said to be emptied.
 	 */
 	if (likely(!READ_ONCE(cache->emptied)))
 		return;

@@ -191,7 +191,7 @@ static struct kmem_cache *create(const char *name, unsigned int size,
 
 	/* An abandoned kmem_cache may still have this name, which slab would find in use. */
 	dropin_end_abandoned();
-	/* objpool's debug mode needs its own pages, so here the parameter turns on slab's checks. */
+	/* objpool's debug mode needs its own pages, so here its parameter asks for slab's. */
 	if (IS_ENABLED(CONFIG_SLUB_DEBUG) && objpool_debug_is_on())
 		our_flags |= OBJPOOL_SLUB_CHECKS;
 

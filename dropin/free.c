@@ -109,7 +109,7 @@ static noinline notrace void kfree_to_entry(const void *obj, struct dropin_entry
 		kfree(obj);
 }
 
-/* Every kfree() of the module comes here, and most are of kmalloc() objects, which have no entry. */
+/* Every kfree() of the module comes here. Most are of kmalloc() objects, which have no entry. */
 notrace void objpool_dropin_kfree(const void *obj)
 {
 	struct dropin_entry *entry = unlikely(ZERO_OR_NULL_PTR(obj)) ? NULL : entry_of(obj);

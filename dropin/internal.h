@@ -18,8 +18,8 @@
 #define pr_fmt(fmt) KBUILD_MODNAME ": " fmt
 
 /*
- * Whether a call on @cache, which the fast paths no longer serve, need only be counted and passed on
- * to slab. That is so unless the cache is being traced, or is to fail on purpose.
+ * Whether a call on @cache, which the fast paths no longer serve, need only be counted and passed
+ * on to slab. That is so unless the cache is being traced, or is to fail on purpose.
  */
 static __always_inline bool dropin_only_counts(const struct objpool_cache *cache)
 {

@@ -74,12 +74,14 @@ static __always_inline struct dropin_entry *dropin_bucket(const struct kmem_cach
 static __always_inline bool dropin_serves(const struct dropin_entry *entry,
 					  const struct kmem_cache *handle)
 {
+	/* The race is benign, as the comment on struct dropin_entry says. */
 	return data_race(entry->served) == handle;
 }
 
 static __always_inline bool dropin_has(const struct dropin_entry *entry,
 				       const struct kmem_cache *handle)
 {
+	/* As above. */
 	return data_race(entry->handle) == handle;
 }
 

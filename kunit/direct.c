@@ -11,8 +11,10 @@ static bool means_something(const struct objpool_store *store, gfp_t bit)
 		return true;
 	if (bit == __GFP_THISNODE || store == &objpool_slab_store)
 		return false;
-	if (bit == __GFP_DMA || bit == __GFP_DMA32)
-		return bit == __GFP_DMA ? IS_ENABLED(CONFIG_ZONE_DMA) : IS_ENABLED(CONFIG_ZONE_DMA32);
+	if (bit == __GFP_DMA)
+		return IS_ENABLED(CONFIG_ZONE_DMA);
+	if (bit == __GFP_DMA32)
+		return IS_ENABLED(CONFIG_ZONE_DMA32);
 	return store != &objpool_page_store && (bit == __GFP_MOVABLE || IS_ENABLED(CONFIG_HIGHMEM));
 }
 
@@ -87,8 +89,8 @@ static void the_limit_and_the_reserve_hold(struct kunit *test)
 
 static void a_free_serves_a_waiter_at_the_limit(struct kunit *test)
 {
-	struct objpool_cache *cache = turn_direct(test, SOURCED(test, 64, .reserve = 1, .limit = 4));
-	void **objs = hold(test, cache, 4);
+	struct objpool_cache *cache = SOURCED(test, 64, .reserve = 1, .limit = 4);
+	void **objs = hold(test, turn_direct(test, cache), 4);
 	struct request *req = request_on(test, 1, cache, GFP_KERNEL, 1);
 
 	KUNIT_ASSERT_TRUE(test, job_blocks(req->job));
@@ -269,7 +271,8 @@ static void frees_with_interrupts_off_reach_the_store(struct kunit *test)
 
 	req->cache = turn_direct(test, SOURCED(test, 64));
 	for (req->n = 1; req->n <= 300; req->n += 299) {
-		KUNIT_ASSERT_EQ(test, take_up_to(req->cache, GFP_KERNEL, req->objs, req->n), req->n);
+		KUNIT_ASSERT_EQ(test, take_up_to(req->cache, GFP_KERNEL, req->objs, req->n),
+				req->n);
 		run_under_raw_lock(test, free_objects, req);
 		KUNIT_EXPECT_TRUE(test, eventually(!stats_of(req->cache).total));
 	}

@@ -58,7 +58,7 @@ static void alloc_node_is_followed(struct kunit *test)
 }
 
 /* Long runs for one node are served by refills, which lie on top of the other node's objects. */
-static void runs_for_each_node_are_followed(struct kunit *test)
+static void runs_on_either_node_are_followed(struct kunit *test)
 {
 	struct objpool_cache *cache = cache_of_kind(test, 128);
 	int nodes[] = { numa_mem_id(), far_node(test) };
@@ -209,7 +209,7 @@ static void the_reserve_ignores_nodes(struct kunit *test)
 
 static struct kunit_case cases[] = {
 	KUNIT_CASE_PARAM(alloc_node_is_followed, each_kind),
-	KUNIT_CASE_PARAM(runs_for_each_node_are_followed, each_kind),
+	KUNIT_CASE_PARAM(runs_on_either_node_are_followed, each_kind),
 	KUNIT_CASE(a_remote_call_leaves_few_objects_for_others),
 	KUNIT_CASE(no_node_means_here),
 	KUNIT_CASE(a_preference_yields_and_thisnode_binds),

@@ -198,8 +198,8 @@ noinline void objpool_backend_trim_surplus(struct objpool_cache *cache, int nid)
 	case OBJPOOL_MM_IN_THREAD:
 		objpool_set_pending_mb(&cache->pending, OBJPOOL_WORK_RELEASE);
 		/*
-		 * The free that ends the worker's lingering must tell the handler. That free has added
-		 * a batch at most, so later ones do not repeat this.
+		 * The free that ends the worker's lingering must tell the handler. It has added a
+		 * batch at most, so later frees need not repeat this.
 		 */
 		if (objpool_is_direct(cache) && !objpool_release_may_linger(cache) &&
 		    objpool_nr_outgoing(cache) < cache->store.lingering + OBJPOOL_GIVE_BATCH)

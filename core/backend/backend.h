@@ -154,9 +154,9 @@ static inline bool objpool_release_may_linger(const struct objpool_cache *cache)
 }
 
 /*
- * Prefetch all but the first cache line of @n cold objects, which their callers will soon write. The
- * CPU waits for many prefetches at once, but for only a few stores. Above 512 bytes, memset() and
- * the CPU's own prefetcher do better than we would.
+ * Prefetch all but the first cache line of @n cold objects, which their callers will soon write.
+ * The CPU waits for many prefetches at once, but for only a few stores. Above 512 bytes, memset()
+ * and the CPU's own prefetcher do better than we would.
  */
 static __always_inline void objpool_prefetch_tails(const struct objpool_cache *cache, size_t n,
 						   void *const *objs)

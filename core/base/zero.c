@@ -20,7 +20,7 @@ void objpool_zeroing_init(struct objpool_zeroing *zeroing, size_t size, bool kee
 	zeroing->asked = ALIGN(size, OBJPOOL_MIN_ALIGN);
 	/* As in SLUB, init_on_alloc does not clear an object whose contents must outlive a free. */
 	zeroing->unasked = keeps_state ? 0 : zeroing->asked;
-	/* In all other cases the key is in the first word, so clearing the object clears that too. */
+	/* In all other cases the key is in the first word, and is cleared with the object. */
 	zeroing->plain_size = keeps_state || is_watched ? 0 : size;
 }
 

@@ -149,7 +149,8 @@ static __always_inline bool objpool_is_plainly_ours(struct objpool_cache *cache,
 	if (!(cache->backend.slow & OBJPOOL_SLOW_UNMARKED))
 		return objpool_marked_node(cache, obj) != NUMA_NO_NODE;
 	if (cache->backend.slub)
-		return objpool_is_linear(obj) && objpool_slub_owns(cache->backend.slub, obj, &folio);
+		return objpool_is_linear(obj) &&
+		       objpool_slub_owns(cache->backend.slub, obj, &folio);
 	return cache->backend.unchecked || objpool_backend_node_of(cache, obj) != NUMA_NO_NODE;
 }
 

@@ -2,8 +2,8 @@
 /*
  * The short way of a free to a direct cache, whose store sees every call.
  *
- * Unless the reserve needs the object, or a quick test finds fault with it, the object goes straight
- * to the store. Where the store cannot be called, the object goes on the outgoing list.
+ * Unless the reserve needs the object, or a quick test finds fault with it, the object goes
+ * straight to the store. Where the store cannot be called, the object goes on the outgoing list.
  */
 
 #include "../backend/direct.h"

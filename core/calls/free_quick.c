@@ -3,8 +3,8 @@
  * Where a free goes when it leaves the inline path.
  *
  * Some kinds of cache have their free gate closed for good, and some objects always fail the inline
- * path's tests. Each of those has a shortcut here, which is the inline path with another owner check,
- * or with a loan for the magazine. If a shortcut fails, the free goes on to free.c.
+ * path's tests. Each of those has a shortcut here, which is the inline path with another owner
+ * check, or with a loan for the magazine. If a shortcut fails, the free goes on to free.c.
  */
 
 #include "../cpu/cpu.h"
@@ -80,7 +80,8 @@ static __always_inline bool free_quickly(struct objpool_cache *cache, unsigned i
 }
 
 /* In a cache that has RCU frees, a double free may show only in the object's rcu_head. */
-static __always_inline bool free_beside_rcu(struct objpool_cache *cache, unsigned int slow, void *obj)
+static __always_inline bool free_beside_rcu(struct objpool_cache *cache, unsigned int slow,
+					    void *obj)
 {
 	return likely(!(slow & OBJPOOL_SLOW_ON_FREE) && !objpool_is_keyless(cache) &&
 		      objpool_is_plainly_ours(cache, obj) &&

@@ -58,7 +58,7 @@ static __always_inline bool make_plan(struct objpool_cache *cache, struct objpoo
 	}
 
 	req->max_gfp = req->context >= OBJPOOL_MAY_GROW ? gfp : 0;
-	/* The store has refused this very mask. To ask again would repeat any reclaim or OOM kill. */
+	/* The store has refused this mask. To ask again would repeat any reclaim or OOM kill. */
 	if (unlikely(req->store_was_asked) && req->got < req->n && !req->reserve &&
 	    !objpool_waits(req))
 		req->max_gfp = 0;

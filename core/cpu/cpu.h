@@ -182,14 +182,15 @@ static __always_inline bool objpool_mag_free(struct objpool_cache *cache, void *
 	mag = objpool_mag_enter(cache);
 	if (unlikely(!mag))
 		return false;
-	/* A remote object that is refused also sends others home, so that the next ones fit again. */
+	/* If a remote object is refused, we send others home, so that the next ones fit again. */
 	refused = unlikely(objpool_mark(cache, nid) != mag->mark) && mag->capacity &&
 		  mag->nr_remote >= cache->mag_capacity;
 	if (mag->level == mag->capacity || refused)
 		make_room(cache, mag);
 
 	fits = !refused && mag->level != mag->capacity &&
-	       (likely(objpool_mark(cache, nid) == mag->mark) || objpool_mag_admit_remote(cache, mag));
+	       (likely(objpool_mark(cache, nid) == mag->mark) ||
+		objpool_mag_admit_remote(cache, mag));
 	if (likely(fits))
 		__objpool_put(mag, mag->level, obj);
 	objpool_mag_leave(cache, mag);

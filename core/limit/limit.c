@@ -67,7 +67,8 @@ void *objpool_limit_alloc(struct objpool_cache *cache, int node)
 
 	/* All of a fixed pool is reserve, and that ignores nodes. */
 	if (objpool_limit_is_near(cache))
-		return objpool_loan_pop(cache, objpool_is_fixed(&cache->args) ? NUMA_NO_NODE : node);
+		return objpool_loan_pop(cache,
+					objpool_is_fixed(&cache->args) ? NUMA_NO_NODE : node);
 
 	mag = objpool_mag_enter(cache);
 	if (unlikely(!mag))
@@ -209,8 +210,8 @@ enum objpool_result objpool_limit_find_objects(struct objpool_cache *cache)
 }
 
 /*
- * With the lock: charge @n objects that objpool_limit_admit() has found room for. That room may have
- * gone to objpool_charge_unlocked() since, and then the result is false.
+ * With the lock: charge @n objects that objpool_limit_admit() has found room for. That room may
+ * have gone to objpool_charge_unlocked() since, and then the result is false.
  */
 bool objpool_limit_charge(struct objpool_cache *cache, size_t n)
 {

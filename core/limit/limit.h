@@ -97,7 +97,7 @@ static __always_inline bool objpool_limit_has_room(struct objpool_cache *cache, 
 {
 	/* Without a limit, the charge is 0 and the ceiling is LONG_MAX. */
 	return atomic_long_read(&cache->own_quota.charged) + (long)(n - 1) <
-	       data_race(cache->member.ceiling);
+	       data_race(cache->member.ceiling);	/* a hint, as the charge is */
 }
 
 /*
@@ -142,8 +142,8 @@ static __always_inline void objpool_announce_room(struct objpool_cache *cache)
 }
 
 /*
- * For a direct cache, with preemption off: uncharge @n live objects that are about to go back to the
- * store. Call objpool_announce_room() once they have.
+ * For a direct cache, with preemption off: uncharge @n live objects that are about to go back to
+ * the store. Call objpool_announce_room() once they have.
  *
  * A reserve that is being raised under a limit counts on the live objects to come back to it. So
  * this fails while the gates are closed for such a change, and while the reserve is short after it.

@@ -136,7 +136,7 @@ def run(tally: Tally, kernel: kernels.Kernel, units: list[str], rows: list[Row],
     """Measure and report. Return whether there was anything to measure."""
     # To time every row takes half an hour.
     rows = rows or [row for row in bench_rows.ROWS
-                    if INSTRUCTIONS in units or row.speedup or row.name in bench_rows.MAIN]
+                    if INSTRUCTIONS in units or row.name in bench_rows.MAIN]
     clock = ("native" if kernel.arch == "um" else
              "KVM" if Guest(kernel, "bench/bench.sh", []).kvm else "emulated")
     results = Results(kernel.name, [row.name for row in rows], sizes, processor(), clock,

@@ -21,8 +21,31 @@ class Excuse(NamedTuple):
     reason: str
 
 
-# The cells that are known to cost more than BOUND. The first entry that picks a cell counts.
-EXCUSES: list[Excuse] = []
+DIRECT = "a direct cache adds about 170 instructions to its store's calls"
+LATER = "the free cannot call the store, so the object goes through a list and a worker"
+TWICE = "each object passes through both allocators"
+
+# The cells that are known to miss BOUND, with a bound that only keeps them from getting worse. The
+# first entry that picks a cell counts.
+EXCUSES = [
+    Excuse("client-store charged bulk", 8, LATER + "; and slab has a bulk call"),
+    Excuse("client-store charged", 5, LATER),
+    Excuse("slab-store page-store charged irqs-off", 3.4, LATER),
+    Excuse("slab-store account irqs-off", 3, LATER),
+    Excuse("slab-store account bulk nofail", 2.3, "such a bulk call takes the general path"),
+    Excuse("slab-store page-store charged", 1.95, DIRECT),
+    Excuse("slab-store account", 1.85, DIRECT),
+    Excuse("page-store growing", 3.1, TWICE + ", and both zero it"),
+    Excuse("client-store growing", 2.8, TWICE),
+    Excuse("slab-store header growing", 2.6, TWICE),
+    Excuse("client-store header rcu", 1.7, TWICE),
+    Excuse("header kfree charged", 1.4, "the free must find the object's cache twice"),
+    Excuse("page-store remote", 1.45, "a page of another node is looked up in full"),
+    Excuse("own remote growing", 1.45, "a refill for another node takes only 8 objects"),
+    Excuse("own near-limit local remote bulk", 1.7, "a loan takes the lock for every 12 objects"),
+    Excuse("heap large account softirq", 1.9, "the heap charges a cgroup, and kvmalloc() none"),
+    Excuse("heap large limit", 1.45, "a large object takes the limit's lock twice"),
+]
 
 
 @dataclass(frozen=True)

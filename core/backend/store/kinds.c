@@ -272,7 +272,7 @@ void *objpool_store_get_from_client(struct objpool_cache *cache, gfp_t gfp)
 	return __objpool_zero_for(&cache->front, gfp, obj);
 }
 
-/* objpool_store_get() for objects that are to be free ones of the cache's. So they get their keys. */
+/* objpool_store_get() for objects that are to be the cache's free ones, and so get keys. */
 size_t objpool_store_import(struct objpool_cache *cache, int nid, gfp_t gfp, size_t n, void **objs)
 {
 	/* We zero an object when we hand it out. But a client's get has the caller's whole mask. */

@@ -25,7 +25,7 @@ static void push_linked(struct objpool_cache *cache, struct objpool_pile *pile, 
 		void **lane = &pile->lanes[count % OBJPOOL_LANES], *obj = *at;
 
 		encode_link(obj + link, secret, (unsigned long)(*lane ?: obj));
-		/* Collect the address bits that vary, by which pop_linked() tells a corrupt link. */
+		/* By the address bits that vary, pop_linked() tells a corrupt link. */
 		span |= (unsigned long)obj ^ (unsigned long)cache;
 		*lane = obj;
 	}
@@ -76,6 +76,7 @@ static size_t pop_linked(struct objpool_cache *cache, struct objpool_pile *pile,
 	for (size_t got = 0; got < n;) {
 		void **lane = &pile->lanes[--count % OBJPOOL_LANES], *obj = *lane;
 		void *next = decode_pointer(obj + link, secret);
+		unsigned long differs = (unsigned long)next ^ (unsigned long)cache;
 
 		store_word(obj + link, unlinked);
 		objs[got++] = obj;
@@ -83,7 +84,7 @@ static size_t pop_linked(struct objpool_cache *cache, struct objpool_pile *pile,
 		if (unlikely(count < OBJPOOL_LANES) && next == obj) {
 			next = NULL;
 		} else if (unlikely(count < OBJPOOL_LANES || next == obj ||
-				    (((unsigned long)next ^ (unsigned long)cache) & impossible_bits))) {
+				    (differs & impossible_bits))) {
 			WRITE_ONCE(pile->count, count);
 			abandon_pile(cache, pile, obj);
 			return got;

@@ -301,7 +301,7 @@ static size_t import_local(struct objpool_cache *cache, int *nid, gfp_t gfp, voi
 		put_on_pile(cache, *nid, got, objs);
 		*nid = wanted;
 	}
-	/* While the node is out of memory, each further try would only add to other nodes' piles. */
+	/* While the node is out of memory, more such tries would only add to other piles. */
 	got = import_cacheable(cache, nid, gfp | __GFP_THISNODE, objs);
 	WRITE_ONCE(pile->strayed, !got);
 	return got;
