@@ -36,6 +36,7 @@ EXCUSES = [
     Excuse("slab-store page-store charged", 1.95, DIRECT),
     Excuse("slab-store account", 1.85, DIRECT),
     Excuse("page-store growing", 3.1, TWICE + ", and both zero it"),
+    Excuse("page-store rcu", 1.8, "the same, if the cache must grow while it waits for RCU"),
     Excuse("client-store growing", 2.8, TWICE),
     Excuse("slab-store header growing", 2.6, TWICE),
     Excuse("client-store header rcu", 1.7, TWICE),
