@@ -313,7 +313,9 @@ static void an_atomic_put_is_called_by_the_free(struct kunit *test)
 	struct books *books = cache->args.data;
 
 	free_and_look(&parting);
-	KUNIT_EXPECT_EQ(test, parting.out, 0);
+	/* With init_on_free the free takes the general path, which leaves put to the worker. */
+	if (!want_init_on_free())
+		KUNIT_EXPECT_EQ(test, parting.out, 0);
 
 	/* Where not even kfree() would be safe, a worker still does it. */
 	for (int c = 0; c < NR_CONTEXTS; c++) {
