@@ -144,10 +144,15 @@ static void bulk_calls_are_whole_and_checked(struct kunit *test)
 	KUNIT_EXPECT_FALSE(test, objpool_cache_alloc_bulk(cache, GFP_TRY, 31, objs + 70));
 	KUNIT_EXPECT_EQ(test, stats_of(cache).active, 70);
 
-	/* NULL is skipped. An object that comes twice is refused, if it can have a key. */
+	/*
+	 * NULL is skipped. An object that comes twice is refused, if it can have a key. But with
+	 * init_on_free each object is freed by itself, and the store may have it back by then.
+	 */
 	allow_errors(test);
 	objs[70] = NULL;
-	objs[71] = is_opaque(store_of(test)) || IS_ENABLED(CONFIG_KMSAN) ? NULL : objs[69];
+	objs[71] = NULL;
+	if (!is_opaque(store_of(test)) && !IS_ENABLED(CONFIG_KMSAN) && !want_init_on_free())
+		objs[71] = objs[69];
 	objpool_cache_free_bulk(cache, 72, objs);
 	KUNIT_EXPECT_EQ(test, stats_of(cache).errors, !!objs[71]);
 	KUNIT_EXPECT_EQ(test, stats_of(cache).active, 0);
