@@ -308,6 +308,8 @@ static __always_inline size_t objpool_push_bulk(struct objpool_cache *cache,
 #endif
 		for (size_t i = 0; i < 8; i++) {
 			if (!objpool_push_one(&marks, mark, &key, top + done + i, objs[done + i])) {
+				/* Without this, gcc works out the sum before each test. */
+				OPTIMIZER_HIDE_VAR(done);
 				done += i;
 				goto out;
 			}
