@@ -219,6 +219,7 @@ struct objpool_mag {
 	};
 	u8 capacity;		/* 0 while it is shut */
 	u8 batch;		/* objects that the next refill takes */
+	u8 alloc_passes, free_passes;	/* only for a shared cache: see core/dropin.h */
 	unsigned int nr_remote;	/* it has no more objects of other nodes than this */
 	unsigned long mark;	/* of this cache's slabs on the CPU's memory node */
 	unsigned long slab_stamp;	/* the same for a kmem_cache's slabs */

@@ -85,6 +85,10 @@ struct bench_case {
 /* Runs @job once, and returns the nanoseconds that it took or an error. */
 typedef s64 bench_sampler(const struct bench_case *c, const struct bench_job *job);
 
+/* slab.c: kmalloc() and kfree() as the core kernel calls them, without the drop-in header */
+void *bench_core_kmalloc(size_t size, gfp_t gfp);
+void bench_core_kfree(const void *obj);
+
 /* fair.c, which is only for user-mode Linux */
 bool bench_kernel_is_fair(void);
 

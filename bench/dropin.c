@@ -11,7 +11,6 @@ const struct bench_allocator bench_dropin[] = {
 	{ "dropin_kfree", slab_create, slab_destroy, &slab_kfree_loops },
 	{ "dropin_kfree_rcu", slab_create, slab_destroy, &slab_kfree_rcu_loops },
 	{ "dropin_mempool", slab_pool_create, slab_pool_destroy, &mempool_loops },
-	/* The cache is unused. A module has one, so kfree() must tell its objects from these. */
-	{ "dropin_kmalloc", slab_create, slab_destroy, &kmalloc_loops },
+	KMALLOC_ALLOCATORS("dropin_"),
 	{}
 };

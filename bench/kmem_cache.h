@@ -8,7 +8,7 @@
 #include <linux/slab.h>
 
 #include "compat.h"
-#include "loops.h"
+#include "kmalloc.h"
 
 /* As most callers make a cache: slab may merge it with another. */
 static void *slab_create(size_t size, unsigned long most)
@@ -74,17 +74,6 @@ static __always_inline void *slab_get_zeroed_atomic(void *pool, size_t size, gfp
 
 DEFINE_BENCH_LOOPS(slab_zalloc_atomic_loops, slab_get_zeroed_atomic, slab_put);
 
-static __always_inline void *kmalloc_get(void *pool, size_t size, gfp_t gfp)
-{
-	return kmalloc(size, gfp);
-}
-
-static __always_inline void kmalloc_put(void *pool, size_t size, void *obj)
-{
-	kfree(obj);
-}
-
-DEFINE_BENCH_LOOPS(kmalloc_loops, kmalloc_get, kmalloc_put);
 DEFINE_BENCH_LOOPS(slab_kfree_loops, slab_get, kmalloc_put);
 
 static __always_inline void slab_put_rcu(void *pool, size_t size, void *obj)

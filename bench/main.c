@@ -32,7 +32,7 @@ static unsigned int sample_us = 10000;
 module_param_array(patterns, charp, &nr_patterns, 0);
 MODULE_PARM_DESC(patterns, "one, softirq, or held, random, bulk, classic, retired, remote, handed, parallel, memory or burst with -COUNT");
 module_param_array(allocators, charp, &nr_allocators, 0);
-MODULE_PARM_DESC(allocators, "objpool, reserve, limit, fixed, slab_store, zalloc, rcu, heap, heap_limit, kmem_cache, merged, sheaves, kmalloc, mempool, lib_objpool, list, dropin, dropin_kmalloc or dropin_mempool; or kmem_cache or dropin with _zalloc, _atomic, _zalloc_atomic, _kfree or _kfree_rcu; or, for 16, 32, 64, 128 or 256 bytes, typed, typed_init or kmem_cache_init");
+MODULE_PARM_DESC(allocators, "objpool, reserve, limit, fixed, slab_store, zalloc, rcu, heap, heap_limit, kmem_cache, merged, sheaves, lib_objpool, list or dropin; or mempool, kmalloc, kzalloc, to_core or from_core, and for 16, 64 or 256 bytes kmalloc_constant or kzalloc_constant, each also after dropin_; or kmem_cache or dropin with _zalloc, _atomic, _zalloc_atomic, _kfree or _kfree_rcu; or, for 16, 32, 64, 128 or 256 bytes, typed, typed_init or kmem_cache_init");
 module_param_array(sizes, uint, &nr_sizes, 0);
 MODULE_PARM_DESC(sizes, "Object sizes in bytes (default: 64)");
 module_param(runs, uint, 0);

@@ -20,14 +20,14 @@ static void slab_compact(const struct bench_job *job)
 	kmem_cache_shrink(job->pool);
 }
 
-/* kmalloc() has no handle, but NULL would mean failure. */
-static void *kmalloc_create(size_t size, unsigned long most)
+noinline void *bench_core_kmalloc(size_t size, gfp_t gfp)
 {
-	return ZERO_SIZE_PTR;
+	return kmalloc(size, gfp);
 }
 
-static void kmalloc_destroy(void *pool)
+noinline void bench_core_kfree(const void *obj)
 {
+	kfree(obj);
 }
 
 const struct bench_allocator bench_slab[] = {
@@ -40,7 +40,7 @@ const struct bench_allocator bench_slab[] = {
 	{ "kmem_cache_zalloc_atomic", unmerged_create, slab_destroy, &slab_zalloc_atomic_loops },
 	{ "kmem_cache_kfree", unmerged_create, slab_destroy, &slab_kfree_loops },
 	{ "kmem_cache_kfree_rcu", unmerged_create, slab_destroy, &slab_kfree_rcu_loops },
-	{ "kmalloc", kmalloc_create, kmalloc_destroy, &kmalloc_loops },
+	KMALLOC_ALLOCATORS(""),
 	{ "mempool", slab_pool_create, slab_pool_destroy, &mempool_loops },
 	{}
 };

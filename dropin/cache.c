@@ -62,15 +62,10 @@ int __init dropin_find_users(void)
 	return 0;
 }
 
-static struct kmem_cache *handle_of(struct objpool_cache *cache)
-{
-	return cache->args.data;
-}
-
 /* Whether every other user has destroyed the kmem_cache, so that only our count keeps it. */
 static bool is_abandoned(struct objpool_cache *cache)
 {
-	return READ_ONCE(*users_of(handle_of(cache))) == 1;
+	return !cache->backend.of_kmalloc && READ_ONCE(*users_of(dropin_handle_of(cache))) == 1;
 }
 
 /*
@@ -91,7 +86,7 @@ static void await_kfree_rcu(struct kmem_cache *handle)
 /* Destroy a cache that has been removed from the table, and drop our count on its kmem_cache. */
 static void destroy_shared_cache(struct objpool_cache *cache)
 {
-	dropin_table_release(handle_of(cache), cache);
+	dropin_table_release(dropin_handle_of(cache), cache);
 	/*
 	 * Give all free objects back to slab. Hold off CPU hotplug, because the shrink would miss
 	 * the magazine of a CPU that is going offline, and leave it to the hotplug callback.
@@ -100,12 +95,13 @@ static void destroy_shared_cache(struct objpool_cache *cache)
 	objpool_cache_shrink(cache);
 	cpus_read_unlock();
 	if (!DROPIN_SINCE(6, 12) && is_abandoned(cache))
-		await_kfree_rcu(handle_of(cache));
+		await_kfree_rcu(dropin_handle_of(cache));
 	/*
 	 * The shared cache has no objects now and will not call slab again, so it may be freed
-	 * last.
+	 * last. kmalloc()'s kmem_caches are never destroyed, so we have no count on those.
 	 */
-	kmem_cache_destroy(handle_of(cache));
+	if (!cache->backend.of_kmalloc)
+		kmem_cache_destroy(dropin_handle_of(cache));
 	objpool_cache_destroy(cache);
 }
 
@@ -119,8 +115,10 @@ void dropin_end_abandoned(void)
 {
 	struct objpool_cache *cache;
 
-	while ((cache = dropin_table_take(is_abandoned)))
+	while ((cache = dropin_table_take(is_abandoned))) {
+		dropin_rcu_barrier();
 		destroy_shared_cache(cache);
+	}
 }
 
 /*
@@ -160,7 +158,7 @@ static const char *put_in_front(const char *name, struct kmem_cache *handle, con
 
 	if (*users_of(handle) != 1)
 		return "slab has merged it";
-	cache = objpool_shared_create(name, handle, caller);
+	cache = objpool_shared_create(name, handle, false, caller);
 	if (!cache)
 		return "objpool could not make a cache";
 
@@ -210,17 +208,15 @@ static struct kmem_cache *create(const char *name, unsigned int size,
 }
 
 #if DROPIN_SINCE(6, 12)
-struct kmem_cache *objpool_dropin_create_args(const char *name, unsigned int size,
-					      struct kmem_cache_args *args, slab_flags_t flags)
+struct kmem_cache *dropin_create_args(const char *name, unsigned int size,
+				      struct kmem_cache_args *args, slab_flags_t flags)
 {
 	return create(name, size, args, flags, (void *)_RET_IP_);
 }
-EXPORT_SYMBOL_GPL(objpool_dropin_create_args);
 #else
-struct kmem_cache *objpool_dropin_create_usercopy(const char *name, unsigned int size,
-						  unsigned int align, slab_flags_t flags,
-						  unsigned int useroffset, unsigned int usersize,
-						  void (*ctor)(void *))
+struct kmem_cache *dropin_create_usercopy(const char *name, unsigned int size, unsigned int align,
+					  slab_flags_t flags, unsigned int useroffset,
+					  unsigned int usersize, void (*ctor)(void *))
 {
 	struct kmem_cache_args args = {
 		.align = align,
@@ -231,16 +227,14 @@ struct kmem_cache *objpool_dropin_create_usercopy(const char *name, unsigned int
 
 	return create(name, size, &args, flags, (void *)_RET_IP_);
 }
-EXPORT_SYMBOL_GPL(objpool_dropin_create_usercopy);
 
-struct kmem_cache *objpool_dropin_create(const char *name, unsigned int size, unsigned int align,
-					 slab_flags_t flags, void (*ctor)(void *))
+struct kmem_cache *dropin_create(const char *name, unsigned int size, unsigned int align,
+				 slab_flags_t flags, void (*ctor)(void *))
 {
 	struct kmem_cache_args args = { .align = align, .ctor = ctor };
 
 	return create(name, size, &args, flags, (void *)_RET_IP_);
 }
-EXPORT_SYMBOL_GPL(objpool_dropin_create);
 #endif
 
 /*
@@ -249,29 +243,29 @@ EXPORT_SYMBOL_GPL(objpool_dropin_create);
  * cache, which must therefore be destroyed afterwards. The second call, in destroy_shared_cache(),
  * drops our count, and is the one in which slab reports any leak.
  */
-void objpool_dropin_destroy(struct kmem_cache *handle)
+void dropin_destroy(struct kmem_cache *handle)
 {
-	struct objpool_cache *cache = dropin_table_remove(handle);
+	struct objpool_cache *cache = objpool_shared_cache_of(handle);
 
+	/* Slab may have merged a kmem_cache with one of kmalloc()'s, whose shared cache stays. */
+	cache = cache && !cache->backend.of_kmalloc ? dropin_table_remove(handle) : NULL;
 	/*
-	 * Wait for call_rcu() callbacks that free to this cache, which not every kernel's destroy
-	 * does. We cannot skip this when allocations and frees balance, because a callback that has
-	 * counted its free may still be inside the cache.
+	 * Wait for our batches, and for call_rcu() callbacks that free to this cache, which not
+	 * every kernel's destroy does. We cannot skip this when allocations and frees balance,
+	 * because a callback that has counted its free may still be inside the cache.
 	 */
 	if (cache)
-		rcu_barrier();
+		dropin_rcu_barrier();
 	kmem_cache_destroy(handle);
 	if (cache)
 		destroy_shared_cache(cache);
 }
-EXPORT_SYMBOL_GPL(objpool_dropin_destroy);
 
-int objpool_dropin_shrink(struct kmem_cache *handle)
+int dropin_shrink(struct kmem_cache *handle)
 {
-	struct objpool_cache *cache = objpool_dropin_cache(handle);
+	struct objpool_cache *cache = objpool_shared_cache_of(handle);
 
 	if (cache)
 		objpool_cache_shrink(cache);
 	return kmem_cache_shrink(handle);
 }
-EXPORT_SYMBOL_GPL(objpool_dropin_shrink);

@@ -5,6 +5,7 @@
 
 #include <linux/rcupdate.h>
 #include <linux/slab.h>
+#include <linux/timer.h>
 #include <linux/version.h>
 
 #define DROPIN_SINCE(major, minor)	(LINUX_VERSION_CODE >= KERNEL_VERSION(major, minor, 0))
@@ -34,6 +35,67 @@ static inline struct kmem_cache *__kmem_cache_create_args(const char *name, unsi
 	return kmem_cache_create_usercopy(name, size, args->align, flags, args->useroffset,
 					  args->usersize, args->ctor);
 }
+#endif
+
+/*
+ * The functions behind kmalloc(). We write to the newest kernel's interface, in which a call may
+ * have a set of buckets to allocate from, and a token that chooses among the copies of a size.
+ */
+#if !DROPIN_SINCE(6, 11)
+#define DECL_BUCKET_PARAMS(size, b)		size_t size
+#define PASS_BUCKET_PARAMS(size, b)		(size)
+#define PASS_BUCKET_PARAM(b)			NULL
+#endif
+
+#if DROPIN_SINCE(6, 11)
+#define slab_kmalloc_cache			__kmalloc_cache_noprof
+#define slab_kmalloc_cache_node			__kmalloc_cache_node_noprof
+#define slab_kmalloc_track_caller		__kmalloc_node_track_caller_noprof
+#define slab_kvmalloc_node			__kvmalloc_node_noprof
+#elif DROPIN_SINCE(6, 10)
+#define slab_kmalloc_cache			kmalloc_trace_noprof
+#define slab_kmalloc_cache_node			kmalloc_node_trace_noprof
+#define slab_kmalloc_track_caller		kmalloc_node_track_caller_noprof
+#define slab_kvmalloc_node			kvmalloc_node_noprof
+#else
+#define slab_kmalloc_cache			kmalloc_trace
+#define slab_kmalloc_cache_node			kmalloc_node_trace
+#define slab_kmalloc_track_caller		__kmalloc_node_track_caller
+#define slab_kvmalloc_node			kvmalloc_node
+#endif
+
+/* kvmalloc() takes an alignment, which matters only if it goes on to vmalloc(). */
+#ifdef kvmalloc_node_align
+#define DECL_ALIGN_PARAMS(align, gfp)		unsigned long align, gfp_t gfp
+#define PASS_ALIGN_PARAMS(align, gfp)		(align), (gfp)
+#else
+#define DECL_ALIGN_PARAMS(align, gfp)		gfp_t gfp
+#define PASS_ALIGN_PARAMS(align, gfp)		(gfp)
+#endif
+
+/* dropin_kmalloc_copy() is the copy of a size that slab would choose for a call made at @ip. */
+#ifdef DECL_TOKEN_PARAMS
+#define DROPIN_KMALLOC_COPIES			(KMALLOC_PARTITION_CACHES_NR + 1)
+#define dropin_kmalloc_copy(token, ip)		kmalloc_type(0, token)
+#else
+#define kmalloc_token_t				int
+#define __kmalloc_token(size)			0
+#define DECL_TOKEN_PARAMS(size, token)		size_t size
+#define PASS_TOKEN_PARAM(token)			0
+#define DECL_KMALLOC_PARAMS(size, b, token)	DECL_BUCKET_PARAMS(size, b)
+#define PASS_KMALLOC_PARAMS(size, b, token)	PASS_BUCKET_PARAMS(size, b)
+#ifdef RANDOM_KMALLOC_CACHES_NR
+#define DROPIN_KMALLOC_COPIES			(RANDOM_KMALLOC_CACHES_NR + 1)
+#define dropin_kmalloc_copy(token, ip)		kmalloc_type(0, ip)
+#else
+#define DROPIN_KMALLOC_COPIES			1
+#define dropin_kmalloc_copy(token, ip)		KMALLOC_NORMAL
+#endif
+#endif
+
+#if !DROPIN_SINCE(6, 2)
+#define call_rcu_hurry				call_rcu
+#define timer_delete_sync			del_timer_sync
 #endif
 
 /* The type that kmem_cache_alloc_bulk() returns: a count on older kernels, and a bool on newer. */

@@ -29,44 +29,67 @@ static __always_inline bool dropin_only_counts(const struct objpool_cache *cache
 	return likely(!(data_race(cache->gate.slow) & bars));
 }
 
+/* What to do with a call on a kmem_cache. */
+enum dropin_route {
+	DROPIN_SERVE,		/* try the shared cache */
+	DROPIN_COUNT,		/* count it in the shared cache, and pass it on to slab */
+	DROPIN_PASS,		/* there is no shared cache, so pass it on */
+};
+
+/* Look up @handle, which may be any pointer. Unless the result is DROPIN_PASS, set *@cache. */
+static __always_inline enum dropin_route dropin_route(const struct kmem_cache *handle,
+						      struct objpool_cache **cache)
+{
+	size_t offset = dropin_offset(handle);
+	struct dropin_entry *entry;
+
+	if (likely(dropin_serves(dropin_at(offset), handle))) {
+		*cache = dropin_at(offset)->cache;
+		return DROPIN_SERVE;
+	}
+	entry = dropin_at_late(offset);
+	/* The search would find this case too, but that takes four instructions more. */
+	if (likely(dropin_has(entry, handle)) && dropin_only_counts(entry->cache)) {
+		*cache = entry->cache;
+		return DROPIN_COUNT;
+	}
+	entry = dropin_search(entry, handle);
+	if (!entry)
+		return DROPIN_PASS;
+	*cache = entry->cache;
+	return !dropin_serves(entry, handle) && dropin_only_counts(*cache) ? DROPIN_COUNT :
+									     DROPIN_SERVE;
+}
+
+static __always_inline struct kmem_cache *dropin_handle_of(const struct objpool_cache *cache)
+{
+	return cache->args.data;
+}
+
 /* cache.c */
 int dropin_find_users(void);
 void dropin_end_abandoned(void);
 void dropin_end_all(void);
 
+/* kmalloc.c */
+int dropin_kmalloc_init(void);
+
+/* rcu.c */
+void dropin_rcu_init(void);
+bool dropin_rcu_barrier(void);
+void dropin_rcu_exit(void);
+
 /* keep.c */
 bool dropin_is_kept(const char *name);
+bool dropin_is_enabled(void);
 
 /*
- * The exports. Each takes its type from the kernel function that it replaces, and has the same
+ * The replacements. Each takes its type from the kernel function that it replaces, and has the same
  * contract and calling context. If a kernel changes one of those types, this module fails to build,
  * which is better than client modules failing at run time.
  */
-#if DROPIN_SINCE(6, 12)
-extern typeof(__kmem_cache_create_args) objpool_dropin_create_args;
-#else
-extern typeof(kmem_cache_create) objpool_dropin_create;
-extern typeof(kmem_cache_create_usercopy) objpool_dropin_create_usercopy;
-#endif
-extern typeof(kmem_cache_destroy) objpool_dropin_destroy;
-extern typeof(kmem_cache_shrink) objpool_dropin_shrink;
-
-extern typeof(NOPROF(kmem_cache_alloc)) objpool_dropin_alloc;
-extern typeof(NOPROF(kmem_cache_alloc_lru)) objpool_dropin_alloc_lru;
-extern typeof(NOPROF(kmem_cache_alloc_node)) objpool_dropin_alloc_node;
-extern typeof(NOPROF(kmem_cache_alloc_bulk)) objpool_dropin_alloc_bulk;
-extern typeof(mempool_alloc_slab) objpool_dropin_mempool_alloc;
-
-extern typeof(kmem_cache_free) objpool_dropin_free;
-extern typeof(kmem_cache_free_bulk) objpool_dropin_free_bulk;
-extern typeof(mempool_free_slab) objpool_dropin_mempool_free;
-extern typeof(kfree) objpool_dropin_kfree;
-extern typeof(kvfree) objpool_dropin_kvfree;
-extern typeof(kfree_sensitive) objpool_dropin_kfree_sensitive;
-#ifdef __OBJPOOL_DROPIN_TINY_RCU
-extern typeof(call_rcu) objpool_dropin_call_rcu;
-#else
-extern typeof(kvfree_call_rcu) objpool_dropin_kvfree_call_rcu;
-#endif
+#define __OBJPOOL_REPLACE(symbol, ours) \
+	extern typeof(symbol) ours __asm__("objpool_dropin_" #symbol);
+#include "objpool_dropin_symbols.h"
 
 #endif /* OBJPOOL_DROPIN_INTERNAL_H */

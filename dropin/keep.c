@@ -1,5 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0
-/* The keep parameter: the names of the kmem_caches that are to get no shared cache. */
+/*
+ * The parameters that leave calls to slab: "keep" for the kmem_caches that it names, and "enabled"
+ * for all of them.
+ */
 #include "internal.h"
 
 #include <linux/module.h>
@@ -23,11 +26,35 @@ static int set_keep(const char *value, const struct kernel_param *kp)
 	mutex_lock(&keep_lock);
 	err = param_set_copystring(value, kp);
 	mutex_unlock(&keep_lock);
+	if (!err)
+		dropin_table_apply_parameters();
 	return err;
 }
 
 module_param_call(keep, set_keep, param_get_string, &keep_string, 0644);
 MODULE_PARM_DESC(keep, "Caches to leave on slab: name,name,prefix*");
+
+static bool enabled = true;
+
+static int set_enabled(const char *value, const struct kernel_param *kp)
+{
+	bool on;
+	int err = kstrtobool(skip_spaces(value), &on);
+
+	if (err)
+		return err;
+	WRITE_ONCE(enabled, on);
+	dropin_table_apply_parameters();
+	return 0;
+}
+
+module_param_call(enabled, set_enabled, param_get_bool, &enabled, 0644);
+MODULE_PARM_DESC(enabled, "N gives back all cached objects, and passes every call to slab until Y");
+
+bool dropin_is_enabled(void)
+{
+	return READ_ONCE(enabled);
+}
 
 /* Whether the @len bytes at @word are @name, or a prefix of it and a '*'. Case is ignored. */
 static bool matches(const char *word, size_t len, const char *name)

@@ -17,17 +17,30 @@ static int module_event(struct notifier_block *block, unsigned long state, void 
 /* Called before objpool.ko's notifier, which would report an abandoned cache as left behind. */
 static struct notifier_block module_notifier = { .notifier_call = module_event, .priority = 1 };
 
+static void end_caches(void)
+{
+	dropin_rcu_exit();
+	dropin_end_all();
+	dropin_table_exit();
+}
+
 static int __init dropin_init(void)
 {
+	int err;
+
 	dropin_table_init();
-	return dropin_find_users() ?: register_module_notifier(&module_notifier);
+	dropin_rcu_init();
+	err = dropin_find_users() ?: dropin_kmalloc_init() ?:
+	      register_module_notifier(&module_notifier);
+	if (err)
+		end_caches();
+	return err;
 }
 
 static void __exit dropin_exit(void)
 {
 	unregister_module_notifier(&module_notifier);
-	dropin_end_all();
-	dropin_table_exit();
+	end_caches();
 }
 
 module_init(dropin_init);

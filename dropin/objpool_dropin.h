@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0 */
 /*
- * Puts objpool's magazines in front of a module's slab caches, with no edit to its source: compile
- * it with "-include objpool_dropin.h", and load objpool_dropin.ko.
+ * Puts objpool's magazines in front of a module's slab caches and its kmalloc(), with no edit to its
+ * source: compile it with "-include objpool_dropin.h", and load objpool_dropin.ko.
  *
  * This header only renames the symbols that the module links to. The kernel's macros and inline
  * functions end in those symbols, and so need no change. The header includes nothing that defines
@@ -28,6 +28,15 @@
 #define __OBJPOOL_DROPIN_TINY_RCU
 #endif
 
+/*
+ * We gather kfree_rcu() into batches where the kernel does. Elsewhere its kvfree_rcu_barrier() is
+ * inline, so we could not make that wait for ours.
+ */
+#if defined(CONFIG_KVFREE_RCU_BATCHED) || \
+	(!defined(CONFIG_TINY_RCU) && LINUX_VERSION_CODE < KERNEL_VERSION(6, 15, 0))
+#define __OBJPOOL_DROPIN_BATCHES
+#endif
+
 #ifndef __OBJPOOL_DROPIN_ITSELF
 
 /*
@@ -38,41 +47,21 @@
 #error "objpool_dropin.h knows slab's symbols in Linux 6.1 to 7.3 only: build without it"
 #endif
 
-/* Creating, destroying and shrinking a cache */
-#if LINUX_VERSION_CODE >= KERNEL_VERSION(6, 12, 0)
-#pragma redefine_extname __kmem_cache_create_args	objpool_dropin_create_args
-#else
-#pragma redefine_extname kmem_cache_create		objpool_dropin_create
-#pragma redefine_extname kmem_cache_create_usercopy	objpool_dropin_create_usercopy
-#endif
-#pragma redefine_extname kmem_cache_destroy		objpool_dropin_destroy
-#pragma redefine_extname kmem_cache_shrink		objpool_dropin_shrink
+#define __OBJPOOL_PRAGMA(words)	_Pragma(#words)
+#define __OBJPOOL_REPLACE(symbol, ours) \
+	__OBJPOOL_PRAGMA(redefine_extname symbol objpool_dropin_##symbol)
+#include "objpool_dropin_symbols.h"
 
-/* Calls that name the cache */
+/*
+ * The fortified kmemdup() names its symbol with an asm label, which the pragma does not change. So
+ * the assembler must rename that one.
+ */
+#ifdef CONFIG_FORTIFY_SOURCE
 #if LINUX_VERSION_CODE >= KERNEL_VERSION(6, 10, 0)
-#pragma redefine_extname kmem_cache_alloc_noprof	objpool_dropin_alloc
-#pragma redefine_extname kmem_cache_alloc_lru_noprof	objpool_dropin_alloc_lru
-#pragma redefine_extname kmem_cache_alloc_node_noprof	objpool_dropin_alloc_node
-#pragma redefine_extname kmem_cache_alloc_bulk_noprof	objpool_dropin_alloc_bulk
+__asm__(".set kmemdup_noprof, objpool_dropin_kmemdup_noprof");
 #else
-#pragma redefine_extname kmem_cache_alloc		objpool_dropin_alloc
-#pragma redefine_extname kmem_cache_alloc_lru		objpool_dropin_alloc_lru
-#pragma redefine_extname kmem_cache_alloc_node		objpool_dropin_alloc_node
-#pragma redefine_extname kmem_cache_alloc_bulk		objpool_dropin_alloc_bulk
+__asm__(".set kmemdup, objpool_dropin_kmemdup");
 #endif
-#pragma redefine_extname kmem_cache_free		objpool_dropin_free
-#pragma redefine_extname kmem_cache_free_bulk		objpool_dropin_free_bulk
-#pragma redefine_extname mempool_alloc_slab		objpool_dropin_mempool_alloc
-#pragma redefine_extname mempool_free_slab		objpool_dropin_mempool_free
-
-/* Frees that name only the object. Without these, objpool's statistics would miss such frees. */
-#pragma redefine_extname kfree				objpool_dropin_kfree
-#pragma redefine_extname kfree_sensitive		objpool_dropin_kfree_sensitive
-#pragma redefine_extname kvfree				objpool_dropin_kvfree
-#ifdef __OBJPOOL_DROPIN_TINY_RCU
-#pragma redefine_extname call_rcu			objpool_dropin_call_rcu
-#else
-#pragma redefine_extname kvfree_call_rcu		objpool_dropin_kvfree_call_rcu
 #endif
 
 #endif /* __OBJPOOL_DROPIN_ITSELF */

@@ -7,6 +7,9 @@
 struct dropin_entry dropin_table[1 << DROPIN_BUCKET_BITS] __aligned(SMP_CACHE_BYTES);
 static DEFINE_MUTEX(table_lock);
 
+/* Orders the changes of an entry's @served that follow from its cache being direct or not. */
+static DEFINE_RAW_SPINLOCK(served_lock);
+
 #define for_each_bucket(bucket) \
 	for (bucket = dropin_table; bucket < dropin_table + ARRAY_SIZE(dropin_table); bucket++)
 
@@ -28,28 +31,75 @@ void dropin_table_exit(void)
 {
 	struct dropin_entry *bucket, *entry;
 
+	/* The parameters can still be written. */
+	mutex_lock(&table_lock);
 	for_each_bucket(bucket) {
 		while ((entry = bucket->next)) {
 			bucket->next = entry->next;
 			kfree(entry);
 		}
 	}
+	mutex_unlock(&table_lock);
 }
 
 /**
- * objpool_dropin_cache() - find the cache in front of a kmem_cache
+ * objpool_shared_cache_of() - find the cache in front of a kmem_cache
  * @handle: any pointer
  *
  * Context: Any.
  * Return: The cache, or NULL if there is none.
  */
-struct objpool_cache *objpool_dropin_cache(const struct kmem_cache *handle)
+struct objpool_cache *objpool_shared_cache_of(const struct kmem_cache *handle)
 {
 	struct dropin_entry *entry = IS_ERR(handle) ? NULL : dropin_find(handle);
 
 	return entry ? entry->cache : NULL;
 }
-EXPORT_SYMBOL_GPL(objpool_dropin_cache);
+EXPORT_SYMBOL_GPL(objpool_shared_cache_of);
+
+/*
+ * If @cache has turned direct, have the fast paths pass it by. Until it has been emptied, a free
+ * must still look for the key. A cache that has been direct from the start is there to find bugs,
+ * and is never said to be emptied.
+ */
+void dropin_table_notice_direct(struct objpool_cache *cache)
+{
+	struct dropin_entry *entry;
+	unsigned long flags;
+
+	entry = READ_ONCE(cache->emptied) ? dropin_find(dropin_handle_of(cache)) : NULL;
+	if (!entry || !dropin_serves(entry, dropin_handle_of(cache)))
+		return;
+	raw_spin_lock_irqsave(&served_lock, flags);
+	if (READ_ONCE(cache->emptied))
+		WRITE_ONCE(entry->served, DROPIN_NO_HANDLE);
+	raw_spin_unlock_irqrestore(&served_lock, flags);
+}
+
+/* Make the cache of @entry direct, or not, as the module's parameters say. */
+static void apply_parameters(struct dropin_entry *entry)
+{
+	struct objpool_cache *cache = entry->cache;
+
+	lockdep_assert_held(&table_lock);
+	objpool_shared_set_direct(cache, !dropin_is_enabled() || dropin_is_kept(cache->log.name));
+	raw_spin_lock_irq(&served_lock);
+	WRITE_ONCE(entry->served, READ_ONCE(cache->emptied) ? DROPIN_NO_HANDLE : entry->handle);
+	raw_spin_unlock_irq(&served_lock);
+}
+
+/* A parameter has been written. That may be before dropin_table_init(). */
+void dropin_table_apply_parameters(void)
+{
+	struct dropin_entry *bucket, *entry;
+
+	mutex_lock(&table_lock);
+	for_each_bucket(bucket)
+		for (entry = bucket; entry; entry = entry->next)
+			if (entry->cache && entry->handle != DROPIN_NO_HANDLE)
+				apply_parameters(entry);
+	mutex_unlock(&table_lock);
+}
 
 /* The first entry from @entry on that has @cache, or else the last of the chain. */
 static struct dropin_entry *entry_with(struct dropin_entry *entry,
@@ -81,6 +131,7 @@ bool dropin_table_add(const struct kmem_cache *handle, struct objpool_cache *cac
 	}
 	entry->cache = cache;
 	set_handle(entry, handle);
+	apply_parameters(entry);
 	mutex_unlock(&table_lock);
 	kfree(spare);
 	return true;
@@ -103,7 +154,7 @@ struct objpool_cache *dropin_table_remove(const struct kmem_cache *handle)
 	struct objpool_cache *cache;
 
 	mutex_lock(&table_lock);
-	cache = objpool_dropin_cache(handle) ? remove_entry(dropin_find(handle)) : NULL;
+	cache = objpool_shared_cache_of(handle) ? remove_entry(dropin_find(handle)) : NULL;
 	mutex_unlock(&table_lock);
 	return cache;
 }

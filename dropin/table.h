@@ -21,7 +21,7 @@ struct objpool_cache;
  * and the entry is not cleared before the handle is destroyed. Other entries may change during a
  * lookup, which does no harm: neither their old nor their new handle is the one looked for.
  *
- * @served is what the fast paths compare. It equals @handle until the cache is found to be direct.
+ * @served is what the fast paths compare. It equals @handle unless the cache is known to be direct.
  * Calls then skip its magazines, at no cost to the calls of other caches.
  */
 struct dropin_entry {
@@ -102,13 +102,15 @@ static __always_inline struct dropin_entry *dropin_find(const struct kmem_cache 
 	return dropin_search(dropin_bucket(handle), handle);
 }
 
-struct objpool_cache *objpool_dropin_cache(const struct kmem_cache *handle);
+struct objpool_cache *objpool_shared_cache_of(const struct kmem_cache *handle);
 
 void dropin_table_init(void);
 void dropin_table_exit(void);
 bool dropin_table_add(const struct kmem_cache *handle, struct objpool_cache *cache);
 struct objpool_cache *dropin_table_remove(const struct kmem_cache *handle);
 struct objpool_cache *dropin_table_take(bool (*wanted)(struct objpool_cache *cache));
+void dropin_table_notice_direct(struct objpool_cache *cache);
+void dropin_table_apply_parameters(void);
 void dropin_table_release(const struct kmem_cache *handle, const struct objpool_cache *cache);
 
 #endif /* OBJPOOL_DROPIN_TABLE_H */

@@ -50,6 +50,8 @@ struct objpool_usage {
  * @abandon: for destroy, after the last release: be done with the client's code. The objects that
  *	are still out stay so for ever, but the dtor runs on their free neighbours.
  * @exit: free what the backend has, once the cache has no users
+ * @note_passed: only for a shared cache. Callers on node @nid will get @n objects from the store
+ *	themselves, or give it -@n. The node's working set learns from that as if it had done so.
  * @repack: after a trim, end any compaction and let the backend's own memory shrink too
  * @pin: with 1, keep every slab in the cache until this is called with -1
  * @for_each: call @fn for each object that is out. The cache is pinned, and has no other user.
@@ -74,6 +76,7 @@ struct objpool_backend_ops {
 	void (*show)(struct objpool_cache *cache, struct seq_file *m);
 	void (*abandon)(struct objpool_cache *cache);
 	void (*exit)(struct objpool_cache *cache);
+	void (*note_passed)(struct objpool_cache *cache, int nid, long n);
 
 	void (*repack)(struct objpool_cache *cache);
 	void (*pin)(struct objpool_cache *cache, int change);
@@ -117,6 +120,16 @@ void objpool_backends_exit(void);
 /* defer.c */
 void objpool_backend_defer(struct objpool_cache *cache, void *obj);
 bool objpool_backend_undefer(struct objpool_cache *cache, void **obj);
+
+/* store/kinds.c */
+void __objpool_notice_profiling(struct objpool_cache *cache, const void *obj);
+
+/* @obj has just come from the kmem_cache of @cache. Turn direct if that shows profiling to be on. */
+static inline void objpool_notice_profiling(struct objpool_cache *cache, const void *obj)
+{
+	if (IS_ENABLED(CONFIG_MEM_ALLOC_PROFILING))
+		__objpool_notice_profiling(cache, obj);
+}
 
 /* The figures of node @nid, or of all for NUMA_NO_NODE. Calls that are under way blur them. */
 static inline struct objpool_usage objpool_backend_usage(struct objpool_cache *cache, int nid)

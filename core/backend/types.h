@@ -27,7 +27,7 @@
 #define OBJPOOL_OUTGOING_LIST	nr_node_ids
 #define OBJPOOL_UNCACHEABLE	nr_node_ids
 
-/* All that the layers above know of a cache's backend. Only the last three fields ever change. */
+/* All that the layers above know of a cache's backend. Only the last four fields ever change. */
 struct objpool_backend {
 	const struct objpool_backend_ops *ops;
 	struct kmem_cache *slub;	/* if the objects' slab pages show their owner */
@@ -47,6 +47,7 @@ struct objpool_backend {
 	bool rcu_delayed;		/* what is given back is free only after a grace period */
 
 	bool shared;			/* others call the store too; we cannot count what is out */
+	bool of_kmalloc;		/* shared with all the kernel, so no count is of live objects */
 	bool orphan;			/* the client's code has been unloaded, and is not called */
 	bool broken;			/* the store has given unusable objects, and is not asked */
 };

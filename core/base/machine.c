@@ -13,6 +13,7 @@ struct workqueue_struct *objpool_free_wq, *objpool_grow_wq, *objpool_client_wq;
 DEFINE_PER_CPU(unsigned long, objpool_idle_bytes);
 DEFINE_PER_CPU(unsigned long, objpool_pages_released);
 DEFINE_PER_CPU(struct task_struct *, objpool_mm_caller);
+EXPORT_PER_CPU_SYMBOL_GPL(objpool_mm_caller);
 atomic64_t objpool_rcu_delayed_bytes;
 int objpool_mem_nodes[MAX_NUMNODES] __read_mostly;
 void *objpool_linear_end __read_mostly;

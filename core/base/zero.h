@@ -25,4 +25,12 @@ static __always_inline void *objpool_zeroed_for(const struct objpool_zeroing *ze
 	return want_init_on_alloc(0) ? __objpool_zeroed(obj, zeroing->unasked) : obj;
 }
 
+/* The same for __objpool_hand_out(). */
+static __always_inline void *objpool_handed_out(const struct objpool_front *front, gfp_t gfp,
+						void *obj)
+{
+	__objpool_clear_key(&front->key, obj);
+	return objpool_zeroed_for(&front->zeroing, gfp, obj);
+}
+
 #endif /* OBJPOOL_ZERO_H */

@@ -301,8 +301,7 @@ static __always_inline void *alloc_on_loan(struct objpool_cache *cache, gfp_t gf
 		obj = objpool_loan_pop(cache, NUMA_NO_NODE);
 	if (unlikely(!obj))
 		return objpool_alloc_sized(cache, gfp, cache->layout.size, _RET_IP_);
-	__objpool_clear_key(&cache->front.key, obj);
-	return objpool_zeroed_for(&cache->front.zeroing, gfp, obj);
+	return objpool_handed_out(&cache->front, gfp, obj);
 }
 
 static noinline notrace void *alloc_handle(struct objpool_cache *cache, gfp_t gfp, unsigned long ip)
@@ -356,8 +355,7 @@ void *objpool_cache_alloc_node(struct objpool_cache *cache, gfp_t gfp, int node)
 		obj = objpool_pop_on(cache, gfp, node);
 	if (unlikely(!obj))
 		return alloc_on_node(cache, gfp, node, _RET_IP_);
-	__objpool_clear_key(&cache->front.key, obj);
-	return objpool_zeroed_for(&cache->front.zeroing, gfp, obj);
+	return objpool_handed_out(&cache->front, gfp, obj);
 }
 EXPORT_SYMBOL_GPL(objpool_cache_alloc_node);
 

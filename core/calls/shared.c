@@ -4,6 +4,7 @@
  * cache is. Only objpool_dropin.ko calls these functions.
  */
 
+#include "../backend/backend.h"
 #include "../cpu/cpu.h"
 #include "../dropin.h"
 #include "../observe/observe.h"
@@ -51,42 +52,61 @@ static bool cache_can_serve(struct objpool_cache *cache, gfp_t gfp, int node, si
 	return node == NUMA_NO_NODE || objpool_node_has_memory(node);
 }
 
-/* Whether the cache is to grow for this call. Slab has no cheap batch from a given node. */
-static bool may_gather(gfp_t gfp, int node)
+/* Get and count all @n objects from the free ones of this CPU and its node, or none. */
+static noinline bool gather_cached(struct objpool_cache *cache, gfp_t gfp, size_t n, void **objs,
+				   unsigned long ip)
 {
-	return !(gfp & __GFP_THISNODE) && (node == NUMA_NO_NODE || node == objpool_mem_node());
+	/* With no mask for growth the cache does not grow. And slab would give local objects. */
+	struct objpool_request req = {
+		.objs = objs, .n = n, .size = cache->layout.size, .gfp = gfp | __GFP_THISNODE,
+		.ip = ip, .nid = objpool_mem_node(), .context = OBJPOOL_MAY_GROW,
+	};
+
+	if (!objpool_gather(cache, &req)) {
+		objpool_ungather(cache, &req, 0, false);
+		return false;
+	}
+	objpool_count_allocs(cache, n);
+	objpool_hand_over(cache, &req);
+	return true;
 }
 
-/*
- * Get and count all @n objects, or none: from the cache's free objects, or by growing it without
- * reclaim or the emergency reserves.
- */
-static noinline bool gather_opportunistic(struct objpool_cache *cache, gfp_t gfp, int node,
-					  size_t n, void **objs, unsigned long ip)
+static void set_passes(struct objpool_cache *cache, u8 for_allocs, u8 for_frees)
 {
-	struct objpool_request req = {
-		.objs = objs, .n = n, .size = cache->layout.size, .gfp = gfp, .ip = ip,
-		.nid = objpool_mem_node(), .placed = node != NUMA_NO_NODE,
-		.context = gfpflags_allow_blocking(gfp) ? OBJPOOL_MAY_SLEEP : OBJPOOL_MAY_GROW,
-		.growth.gfp = objpool_gfp_opportunistic(gfp),
-		.growth.pfmemalloc = objpool_pfmemalloc_allowed(gfp),
-	};
-	bool done;
+	struct objpool_mag *mag = objpool_mag_here(cache);
+
+	if (mag != &objpool_mag_placeholder) {
+		WRITE_ONCE(mag->alloc_passes, for_allocs);
+		WRITE_ONCE(mag->free_passes, for_frees);
+	}
+}
+
+/* Take @n cached objects for a call that the cache can serve. Return false if slab is to. */
+static bool take_cached(struct objpool_cache *cache, gfp_t gfp, int node, size_t n, void **objs,
+			unsigned long ip)
+{
+	int nid = node == NUMA_NO_NODE ? objpool_mem_node() : node;
 
 	objpool_mag_init(cache, __objpool_may_grow(gfp));
-	done = objpool_gather(cache, &req);
-	if (likely(done)) {
-		objpool_count_allocs(cache, n);
-		objpool_hand_over(cache, &req);
+	if (n > 1) {
+		if (gather_cached(cache, gfp, n, objs, ip))
+			return true;
 	} else {
-		objpool_ungather(cache, &req, 0, false);
+		*objs = objpool_alloc_cached(cache, gfp, node);
+		if (*objs)
+			return true;
+		/* The node has objects, which were of no use to this call only. */
+		if (objpool_depot_nr_free(cache, nid))
+			return false;
+		n = cache->layout.batch;
+		set_passes(cache, n, 0);
 	}
-	objpool_alloc_exit(cache);
-	return done;
+	cache->backend.ops->note_passed(cache, nid, n);
+	return false;
 }
 
 /**
- * objpool_shared_alloc() - allocate objects, if the cache can do so cheaply
+ * objpool_shared_alloc() - allocate objects, if the cache has them
  * @cache: a shared cache
  * @gfp: the mask that the caller gave to slab's function
  * @node: the node that the caller asked for, or NUMA_NO_NODE
@@ -101,20 +121,22 @@ static noinline bool gather_opportunistic(struct objpool_cache *cache, gfp_t gfp
 int objpool_shared_alloc(struct objpool_cache *cache, gfp_t gfp, int node, size_t n, void **objs,
 			 unsigned long ip)
 {
+	bool served;
+
+	__objpool_might_alloc(gfp);
 	if (unlikely(objpool_slow(&cache->gate, OBJPOOL_SLOW_FAIL)) && !(gfp & __GFP_NOFAIL) &&
 	    objpool_should_fail(&cache->inject, &cache->gate))
 		goto fail;
 	/* Until the first memory cgroup is made, slab ignores this bit. */
 	if (!memcg_kmem_online())
 		gfp &= ~__GFP_ACCOUNT;
-	if (cache_can_serve(cache, gfp, node, n, ip)) {
-		__objpool_might_alloc(gfp);
-		*objs = n == 1 ? objpool_alloc_cached(cache, gfp, node) : NULL;
-		if (*objs || (may_gather(gfp, node) &&
-			      gather_opportunistic(cache, gfp, node, n, objs, ip)))
-			return 0;
-	}
+	served = cache_can_serve(cache, gfp, node, n, ip) &&
+		 take_cached(cache, gfp, node, n, objs, ip);
 	objpool_run_pending(&cache->pending);
+	if (served)
+		return 0;
+	if (READ_ONCE(cache->emptied))
+		set_passes(cache, U8_MAX, 0);
 	/*
 	 * With fail_grow set the cache is to get no new objects, so slab must not be asked either.
 	 */
@@ -133,16 +155,19 @@ EXPORT_SYMBOL_GPL(objpool_shared_alloc);
  * @objs: the objects
  * @ip: the call site
  *
- * Context: Any.
+ * Context: As kmem_cache_alloc().
  */
 void objpool_shared_note_allocs(struct objpool_cache *cache, size_t n, void *const *objs,
 				unsigned long ip)
 {
 	if (unlikely(!n))
 		objpool_count_failures(cache, 1);
+	else
+		objpool_notice_profiling(cache, *objs);
 	objpool_count_allocs(cache, n);
 	for (size_t i = 0; objpool_slow(&cache->gate, OBJPOOL_SLOW_TRACE) && i < n; i++)
 		objpool_hook_alloc(cache, objs[i], cache->layout.size, 0, ip);
+	objpool_run_pending(&cache->pending);
 }
 EXPORT_SYMBOL_GPL(objpool_shared_note_allocs);
 
@@ -185,6 +210,27 @@ bool objpool_shared_pass_free(struct objpool_cache *cache, void *obj, unsigned l
 }
 EXPORT_SYMBOL_GPL(objpool_shared_pass_free);
 
+/* Whether to keep a freed object of node @nid, for which the fast path has found no place. */
+static bool wants_object(struct objpool_cache *cache, int nid)
+{
+	struct objpool_mag *mag = objpool_mag_here(cache);
+	u8 capacity = objpool_read_racy(mag->capacity);
+
+	/* With these flags, no allocation would take it from the magazine. */
+	if (objpool_slow(&cache->gate, OBJPOOL_SLOW_ON_ALLOC))
+		return false;
+	/* So many objects have gone through the node in a row that it would send this one on too. */
+	if (capacity && objpool_read_racy(mag->level) == capacity &&
+	    cache->backend.ops->is_sparse(cache, nid) && !objpool_depot_nr_free(cache, nid) &&
+	    objpool_allow_spin()) {
+		set_passes(cache, 0, cache->layout.batch);
+		cache->backend.ops->note_passed(cache, nid, -(long)cache->layout.batch);
+		return false;
+	}
+	set_passes(cache, 0, 0);
+	return true;
+}
+
 /**
  * objpool_shared_free() - free an object to the cache, if it may be cached
  * @cache: a shared cache
@@ -202,8 +248,8 @@ bool objpool_shared_free(struct objpool_cache *cache, void *obj, unsigned long i
 	/* The object is not this kmem_cache's. That has been reported, and slab deals with it. */
 	if (unlikely(nid == NUMA_NO_NODE))
 		return false;
-	/* For instance a charged object, or one from KFENCE or the emergency reserves. */
-	if (nid == OBJPOOL_UNCACHEABLE)
+	/* An uncacheable object is charged, or is from KFENCE or the emergency reserves. */
+	if (nid == OBJPOOL_UNCACHEABLE || !wants_object(cache, nid))
 		return !objpool_shared_pass_free(cache, obj, ip);
 	if (!refuse_double_free(cache, obj, ip))
 		objpool_free_checked(cache, obj, nid, ip);

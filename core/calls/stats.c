@@ -6,16 +6,26 @@
 #include "../limit/limit.h"
 
 /*
+ * The live objects, as far as the counts of calls tell. All the kernel allocates and frees the
+ * objects of kmalloc(), so there the difference drifts without bound, and we report none.
+ */
+static u64 nr_live(struct objpool_cache *cache, const struct objpool_cpu_figures *calls)
+{
+	return READ_ONCE(cache->backend.of_kmalloc) ? 0 :
+						      max_t(s64, calls->allocs - calls->frees, 0);
+}
+
+/*
  * Other code calls a shared cache's kmem_cache directly, so the backend cannot count the objects
  * that are out, and has reported only the free ones that it holds. Add those in magazines and
- * depots, and the live ones as far as the counts of calls tell.
+ * depots, and the live ones.
  */
 static void add_shared(struct objpool_cache *cache, const struct objpool_cpu_figures *calls,
 		       struct objpool_usage *usage)
 {
 	int nid;
 
-	usage->total += calls->held + max_t(s64, calls->allocs - calls->frees, 0);
+	usage->total += calls->held + nr_live(cache, calls);
 	objpool_for_each_nid(nid)
 		usage->total += READ_ONCE(cache->nodes[nid].depot.count);
 	usage->pages = objpool_pages_of(&cache->layout, usage->total);
@@ -66,9 +76,8 @@ void objpool_cache_get_stats(struct objpool_cache *cache, struct objpool_stats *
 	 * The CPUs were read one after the other, so the difference can be off in either direction.
 	 * Keep it within what is possible.
 	 */
-	if (stats->allocs > stats->frees)
-		stats->active = min_t(u64, stats->allocs - stats->frees,
-				      min_not_zero(stats->total, most_live(cache)));
+	stats->active = min_t(u64, nr_live(cache, &calls),
+			      min_not_zero(stats->total, most_live(cache)));
 }
 EXPORT_SYMBOL_GPL(objpool_cache_get_stats);
 

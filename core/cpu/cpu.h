@@ -217,7 +217,8 @@ static __always_inline bool objpool_push_marked(struct objpool_cache *cache,
 
 /*
  * __objpool_push() for an object that has no mark, and is known to be the cache's. One @of_slab is
- * a kmem_cache's, and lies in @folio. One that is not @keyed can only be compared with the newest.
+ * a kmem_cache's, lies in @folio, and may be cached. One that is not @keyed can only be compared
+ * with the newest.
  */
 static __always_inline bool objpool_push_unmarked(struct objpool_cache *cache, void *obj,
 						  struct folio *folio, const bool of_slab,
@@ -227,8 +228,6 @@ static __always_inline bool objpool_push_unmarked(struct objpool_cache *cache, v
 	struct objpool_mag *mag;
 	size_t level;
 
-	if (of_slab && objpool_slub_is_uncacheable(folio, obj))
-		return false;
 	mag = __objpool_enter(&hold, &cache->gate.checked);
 	level = READ_ONCE(mag->level);
 	if (likely((u8)level != mag->capacity) &&
@@ -250,6 +249,7 @@ static __always_inline bool objpool_push_slab_object(struct objpool_cache *cache
 	struct folio *folio;
 
 	return likely(objpool_slub_owns(slab, obj, &folio)) &&
+	       !objpool_slub_is_uncacheable(folio, obj) &&
 	       objpool_push_unmarked(cache, obj, folio, true, true);
 }
 

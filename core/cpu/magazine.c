@@ -207,6 +207,8 @@ void objpool_mag_shut(struct objpool_mag *mag)
 	change_level(mag, -(long)mag->level);
 	WRITE_ONCE(mag->capacity, 0);
 	mag->batch = OBJPOOL_FIRST_BATCH;
+	WRITE_ONCE(mag->alloc_passes, 0);
+	WRITE_ONCE(mag->free_passes, 0);
 }
 
 /*

@@ -232,13 +232,14 @@ EXPORT_SYMBOL_GPL(__objpool_cache_create);
  * objpool_shared_create() - make a shared cache in front of a kmem_cache
  * @name: as for objpool_cache_create()
  * @slab: the kmem_cache that the objects come from
+ * @of_kmalloc: whether @slab is one of kmalloc()'s
  * @owner: an address in the module that is to destroy the cache
  *
  * Context: Process context; sleeps.
  * Return: As objpool_cache_create().
  */
 struct objpool_cache *objpool_shared_create(const char *name, struct kmem_cache *slab,
-					    const void *owner)
+					    bool of_kmalloc, const void *owner)
 {
 	const struct objpool_cache_args args = { .store = &objpool_slab_store, .data = slab };
 	struct objpool_cache *cache;
@@ -247,7 +248,8 @@ struct objpool_cache *objpool_shared_create(const char *name, struct kmem_cache 
 	if (!cache)
 		return NULL;
 	WRITE_ONCE(cache->backend.shared, true);
-	/* The drop-in passes kfree_rcu() on to slab, so this cache needs no RCU queues. */
+	WRITE_ONCE(cache->backend.of_kmalloc, of_kmalloc);
+	/* The drop-in has its own batches for kfree_rcu(), so this cache needs no RCU queues. */
 	objpool_rcu_destroy(cache);
 	return cache;
 }

@@ -25,7 +25,7 @@ struct row {
 	u64 cells[ARRAY_SIZE(headings)];
 };
 
-/* Fill in @row. Return false to leave it out: for a heap's cache that has never been used. */
+/* Fill in @row. Return false to leave it out: for a heap's or kmalloc()'s size that is unused. */
 static bool read_row(struct objpool_cache *cache, struct row *row)
 {
 	struct objpool_heap *heap = cache->heap;
@@ -42,7 +42,8 @@ static bool read_row(struct objpool_cache *cache, struct row *row)
 		objpool_cache_compactable(cache),
 	}};
 	cond_resched();
-	return !heap || s.allocs || s.failures || s.errors;
+	return !(heap || READ_ONCE(cache->backend.of_kmalloc)) ||
+	       s.allocs || s.frees || s.failures || s.errors;
 }
 
 static int table_show(struct seq_file *m, void *unused)

@@ -21,6 +21,7 @@
 
 #include "../backend/backend.h"
 #include "../calls/calls.h"
+#include "../dropin.h"
 #include "../limit/limit.h"
 #include "../reserve/reserve.h"
 #include "reclaim.h"
@@ -146,6 +147,28 @@ static void empty_if_direct(struct objpool_cache *cache)
 	objpool_trim(cache, OBJPOOL_TRIM_ALL);
 	WRITE_ONCE(cache->emptied, true);
 }
+
+/**
+ * objpool_shared_set_direct() - have a shared cache keep no objects, or keep them again
+ * @cache: a shared cache
+ * @direct: whether it is to give back what it has, and pass every call on to slab
+ *
+ * A cache that has been direct from its start stays so. One that turned direct by itself may do so
+ * again, for the same reason.
+ *
+ * Context: Process context; sleeps.
+ */
+void objpool_shared_set_direct(struct objpool_cache *cache, bool direct)
+{
+	if (cache->backend.slow & OBJPOOL_SLOW_DIRECT)
+		return;
+	mutex_lock(&cache->mutex);
+	if (objpool_set_slow(&cache->gate, OBJPOOL_SLOW_DIRECT, direct))
+		WRITE_ONCE(cache->emptied, false);
+	empty_if_direct(cache);
+	objpool_mutex_unlock(cache);
+}
+EXPORT_SYMBOL_GPL(objpool_shared_set_direct);
 
 /*
  * Release all that is on the discard list now, as one batch, and return whether the list has more

@@ -42,6 +42,9 @@ def sampling(unit: str, row: Row) -> Sampling:
 
     A host's speed drifts, so each load gives one time and the allocators take turns.
     """
+    if unit == INSTRUCTIONS and row.ours.endswith("from_core"):
+        # Objects flow one way here, and it takes up to 25,000 until the cache passes them by.
+        return Sampling(1, "runs=3 sample_us=10000")
     if unit == INSTRUCTIONS:
         return Sampling(1, f"runs={2 if row.count >= DEEP else 3} sample_us=1000")
     if row.kind == "retired":       # the grace periods at its end must be a small part

@@ -9,6 +9,7 @@ from . import host
 SIZES = (16, 64, 256, 1024, 4096)
 USUAL_SIZE = 64
 TYPED_SIZES = (16, 32, 64, 128, 256)    # of the types in bench/typed.c
+CONSTANT_SIZES = (16, 64, 256)          # of the calls in bench/kmalloc.h
 TARGET_SIZES = range(16, 257)       # targets hold for these sizes,
 TARGET_KERNELS = ("6.12", "7.3")    # those for instructions on these kernels
 MANY = 1024                 # objects held, which no CPU keeps to itself
@@ -88,6 +89,8 @@ class Row:
             return [self.size]
         if self.typed:
             return [size for size in TYPED_SIZES if size in wanted or wanted == [*SIZES]]
+        if self.ours.endswith("_constant"):
+            return [size for size in CONSTANT_SIZES if size in wanted]
         return [size for size in wanted if size * self.count <= MOST_BYTES]
 
     def allocators(self, size: int, with_others: bool = True) -> list[str]:
@@ -125,6 +128,14 @@ def dropin_form(name: str, title: str, target: float, peer: str = "") -> list[Ro
     sides = f"dropin_{suffix}", peer or f"kmem_cache_{suffix}"
     return [dropin(name, title, target, *sides),
             dropin(f"{name}-1000", f"{title}, 1,000 held", target, *sides, "held-1000")]
+
+
+def dropin_kmalloc(name: str, title: str, target: float, counts: tuple[int, ...]) -> list[Row]:
+    """Calls of the kmalloc() family through the header, with one object held and with more."""
+    peer = name.replace("-", "_")
+    return [dropin(name, title, target, f"dropin_{peer}", peer),
+            *(dropin(f"{name}-{count}", f"{title}, {count:,} held", target, f"dropin_{peer}", peer,
+                     f"held-{count}") for count in counts)]
 
 
 def over_slab_speedup(count: int) -> float:
@@ -175,11 +186,18 @@ ZEROED = {row.name: row for row in (
     *dropin_form("zalloc", "zalloc", 2),
     *dropin_form("atomic", "GFP_ATOMIC", 2),
     *dropin_form("zalloc-atomic", "zalloc with GFP_ATOMIC", 2),
-    *dropin_form("mempool", "a mempool over the cache", 1.5, "mempool"),
-    *dropin_form("kfree", "freed with kfree()", 0.9),
-    dropin("rcu", "freed with kfree_rcu()", None, "dropin_kfree_rcu", "kmem_cache_kfree_rcu",
-           "retired-100000"),
-    dropin("kmalloc", "unrelated kmalloc() and kfree()", 0.9, "dropin_kmalloc", "kmalloc"),
+    *dropin_form("mempool", "a mempool over the cache", 2.5, "mempool"),
+    *dropin_form("kfree", "freed with kfree()", 1.8),
+    replace(dropin("rcu", "freed with kfree_rcu()", 1.4, "dropin_kfree_rcu",
+                   "kmem_cache_kfree_rcu", "retired-1000000"), speedup=1),
+    dropin("rcu-burst", "freed with kfree_rcu(), a first burst of 100,000", None,
+           "dropin_kfree_rcu", "kmem_cache_kfree_rcu", "retired-100000"),
+    *dropin_kmalloc("kmalloc", "kmalloc()", 2, (64, 256, 1000, 10_000)),
+    *dropin_kmalloc("kzalloc", "kzalloc()", 2, (1000, 10_000)),
+    *dropin_kmalloc("kmalloc-constant", "kmalloc() of a constant size", 2, (1000, 10_000)),
+    *dropin_kmalloc("kzalloc-constant", "kzalloc() of a constant size", 2, (1000, 10_000)),
+    *dropin_kmalloc("to-core", "kmalloc(), and the core kernel frees", 0.8, (1000,)),
+    *dropin_kmalloc("from-core", "kfree() of what the core kernel allocated", 0.8, (1000,)),
     Row("store", "over the slab store", "one", ours="slab_store", speedup=2),
     *(store_counted(kind, count) for kind in ("held", "random") for count in (1000, 100_000)),
     Row("remote", "freed on another CPU", "remote-256", others=SLABS, speedup=2),
@@ -209,8 +227,9 @@ HEADLINE = ("one", "typed", "typed-init", "zalloc", "reserve", "limit", "heap", 
 # What the manual shows.
 MAIN = ("one", "typed", "reserve", "limit", "fixed", "heap", "held-1024", "held-100000",
         "random-100000", "rcu", "dropin", "dropin-held-1000", "dropin-held-100000",
-        "dropin-random-100000", "store", "store-held-1000", "store-held-100000",
-        "store-random-100000", "remote", "remote-used")
+        "dropin-random-100000", "dropin-kmalloc", "dropin-kmalloc-10000", "dropin-mempool",
+        "dropin-rcu", "store", "store-held-1000", "store-held-100000", "store-random-100000",
+        "remote", "remote-used")
 SECOND_NAMES = {"zeroing": "one"}
 # What else ROWS= can name.
 TABLES = ("matrix", "corners")

@@ -1,6 +1,7 @@
 # SPDX-License-Identifier: GPL-2.0
 """make test-dropin: the drop-in header's own tests."""
 
+import shutil
 import subprocess
 import tempfile
 from pathlib import Path
@@ -24,14 +25,14 @@ class Boot(NamedTuple):
 BOOTS = [
     # Unless it is named at boot, profiling cannot be turned on later.
     Boot("plain", "init_on_alloc=0 sysctl.vm.mem_profiling=0",
-         "calls rcu crossing famine table knobs meminfo hotplug debug leaving profiling"),
-    Boot("zeroing", "init_on_alloc=1", "calls charges stress mistakes"),
-    Boot("wiping", "init_on_alloc=0 init_on_free=1", "calls"),
+         "calls rcu crossing famine table switches knobs meminfo hotplug debug leaving profiling"),
+    Boot("zeroing", "init_on_alloc=1", "calls meminit charges stress mistakes"),
+    Boot("wiping", "init_on_alloc=0 init_on_free=1", "calls meminit"),
     Boot("checked", "slub_debug=FZPU,item*,moves*,stays*,mine*,failing*", "calls knobs"),
 ]
 # Such a kernel is slow to boot, and zeroing is slab's there.
-CHECKER_BOOT = Boot("all", "", "calls rcu crossing famine table knobs meminfo hotplug debug "
-                    "leaving profiling charges stress mistakes")
+CHECKER_BOOT = Boot("all", "", "calls rcu crossing famine table switches knobs meminfo hotplug "
+                    "debug leaving profiling charges stress mistakes")
 
 
 def refusal(major: int, minor: int) -> str:
@@ -46,10 +47,27 @@ def refusal(major: int, minor: int) -> str:
                               capture_output=True, text=True).stderr
 
 
+def build_meminit(kernel: Kernel) -> list[Path]:
+    """The kernel's own test of zeroing, from its source, through the header."""
+    directory = host.BUILD / f"{kernel.name}-meminit"
+    directory.mkdir(parents=True, exist_ok=True)
+    shutil.copy2(kernel.source() / "lib/test_meminit.c", directory)
+    # As it comes, it cannot be unloaded.
+    (directory / "meminit.c").write_text('#include "test_meminit.c"\n'
+                                         "static void leave(void) {}\nmodule_exit(leave);\n")
+    (directory / "Kbuild").write_text("obj-m := meminit.o\n")
+    return modules.kbuild(kernel, directory, "test_meminit", *modules.through_header(kernel))
+
+
 def run_forms(kernel: Kernel, tally: Tally) -> None:
     """Run the header's test modules, which any kernel can."""
-    wanted = host.picks("ONLY", "part", CHECKER_BOOT.parts.split())
+    wanted = host.picks("ONLY", "part", [*CHECKER_BOOT.parts.split(), "meminit"])
     files = modules.build(kernel, "tests/dropin")
+    # Your own kernel's source may not be at hand.
+    if "meminit" in wanted and kernel.version:
+        files += build_meminit(kernel)
+    else:
+        wanted = [part for part in wanted if part != "meminit"]
     checking = any(map(kernel.has, CHECKERS))
     boots = [CHECKER_BOOT] if checking else BOOTS if kernel.has("SLUB_DEBUG") else BOOTS[:3]
     for boot in boots:

@@ -21,7 +21,7 @@ PLAN: list[tuple[str, Callable[[Kernel, Tally], None], tuple[str, ...]]] = [
     ("objpool-top", top.run, ("6.12",)),
     ("faults", faults.run, ("6.12", "plain", "debug", "kmsan", "arm64")),
     ("drop-in", dropin.run_forms,
-     ("plain", "debug", "debug-rt", "tiny", "6.1", "6.12", "7.2", "7.3")),
+     ("plain", "debug", "debug-rt", "tiny", "random", "partitioned", "6.1", "6.12", "7.2", "7.3")),
     ("clients", clients.run, ("6.1", "6.12", "7.3")),
     ("compare", compare.run, ("6.12", "7.3")),
     ("torture", torture.run, ("debug", "debug-rt", "clang", "kcsan", "tiny", "uml", *STOCK)),

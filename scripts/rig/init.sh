@@ -52,9 +52,9 @@ soon() {
 	return 1
 }
 
-# The table can be read, and has this many rows.
+# The table can be read, and has this many rows. Those of kmalloc() stay, and are left out.
 rows() {
-	[ "$(wc -l </sys/kernel/debug/objpool)" = $(($1 + 1)) ]
+	[ "$(grep -vc ^kmalloc- /sys/kernel/debug/objpool)" = $(($1 + 1)) ]
 }
 
 # column CACHE HEADING: a figure of the table, summed over the caches of that name

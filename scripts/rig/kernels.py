@@ -132,6 +132,8 @@ CATALOGUE: dict[str, Stock | Built] = {
     "debug-rt": Built("7.3", ("base", "pc", "smp", "kunit", "debug", "rt")),
     "plain": Built("6.12", ("base", "pc", "smp", "kunit", "plain", "preempt")),
     "tiny": Built("6.1", ("base", "pc")),
+    "random": Built("6.12", ("base", "pc", "smp", "hardened", "random")),
+    "partitioned": Built("7.3", ("base", "pc", "smp", "hardened", "partitioned")),
     "clang": Built("6.12", ("base", "pc", "smp", "kunit", "preempt"), flags=("LLVM=1",),
                    tools=("clang", "lld", "llvm")),
     "kmsan": Built("6.12", ("base", "pc", "kmsan"), flags=("LLVM=1",),

@@ -43,3 +43,12 @@ def build(kernel: Kernel, *extras: str, flags: tuple[str, ...] = (), tag: str = 
     mirror(directory)
     return kbuild(kernel, directory, " and ".join(["objpool", *extras]),
                   f"OBJPOOL_WITH={' '.join(extras)}", *flags)
+
+
+def through_header(kernel: Kernel) -> list[str]:
+    """The arguments of make that build other people's modules with the drop-in header.
+
+    objpool must have been built for this kernel.
+    """
+    return [f"KCFLAGS=-include {host.TOP}/dropin/objpool_dropin.h",
+            f"KBUILD_EXTRA_SYMBOLS={host.BUILD / kernel.name}/Module.symvers"]

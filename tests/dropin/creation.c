@@ -10,7 +10,7 @@
 /* These three use up @cache. */
 static bool moved(struct kmem_cache *cache)
 {
-	bool good = cache && objpool_dropin_cache(cache) && holds_back(cache) == caching;
+	bool good = cache && objpool_shared_cache_of(cache) && holds_back(cache) == caching;
 
 	kmem_cache_destroy(cache);
 	return good;
@@ -26,7 +26,7 @@ static bool only_counted(struct kmem_cache *cache)
 
 static bool stayed(struct kmem_cache *cache)
 {
-	bool good = cache && !objpool_dropin_cache(cache) && !holds_back(cache) &&
+	bool good = cache && !objpool_shared_cache_of(cache) && !holds_back(cache) &&
 		    kmem_cache_size(cache) && !kmem_cache_shrink(cache);
 
 	kmem_cache_destroy(cache);
@@ -37,7 +37,7 @@ static void forms(void)
 {
 	struct kmem_cache *largest = kmem_cache_create("moves", OBJPOOL_MAX_SIZE, 0, 0, NULL);
 
-	if (EXPECT(largest && objpool_dropin_cache(largest)))
+	if (EXPECT(largest && objpool_shared_cache_of(largest)))
 		kfree(kmem_cache_alloc(largest, GFP_KERNEL));
 	kmem_cache_destroy(largest);
 	EXPECT(kmem_cache_size(items) == SIZE);

@@ -29,6 +29,7 @@ static void allocated_there_freed_here(void)
 	}
 	if (EXPECT(there.alloc_bulk(items, MANY, objs)))
 		kmem_cache_free_bulk(items, MANY, objs);
+	await_batches();
 	EXPECT(!stats(items).allocs && stats(items).frees == 2 * MANY && !active());
 	expect_distinct(items);
 }
@@ -81,7 +82,7 @@ static void use_here(struct kmem_cache *theirs, unsigned int size)
 {
 	mempool_t *mempool = mempool_create_slab_pool(2, theirs);
 
-	EXPECT(!objpool_dropin_cache(theirs) && kmem_cache_size(theirs) >= size);
+	EXPECT(kmem_cache_size(theirs) >= size);
 	if (EXPECT(mempool && kmem_cache_alloc_bulk(theirs, GFP_KERNEL, 4, objs))) {
 		objs[4] = kmem_cache_alloc_node(theirs, GFP_KERNEL | __GFP_NOFAIL, numa_mem_id());
 		objs[5] = kmem_cache_alloc_lru(theirs, NULL, GFP_KERNEL | __GFP_NOFAIL);
@@ -98,6 +99,7 @@ static void made_there_destroyed_here(void)
 	struct kmem_cache *merged = there.create("theirs", 64, SLAB_PANIC);
 	struct kmem_cache *apart = there.create("theirs_apart", 64, SLAB_NO_MERGE | SLAB_PANIC);
 
+	EXPECT(!objpool_shared_cache_of(apart));
 	use_here(merged, 64);
 	use_here(apart, 64);
 	EXPECT(!kmem_cache_shrink(apart));
@@ -120,6 +122,7 @@ static void made_here_destroyed_there(void)
 	items = NULL;
 	for (int i = 0; i < 8; i++) {
 		next = there.create("theirs", 512, SLAB_NO_MERGE | SLAB_PANIC);
+		EXPECT(!objpool_shared_cache_of(next));
 		use_here(next, 512);
 		there.destroy(next);
 	}

@@ -56,7 +56,7 @@ hotpluggable_cpus() {
 }
 
 part_calls() {
-	for name in creation allocation freeing network injection; do
+	for name in creation allocation freeing kmalloc network injection; do
 		suite $name
 	done
 	for cache in huge flagged named prefix_1 $(! has_cgroups || echo charged); do
@@ -112,6 +112,63 @@ part_table() {
 	done
 	check "... and nothing is said of it" logged 0 abandoned
 	insmod objpool_dropin_test.ko caching="$CACHING"
+}
+
+# parameter NAME VALUE
+parameter() {
+	echo "$2" 2>/dev/null >"/sys/module/objpool_dropin/parameters/$1"
+}
+
+part_switches() {
+	[ "$CACHING" = 1 ] || return 0
+	unload
+	insmod objpool.ko
+	insmod objpool_dropin.ko keep=KMALLOC-1k
+	insmod objpool_dropin_outsider.ko
+	insmod objpool_dropin_test.ko
+	check "keep= leaves a size of kmalloc() on slab" not run kmalloc keeps 1000
+	check "... and no other" run kmalloc keeps 500
+	if has_debugfs; then
+		check "... which has a row" [ "$(column kmalloc-512 frees)" = 1 ]
+		check "... where no object shows as live" shows kmalloc-512 active 0
+		check "a size that is not used has no row" not column kmalloc-2k total
+	fi
+
+	run make mine
+	run take plain 100
+	parameter keep 'mine kmalloc-5*'
+	check "keep= reaches a cache that exists" not run keeps
+	check "... and a size of kmalloc()" not run kmalloc keeps 500
+	check "... but no other" run kmalloc keeps 200
+	parameter keep ''
+	check "a cache that it no longer names is served again" run keeps
+
+	parameter enabled ' n'
+	check "enabled=N gives back what is cached" run counts only 100
+	check "... keeps nothing more" not run keeps
+	check "... also of kmalloc()" not run kmalloc keeps 200
+	run take plain 50
+	check "... and goes on counting" run counts live 150
+	check "another word than Y or N is refused" not parameter enabled perhaps
+	run release
+	run destroy
+	run make later
+	check "a cache that is made meanwhile keeps nothing" not run keeps
+	parameter enabled Y
+	check "... until enabled=Y" run keeps
+	check "... as with kmalloc()" run kmalloc keeps 200
+	run destroy
+	unload
+}
+
+# The kernel's own test of zeroing. It fails to load if it finds a fault.
+part_meminit() {
+	unload
+	load
+	check "the kernel's test_meminit passes" insmod meminit.ko
+	! has_debugfs || [ "$CACHING" = 0 ] ||
+		check "... and has used objpool" [ "$(column kmalloc-64 allocs)" -gt 0 ]
+	rmmod meminit
 }
 
 part_knobs() {
@@ -243,6 +300,8 @@ part_stress() {
 	for file in $(hotpluggable_cpus) ""; do
 		[ -z "$file" ] || echo 0 >"$file"
 		[ ! -e /proc/sys/vm/drop_caches ] || echo 2 >/proc/sys/vm/drop_caches
+		parameter enabled N
+		parameter enabled Y
 		[ -z "$file" ] || echo 1 >"$file"
 	done
 	check "threads and softirqs share a cache, and the row counts each call" run stop-stress

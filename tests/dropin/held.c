@@ -90,9 +90,11 @@ static int release(const char *how, unsigned long n)
 	return 0;
 }
 
-/* "counts live N" fails unless the row has N live objects. */
+/* "counts live N" fails unless the row has N live objects, and "counts only N" if it has others. */
 static int counts(const char *word, unsigned long n)
 {
+	if (!strcmp(word, "only") && cached(cache))
+		return -EIO;
 	return stats(cache).active == n && !stats(cache).errors ? 0 : -EIO;
 }
 
@@ -101,6 +103,16 @@ static int keeps(const char *word, unsigned long n)
 {
 	kmem_cache_shrink(cache);
 	return holds_back(cache) ? 0 : -EIO;
+}
+
+/* "kmalloc keeps SIZE" fails unless objpool keeps an object of that size from kmalloc(). */
+static int keeps_kmalloc(const char *word, unsigned long size)
+{
+	void *obj = kmalloc(size, GFP_KERNEL | __GFP_NOFAIL);
+	struct kmem_cache *owner = owner_of(obj);
+
+	kfree(obj);
+	return cached(owner) ? 0 : -EIO;
 }
 
 /* Writes one byte past the newest object. */
@@ -129,6 +141,7 @@ const struct command held_commands[] = {
 	{ "release", release },
 	{ "counts", counts },
 	{ "keeps", keeps },
+	{ "kmalloc", keeps_kmalloc },
 	{ "overrun", overrun },
 	{ "destroy", destroy },
 	{}

@@ -25,7 +25,7 @@ bool expect(bool good, const char *what, const char *file, int line)
 /* All zero for a cache that is slab's alone. */
 struct objpool_stats stats(const struct kmem_cache *cache)
 {
-	struct objpool_cache *pool = objpool_dropin_cache(cache);
+	struct objpool_cache *pool = objpool_shared_cache_of(cache);
 	struct objpool_stats figures = {};
 
 	if (pool)
@@ -44,11 +44,20 @@ bool holds_back(struct kmem_cache *cache)
 	return false;
 }
 
+/* Until all that was given to kfree_rcu() has left the header's batches. Any destroy waits so. */
+void await_batches(void)
+{
+	kmem_cache_destroy(kmem_cache_create("moves_barrier", 8, 0, SLAB_PANIC, NULL));
+}
+
 static void expect_sound(const struct test_case *test)
 {
-	const char *flaw = objpool_cache_check(objpool_dropin_cache(items));
-	struct objpool_stats figures = stats(items);
+	struct objpool_stats figures;
+	const char *flaw;
 
+	await_batches();
+	flaw = objpool_cache_check(objpool_shared_cache_of(items));
+	figures = stats(items);
 	expect(!flaw, flaw, __FILE__, __LINE__);
 	EXPECT(!figures.errors);
 	if (!test->uneven)
@@ -60,7 +69,7 @@ static bool run_case(const struct test_case *test)
 {
 	failed = false;
 	items = KMEM_CACHE(item, 0);
-	if (EXPECT(items && objpool_dropin_cache(items))) {
+	if (EXPECT(items && objpool_shared_cache_of(items))) {
 		test->run();
 		if (items)
 			expect_sound(test);
@@ -79,6 +88,7 @@ static int run_suite(const char *name, unsigned long n)
 		{ "creation", creation_cases },
 		{ "allocation", allocation_cases },
 		{ "freeing", freeing_cases },
+		{ "kmalloc", kmalloc_cases },
 		{ "rcu", rcu_cases },
 		{ "crossing", crossing_cases },
 		{ "network", network_cases },

@@ -55,7 +55,7 @@ static void free_again(struct item *item, int way)
 /* The first of these have been flushed from the magazine by the last. */
 static void every_double_free_is_refused(void)
 {
-	struct objpool_cache *cache = objpool_dropin_cache(items);
+	struct objpool_cache *cache = objpool_shared_cache_of(items);
 
 	if (!caching)
 		return;
@@ -76,8 +76,51 @@ static void every_double_free_is_refused(void)
 	items = NULL;
 }
 
+/* After so many frees in a row, they go straight to slab. The first object is still with us. */
+static void a_double_kfree_is_refused(void)
+{
+	const long many = 2000;
+	void **all = kvmalloc_array(many, sizeof(*all), GFP_KERNEL);
+	struct kmem_cache *owner;
+	u64 errors;
+
+	if (!EXPECT(all) || !kmalloc_is_cached())
+		goto out;
+	migrate_disable();
+	for (long i = 0; i < many; i++)
+		all[i] = objpool_outsider.kmalloc_any(SZ_1K, GFP_KERNEL | __GFP_NOFAIL);
+	owner = owner_of(all[0]);
+	kmem_cache_shrink(owner);
+	errors = stats(owner).errors;
+	for (long i = 0; i < many; i++) {
+		kfree(all[i]);
+		kfree(launder(all[0]));
+	}
+	migrate_enable();
+	EXPECT(stats(owner).errors == errors + many);
+out:
+	kvfree(all);
+}
+
+static void a_double_kfree_rcu_is_refused(void)
+{
+	struct item *item;
+
+	if (!uses_batches())
+		return;
+	item = new_item();
+	kfree_rcu((struct item *)launder(item), rcu);
+	kfree_rcu(item, rcu);
+	await_batches();
+	EXPECT(stats(items).errors == 1 && stats(items).frees == 1 && cached(items) == 1);
+	kmem_cache_destroy(items);
+	items = NULL;
+}
+
 const struct test_case misuse_cases[] = {
 	CASE(every_double_free_is_refused),
+	CASE(a_double_kfree_is_refused),
+	CASE(a_double_kfree_rcu_is_refused),
 #ifdef CONFIG_SLAB_FREELIST_HARDENED
 #if SURVIVES_NO_CACHE
 	CASE(a_page_to_no_cache),

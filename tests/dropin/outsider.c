@@ -24,6 +24,11 @@ static bool alloc_bulk(struct kmem_cache *cache, size_t n, void **objs)
 	return kmem_cache_alloc_bulk(cache, GFP_KERNEL, n, objs);
 }
 
+static void *kmalloc_any(size_t size, gfp_t gfp)
+{
+	return kmalloc(size, gfp);
+}
+
 static mempool_t *create_mempool(int reserve, struct kmem_cache *cache)
 {
 	return mempool_create_slab_pool(reserve, cache);
@@ -38,6 +43,7 @@ const struct outsider objpool_outsider = {
 	.free = kmem_cache_free,
 	.alloc_bulk = alloc_bulk,
 	.free_bulk = kmem_cache_free_bulk,
+	.kmalloc_any = kmalloc_any,
 	.free_by_address = kfree,
 	.create_mempool = create_mempool,
 };

@@ -15,6 +15,7 @@ struct outsider {
 	void (*free)(struct kmem_cache *cache, void *obj);
 	bool (*alloc_bulk)(struct kmem_cache *cache, size_t n, void **objs);
 	void (*free_bulk)(struct kmem_cache *cache, size_t n, void **objs);
+	void *(*kmalloc_any)(size_t size, gfp_t gfp);
 	void (*free_by_address)(const void *obj);
 	mempool_t *(*create_mempool)(int reserve, struct kmem_cache *cache);
 };

@@ -25,11 +25,70 @@ static void readers_keep_the_object(void)
 		kfree(objs[i]);
 }
 
+/* A full batch is used again as soon as it may be, which must not be while a reader is there. */
+static void readers_keep_whole_batches(void)
+{
+	/* This leaves batches that are ready, or nearly. */
+	for (int i = 0; i < MANY; i++)
+		kfree_rcu(new_item(), rcu);
+	for (int i = 0; i < MANY; i++)
+		objs[i] = new_item();
+	synchronize_rcu();
+
+	rcu_read_lock();
+	for (int i = 0; i < MANY; i++)
+		kfree_rcu((struct item *)objs[i], rcu);
+	for (int i = 0; i < 4 * MANY; i++)
+		kfree_rcu((struct item *)kmem_cache_zalloc(items, GFP_ATOMIC), rcu);
+	for (int i = 0; i < MANY; i++)
+		EXPECT(!memchr_inv(objs[i], STAMP, offsetof(struct item, rcu)));
+	rcu_read_unlock();
+}
+
+/* Nobody waits for these, and yet they come back: the full batches, and then the open one. */
+static void objects_come_back_by_themselves(void)
+{
+	if (!uses_batches())
+		return;
+	take_many(items, GFP_KERNEL);
+	for (int i = 0; i < MANY; i++)
+		kfree_rcu((struct item *)objs[i], rcu);
+	for (int tries = 0; tries < 1000 && cached(items) < MANY; tries++)
+		msleep(20);
+	EXPECT(cached(items) == MANY);
+}
+
+#ifdef __OBJPOOL_DROPIN_BARRIER
+static void the_barrier_waits_for_batches(void)
+{
+	take_many(items, GFP_KERNEL);
+	for (int i = 0; i < MANY; i++)
+		kfree_rcu((struct item *)objs[i], rcu);
+	kvfree_rcu_barrier();
+	EXPECT(cached(items) == (uses_batches() ? MANY : 0));
+}
+#endif
+
+/* No batch can be allocated here, and slab must not be called. */
+static void under_a_raw_lock(void)
+{
+	static DEFINE_RAW_SPINLOCK(lock);
+
+	take_many(items, GFP_KERNEL);
+	kfree_rcu((struct item *)objs[0], rcu);
+	raw_spin_lock_irq(&lock);
+	for (int i = 1; i < MANY; i++)
+		kfree_rcu((struct item *)objs[i], rcu);
+	raw_spin_unlock_irq(&lock);
+}
+
 static void counted_at_the_call(void)
 {
 	struct item *theirs = kmalloc(sizeof(*theirs), GFP_KERNEL);
 
-	for (int i = 0; i < MANY; i++)
+	kfree_rcu(new_item(), rcu);
+	EXPECT(stats(items).frees == 1);
+	for (int i = 1; i < MANY; i++)
 		kfree_rcu(new_item(), rcu);
 	kvfree_rcu(new_item(), rcu);
 	kfree_rcu_mightsleep(new_item());
@@ -38,6 +97,7 @@ static void counted_at_the_call(void)
 	kfree_rcu(theirs, rcu);
 	kfree_rcu_mightsleep(kmalloc(8, GFP_KERNEL));
 	kvfree_rcu_mightsleep(vmalloc(PAGE_SIZE));
+	await_batches();
 	EXPECT(stats(items).frees == MANY + 3);
 }
 
@@ -135,6 +195,12 @@ static void destroy_waits_for_a_callback_that_has_freed(void)
 
 const struct test_case rcu_cases[] = {
 	CASE(readers_keep_the_object),
+	CASE(readers_keep_whole_batches),
+	CASE(objects_come_back_by_themselves),
+#ifdef __OBJPOOL_DROPIN_BARRIER
+	CASE(the_barrier_waits_for_batches),
+#endif
+	CASE(under_a_raw_lock),
 	CASE(counted_at_the_call),
 #ifdef kfree_rcu_nolock
 	CASE(short_heads),

@@ -7,7 +7,7 @@
 static void starve(void)
 {
 	kmem_cache_shrink(items);
-	objpool_cache_fail_grow(objpool_dropin_cache(items), true);
+	objpool_cache_fail_grow(objpool_shared_cache_of(items), true);
 }
 
 static void slab_does_not_step_in(void)
@@ -18,7 +18,7 @@ static void slab_does_not_step_in(void)
 	EXPECT(!kmem_cache_alloc_node(items, GFP_KERNEL | __GFP_NOWARN, numa_mem_id()));
 	EXPECT(!kmem_cache_alloc_bulk(items, GFP_KERNEL | __GFP_NOWARN, 2, objs));
 	EXPECT(stats(items).failures == 4);
-	objpool_cache_fail_grow(objpool_dropin_cache(items), false);
+	objpool_cache_fail_grow(objpool_shared_cache_of(items), false);
 	EXPECT(holds_back(items) == caching);
 }
 
@@ -42,6 +42,8 @@ static void a_mempool_has_its_reserve(void)
 	EXPECT(!mempool_alloc(mempool, GFP_NOWAIT));
 	for (int i = 0; i < MANY; i++)
 		mempool_free(objs[i], mempool);
+	/* The reserve comes before the magazine. */
+	EXPECT(mempool->curr_nr == MANY && !cached(items));
 	mempool_destroy(mempool);
 }
 

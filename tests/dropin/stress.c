@@ -146,12 +146,13 @@ static int stop(const char *word, unsigned long n)
 		kthread_stop(hand->task);
 	for (u32 place = 0; place < PLACES; place++)
 		replace(place, NULL, place);
+	await_batches();
 
 	pr_info("stress: %d runs and %d ticks\n", atomic_read(&runs), atomic_read(&ticks));
 	EXPECT(!atomic_read(&corrupt));
 	EXPECT(stats(cache).allocs == atomic_long_read(&allocs));
 	EXPECT(stats(cache).frees == atomic_long_read(&frees));
-	EXPECT(!stats(cache).errors && !objpool_cache_check(objpool_dropin_cache(cache)));
+	EXPECT(!stats(cache).errors && !objpool_cache_check(objpool_shared_cache_of(cache)));
 	kmem_cache_destroy(cache);
 	return 0;
 }

@@ -11,6 +11,7 @@
 #include <linux/slab.h>
 #include <linux/string.h>
 
+#include "core/base/slub.h"
 #include "dropin/table.h"
 #include "tests/inside/testing.h"
 #include "compat.h"
@@ -43,7 +44,7 @@ struct test_case {
 
 extern const struct test_case creation_cases[], allocation_cases[], freeing_cases[], rcu_cases[],
 			      crossing_cases[], network_cases[], injection_cases[], famine_cases[],
-			      misuse_cases[];
+			      kmalloc_cases[], misuse_cases[];
 
 /* What the script does step by step. @word and @n are its arguments, or "" and 0. */
 struct command {
@@ -61,6 +62,7 @@ extern bool caching;			/* false where every call goes to slab, to be checked */
 bool expect(bool good, const char *what, const char *file, int line);
 struct objpool_stats stats(const struct kmem_cache *cache);
 bool holds_back(struct kmem_cache *cache);
+void await_batches(void);
 
 #define EXPECT(cond)	expect(cond, #cond, __FILE__, __LINE__)
 
@@ -75,6 +77,27 @@ static inline unsigned long cached(const struct kmem_cache *cache)
 	struct objpool_stats figures = stats(cache);
 
 	return figures.total - figures.active;
+}
+
+static inline struct kmem_cache *owner_of(const void *obj)
+{
+	return objpool_slub_owner(objpool_slub_folio(obj));
+}
+
+/* The boot in which slab checks our caches does not have it check kmalloc()'s. */
+static inline bool kmalloc_is_cached(void)
+{
+	return !IS_ENABLED(CONFIG_KASAN) && !IS_ENABLED(CONFIG_KMSAN) &&
+	       !IS_ENABLED(CONFIG_DEBUG_KMEMLEAK);
+}
+
+static inline bool uses_batches(void)
+{
+#if defined(__OBJPOOL_DROPIN_BATCHES) && !defined(CONFIG_DEBUG_OBJECTS_RCU_HEAD)
+	return caching;
+#else
+	return false;
+#endif
 }
 
 /* Hides a pointer's origin, so that the compiler lets it be read after its free. */

@@ -116,12 +116,13 @@ static size_t get_unfenced(struct kmem_cache *slab, int nid, gfp_t gfp, size_t n
  * slab keeps the records in the same field of a slab's page as its cgroup charges. A plain
  * kmalloc() slab is never charged, so if that field is set there, it is for profiling.
  */
-static void notice_profiling(struct objpool_cache *cache, const void *obj)
+void __objpool_notice_profiling(struct objpool_cache *cache, const void *obj)
 {
 	void *probe;
 
 	/* If the field is clear in the slab of @obj, we can spare ourselves the kmalloc(). */
-	if (objpool_is_direct(cache) || !objpool_slub_charges(objpool_slub_folio(obj)))
+	if (objpool_is_direct(cache) || is_kfence_address(obj) ||
+	    !objpool_slub_charges(objpool_slub_folio(obj)))
 		return;
 	probe = kmalloc(1, GFP_NOWAIT | __GFP_NOWARN);
 	if (probe && !is_kfence_address(probe) && objpool_slub_charges(objpool_slub_folio(probe))) {
@@ -223,8 +224,8 @@ static size_t call_get(struct objpool_cache *cache, int nid, gfp_t gfp, size_t n
 		return get_from_slab(cache->args.data, nid, gfp, n, objs);
 
 	n = get_unfenced(cache->args.data, nid, gfp, n, objs);
-	if (IS_ENABLED(CONFIG_MEM_ALLOC_PROFILING) && n)
-		notice_profiling(cache, objs[0]);
+	if (n)
+		objpool_notice_profiling(cache, objs[0]);
 	return n;
 }
 

@@ -74,6 +74,13 @@ static unsigned long nr_surplus(struct objpool_cache *cache, int nid)
 	return nr_beyond(cache, nid, nr_allowed(cache, nid));
 }
 
+/* @n objects go back to the store. Hold the pile's lock. */
+static void note_return(struct objpool_pile *pile, size_t n)
+{
+	pile->wss.returned += n;
+	WRITE_ONCE(pile->fallen, pile->fallen + n);
+}
+
 /* Take up to @n objects of node @nid: for use, or to be given back if they are @trimmed. */
 static size_t take_from_pile(struct objpool_cache *cache, int nid, size_t n, void **objs,
 			     bool trimmed)
@@ -85,10 +92,8 @@ static size_t take_from_pile(struct objpool_cache *cache, int nid, size_t n, voi
 		return 0;
 	n = objpool_pile_pop(cache, pile, n, objs);
 	objpool_wss_fell(&pile->wss, pile->count);
-	if (trimmed) {
-		pile->wss.returned += n;
-		WRITE_ONCE(pile->fallen, pile->fallen + n);
-	}
+	if (trimmed)
+		note_return(pile, n);
 	objpool_unlock(lock_of(cache, pile), flags);
 	return n;
 }
@@ -226,6 +231,20 @@ static void note_growth(struct objpool_cache *cache, struct objpool_pile *pile, 
 	flags = objpool_lock(lock_of(cache, pile));
 	objpool_wss_needed(&pile->wss, n, cache->layout.stride);
 	WRITE_ONCE(pile->fallen, pile->fallen - min_t(unsigned long, pile->fallen, 4 * n));
+	objpool_unlock(lock_of(cache, pile), flags);
+}
+
+static void store_note_passed(struct objpool_cache *cache, int nid, long n)
+{
+	struct objpool_pile *pile = pile_of(cache, nid);
+	unsigned long flags;
+
+	if (n > 0) {
+		note_growth(cache, pile, n);
+		return;
+	}
+	flags = objpool_lock(lock_of(cache, pile));
+	note_return(pile, -n);
 	objpool_unlock(lock_of(cache, pile), flags);
 }
 
@@ -526,6 +545,7 @@ static const struct objpool_backend_ops store_ops = {
 	.show		= store_show,
 	.abandon	= objpool_store_release_rejected,
 	.exit		= store_exit,
+	.note_passed	= store_note_passed,
 };
 
 void objpool_store_init(struct objpool_cache *cache, size_t size)

@@ -1,0 +1,132 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/*
+ * The fast path of an allocation, for each function that has one. An object comes from this CPU's
+ * magazine, else from the node's free objects, else from slab with the caller's arguments.
+ *
+ * All calls here are tail calls, so that the fast path needs no stack frame.
+ */
+#ifndef OBJPOOL_DROPIN_ALLOC_H
+#define OBJPOOL_DROPIN_ALLOC_H
+
+#include "internal.h"
+
+/* The arguments of an allocation. The compiler folds this away. */
+struct dropin_call {
+	struct kmem_cache *handle;
+	gfp_t gfp;
+	int node;
+	struct list_lru *lru;	/* matters only for a charged object, and none of those is cached */
+	bool is_kmalloc;
+	size_t size;		/* that kmalloc() was asked for, or else 0 */
+};
+
+/* alloc.c. The order of the parameters leaves them in the registers where the fast path got them. */
+void *dropin_alloc_counted(struct kmem_cache *handle, gfp_t gfp, struct objpool_cache *cache);
+void *dropin_kmalloc_counted(struct kmem_cache *handle, gfp_t gfp, size_t size,
+			     struct objpool_cache *cache);
+void *dropin_any_counted(struct objpool_cache *cache, gfp_t gfp, size_t size, struct list_lru *lru,
+			 int node);
+void *dropin_alloc_slow(struct objpool_cache *cache, gfp_t gfp, size_t size, struct list_lru *lru,
+			int node, unsigned long ip);
+
+static __always_inline void *dropin_from_slab(const struct dropin_call call)
+{
+	if (call.is_kmalloc && call.node != NUMA_NO_NODE)
+		return slab_kmalloc_cache_node(call.handle, call.gfp, call.node, call.size);
+	if (call.is_kmalloc)
+		return slab_kmalloc_cache(call.handle, call.gfp, call.size);
+	if (call.lru)
+		return NOPROF(kmem_cache_alloc_lru)(call.handle, call.lru, call.gfp);
+	if (call.node != NUMA_NO_NODE)
+		return NOPROF(kmem_cache_alloc_node)(call.handle, call.gfp, call.node);
+	return NOPROF(kmem_cache_alloc)(call.handle, call.gfp);
+}
+
+/* The same, counted in @cache. The two commonest calls have functions that need test nothing. */
+static __always_inline void *dropin_counted(struct objpool_cache *cache,
+					    const struct dropin_call call)
+{
+	if (call.lru || call.node != NUMA_NO_NODE)
+		return dropin_any_counted(cache, call.gfp, call.size, call.lru, call.node);
+	if (call.is_kmalloc)
+		return dropin_kmalloc_counted(call.handle, call.gfp, call.size, cache);
+	return dropin_alloc_counted(call.handle, call.gfp, cache);
+}
+
+static __always_inline bool dropin_hand_out(struct objpool_cache *cache, gfp_t gfp, void *obj,
+					    void **result)
+{
+	if (unlikely(!obj))
+		return false;
+	*result = objpool_handed_out(&cache->front, gfp, obj);
+	return true;
+}
+
+/* Take an object from this CPU's magazine, and return it in *@obj, ready for its caller. */
+static __always_inline bool dropin_take(struct objpool_cache *cache, gfp_t gfp, int node,
+					void **obj)
+{
+	const struct objpool_gates *gates = &cache->front.gates;
+
+	__objpool_might_alloc(gfp);
+	if (node != NUMA_NO_NODE)
+		return dropin_hand_out(cache, gfp, objpool_pop_on(cache, gfp, node), obj);
+	if (likely(!(gfp & (__OBJPOOL_GFP_SLOW | __GFP_ZERO))))
+		return dropin_hand_out(cache, 0, __objpool_pop(&gates->alloc), obj);
+	/* __GFP_ZERO has its own gate, which is closed if the cache has a ctor. */
+	return likely(!(gfp & __OBJPOOL_GFP_SLOW)) &&
+	       dropin_hand_out(cache, __GFP_ZERO, __objpool_pop(&gates->zalloc), obj);
+}
+
+/*
+ * The same for kmalloc(), which takes four instructions fewer. Its objects have no ctor, so one gate
+ * does for all masks, and their key is in the first word, so zeroing clears that too.
+ */
+static __always_inline bool dropin_take_kmalloc(struct objpool_cache *cache, gfp_t gfp, void **obj)
+{
+	u64 *found;
+
+	__objpool_might_alloc(gfp);
+	found = unlikely(gfp & __OBJPOOL_GFP_SLOW) ? NULL : __objpool_pop(&cache->front.gates.alloc);
+	if (unlikely(!found))
+		return false;
+	if (want_init_on_alloc(gfp))
+		found = __objpool_zeroed(found, cache->front.zeroing.asked);
+	else
+		*found = 0;
+	*obj = found;
+	return true;
+}
+
+/* Serve @call from @cache, which is in front of @call.handle. */
+static __always_inline void *dropin_serve(struct objpool_cache *cache, struct dropin_call call)
+{
+	void *obj;
+
+	if (likely(call.is_kmalloc && call.node == NUMA_NO_NODE ?
+		   dropin_take_kmalloc(cache, call.gfp, &obj) :
+		   dropin_take(cache, call.gfp, call.node, &obj)))
+		return obj;
+	/* If the fast path kept the handle until here, it would be short of a register. */
+	call.handle = dropin_handle_of(cache);
+	if (objpool_use_pass(&objpool_mag_here(cache)->alloc_passes) && dropin_only_counts(cache))
+		return dropin_counted(cache, call);
+	return dropin_alloc_slow(cache, call.gfp, call.size, call.lru, call.node, _RET_IP_);
+}
+
+/* Serve @call, whose handle may be any kmem_cache. */
+static __always_inline void *dropin_allocate(const struct dropin_call call)
+{
+	struct objpool_cache *cache;
+
+	switch (dropin_route(call.handle, &cache)) {
+	case DROPIN_SERVE:
+		return dropin_serve(cache, call);
+	case DROPIN_COUNT:
+		return dropin_counted(cache, call);
+	default:
+		return dropin_from_slab(call);
+	}
+}
+
+#endif /* OBJPOOL_DROPIN_ALLOC_H */

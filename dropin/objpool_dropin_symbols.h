@@ -1,0 +1,88 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/*
+ * The kernel's symbols that objpool_dropin.ko replaces. This is the only list of them.
+ *
+ * Each line has a symbol of the kernel's, and the name that its replacement has in our source. The
+ * replacement is exported as the kernel's symbol with "objpool_dropin_" in front. Whoever includes
+ * this file first defines what a line is to become: objpool_dropin.h renames the symbol,
+ * internal.h declares the function, and exports.c exports it. objpool-apply then finds the list
+ * for a kernel in Module.symvers.
+ */
+
+/* Since 6.10, slab's allocation calls are macros, which end in a function with this suffix. */
+#undef __OBJPOOL_REPLACE_ALLOC
+#if LINUX_VERSION_CODE >= KERNEL_VERSION(6, 10, 0)
+#define __OBJPOOL_REPLACE_ALLOC(symbol, ours)	__OBJPOOL_REPLACE(symbol##_noprof, ours)
+#else
+#define __OBJPOOL_REPLACE_ALLOC(symbol, ours)	__OBJPOOL_REPLACE(symbol, ours)
+#endif
+
+/* Creating, destroying and shrinking a cache */
+#if LINUX_VERSION_CODE >= KERNEL_VERSION(6, 12, 0)
+__OBJPOOL_REPLACE(__kmem_cache_create_args, dropin_create_args)
+#else
+__OBJPOOL_REPLACE(kmem_cache_create, dropin_create)
+__OBJPOOL_REPLACE(kmem_cache_create_usercopy, dropin_create_usercopy)
+#endif
+__OBJPOOL_REPLACE(kmem_cache_destroy, dropin_destroy)
+__OBJPOOL_REPLACE(kmem_cache_shrink, dropin_shrink)
+
+/* Calls that name the cache */
+__OBJPOOL_REPLACE_ALLOC(kmem_cache_alloc, dropin_alloc)
+__OBJPOOL_REPLACE_ALLOC(kmem_cache_alloc_lru, dropin_alloc_lru)
+__OBJPOOL_REPLACE_ALLOC(kmem_cache_alloc_node, dropin_alloc_node)
+__OBJPOOL_REPLACE_ALLOC(kmem_cache_alloc_bulk, dropin_alloc_bulk)
+__OBJPOOL_REPLACE(kmem_cache_free, dropin_free)
+__OBJPOOL_REPLACE(kmem_cache_free_bulk, dropin_free_bulk)
+
+/* kmalloc() and its relatives. The first two are for a size that the compiler knows. */
+#if LINUX_VERSION_CODE >= KERNEL_VERSION(6, 11, 0)
+__OBJPOOL_REPLACE_ALLOC(__kmalloc_cache, dropin_kmalloc_cache)
+__OBJPOOL_REPLACE_ALLOC(__kmalloc_cache_node, dropin_kmalloc_cache_node)
+__OBJPOOL_REPLACE_ALLOC(__kvmalloc_node, dropin_kvmalloc_node)
+#else
+__OBJPOOL_REPLACE_ALLOC(kmalloc_trace, dropin_kmalloc_cache)
+__OBJPOOL_REPLACE_ALLOC(kmalloc_node_trace, dropin_kmalloc_cache_node)
+__OBJPOOL_REPLACE_ALLOC(kvmalloc_node, dropin_kvmalloc_node)
+#endif
+#if LINUX_VERSION_CODE >= KERNEL_VERSION(6, 10, 0) && LINUX_VERSION_CODE < KERNEL_VERSION(6, 11, 0)
+__OBJPOOL_REPLACE_ALLOC(kmalloc_node_track_caller, dropin_kmalloc_track_caller)
+#else
+__OBJPOOL_REPLACE_ALLOC(__kmalloc_node_track_caller, dropin_kmalloc_track_caller)
+#endif
+__OBJPOOL_REPLACE_ALLOC(__kmalloc, dropin_kmalloc)
+__OBJPOOL_REPLACE_ALLOC(__kmalloc_node, dropin_kmalloc_node)
+__OBJPOOL_REPLACE_ALLOC(kmemdup, dropin_kmemdup)
+__OBJPOOL_REPLACE(kstrdup, dropin_kstrdup)
+
+/* Frees that name only the object */
+__OBJPOOL_REPLACE(kfree, dropin_kfree)
+__OBJPOOL_REPLACE(kfree_sensitive, dropin_kfree_sensitive)
+__OBJPOOL_REPLACE(kvfree, dropin_kvfree)
+
+/* kfree_rcu(), and the calls that wait for it. From 7.3 on, modules cannot call those. */
+#ifdef __OBJPOOL_DROPIN_TINY_RCU
+__OBJPOOL_REPLACE(call_rcu, dropin_call_rcu)
+#else
+__OBJPOOL_REPLACE(kvfree_call_rcu, dropin_kvfree_call_rcu)
+#endif
+#if defined(__OBJPOOL_DROPIN_BATCHES) && LINUX_VERSION_CODE < KERNEL_VERSION(7, 3, 0)
+#if LINUX_VERSION_CODE >= KERNEL_VERSION(6, 12, 0)
+#define __OBJPOOL_DROPIN_BARRIER
+__OBJPOOL_REPLACE(kvfree_rcu_barrier, dropin_kvfree_rcu_barrier)
+#endif
+#if LINUX_VERSION_CODE >= KERNEL_VERSION(6, 19, 0)
+#define __OBJPOOL_DROPIN_BARRIER_ON_CACHE
+__OBJPOOL_REPLACE(kvfree_rcu_barrier_on_cache, dropin_kvfree_rcu_barrier_on_cache)
+#endif
+#endif
+
+/* Mempools, and the functions that they are made with */
+__OBJPOOL_REPLACE_ALLOC(mempool_alloc, dropin_mempool_alloc)
+__OBJPOOL_REPLACE(mempool_free, dropin_mempool_free)
+__OBJPOOL_REPLACE(mempool_alloc_slab, dropin_mempool_alloc_slab)
+__OBJPOOL_REPLACE(mempool_free_slab, dropin_mempool_free_slab)
+__OBJPOOL_REPLACE(mempool_kmalloc, dropin_mempool_kmalloc)
+__OBJPOOL_REPLACE(mempool_kfree, dropin_mempool_kfree)
+
+#undef __OBJPOOL_REPLACE

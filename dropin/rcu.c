@@ -1,0 +1,347 @@
+// SPDX-License-Identifier: GPL-2.0
+/*
+ * The replacements for kfree_rcu(), and for the calls that wait for it.
+ *
+ * The kernel would free the object to slab, and a module that frees only by RCU would then never
+ * find one in a magazine. So each CPU gathers such objects in batches, which we free as kfree()
+ * through the header does. A batch is an array of pointers, and the objects stay untouched. The
+ * core's RCU queues need two words of each, and here an rcu_head may have one, or be missing.
+ *
+ * A batch that fills up joins its CPU's queue. The caller that needs the next batch empties the
+ * oldest in the queue, if that has had its grace period, and uses it again. So objects reach the
+ * magazine at the rate at which the CPU retires others, and neither overflow it nor leave it empty.
+ *
+ * A batch that is slow to fill, or that no caller comes for, is sent to call_rcu() instead.
+ *
+ * Whatever we do not take goes to the kernel's kfree_rcu(): objects that have no shared cache, and
+ * all others while there is no open batch and the caller's context may not call slab.
+ */
+#include "free.h"
+
+#include <linux/prefetch.h>
+#include <linux/timer.h>
+
+/* A batch is full with either of these, which is about half of what a magazine takes. */
+#define BATCH_OBJECTS	120
+#define BATCH_BYTES	SZ_64K
+
+/* The longest that a batch stays open. */
+#define BATCH_TIME	HZ
+
+/*
+ * A queue in use has an RCU callback that runs after each grace period, which we call a tick. A
+ * batch is ready by its second tick, and is then left to the callers until this one.
+ */
+#define STALE_TICKS	3
+
+/* After a grace period the objects are cold, so each is fetched this many frees ahead. */
+#define LOOK_AHEAD	8
+
+struct batch {
+	struct list_head list;		/* in its queue */
+	unsigned long cookie;		/* the grace period that it waits for there */
+	unsigned int tick;		/* the queue's @ticks when it joined */
+	struct rcu_head rcu;		/* once it is sent to call_rcu() */
+
+	unsigned int count;
+	unsigned int bytes;		/* of the objects */
+	void *objs[BATCH_OBJECTS];
+};
+
+static_assert(sizeof(struct batch) <= SZ_1K);
+
+struct queue {
+	raw_spinlock_t lock;		/* raw, since kfree_rcu() is legal under any lock */
+	struct batch *open;
+	struct timer_list timer;	/* pending while there is an open batch */
+	struct list_head full;		/* oldest first */
+	unsigned int ticks;		/* so far */
+	unsigned int ticks_left;	/* @rcu is pending while this is not 0 */
+	struct rcu_head rcu;
+};
+
+static DEFINE_PER_CPU(struct queue, queues);
+
+/*
+ * Free the objects of a batch that has had its grace period. The caller is an RCU callback or an
+ * RCU reader, so a cache that we find in the table cannot be destroyed under us.
+ */
+static void free_objects(struct batch *batch)
+{
+	void **end = batch->objs + batch->count;
+	size_t for_slab = 0;
+
+	for (void **at = batch->objs; at < end; at++) {
+		struct objpool_cache *cache = NULL;
+		enum dropin_outcome outcome = dropin_offer_unnamed(*at, &cache);
+
+		if (at + LOOK_AHEAD < end)
+			prefetchw(at[LOOK_AHEAD]);
+		if (!dropin_settle(outcome, cache, *at))
+			batch->objs[for_slab++] = *at;
+		/* The free was counted at its call, and has just been counted again. */
+		if (likely(cache))
+			objpool_count_frees(cache, -1);
+	}
+	if (for_slab)
+		kfree_bulk(for_slab, batch->objs);
+}
+
+static void free_batch(struct rcu_head *rcu)
+{
+	struct batch *batch = container_of(rcu, struct batch, rcu);
+
+	free_objects(batch);
+	kfree(batch);
+}
+
+/* The lock covers each call_rcu() here, so that whoever takes it next may rely on rcu_barrier(). */
+static void send_open(struct queue *queue)
+{
+	lockdep_assert_held(&queue->lock);
+	if (queue->open)
+		call_rcu_hurry(&queue->open->rcu, free_batch);
+	WRITE_ONCE(queue->open, NULL);
+}
+
+/* Send the full batches that have seen at least so many @ticks. */
+static void send_full(struct queue *queue, unsigned int ticks)
+{
+	struct batch *batch, *next;
+
+	lockdep_assert_held(&queue->lock);
+	list_for_each_entry_safe(batch, next, &queue->full, list) {
+		if (queue->ticks - batch->tick < ticks)
+			break;
+		list_del(&batch->list);
+		call_rcu_hurry(&batch->rcu, free_batch);
+	}
+}
+
+static void open_for_too_long(struct timer_list *timer)
+{
+	struct queue *queue = container_of(timer, struct queue, timer);
+	unsigned long flags;
+
+	raw_spin_lock_irqsave(&queue->lock, flags);
+	send_open(queue);
+	raw_spin_unlock_irqrestore(&queue->lock, flags);
+}
+
+static void tick(struct rcu_head *rcu)
+{
+	struct queue *queue = container_of(rcu, struct queue, rcu);
+	unsigned long flags;
+
+	raw_spin_lock_irqsave(&queue->lock, flags);
+	queue->ticks++;
+	send_full(queue, STALE_TICKS);
+	if (--queue->ticks_left)
+		call_rcu_hurry(rcu, tick);
+	raw_spin_unlock_irqrestore(&queue->lock, flags);
+}
+
+/* The open batch is full, and joins the queue. */
+static noinline void close_batch(struct queue *queue)
+{
+	struct batch *batch = queue->open;
+
+	lockdep_assert_held(&queue->lock);
+	WRITE_ONCE(queue->open, NULL);
+	batch->cookie = get_state_synchronize_rcu();
+	batch->tick = queue->ticks;
+	list_add_tail(&batch->list, &queue->full);
+	/* The ticks also see to it that grace periods happen. */
+	if (!queue->ticks_left)
+		call_rcu_hurry(&queue->rcu, tick);
+	/*
+	 * A caller may take the batch until it is stale. Two ticks later a whole grace period has
+	 * passed, and that caller has finished. dropin_rcu_barrier() relies on this.
+	 */
+	queue->ticks_left = STALE_TICKS + 2;
+}
+
+/* If the oldest batch of @queue has had its grace period, free its objects and return it. */
+static struct batch *recycle_batch(struct queue *queue)
+{
+	struct batch *batch;
+	unsigned long flags;
+
+	rcu_read_lock();
+	raw_spin_lock_irqsave(&queue->lock, flags);
+	batch = list_first_entry_or_null(&queue->full, struct batch, list);
+	if (batch && poll_state_synchronize_rcu(batch->cookie))
+		list_del(&batch->list);
+	else
+		batch = NULL;
+	raw_spin_unlock_irqrestore(&queue->lock, flags);
+	if (batch)
+		free_objects(batch);
+	rcu_read_unlock();
+	return batch;
+}
+
+/* Give @queue an open batch, if this context may call slab. */
+static noinline void open_batch(struct queue *queue)
+{
+	struct batch *batch;
+	unsigned long flags;
+
+	/* We only ask. To hold the answer would make the frees below take us for a nested call. */
+	if (objpool_mm_begin(false) != OBJPOOL_MM_HERE)
+		return;
+	objpool_mm_end();
+
+	batch = recycle_batch(queue) ?:
+		kmalloc(sizeof(*batch), GFP_NOWAIT | __GFP_NOMEMALLOC | __GFP_NOWARN);
+	if (!batch)
+		return;
+	batch->count = 0;
+	batch->bytes = 0;
+
+	raw_spin_lock_irqsave(&queue->lock, flags);
+	/* An interrupt or another task may have been quicker. */
+	if (!queue->open) {
+		WRITE_ONCE(queue->open, batch);
+		batch = NULL;
+		if (!timer_pending(&queue->timer))
+			mod_timer(&queue->timer, jiffies + BATCH_TIME);
+	}
+	raw_spin_unlock_irqrestore(&queue->lock, flags);
+	kfree(batch);
+}
+
+/* Add @obj, of the cache in @entry, to this CPU's batch. Return false if that cannot be done. */
+static __always_inline bool add_to_batch(struct dropin_entry *entry, void *obj)
+{
+	/* If we move to another CPU meanwhile, we only use a queue that is further away. */
+	struct queue *queue = raw_cpu_ptr(&queues);
+	struct batch *batch;
+	unsigned long flags;
+
+	if (unlikely(!READ_ONCE(queue->open)))
+		open_batch(queue);
+
+	raw_spin_lock_irqsave(&queue->lock, flags);
+	/*
+	 * An RCU callback may get here while the cache is being destroyed. The destroy removes the
+	 * entry and then takes each queue's lock, so either we see that or it finds our object.
+	 */
+	batch = dropin_serves(entry, dropin_handle_of(entry->cache)) ? queue->open : NULL;
+	if (likely(batch)) {
+		batch->objs[batch->count++] = obj;
+		batch->bytes += entry->cache->layout.stride;
+		if (batch->count == BATCH_OBJECTS || batch->bytes >= BATCH_BYTES)
+			close_batch(queue);
+	}
+	raw_spin_unlock_irqrestore(&queue->lock, flags);
+	return batch;
+}
+
+/* With the second option, the kernel's own kfree_rcu() reports a double one at its call. */
+#if defined(__OBJPOOL_DROPIN_BATCHES) && !defined(CONFIG_DEBUG_OBJECTS_RCU_HEAD)
+#define USE_BATCHES	true
+#else
+#define USE_BATCHES	false
+#endif
+
+/* Check and count a kfree_rcu() of @obj. Return false if the caller is to pass it to the kernel. */
+static __always_inline bool retire(void *obj)
+{
+	struct dropin_entry *entry;
+	struct objpool_cache *cache;
+	struct folio *folio;
+
+	entry = dropin_entry_of(obj, &folio);
+	if (!entry)
+		return false;
+	cache = entry->cache;
+	/* An object that will not end in a magazine, or that may be in one already, is not for us. */
+	if (!USE_BATCHES || objpool_slow(&cache->gate, OBJPOOL_SLOW_ON_ALLOC) ||
+	    objpool_slub_is_uncacheable(folio, obj) || objpool_may_have_key(cache, obj))
+		return !dropin_count_free(cache, obj);
+	objpool_count_frees(cache, 1);
+	return add_to_batch(entry, obj);
+}
+
+#ifdef __OBJPOOL_DROPIN_TINY_RCU
+/* Every call_rcu() of the module comes here. Only an offset in @func makes it a kfree_rcu(). */
+void dropin_call_rcu(struct rcu_head *head, rcu_callback_t func)
+{
+	if (!__is_kvfree_rcu_offset((unsigned long)func) ||
+	    !retire((void *)head - (unsigned long)func))
+		call_rcu(head, func);
+}
+#else
+void dropin_kvfree_call_rcu(struct dropin_rcu_head *head, dropin_rcu_arg_t arg)
+{
+	if (!retire(dropin_rcu_object(head, arg)))
+		kvfree_call_rcu(head, arg);
+}
+#endif
+
+/*
+ * Wait until the objects in all batches are free, and all earlier RCU callbacks have run. Return
+ * whether any queue was still ticking.
+ */
+bool dropin_rcu_barrier(void)
+{
+	bool ticking = false;
+	int cpu;
+
+	for_each_possible_cpu(cpu) {
+		struct queue *queue = per_cpu_ptr(&queues, cpu);
+
+		raw_spin_lock_irq(&queue->lock);
+		send_open(queue);
+		send_full(queue, 0);
+		ticking |= !!queue->ticks_left;
+		raw_spin_unlock_irq(&queue->lock);
+	}
+	/* Only then can a caller be in recycle_batch(), with objects that are in no queue. */
+	if (ticking)
+		synchronize_rcu();
+	rcu_barrier();
+	return ticking;
+}
+
+#ifdef __OBJPOOL_DROPIN_BARRIER
+void dropin_kvfree_rcu_barrier(void)
+{
+	dropin_rcu_barrier();
+	kvfree_rcu_barrier();
+}
+#endif
+
+#ifdef __OBJPOOL_DROPIN_BARRIER_ON_CACHE
+void dropin_kvfree_rcu_barrier_on_cache(struct kmem_cache *handle)
+{
+	dropin_rcu_barrier();
+	kvfree_rcu_barrier_on_cache(handle);
+}
+#endif
+
+void __init dropin_rcu_init(void)
+{
+	int cpu;
+
+	for_each_possible_cpu(cpu) {
+		struct queue *queue = per_cpu_ptr(&queues, cpu);
+
+		raw_spin_lock_init(&queue->lock);
+		timer_setup(&queue->timer, open_for_too_long, 0);
+		INIT_LIST_HEAD(&queue->full);
+	}
+}
+
+/* This module has no clients left. */
+void dropin_rcu_exit(void)
+{
+	int cpu;
+
+	for_each_possible_cpu(cpu)
+		timer_delete_sync(&per_cpu_ptr(&queues, cpu)->timer);
+	/* The ticks run out by themselves. */
+	while (dropin_rcu_barrier())
+		;
+}
