@@ -12,6 +12,10 @@ MODULE_DIR = $(MODULE_ROOT)/lib/modules/$(RELEASE)
 BIN_DIR = $(abspath $(or $(DESTDIR),$(INSTALL_MOD_PATH)))$(strip $(PREFIX))/bin
 # A staged tree is indexed by whoever installs it.
 RUN_DEPMOD = $(if $(INSTALL_MOD_PATH),,depmod $(RELEASE))
+# The modules that objpool-apply has converted follow objpool in and out.
+REAPPLY = $(if $(INSTALL_MOD_PATH),,$(if $(wildcard /var/lib/objpool/applied), \
+	scripts/objpool-apply --refresh --kernel $(RELEASE)))
+TOOLS := objpool-apply objpool-top
 
 RIG_TARGETS := demo test shell
 RIG_TARGETS += bench bench-docs compare
@@ -29,11 +33,14 @@ install: modules
 	$(MAKE) -C "$(KDIR)" M="$(CURDIR)" INSTALL_MOD_PATH="$(MODULE_ROOT)" \
 		INSTALL_MOD_DIR=updates/objpool DEPMOD=true modules_install
 	scripts/install/headers.sh "$(MODULE_DIR)/objpool"
-	install -D -t "$(BIN_DIR)" scripts/objpool-top
+	install -D -t "$(BIN_DIR)" $(addprefix scripts/,$(TOOLS))
 	$(RUN_DEPMOD)
+	$(REAPPLY)
 
 uninstall:
-	rm -rf "$(MODULE_DIR)/updates/objpool" "$(MODULE_DIR)/objpool" "$(BIN_DIR)/objpool-top"
+	rm -rf "$(MODULE_DIR)/objpool"
+	$(REAPPLY)
+	rm -rf "$(MODULE_DIR)/updates/objpool" $(foreach tool,$(TOOLS),"$(BIN_DIR)/$(tool)")
 	$(RUN_DEPMOD)
 
 clean:
@@ -48,7 +55,7 @@ $(RIG_TARGETS):
 
 define HELP
 make               build objpool.ko against KDIR (default: the running kernel's headers)
-make install       install the modules, their headers and objpool-top (DESTDIR=, PREFIX=)
+make install       install the modules, their headers and the tools (DESTDIR=, PREFIX=)
 make uninstall     remove them
 make clean         remove what was built
 
@@ -86,7 +93,8 @@ make deb           build the DKMS package, in build/deb/
 make shell         open a prompt in a guest, with the modules at hand
 
 KERNEL=            Debian's own: 6.1 6.12 6.12-rt 7.2 7.3 arm64 i386
-                   built here:   plain debug debug-rt clang tiny kcsan kmsan uml
+                   built here:   plain debug debug-rt clang tiny random partitioned kcsan kmsan
+                                 uml
                    yours:        a built tree, or an image with KDIR=<its headers>
 KVM=1              use KVM instead of emulation
 TIMEOUT=           seconds after which a guest is stopped
