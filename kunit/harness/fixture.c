@@ -103,6 +103,8 @@ struct objpool_heap *make_heap(struct kunit *test, size_t limit, unsigned int fl
 void keep_reaper_away(struct objpool_cache *cache)
 {
 	objpool_pending_ignore(&cache->pending, OBJPOOL_WORK_REAP, true);
+	/* The cache's calls so far may have asked for the reaper already. */
+	clear_bit(OBJPOOL_WORK_REAP, &cache->pending.state);
 }
 
 void keep_rcu_worker_away(struct objpool_cache *cache, bool away)

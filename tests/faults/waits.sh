@@ -15,7 +15,7 @@ freeze() {
 }
 
 is_waiting() {
-	grep -q objpool_wait_sleep "/proc/$1/stack"
+	grep -q objpool_wait_in_line "/proc/$1/stack"
 }
 
 cache pool reserve=1 limit=1
