@@ -1,5 +1,5 @@
 # SPDX-License-Identifier: GPL-2.0
-"""make bench-clients: what the drop-in header saves real modules, over whole workloads."""
+"""make bench-clients: what objpool saves real modules, over whole workloads."""
 
 import re
 import statistics
@@ -9,8 +9,9 @@ from . import client_modules, clients, host, kernels
 from .kernels import Kernel
 from .verdict import require_clean
 
-# The least that these must save. No other may lose more than its spread.
-TARGETS = {"ip_vs": 0.08, "ip_vs-backup": 0.08, "btrfs": 0.05}
+# The least that these must save, and the most that any other may lose.
+TARGETS = {"openvswitch": 0.11, "btrfs": 0.085, "xfs": 0.04, "ip_vs": 0.08, "ip_vs-backup": 0.08}
+MOST_LOST = 0.005
 
 
 @dataclass
@@ -24,8 +25,9 @@ class Result:
 
     def row(self) -> str:
         saved = 1 - self.ours / self.slab
-        target = f"saves {TARGETS[self.name]:.0%}" if self.name in TARGETS else "no slower"
-        met = saved >= TARGETS.get(self.name, -self.spread)
+        target = (f"saves {TARGETS[self.name]:.1%}" if self.name in TARGETS else
+                  f"loses at most {MOST_LOST:.1%}")
+        met = saved >= TARGETS.get(self.name, -MOST_LOST)
         return (f"{self.name:<14}{self.allocations:>12}{self.slab:>10.1f}{self.ours:>10.1f}"
                 f"{saved:>9.2%}{self.spread:>8.2%}  {target}: {'met' if met else 'MISSED'}")
 
@@ -33,12 +35,11 @@ class Result:
 def measure(kernel: Kernel, name: str, rounds: int) -> Result:
     """The two builds take turns in one boot."""
     boot = clients.guest(kernel, name)
-    for source, names in clients.CLIENTS[name].sources.items():
-        for module in client_modules.build(kernel, source, names, header=False):
-            link = client_modules.workspace(kernel) / f"slab-{module.name}"
-            link.unlink(missing_ok=True)
-            link.symlink_to(module)
-            boot.files.append(link)
+    for module in clients.on_slab(kernel, clients.CLIENTS[name]):
+        link = client_modules.workspace(kernel) / f"slab-{module.name}"
+        link.unlink(missing_ok=True)
+        link.symlink_to(module)
+        boot.files.append(link)
     boot.env["ROUNDS"] = str(rounds)
     boot.cpus, boot.nodes, boot.icount, boot.label = 1, 1, 0, f"{name}-bench"
     console = boot.run()
@@ -59,7 +60,7 @@ def bench() -> None:
     if rounds < 3:
         raise host.Failure(f"ROUNDS={rounds} is too few for quartiles: give 3 or more")
     kernel = kernels.chosen("6.12")
-    results = [measure(kernel, name, rounds) for name in names]
+    results = [measure(kernel, name, rounds) for name in clients.available(kernel, names)]
     print(f"Millions of instructions in the guest's {results[0].counted} on {kernel.name}:\n"
           f"the median of {rounds} rounds, and the spread between the quartiles")
     print(f"{'client':<14}{'allocations':>12}{'slab':>10}{'objpool':>10}{'saved':>9}{'spread':>8}"

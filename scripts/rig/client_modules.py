@@ -1,5 +1,5 @@
 # SPDX-License-Identifier: GPL-2.0
-"""Modules of Debian's kernel: built from its source unedited, or as Debian ships them."""
+"""Modules of Debian's kernel: as Debian ships them, converted, or built from their source."""
 
 import lzma
 import re
@@ -30,8 +30,7 @@ def build(kernel: Kernel, source: str, names: tuple[str, ...], header: bool) -> 
             link.symlink_to(path)
     # Debian's source can be a point release ahead of its headers, which then lack a prototype.
     flags = "-Wno-missing-prototypes -Wno-missing-declarations"
-    # Debug information slows the build. nf_conntrack needs it, for what it offers to BPF.
-    flags += " -g0" * ("nf_conntrack" not in names)
+    flags += " -g0"     # debug information only slows the build
     wanted = " ".join(f"{name}.o" for name in names)
     # On 6.1, a Makefile finds its own headers by a path that only holds in the kernel's tree.
     (directory / "Kbuild").write_text(
@@ -42,6 +41,11 @@ def build(kernel: Kernel, source: str, names: tuple[str, ...], header: bool) -> 
     return modules.kbuild(kernel, directory, f"{names[0]} on objpool",
                           f"KCFLAGS=-include {host.TOP}/dropin/objpool_dropin.h",
                           f"KBUILD_EXTRA_SYMBOLS={host.BUILD / kernel.name}/Module.symvers")
+
+
+def convert(kernel: Kernel, name: str) -> Path:
+    """One of the modules that Debian ships, on objpool."""
+    return modules.convert(kernel, stock(kernel, name), workspace(kernel) / f"converted/{name}.ko")
 
 
 def depends(module: Path) -> list[str]:
@@ -56,14 +60,20 @@ def find(kernel: Kernel, name: str) -> Path | None:
 
 def algorithms(kernel: Kernel) -> list[str]:
     """The modules that others ask for at run time, unless this kernel has them built in."""
-    return [name for name in ("crc32c_generic",) if find(kernel, name)]
+    return [name for name in ("crc32c_generic", "crc32_generic") if find(kernel, name)]
 
 
-def unpack(kernel: Kernel, name: str) -> Path:
-    """One of the modules that Debian ships."""
+def stock(kernel: Kernel, name: str) -> Path:
+    """The file of a module that Debian ships."""
     path = find(kernel, name)
     if not path:
         raise host.Failure(f"{kernel.name} has no module {name}")
+    return path
+
+
+def unpack(kernel: Kernel, name: str) -> Path:
+    """The same, not compressed."""
+    path = stock(kernel, name)
     module = workspace(kernel) / path.name.removesuffix(".xz")
     data = path.read_bytes()
     module.write_bytes(lzma.decompress(data) if path.suffix == ".xz" else data)
@@ -72,8 +82,15 @@ def unpack(kernel: Kernel, name: str) -> Path:
 
 def shipped(kernel: Kernel, names: list[str]) -> list[Path]:
     """These of Debian's modules, each after those that it depends on."""
-    found: list[Path] = []
+    found: dict[str, Path] = {}
+
+    def add(name: str) -> None:
+        if name not in found:
+            module = unpack(kernel, name)
+            for other in depends(module):
+                add(other)
+            found[name] = module
+
     for name in names:
-        module = unpack(kernel, name)
-        found += [*shipped(kernel, depends(module)), module]
-    return list(dict.fromkeys(found))
+        add(name)
+    return list(dict.fromkeys(found.values()))

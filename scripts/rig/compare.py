@@ -12,8 +12,11 @@ from .kernels import Kernel
 from .verdict import Tally
 
 FIGURE = re.compile(r"^\| figure (\w+) (\S+) (-?\d+)$", re.M)
-# What is held to slab: its name in compare.sh, and its heading.
-SUBJECTS = {"objpool": "objpool", "dropin": "drop-in"}
+# What is held to slab: its name in compare.sh, its heading, and the side that it is held to.
+SUBJECTS = {"objpool": ("objpool", "slab"), "dropin": ("drop-in", "slab"),
+            "dropin_kmalloc": ("drop-in kmalloc()", "kmalloc")}
+# The loads about memory that need no call on a cache, and so can run on kmalloc() too
+KMALLOC_LOADS = ("blocks", "linger", "flood", "atomic", "emergency", "offline", "free")
 
 
 @dataclass
@@ -56,7 +59,9 @@ BOOTS = [
 
 
 def rows_of(load: str, subject: str) -> list[Row]:
-    return [row for row in LOADS[load] if row.dropin or subject != "dropin"]
+    if subject.endswith("kmalloc") and load not in KMALLOC_LOADS:
+        return []
+    return [row for row in LOADS[load] if row.dropin or subject in ("slab", "objpool")]
 
 
 def build_process(kernel: Kernel) -> Path:
@@ -69,7 +74,7 @@ def build_process(kernel: Kernel) -> Path:
 
 def measure(kernel: Kernel, loads: list[str], tally: Tally) -> dict[str, Figures]:
     files = [*modules.build(kernel, "tests/compare"), build_process(kernel)]
-    figures = {side: Figures() for side in ("slab", *SUBJECTS)}
+    figures = {side: Figures() for side in ("slab", "kmalloc", *SUBJECTS)}
     for boot in (each.fitted_to(kernel) for each in BOOTS):
         if not (wanted := [name for name in boot.loads if name in loads]):
             continue
@@ -103,9 +108,9 @@ def run(kernel: Kernel, tally: Tally) -> None:
         raise host.Failure("this needs a full x86-64 kernel: try KERNEL=6.12 or KERNEL=7.3")
 
     figures = measure(kernel, loads, tally)
-    for subject, heading in SUBJECTS.items():
-        sides = Sides(figures["slab"], figures[subject])
-        lines = [(name, row.judge(sides, through_header=subject == "dropin"))
+    for subject, (heading, peer) in SUBJECTS.items():
+        sides = Sides(figures[peer], figures[subject])
+        lines = [(name, row.judge(sides, through_header=subject != "objpool"))
                  for name in loads for row in rows_of(name, subject)]
         for name, line in lines:
             if line.must:

@@ -48,15 +48,21 @@ def refusal(major: int, minor: int) -> str:
 
 
 def build_meminit(kernel: Kernel) -> list[Path]:
-    """The kernel's own test of zeroing, from its source, through the header."""
+    """The kernel's own test of zeroing: built with the header, and converted by objpool-apply."""
     directory = host.BUILD / f"{kernel.name}-meminit"
     directory.mkdir(parents=True, exist_ok=True)
     shutil.copy2(kernel.source() / "lib/test_meminit.c", directory)
-    # As it comes, it cannot be unloaded.
-    (directory / "meminit.c").write_text('#include "test_meminit.c"\n'
-                                         "static void leave(void) {}\nmodule_exit(leave);\n")
-    (directory / "Kbuild").write_text("obj-m := meminit.o\n")
-    return modules.kbuild(kernel, directory, "test_meminit", *modules.through_header(kernel))
+    for name in ("meminit", "converted"):
+        # As it comes, it cannot be unloaded.
+        (directory / f"{name}.c").write_text('#include "test_meminit.c"\n'
+                                             "static void leave(void) {}\nmodule_exit(leave);\n")
+    (directory / "Kbuild").write_text(
+        "obj-m := meminit.o converted.o\n"
+        f"CFLAGS_meminit.o := -include {host.TOP}/dropin/objpool_dropin.h\n")
+    symvers = host.BUILD / kernel.name / "Module.symvers"
+    built, plain = modules.kbuild(kernel, directory, "test_meminit",
+                                  f"KBUILD_EXTRA_SYMBOLS={symvers}")
+    return [built, modules.convert(kernel, plain, directory / "applied/converted.ko")]
 
 
 def run_forms(kernel: Kernel, tally: Tally) -> None:

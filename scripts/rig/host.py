@@ -34,6 +34,7 @@ PROGRAMS = {
     "busybox-static": "busybox",
     "debhelper": "dh",
     "dh-dkms": "dh_dkms",
+    "kmod": "modinfo",
     "libc6-dev": None,
     "libelf-dev": None,
     "libssl-dev": None,

@@ -8,12 +8,12 @@ import tempfile
 from dataclasses import dataclass
 from pathlib import Path
 
-from . import debian, examples, host, kernels, package, top, tree
+from . import examples, host, install_apply, kernels, package, top
 from .guest import Guest
+from .install_root import Root
 from .kernels import Kernel
 from .verdict import Tally
 
-PACKAGES = (*debian.BUILD_TOOLS, "dkms", "git", "openssl", "python3")
 TESTING = host.TOP / "tests/inside/testing.h"
 
 
@@ -24,67 +24,16 @@ class Way:
     name: str
     install: str
     remove: str
-    top: str = "objpool-top"
+    tools: str = ""                 # their directory, if they are not in the path
 
 
 WAYS = (
     Way("deb", "dpkg -i objpool-dkms_*.deb", "dpkg --purge objpool-dkms"),
     Way("dkms", "git clone origin objpool; dkms install ./objpool -k $RELEASE; rm -rf objpool",
         "dkms remove objpool/$VERSION --all; rm -r /usr/src/objpool-$VERSION",
-        top="origin/scripts/objpool-top"),
+        tools="origin/scripts/"),
     Way("make", "make -C origin $JOBS install KDIR=$KDIR", "make -C origin uninstall KDIR=$KDIR"),
 )
-
-
-def debian_tarball() -> Path:
-    def fetch(directory: Path) -> None:
-        host.need("mmdebstrap", "uidmap")
-        host.step("Making a Debian root (once; some minutes)",
-                  ["mmdebstrap", "--variant=apt", f"--include={','.join(PACKAGES)}", "bookworm",
-                   directory / "root.tar", debian.mirror("Debian")], directory / "build.log")
-
-    return host.cached("root-bookworm", fetch, " ".join(PACKAGES)) / "root.tar"
-
-
-class Root:
-    """A Debian system with no network, and with the headers of one kernel."""
-
-    def __init__(self, path: Path, kernel: Kernel) -> None:
-        self.path = path
-        self.kernel = kernel
-        self.release = kernel.kdir.name.removeprefix("linux-headers-")
-        host.need("bubblewrap")
-        host.output(["tar", "-C", path, "--no-same-owner", "--exclude=./dev/*", "-xf",
-                     debian_tarball()])
-        tree.copy(path / "root/origin")
-        self.run("Setting up the root", """
-            mkdir -p /lib/modules/$RELEASE
-            ln -s $KDIR /lib/modules/$RELEASE/build
-            cd origin
-            git init
-            git add .
-            git -c user.name=objpool -c user.email=objpool@objpool.invalid commit -m Snapshot""")
-
-    def command(self, script: str) -> host.Command:
-        return ["bwrap", "--die-with-parent", "--unshare-user", "--unshare-pid", "--unshare-net",
-                "--uid", "0", "--gid", "0", "--bind", self.path, "/", "--proc", "/proc",
-                "--dev", "/dev", "--ro-bind", host.CACHE, host.CACHE, "--chdir", "/root",
-                "/usr/bin/env", "-i", "PATH=/usr/local/bin:/usr/bin:/usr/sbin", "HOME=/root",
-                f"RELEASE={self.release}", f"KDIR={self.kernel.kdir}", f"JOBS={host.JOBS}",
-                f"VERSION={package.version()}", "sh", "-ec", script]
-
-    def run(self, title: str, script: str) -> None:
-        log = host.BUILD / "install" / f"{title.lower().replace(' ', '-')}.log"
-        host.step(title, self.command(script), log)
-
-    def output(self, script: str) -> str:
-        return host.output(self.command(script)).strip()
-
-    def traces(self, where: str = "/usr /etc /var/lib/dkms") -> list[str]:
-        """Every file of objpool's, and every index of modules that names it."""
-        return self.output(f"""
-            find {where} -path '*objpool*'
-            find {where} -name modules.dep -exec grep -l objpool {{}} ';'""").split()
 
 
 def try_clients(root: Root, way: Way, tally: Tally) -> None:
@@ -101,7 +50,7 @@ def try_clients(root: Root, way: Way, tally: Tally) -> None:
     console = tally.run(Guest(root.kernel, "tests/install/install.sh", sorted(client.glob("*.ko")),
                               cpus=2, nodes=1, env={"VERSION": package.version()}, label=way.name))
     (root.path / "root/table").write_text(top.table(console))
-    shown = root.output(f"{way.top} --json --delay 0.01 --file table")
+    shown = root.output(f"{way.tools}objpool-top --json --delay 0.01 --file table")
     tally.add(f"{way.name}: objpool-top shows the clients",
               {cache["name"] for cache in json.loads(shown)} >= {"my client", "slab_client"}, shown)
 
@@ -131,7 +80,14 @@ def try_way(root: Root, way: Way, tally: Tally) -> None:
     try_clients(root, way, tally)
     if way is WAYS[0]:
         try_examples(root, tally)
+        install_apply.run(root, tally)
+    root.output(f"{way.tools}objpool-apply -k $RELEASE bridge")
+    tally.add(f"{way.name}: a module can be applied", install_apply.loads(root) == "copy")
     root.run(f"Removing with {way.name}", way.remove)
+    tally.add(f"{way.name}: after removal the stock module loads",
+              install_apply.loads(root) == "stock")
+    if way is not WAYS[0]:      # only a purge forgets what was applied
+        root.output("origin/scripts/objpool-apply -k $RELEASE --remove bridge")
     left = root.traces()
     tally.add(f"{way.name}: removal leaves nothing", not left, "\n".join(left))
 
@@ -141,7 +97,7 @@ def try_staging(root: Root, variable: str, tally: Tally) -> None:
     root.run(f"Installing with {variable}", f"{make} install")
     staged = {Path(path).name.removesuffix(".xz") for path in root.traces("/root/stage")}
     wanted = {"objpool.ko", "objpool_dropin.ko", "objpool.h", "objpool_dropin.h", "objpool.mk",
-              "Module.symvers", "objpool-top"}
+              "objpool_dropin_symbols.h", "Module.symvers", "objpool-apply", "objpool-top"}
     outside = root.traces()
     tally.add(f"{variable}: everything lands below it", staged >= wanted and not outside,
               f"missing: {wanted - staged}; outside: {outside}")

@@ -45,10 +45,10 @@ def build(kernel: Kernel, *extras: str, flags: tuple[str, ...] = (), tag: str = 
                   f"OBJPOOL_WITH={' '.join(extras)}", *flags)
 
 
-def through_header(kernel: Kernel) -> list[str]:
-    """The arguments of make that build other people's modules with the drop-in header.
-
-    objpool must have been built for this kernel.
-    """
-    return [f"KCFLAGS=-include {host.TOP}/dropin/objpool_dropin.h",
-            f"KBUILD_EXTRA_SYMBOLS={host.BUILD / kernel.name}/Module.symvers"]
+def convert(kernel: Kernel, module: Path, output: Path) -> Path:
+    """Put a finished module on objpool, which must have been built for this kernel."""
+    host.need("binutils", "kmod", "xz-utils")
+    output.parent.mkdir(exist_ok=True)
+    host.output([host.TOP / "scripts/objpool-apply", "--convert", module,
+                 "--symvers", host.BUILD / kernel.name / "Module.symvers", "--output", output])
+    return output

@@ -3,27 +3,17 @@
 # dm-snapshot over ramdisks. Each chunk of the origin that is overwritten takes a
 # pending exception from a mempool, and leaves an exception behind.
 
+# shellcheck source=/dev/null
+. ./disk.sh
+
 export CACHES="dm_exception dm_snap_pending_exception"
-CHUNKS=3000
-SECTORS=$((CHUNKS * 8))
-
-dmsetup() {
-	./dmsetup --noudevsync "$@"
-}
-
-# holds DEVICE FILE
-holds() {
-	dd if="$1" bs=4k count=$CHUNKS iflag=direct status=none | cmp -s - "$2"
-}
 
 snapshot() {
 	dmsetup create snap --table "0 $SECTORS snapshot /dev/ram0 /dev/ram1 P 8"
 }
 
 setup() {
-	for content in old new; do
-		[ -e $content ] || dd if=/dev/urandom of=$content bs=4k count=$CHUNKS status=none
-	done
+	make_contents
 	dd if=old of=/dev/ram0 bs=64k conv=fsync status=none
 	dd if=/dev/zero of=/dev/ram1 bs=4k count=1 conv=fsync status=none
 	dmsetup create origin --table "0 $SECTORS snapshot-origin /dev/ram0"
@@ -37,7 +27,7 @@ work() {
 verify() {
 	check "the origin has the new data" holds /dev/dm-0 new
 	check "the snapshot has the old data" holds /dev/dm-1 old
-	check "each chunk took one exception" [ "$(column dm_exception allocs)" = $CHUNKS ]
+	check "each chunk took one exception" [ "$(column dm_exception allocs)" = "$BLOCKS" ]
 	check "the mempool keeps its reserve" \
 		[ "$(column dm_snap_pending_exception active)" -ge 256 ]
 

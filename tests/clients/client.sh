@@ -2,9 +2,11 @@
 # SPDX-License-Identifier: GPL-2.0
 # make clients, and with ROUNDS make bench-clients
 #
-# $MODULES are built with the drop-in header, but for $PLAIN, and slab-<module>
-# without it. They need $BEFORE, which are Debian's. client-$CLIENT.sh gives:
-#   CACHES      the caches that must move to objpool
+# $MODULES are the client's, on objpool, and those of Debian's that use them. One of
+# them may be $PLAIN: left as shipped. slab-<module> is the same module without
+# objpool. They need $BEFORE, which are Debian's. client-$CLIENT.sh gives:
+#   CACHES      the caches that must move to objpool, if it has any
+#   KMALLOCS    the fewest of its kmalloc() calls that must reach objpool, if not 1
 #   PARAMETERS  those of any module, each as module.name=value
 #   setup       runs once the modules are loaded
 #   work        the workload, which is what is measured
@@ -14,6 +16,7 @@
 # insert MODULE [PREFIX]
 insert() {
 	file=$2$1.ko
+	[ -e "$file" ] || file=$1.ko
 	module=$1
 	set --
 	for parameter in $PARAMETERS; do
@@ -75,21 +78,23 @@ busy() {
 	fi
 }
 
-allocations() {
-	for cache in $CACHES; do
-		column "$cache" allocs || echo 0
-	done | awk '{ sum += $1 } END { print sum }'
+# total HEADING [PATTERN]: a figure of the table, summed over the rows that match
+total() {
+	awk -v heading="$1" -v rows="${2:-.}" '
+		NR == 1 { for (i = 1; i <= NF; i++) if ($i == heading) field = i; next }
+		$1 ~ rows { sum += $field }
+		END { printf "%.0f\n", sum }' /sys/kernel/debug/objpool
 }
 
 measure() {
 	load "$2"
 	setup
 	sleep 1
-	earlier=$(allocations)
+	earlier=$(total allocs)
 	start=$(busy)
 	work
-	nap 1	# for what it left to RCU and to workers
-	say "cost $1 $(($(busy) - start)) $(($(allocations) - earlier))"
+	nap 6	# for what it left to RCU and to workers; kfree_rcu() may wait 5 s
+	say "cost $1 $(($(busy) - start)) $(($(total allocs) - earlier))"
 	finish
 	unload
 }
@@ -124,8 +129,10 @@ else
 	for cache in $CACHES; do
 		allocs=$(column "$cache" allocs)
 		check "$cache had $allocs objects from objpool" [ "$allocs" -ge 1000 ]
-		check "$cache has no errors" [ "$(column "$cache" errors)" = 0 ]
 	done
+	allocs=$(total allocs ^kmalloc-)
+	check "kmalloc() had $allocs objects from objpool" [ "$allocs" -ge "${KMALLOCS:-1}" ]
+	check "no cache has errors" [ "$(total errors)" = 0 ]
 	finish
 	unload
 	check "no cache is left at unload" rows 0

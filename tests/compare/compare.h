@@ -42,7 +42,10 @@ struct retiree {
 
 struct pool;
 
-/* Only caches can free by RCU and shrink, and only ours and mempools have a reserve. */
+/*
+ * Only caches can shrink, our heap cannot free by RCU, and only ours and mempools
+ * have a reserve.
+ */
 struct pool_ops {
 	bool (*create)(struct pool *pool, const char *name);
 	void (*destroy)(struct pool *pool);

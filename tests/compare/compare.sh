@@ -20,9 +20,9 @@ field() {
 	awk -v name="$2" '$1 == name { print $2 }' "$1"
 }
 
-# kinds KIND...: those that this side has. The header gives only plain caches.
+# kinds KIND...: those that this side has. The header and kmalloc() have only plain ones.
 kinds() {
-	if [ "$side" = dropin ]; then echo plain; else echo "$@"; fi
+	if [ "$side" = slab ] || [ "$side" = objpool ]; then echo "$@"; else echo plain; fi
 }
 
 pin() {

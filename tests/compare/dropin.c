@@ -5,5 +5,7 @@
 
 const struct pool_ops *dropin_ops(unsigned int traits)
 {
-	return traits & (TRAIT_LIMIT | TRAIT_FIXED | TRAIT_HEAP) ? NULL : &cache_ops;
+	if (traits & TRAIT_HEAP)
+		return &heap_ops;
+	return traits & (TRAIT_LIMIT | TRAIT_FIXED) ? NULL : &cache_ops;
 }

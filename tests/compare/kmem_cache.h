@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0 */
-/* A pool that is a kmem_cache, which slab.c and dropin.c each compile. */
+/* Pools that are a kmem_cache or kmalloc(), which slab.c and dropin.c each compile. */
 #ifndef OBJPOOL_COMPARE_KMEM_CACHE_H
 #define OBJPOOL_COMPARE_KMEM_CACHE_H
 
@@ -62,6 +62,29 @@ static void cache_shrink(struct pool *pool)
 
 static const struct pool_ops cache_ops = {
 	cache_create, cache_destroy, cache_alloc, cache_free, cache_free_rcu, cache_shrink,
+};
+
+static bool heap_create(struct pool *pool, const char *name)
+{
+	return true;
+}
+
+static void heap_destroy(struct pool *pool)
+{
+}
+
+static void *heap_alloc(struct pool *pool, gfp_t gfp)
+{
+	return kmalloc(pool->size, gfp);
+}
+
+static void heap_free(struct pool *pool, void *obj)
+{
+	kfree(obj);
+}
+
+static const struct pool_ops heap_ops = {
+	heap_create, heap_destroy, heap_alloc, heap_free, cache_free_rcu,
 };
 
 #endif /* OBJPOOL_COMPARE_KMEM_CACHE_H */

@@ -61,6 +61,10 @@ static int run_set(const char *line, const struct kernel_param *kp)
 		pool->ops = our_ops(pool->traits);
 	else if (!strcmp(side, "dropin"))
 		pool->ops = dropin_ops(pool->traits);
+	else if (!strcmp(side, "kmalloc"))
+		pool->ops = slab_ops(TRAIT_HEAP);
+	else if (!strcmp(side, "dropin_kmalloc"))
+		pool->ops = dropin_ops(TRAIT_HEAP);
 	return pool->ops && load ? load->run(&job) : -ENOENT;
 }
 

@@ -59,27 +59,6 @@ static const struct pool_ops fixed_ops = {
 	fixed_create, fixed_destroy, fixed_alloc, fixed_free, .set_reserve = fixed_set_reserve,
 };
 
-static bool heap_create(struct pool *pool, const char *name)
-{
-	return true;
-}
-
-static void heap_destroy(struct pool *pool)
-{
-}
-
-static void *heap_alloc(struct pool *pool, gfp_t gfp)
-{
-	return kmalloc(pool->size, gfp);
-}
-
-static void heap_free(struct pool *pool, void *obj)
-{
-	kfree(obj);
-}
-
-static const struct pool_ops heap_ops = { heap_create, heap_destroy, heap_alloc, heap_free };
-
 const struct pool_ops *slab_ops(unsigned int traits)
 {
 	if (traits & TRAIT_HEAP)

@@ -163,12 +163,11 @@ part_switches() {
 
 # The kernel's own test of zeroing. It fails to load if it finds a fault.
 part_meminit() {
-	unload
-	load
-	check "the kernel's test_meminit passes" insmod meminit.ko
-	! has_debugfs || [ "$CACHING" = 0 ] ||
-		check "... and has used objpool" [ "$(column kmalloc-64 allocs)" -gt 0 ]
-	rmmod meminit
+	for module in meminit converted; do
+		check "the kernel's test_meminit passes, as $module.ko" insmod $module.ko
+		check "... which uses objpool" [ -e /sys/module/objpool_dropin/holders/$module ]
+		rmmod $module
+	done
 }
 
 part_knobs() {
