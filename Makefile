@@ -15,6 +15,7 @@ RUN_DEPMOD = $(if $(INSTALL_MOD_PATH),,depmod $(RELEASE))
 # The modules that objpool-apply has converted follow objpool in and out.
 REAPPLY = $(if $(INSTALL_MOD_PATH),,$(if $(wildcard /var/lib/objpool/applied), \
 	scripts/objpool-apply --refresh --kernel $(RELEASE)))
+WITHDRAW = $(if $(INSTALL_MOD_PATH),,scripts/install/withdraw.sh $(RELEASE))
 TOOLS := objpool-apply objpool-top
 
 RIG_TARGETS := demo test shell
@@ -30,6 +31,7 @@ modules:
 	$(MAKE) -C "$(KDIR)" M="$(CURDIR)" modules
 
 install: modules
+	$(WITHDRAW)
 	$(MAKE) -C "$(KDIR)" M="$(CURDIR)" INSTALL_MOD_PATH="$(MODULE_ROOT)" \
 		INSTALL_MOD_DIR=updates/objpool DEPMOD=true modules_install
 	scripts/install/headers.sh "$(MODULE_DIR)/objpool"
@@ -38,10 +40,11 @@ install: modules
 	$(REAPPLY)
 
 uninstall:
-	rm -rf "$(MODULE_DIR)/objpool"
-	$(REAPPLY)
-	rm -rf "$(MODULE_DIR)/updates/objpool" $(foreach tool,$(TOOLS),"$(BIN_DIR)/$(tool)")
+	$(WITHDRAW)
+	rm -rf "$(MODULE_DIR)/updates/objpool" "$(MODULE_DIR)/objpool" \
+		$(foreach tool,$(TOOLS),"$(BIN_DIR)/$(tool)")
 	$(RUN_DEPMOD)
+	$(REAPPLY)
 
 clean:
 	rm -rf build

@@ -226,6 +226,12 @@ static inline bool objpool_is_direct(const struct objpool_cache *cache)
 	return objpool_slow(&cache->gate, OBJPOOL_SLOW_DIRECT);
 }
 
+/* Whether this is the shared cache in front of one of kmalloc()'s kmem_caches. */
+static inline bool objpool_is_kmalloc(const struct objpool_cache *cache)
+{
+	return cache->backend.sharing == OBJPOOL_SHARED_KMALLOC;
+}
+
 /* Whether fail_grow is on, so that the backend is to get no more memory. */
 static inline bool objpool_is_starved(const struct objpool_cache *cache)
 {

@@ -21,7 +21,7 @@
 
 /* front/cache.c */
 struct objpool_cache *objpool_shared_create(const char *name, struct kmem_cache *slab,
-					    bool of_kmalloc, const void *owner);
+					    enum objpool_sharing sharing, const void *owner);
 bool objpool_debug_is_on(void);
 
 /* reclaim/release.c */

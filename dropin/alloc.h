@@ -20,7 +20,7 @@ struct dropin_call {
 	size_t size;		/* that kmalloc() was asked for, or else 0 */
 };
 
-/* alloc.c. The order of the parameters leaves them in the registers where the fast path got them. */
+/* alloc.c. The parameters are in the order that leaves them in the fast path's registers. */
 void *dropin_alloc_counted(struct kmem_cache *handle, gfp_t gfp, struct objpool_cache *cache);
 void *dropin_kmalloc_counted(struct kmem_cache *handle, gfp_t gfp, size_t size,
 			     struct objpool_cache *cache);
@@ -79,21 +79,25 @@ static __always_inline bool dropin_take(struct objpool_cache *cache, gfp_t gfp, 
 }
 
 /*
- * The same for kmalloc(), which takes four instructions fewer. Its objects have no ctor, so one gate
- * does for all masks, and their key is in the first word, so zeroing clears that too.
+ * The same for kmalloc(), in fewer instructions. Its objects have no ctor, so one gate does for all
+ * masks. Their key is in the first word, so zeroing clears that too. And most of them are small.
  */
 static __always_inline bool dropin_take_kmalloc(struct objpool_cache *cache, gfp_t gfp, void **obj)
 {
 	u64 *found;
 
 	__objpool_might_alloc(gfp);
-	found = unlikely(gfp & __OBJPOOL_GFP_SLOW) ? NULL : __objpool_pop(&cache->front.gates.alloc);
+	if (unlikely(gfp & __OBJPOOL_GFP_SLOW))
+		return false;
+	found = __objpool_pop(&cache->front.gates.alloc);
 	if (unlikely(!found))
 		return false;
-	if (want_init_on_alloc(gfp))
-		found = __objpool_zeroed(found, cache->front.zeroing.asked);
-	else
+	if (!want_init_on_alloc(gfp))
 		*found = 0;
+	else if (cache->front.zeroing.asked <= OBJPOOL_ZERO_SMALL)
+		found = __objpool_zeroed_small(found, cache->front.zeroing.asked);
+	else
+		found = __objpool_zeroed(found, cache->front.zeroing.asked);
 	*obj = found;
 	return true;
 }

@@ -11,7 +11,6 @@
  */
 #include "internal.h"
 
-#include <linux/cpu.h>
 #include <linux/delay.h>
 
 /* The offset in struct kmem_cache of slab's private count of users. 0 if it was not found. */
@@ -25,7 +24,7 @@ static int *users_of(struct kmem_cache *handle)
 
 /*
  * Find users_offset, by experiment on a kmem_cache of our own. If slab is not as we expect, the
- * offset stays 0 and the module still loads, but passes every call on to slab.
+ * offset stays 0 and the module still loads, but leaves its clients' own caches to slab.
  */
 int __init dropin_find_users(void)
 {
@@ -58,14 +57,14 @@ int __init dropin_find_users(void)
 		kmem_cache_destroy(probe);
 	}
 	users_offset = 0;
-	pr_warn("slab does not count its users as expected, so all caches stay on slab\n");
+	pr_warn("slab does not count its users as expected, so modules' own caches stay on slab\n");
 	return 0;
 }
 
 /* Whether every other user has destroyed the kmem_cache, so that only our count keeps it. */
 static bool is_abandoned(struct objpool_cache *cache)
 {
-	return !cache->backend.of_kmalloc && READ_ONCE(*users_of(dropin_handle_of(cache))) == 1;
+	return !objpool_is_kmalloc(cache) && READ_ONCE(*users_of(dropin_handle_of(cache))) == 1;
 }
 
 /*
@@ -86,23 +85,17 @@ static void await_kfree_rcu(struct kmem_cache *handle)
 /* Destroy a cache that has been removed from the table, and drop our count on its kmem_cache. */
 static void destroy_shared_cache(struct objpool_cache *cache)
 {
-	dropin_table_release(dropin_handle_of(cache), cache);
-	/*
-	 * Give all free objects back to slab. Hold off CPU hotplug, because the shrink would miss
-	 * the magazine of a CPU that is going offline, and leave it to the hotplug callback.
-	 */
-	cpus_read_lock();
-	objpool_cache_shrink(cache);
-	cpus_read_unlock();
-	if (!DROPIN_SINCE(6, 12) && is_abandoned(cache))
-		await_kfree_rcu(dropin_handle_of(cache));
-	/*
-	 * The shared cache has no objects now and will not call slab again, so it may be freed
-	 * last. kmalloc()'s kmem_caches are never destroyed, so we have no count on those.
-	 */
-	if (!cache->backend.of_kmalloc)
-		kmem_cache_destroy(dropin_handle_of(cache));
+	struct kmem_cache *handle = dropin_handle_of(cache);
+	bool of_kmalloc = objpool_is_kmalloc(cache), is_last = is_abandoned(cache);
+
+	dropin_table_release(handle, cache);
+	/* This gives all free objects back to slab, also those that a worker has in hand. */
 	objpool_cache_destroy(cache);
+	if (!DROPIN_SINCE(6, 12) && is_last)
+		await_kfree_rcu(handle);
+	/* kmalloc()'s kmem_caches are never destroyed, so we have no count on those. */
+	if (!of_kmalloc)
+		kmem_cache_destroy(handle);
 }
 
 static bool is_any(struct objpool_cache *cache)
@@ -158,7 +151,7 @@ static const char *put_in_front(const char *name, struct kmem_cache *handle, con
 
 	if (*users_of(handle) != 1)
 		return "slab has merged it";
-	cache = objpool_shared_create(name, handle, false, caller);
+	cache = objpool_shared_create(name, handle, OBJPOOL_SHARED, caller);
 	if (!cache)
 		return "objpool could not make a cache";
 
@@ -202,6 +195,11 @@ static struct kmem_cache *create(const char *name, unsigned int size,
 		kmem_cache_destroy(handle);
 	}
 	handle = __kmem_cache_create_args(name, size, args, flags);
+	/* If slab has merged it with one of kmalloc()'s, it would be served after all. */
+	if (objpool_shared_cache_of(handle)) {
+		kmem_cache_destroy(handle);
+		handle = __kmem_cache_create_args(name, size, args, flags | OBJPOOL_SLUB_ALONE);
+	}
 	if (handle)
 		pr_info("%s stays on slab: %s\n", name, reason);
 	return handle;
@@ -248,7 +246,7 @@ void dropin_destroy(struct kmem_cache *handle)
 	struct objpool_cache *cache = objpool_shared_cache_of(handle);
 
 	/* Slab may have merged a kmem_cache with one of kmalloc()'s, whose shared cache stays. */
-	cache = cache && !cache->backend.of_kmalloc ? dropin_table_remove(handle) : NULL;
+	cache = cache && !objpool_is_kmalloc(cache) ? dropin_table_remove(handle) : NULL;
 	/*
 	 * Wait for our batches, and for call_rcu() callbacks that free to this cache, which not
 	 * every kernel's destroy does. We cannot skip this when allocations and frees balance,

@@ -75,7 +75,7 @@ void dropin_end_all(void);
 int dropin_kmalloc_init(void);
 
 /* rcu.c */
-void dropin_rcu_init(void);
+int dropin_rcu_init(void);
 bool dropin_rcu_barrier(void);
 void dropin_rcu_exit(void);
 

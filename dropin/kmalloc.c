@@ -106,11 +106,13 @@ char *dropin_kstrdup(const char *from, gfp_t gfp)
 	return to;
 }
 
+#ifdef __OBJPOOL_DROPIN_MEMPOOLS
 notrace void *dropin_mempool_kmalloc(gfp_t gfp, void *size)
 {
 	return kmalloc_any((size_t)size, NULL, __kmalloc_token((size_t)size), gfp, NUMA_NO_NODE,
 			   _RET_IP_);
 }
+#endif
 
 /* Put a shared cache in front of @handle, unless that is to stay slab's alone. */
 static int __init put_in_front(struct kmem_cache *handle)
@@ -124,7 +126,7 @@ static int __init put_in_front(struct kmem_cache *handle)
 		 size < SZ_1K ? size : size / SZ_1K);
 	if (dropin_is_kept(name))
 		return 0;
-	cache = objpool_shared_create(name, handle, true, THIS_MODULE);
+	cache = objpool_shared_create(name, handle, OBJPOOL_SHARED_KMALLOC, THIS_MODULE);
 	if (!cache)
 		return -ENOMEM;
 	/* A sanitizer or slub_debug checks each object, so the cache could only count calls. */

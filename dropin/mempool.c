@@ -43,8 +43,9 @@ notrace void dropin_mempool_free(void *obj, mempool_t *pool)
 	if (pool->free != dropin_mempool_free_slab || unlikely(!obj))
 		return mempool_free(obj, pool);
 	/*
-	 * If the object is from the reserve, we must see the reserve short, or a waiter would never
-	 * get it. Pairs with the smp_wmb() in the kernel's mempool_alloc(): mempool-short.litmus.
+	 * If the object was taken from the reserve, we must see that the reserve lacks one. Or the
+	 * object would go to a magazine, and a task that waits for the reserve would never get it.
+	 * Pairs with the smp_wmb() in the kernel's mempool_alloc(): mempool-short.litmus.
 	 */
 	smp_rmb();
 	reserve = READ_ONCE(pool->min_nr);

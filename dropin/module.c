@@ -29,8 +29,7 @@ static int __init dropin_init(void)
 	int err;
 
 	dropin_table_init();
-	dropin_rcu_init();
-	err = dropin_find_users() ?: dropin_kmalloc_init() ?:
+	err = dropin_rcu_init() ?: dropin_find_users() ?: dropin_kmalloc_init() ?:
 	      register_module_notifier(&module_notifier);
 	if (err)
 		end_caches();

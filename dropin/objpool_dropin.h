@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0 */
 /*
- * Puts objpool's magazines in front of a module's slab caches and its kmalloc(), with no edit to its
- * source: compile it with "-include objpool_dropin.h", and load objpool_dropin.ko.
+ * Puts objpool's magazines in front of a module's slab caches and its kmalloc(), with no edit to
+ * its source: compile it with "-include objpool_dropin.h", and load objpool_dropin.ko.
  *
  * This header only renames the symbols that the module links to. The kernel's macros and inline
  * functions end in those symbols, and so need no change. The header includes nothing that defines

@@ -77,12 +77,18 @@ __OBJPOOL_REPLACE(kvfree_rcu_barrier_on_cache, dropin_kvfree_rcu_barrier_on_cach
 #endif
 #endif
 
-/* Mempools, and the functions that they are made with */
+/*
+ * Mempools, and the functions that they are made with. With either of these options a mempool
+ * checks the objects in its reserve, but only if it recognizes the kernel's own functions.
+ */
+#if !defined(CONFIG_KASAN) && !defined(CONFIG_SLUB_DEBUG_ON)
+#define __OBJPOOL_DROPIN_MEMPOOLS
 __OBJPOOL_REPLACE_ALLOC(mempool_alloc, dropin_mempool_alloc)
 __OBJPOOL_REPLACE(mempool_free, dropin_mempool_free)
 __OBJPOOL_REPLACE(mempool_alloc_slab, dropin_mempool_alloc_slab)
 __OBJPOOL_REPLACE(mempool_free_slab, dropin_mempool_free_slab)
 __OBJPOOL_REPLACE(mempool_kmalloc, dropin_mempool_kmalloc)
 __OBJPOOL_REPLACE(mempool_kfree, dropin_mempool_kfree)
+#endif
 
 #undef __OBJPOOL_REPLACE

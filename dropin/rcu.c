@@ -14,11 +14,12 @@
  * A batch that is slow to fill, or that no caller comes for, is sent to call_rcu() instead.
  *
  * Whatever we do not take goes to the kernel's kfree_rcu(): objects that have no shared cache, and
- * all others while there is no open batch and the caller's context may not call slab.
+ * all others while there is no open batch and we cannot have one.
  */
 #include "free.h"
 
 #include <linux/prefetch.h>
+#include <linux/sched/isolation.h>
 #include <linux/timer.h>
 
 /* A batch is full with either of these, which is about half of what a magazine takes. */
@@ -30,9 +31,17 @@
 
 /*
  * A queue in use has an RCU callback that runs after each grace period, which we call a tick. A
- * batch is ready by its second tick, and is then left to the callers until this one.
+ * batch is ready by its second tick. If no caller has taken it after STALE_TICKS, it is stale.
  */
 #define STALE_TICKS	3
+
+/*
+ * With the first of these in the full batches of one CPU, we ask for a short grace period. At the
+ * second we take no more objects: we retire them faster than slab, so a slow grace period would
+ * cost more memory than it does there.
+ */
+#define FLOOD_BYTES	SZ_512K
+#define MOST_BYTES	SZ_4M
 
 /* After a grace period the objects are cold, so each is fetched this many frees ahead. */
 #define LOOK_AHEAD	8
@@ -48,19 +57,21 @@ struct batch {
 	void *objs[BATCH_OBJECTS];
 };
 
-static_assert(sizeof(struct batch) <= SZ_1K);
-
 struct queue {
 	raw_spinlock_t lock;		/* raw, since kfree_rcu() is legal under any lock */
 	struct batch *open;
 	struct timer_list timer;	/* pending while there is an open batch */
 	struct list_head full;		/* oldest first */
+	unsigned long bytes;		/* of the objects in @full */
 	unsigned int ticks;		/* so far */
 	unsigned int ticks_left;	/* @rcu is pending while this is not 0 */
 	struct rcu_head rcu;
 };
 
 static DEFINE_PER_CPU(struct queue, queues);
+
+/* A batch is full of pointers that will be freed, so no other code's objects may lie next to it. */
+static struct kmem_cache *batches __ro_after_init;
 
 /*
  * Free the objects of a batch that has had its grace period. The caller is an RCU callback or an
@@ -92,7 +103,7 @@ static void free_batch(struct rcu_head *rcu)
 	struct batch *batch = container_of(rcu, struct batch, rcu);
 
 	free_objects(batch);
-	kfree(batch);
+	kmem_cache_free(batches, batch);
 }
 
 /* The lock covers each call_rcu() here, so that whoever takes it next may rely on rcu_barrier(). */
@@ -104,6 +115,12 @@ static void send_open(struct queue *queue)
 	WRITE_ONCE(queue->open, NULL);
 }
 
+static void dequeue(struct queue *queue, struct batch *batch)
+{
+	list_del(&batch->list);
+	WRITE_ONCE(queue->bytes, queue->bytes - batch->bytes);
+}
+
 /* Send the full batches that have seen at least so many @ticks. */
 static void send_full(struct queue *queue, unsigned int ticks)
 {
@@ -113,7 +130,7 @@ static void send_full(struct queue *queue, unsigned int ticks)
 	list_for_each_entry_safe(batch, next, &queue->full, list) {
 		if (queue->ticks - batch->tick < ticks)
 			break;
-		list_del(&batch->list);
+		dequeue(queue, batch);
 		call_rcu_hurry(&batch->rcu, free_batch);
 	}
 }
@@ -151,6 +168,7 @@ static noinline void close_batch(struct queue *queue)
 	batch->cookie = get_state_synchronize_rcu();
 	batch->tick = queue->ticks;
 	list_add_tail(&batch->list, &queue->full);
+	WRITE_ONCE(queue->bytes, queue->bytes + batch->bytes);
 	/* The ticks also see to it that grace periods happen. */
 	if (!queue->ticks_left)
 		call_rcu_hurry(&queue->rcu, tick);
@@ -171,7 +189,7 @@ static struct batch *recycle_batch(struct queue *queue)
 	raw_spin_lock_irqsave(&queue->lock, flags);
 	batch = list_first_entry_or_null(&queue->full, struct batch, list);
 	if (batch && poll_state_synchronize_rcu(batch->cookie))
-		list_del(&batch->list);
+		dequeue(queue, batch);
 	else
 		batch = NULL;
 	raw_spin_unlock_irqrestore(&queue->lock, flags);
@@ -181,19 +199,35 @@ static struct batch *recycle_batch(struct queue *queue)
 	return batch;
 }
 
+/* No batch of @queue is ready, so it needs one more, unless it has too many. */
+static struct batch *new_batch(struct queue *queue)
+{
+	unsigned long bytes = READ_ONCE(queue->bytes);
+
+	/* An expedited grace period sends an IPI to each busy CPU, even to an isolated one. */
+	if (bytes > FLOOD_BYTES && !housekeeping_enabled(HK_TYPE_DOMAIN) &&
+	    !housekeeping_enabled(HK_TYPE_TICK))
+		start_poll_synchronize_rcu_expedited();
+	if (bytes > MOST_BYTES)
+		return NULL;
+	return kmem_cache_alloc(batches, GFP_NOWAIT | __GFP_NOMEMALLOC | __GFP_NOWARN);
+}
+
 /* Give @queue an open batch, if this context may call slab. */
 static noinline void open_batch(struct queue *queue)
 {
 	struct batch *batch;
 	unsigned long flags;
 
-	/* We only ask. To hold the answer would make the frees below take us for a nested call. */
+	/*
+	 * objpool_mm_begin() only tests the context here. If we stayed inside it, the frees below
+	 * would take themselves for nested calls, and leave their work to a thread.
+	 */
 	if (objpool_mm_begin(false) != OBJPOOL_MM_HERE)
 		return;
 	objpool_mm_end();
 
-	batch = recycle_batch(queue) ?:
-		kmalloc(sizeof(*batch), GFP_NOWAIT | __GFP_NOMEMALLOC | __GFP_NOWARN);
+	batch = recycle_batch(queue) ?: new_batch(queue);
 	if (!batch)
 		return;
 	batch->count = 0;
@@ -208,7 +242,8 @@ static noinline void open_batch(struct queue *queue)
 			mod_timer(&queue->timer, jiffies + BATCH_TIME);
 	}
 	raw_spin_unlock_irqrestore(&queue->lock, flags);
-	kfree(batch);
+	if (batch)
+		kmem_cache_free(batches, batch);
 }
 
 /* Add @obj, of the cache in @entry, to this CPU's batch. Return false if that cannot be done. */
@@ -238,7 +273,7 @@ static __always_inline bool add_to_batch(struct dropin_entry *entry, void *obj)
 	return batch;
 }
 
-/* With the second option, the kernel's own kfree_rcu() reports a double one at its call. */
+/* With DEBUG_OBJECTS_RCU_HEAD, the kernel's kfree_rcu() checks each call, and so must get it. */
 #if defined(__OBJPOOL_DROPIN_BATCHES) && !defined(CONFIG_DEBUG_OBJECTS_RCU_HEAD)
 #define USE_BATCHES	true
 #else
@@ -256,7 +291,7 @@ static __always_inline bool retire(void *obj)
 	if (!entry)
 		return false;
 	cache = entry->cache;
-	/* An object that will not end in a magazine, or that may be in one already, is not for us. */
+	/* We take no object that will not end in a magazine, or that may be in one already. */
 	if (!USE_BATCHES || objpool_slow(&cache->gate, OBJPOOL_SLOW_ON_ALLOC) ||
 	    objpool_slub_is_uncacheable(folio, obj) || objpool_may_have_key(cache, obj))
 		return !dropin_count_free(cache, obj);
@@ -298,7 +333,7 @@ bool dropin_rcu_barrier(void)
 		ticking |= !!queue->ticks_left;
 		raw_spin_unlock_irq(&queue->lock);
 	}
-	/* Only then can a caller be in recycle_batch(), with objects that are in no queue. */
+	/* While a queue ticks, a caller may be in recycle_batch() with objects from it. */
 	if (ticking)
 		synchronize_rcu();
 	rcu_barrier();
@@ -321,10 +356,12 @@ void dropin_kvfree_rcu_barrier_on_cache(struct kmem_cache *handle)
 }
 #endif
 
-void __init dropin_rcu_init(void)
+int __init dropin_rcu_init(void)
 {
 	int cpu;
 
+	batches = kmem_cache_create("objpool_rcu_batch", sizeof(struct batch), 0,
+				    OBJPOOL_SLUB_ALONE, NULL);
 	for_each_possible_cpu(cpu) {
 		struct queue *queue = per_cpu_ptr(&queues, cpu);
 
@@ -332,6 +369,7 @@ void __init dropin_rcu_init(void)
 		timer_setup(&queue->timer, open_for_too_long, 0);
 		INIT_LIST_HEAD(&queue->full);
 	}
+	return batches ? 0 : -ENOMEM;
 }
 
 /* This module has no clients left. */
@@ -344,4 +382,5 @@ void dropin_rcu_exit(void)
 	/* The ticks run out by themselves. */
 	while (dropin_rcu_barrier())
 		;
+	kmem_cache_destroy(batches);
 }

@@ -31,7 +31,7 @@ void dropin_table_exit(void)
 {
 	struct dropin_entry *bucket, *entry;
 
-	/* The parameters can still be written. */
+	/* A write to a parameter may still walk the table, so we need the lock. */
 	mutex_lock(&table_lock);
 	for_each_bucket(bucket) {
 		while ((entry = bucket->next)) {
@@ -58,9 +58,9 @@ struct objpool_cache *objpool_shared_cache_of(const struct kmem_cache *handle)
 EXPORT_SYMBOL_GPL(objpool_shared_cache_of);
 
 /*
- * If @cache has turned direct, have the fast paths pass it by. Until it has been emptied, a free
- * must still look for the key. A cache that has been direct from the start is there to find bugs,
- * and is never said to be emptied.
+ * If @cache has turned direct, have the fast paths pass it by. We wait for cache->emptied, since a
+ * free must look for the key as long as the cache has objects. That is never set in a cache that
+ * has been direct from the start: such a cache is there to find bugs, and keeps all its checks.
  */
 void dropin_table_notice_direct(struct objpool_cache *cache)
 {

@@ -124,7 +124,7 @@ bool objpool_backend_undefer(struct objpool_cache *cache, void **obj);
 /* store/kinds.c */
 void __objpool_notice_profiling(struct objpool_cache *cache, const void *obj);
 
-/* @obj has just come from the kmem_cache of @cache. Turn direct if that shows profiling to be on. */
+/* @obj has just come from the cache's kmem_cache. Turn direct if it shows profiling to be on. */
 static inline void objpool_notice_profiling(struct objpool_cache *cache, const void *obj)
 {
 	if (IS_ENABLED(CONFIG_MEM_ALLOC_PROFILING))

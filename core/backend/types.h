@@ -27,7 +27,14 @@
 #define OBJPOOL_OUTGOING_LIST	nr_node_ids
 #define OBJPOOL_UNCACHEABLE	nr_node_ids
 
-/* All that the layers above know of a cache's backend. Only the last four fields ever change. */
+/* Who else calls a cache's store. If anyone does, we cannot count the objects that are out. */
+enum objpool_sharing {
+	OBJPOOL_NOT_SHARED,
+	OBJPOOL_SHARED,			/* code that was built without the drop-in header may */
+	OBJPOOL_SHARED_KMALLOC,		/* all the kernel does */
+};
+
+/* All that the layers above know of a cache's backend. Only the last two fields ever change. */
 struct objpool_backend {
 	const struct objpool_backend_ops *ops;
 	struct kmem_cache *slub;	/* if the objects' slab pages show their owner */
@@ -45,9 +52,8 @@ struct objpool_backend {
 	bool release_calls_client;	/* giving memory back runs a dtor or a client's put */
 	bool release_in_worker;		/* it does that, or needs a grace period */
 	bool rcu_delayed;		/* what is given back is free only after a grace period */
+	enum objpool_sharing sharing : 8;
 
-	bool shared;			/* others call the store too; we cannot count what is out */
-	bool of_kmalloc;		/* shared with all the kernel, so no count is of live objects */
 	bool orphan;			/* the client's code has been unloaded, and is not called */
 	bool broken;			/* the store has given unusable objects, and is not asked */
 };

@@ -61,6 +61,17 @@ static __always_inline void zero_large(size_t n, void *const *objs, size_t bytes
 		zero_ends(n, objs, bytes, 256, 64);
 }
 
+/* For objects of up to OBJPOOL_ZERO_SMALL bytes. */
+static __always_inline void zero_small(size_t n, void *const *objs, size_t bytes)
+{
+	if (bytes > 32)
+		zero_ends(n, objs, bytes, 40, 24);
+	else if (bytes > 16)
+		zero_ends(n, objs, bytes, 24, 8);
+	else if (bytes)
+		zero_ends(n, objs, bytes, 8, 8);
+}
+
 /*
  * @bytes is a multiple of 8, and may be 0. The larger sizes are tested first, so that the runs with
  * the most stores pay for the fewest comparisons.
@@ -81,17 +92,13 @@ static __always_inline void zero_objects(size_t n, void *const *objs, size_t byt
 			zero_ends(n, objs, bytes, 168, 24);
 		else
 			zero_ends(n, objs, bytes, 136, 24);
-	} else if (bytes > 64) {
+	} else if (bytes > OBJPOOL_ZERO_SMALL) {
 		if (bytes > 96)
 			zero_ends(n, objs, bytes, 104, 24);
 		else
 			zero_ends(n, objs, bytes, 72, 24);
-	} else if (bytes > 32) {
-		zero_ends(n, objs, bytes, 40, 24);
-	} else if (bytes > 16) {
-		zero_ends(n, objs, bytes, 24, 8);
-	} else if (bytes) {
-		zero_ends(n, objs, bytes, 8, 8);
+	} else {
+		zero_small(n, objs, bytes);
 	}
 }
 
@@ -109,6 +116,14 @@ notrace void *__objpool_zeroed(void *obj, size_t bytes)
 	return obj;
 }
 EXPORT_SYMBOL_GPL(__objpool_zeroed);
+
+/* The same for up to OBJPOOL_ZERO_SMALL bytes, without the comparisons for the larger sizes. */
+notrace void *__objpool_zeroed_small(void *obj, size_t bytes)
+{
+	zero_small(1, &obj, bytes);
+	return obj;
+}
+EXPORT_SYMBOL_GPL(__objpool_zeroed_small);
 
 /* As __objpool_zero() for @n objects, with the comparisons made only once. @n must not be 0. */
 void objpool_zero_bulk(size_t n, void *const *objs, size_t bytes)

@@ -5,9 +5,12 @@
 
 #include "../../objpool.h"
 
+#define OBJPOOL_ZERO_SMALL	64
+
 void objpool_zeroing_init(struct objpool_zeroing *zeroing, size_t size, bool keeps_state,
 			  bool is_watched);
 void *__objpool_zeroed(void *obj, size_t bytes);
+void *__objpool_zeroed_small(void *obj, size_t bytes);
 void objpool_zero_bulk(size_t n, void *const *objs, size_t bytes);
 
 /* Whether an allocation with @gfp must clear its object, for __GFP_ZERO or for init_on_alloc. */

@@ -425,13 +425,14 @@ int objpool_rcu_create(struct objpool_cache *cache, gfp_t gfp)
 	/* Far enough in the past for objpool_rcu_throttle() to see no flood. */
 	cache->rcu.flooded = jiffies - HZ;
 	INIT_RCU_WORK(&cache->rcu.work, rcu_work_fn);
+	/* The drop-in has its own batches for kfree_rcu(). */
+	if (cache->backend.sharing)
+		return 0;
 	cache->rcu.queues = alloc_percpu_gfp(struct objpool_rcu_queue, gfp);
 	return cache->rcu.queues ? 0 : -ENOMEM;
 }
 
-/* Free the queues. A cache that will never have an RCU free may go on being used without them. */
 void objpool_rcu_destroy(struct objpool_cache *cache)
 {
 	free_percpu(cache->rcu.queues);
-	cache->rcu.queues = NULL;
 }

@@ -219,7 +219,10 @@ static bool wants_object(struct objpool_cache *cache, int nid)
 	/* With these flags, no allocation would take it from the magazine. */
 	if (objpool_slow(&cache->gate, OBJPOOL_SLOW_ON_ALLOC))
 		return false;
-	/* So many objects have gone through the node in a row that it would send this one on too. */
+	/*
+	 * The magazine is full, and the node has given so many objects back to slab in a row that
+	 * it now keeps none. This object would only take the long way there.
+	 */
 	if (capacity && objpool_read_racy(mag->level) == capacity &&
 	    cache->backend.ops->is_sparse(cache, nid) && !objpool_depot_nr_free(cache, nid) &&
 	    objpool_allow_spin()) {

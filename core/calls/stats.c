@@ -11,8 +11,7 @@
  */
 static u64 nr_live(struct objpool_cache *cache, const struct objpool_cpu_figures *calls)
 {
-	return READ_ONCE(cache->backend.of_kmalloc) ? 0 :
-						      max_t(s64, calls->allocs - calls->frees, 0);
+	return objpool_is_kmalloc(cache) ? 0 : max_t(s64, calls->allocs - calls->frees, 0);
 }
 
 /*
@@ -57,7 +56,7 @@ void objpool_cache_get_stats(struct objpool_cache *cache, struct objpool_stats *
 		objpool_loan_figures(cache, cpu, &calls);
 	}
 	usage = objpool_backend_usage(cache, NUMA_NO_NODE);
-	if (READ_ONCE(cache->backend.shared))
+	if (cache->backend.sharing)
 		add_shared(cache, &calls, &usage);
 	/* Only a heap's own cache has large objects. */
 	usage.total += max(atomic_long_read(&cache->large), 0L);

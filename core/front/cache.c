@@ -68,7 +68,8 @@ void objpool_cache_teardown(struct objpool_cache *cache)
  */
 struct objpool_cache *objpool_build(const char *name, size_t size,
 				    const struct objpool_cache_args *args,
-				    struct objpool_heap *heap, gfp_t gfp)
+				    struct objpool_heap *heap, enum objpool_sharing sharing,
+				    gfp_t gfp)
 {
 	struct objpool_cache *cache = kzalloc(struct_size(cache, nodes, OBJPOOL_NR_LISTS), gfp);
 	bool shares_quota = heap && heap->bytes.limit;
@@ -80,6 +81,7 @@ struct objpool_cache *objpool_build(const char *name, size_t size,
 	}
 	cache->heap = heap;
 	cache->args = *args;
+	cache->backend.sharing = sharing;
 	mutex_init(&cache->mutex);
 	mutex_init(&cache->resize.mutex);
 	objpool_log_init(&cache->log, name);
@@ -172,7 +174,8 @@ static void empty_cache(struct objpool_cache *cache)
  */
 struct objpool_cache *objpool_create(const char *name, size_t size,
 				     const struct objpool_cache_args *args,
-				     struct objpool_heap *heap, const void *owner)
+				     struct objpool_heap *heap, enum objpool_sharing sharing,
+				     const void *owner)
 {
 	const gfp_t gfp = GFP_KERNEL | __GFP_NOWARN;
 	struct objpool_cache_args copy = {};
@@ -185,7 +188,7 @@ struct objpool_cache *objpool_create(const char *name, size_t size,
 	fault = objpool_backend_check_args(size, &copy, READ_ONCE(debug));
 	own_name = fault ? NULL : kstrdup(name, gfp);
 	if (own_name)
-		cache = objpool_build(own_name, size, &copy, heap, gfp);
+		cache = objpool_build(own_name, size, &copy, heap, sharing, gfp);
 	if (cache && (((copy.flags & OBJPOOL_ACCOUNT) && objpool_account_open(cache->account)) ||
 		      !objpool_fill_reserve(cache, OBJPOOL_GFP_RESERVE) ||
 		      objpool_memcg_register(cache))) {
@@ -211,20 +214,27 @@ struct objpool_cache *objpool_create(const char *name, size_t size,
 	return cache;
 }
 
-struct objpool_cache *__objpool_cache_create(const char *name, size_t size,
-					     const struct objpool_cache_args *args,
-					     const void *owner)
+static struct objpool_cache *create_named(const char *name, size_t size,
+					  const struct objpool_cache_args *args,
+					  enum objpool_sharing sharing, const void *owner)
 {
 	const char *escaped = objpool_escape_name(name, NAME_MAX, "cache");
 	struct objpool_cache *cache;
 
 	if (!escaped)
 		return NULL;
-	cache = objpool_create(escaped, size, args, NULL, owner);
+	cache = objpool_create(escaped, size, args, NULL, sharing, owner);
 	kfree(escaped);
 	if (cache)
 		objpool_debugfs_add(cache);
 	return cache;
+}
+
+struct objpool_cache *__objpool_cache_create(const char *name, size_t size,
+					     const struct objpool_cache_args *args,
+					     const void *owner)
+{
+	return create_named(name, size, args, OBJPOOL_NOT_SHARED, owner);
 }
 EXPORT_SYMBOL_GPL(__objpool_cache_create);
 
@@ -232,26 +242,18 @@ EXPORT_SYMBOL_GPL(__objpool_cache_create);
  * objpool_shared_create() - make a shared cache in front of a kmem_cache
  * @name: as for objpool_cache_create()
  * @slab: the kmem_cache that the objects come from
- * @of_kmalloc: whether @slab is one of kmalloc()'s
+ * @sharing: who else calls @slab
  * @owner: an address in the module that is to destroy the cache
  *
  * Context: Process context; sleeps.
  * Return: As objpool_cache_create().
  */
 struct objpool_cache *objpool_shared_create(const char *name, struct kmem_cache *slab,
-					    bool of_kmalloc, const void *owner)
+					    enum objpool_sharing sharing, const void *owner)
 {
 	const struct objpool_cache_args args = { .store = &objpool_slab_store, .data = slab };
-	struct objpool_cache *cache;
 
-	cache = __objpool_cache_create(name, kmem_cache_size(slab), &args, owner);
-	if (!cache)
-		return NULL;
-	WRITE_ONCE(cache->backend.shared, true);
-	WRITE_ONCE(cache->backend.of_kmalloc, of_kmalloc);
-	/* The drop-in has its own batches for kfree_rcu(), so this cache needs no RCU queues. */
-	objpool_rcu_destroy(cache);
-	return cache;
+	return create_named(name, kmem_cache_size(slab), &args, sharing, owner);
 }
 EXPORT_SYMBOL_GPL(objpool_shared_create);
 

@@ -42,7 +42,7 @@ static bool read_row(struct objpool_cache *cache, struct row *row)
 		objpool_cache_compactable(cache),
 	}};
 	cond_resched();
-	return !(heap || READ_ONCE(cache->backend.of_kmalloc)) ||
+	return !(heap || objpool_is_kmalloc(cache)) ||
 	       s.allocs || s.frees || s.failures || s.errors;
 }
 

@@ -11,10 +11,12 @@ void objpool_heap_teardown(struct objpool_heap *heap);
 /* cache.c */
 struct objpool_cache *objpool_build(const char *name, size_t size,
 				    const struct objpool_cache_args *args,
-				    struct objpool_heap *heap, gfp_t gfp);
+				    struct objpool_heap *heap, enum objpool_sharing sharing,
+				    gfp_t gfp);
 struct objpool_cache *objpool_create(const char *name, size_t size,
 				     const struct objpool_cache_args *args,
-				     struct objpool_heap *heap, const void *owner);
+				     struct objpool_heap *heap, enum objpool_sharing sharing,
+				     const void *owner);
 bool objpool_publish(struct objpool_cache *cache, struct objpool_cache **place);
 void objpool_destroy_prime_lockdep(void);
 void objpool_might_destroy(void);

@@ -78,7 +78,8 @@ static struct objpool_cache *make_class(struct objpool_heap *heap, unsigned int 
 
 	if (!READ_ONCE(heap->classes[class])) {
 		name = kasprintf(gfp, "%s-%zu", heap->own->log.name, class_size(class));
-		cache = name ? objpool_build(name, class_size(class), &args, heap, gfp) : NULL;
+		cache = name ? objpool_build(name, class_size(class), &args, heap,
+					     OBJPOOL_NOT_SHARED, gfp) : NULL;
 		if (cache && !objpool_publish(cache, &heap->classes[class]))
 			objpool_cache_teardown(cache);
 	}
@@ -419,7 +420,8 @@ struct objpool_heap *__objpool_heap_create(const char *name, const struct objpoo
 	heap = new_heap(args ? args->limit : 0);
 	if (!heap) {
 		pr_err("%s: cannot create: no memory\n", escaped);
-	} else if (objpool_create(escaped, __OBJPOOL_HEAP_MAX, &cache_args, heap, owner)) {
+	} else if (objpool_create(escaped, __OBJPOOL_HEAP_MAX, &cache_args, heap,
+				  OBJPOOL_NOT_SHARED, owner)) {
 		/* No class exists yet. */
 		for (unsigned int class = 0; class < OBJPOOL_HEAP_CLASSES; class++)
 			map_class(heap, class, heap->own);

@@ -153,8 +153,8 @@ static void empty_if_direct(struct objpool_cache *cache)
  * @cache: a shared cache
  * @direct: whether it is to give back what it has, and pass every call on to slab
  *
- * A cache that has been direct from its start stays so. One that turned direct by itself may do so
- * again, for the same reason.
+ * A cache that has been direct from its start stays so. One that had turned direct because of
+ * charged calls or profiling starts afresh, and turns direct again if those go on.
  *
  * Context: Process context; sleeps.
  */

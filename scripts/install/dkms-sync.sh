@@ -6,6 +6,7 @@
 # ACTIVE is the headers of whichever version DKMS has installed for that kernel,
 # so removing one version leaves another's in place.
 
+scripts/install/withdraw.sh "$3"
 rm -rf "$2"
 [ ! -d "$1" ] || cp -R "$1" "$2"
 

@@ -33,7 +33,7 @@ class Result:
 
 
 def measure(kernel: Kernel, name: str, rounds: int) -> Result:
-    """The two builds take turns in one boot."""
+    """The two builds take turns in one boot, if the modules can be unloaded."""
     boot = clients.guest(kernel, name)
     for module in clients.on_slab(kernel, clients.CLIENTS[name]):
         link = client_modules.workspace(kernel) / f"slab-{module.name}"
@@ -42,15 +42,18 @@ def measure(kernel: Kernel, name: str, rounds: int) -> Result:
         boot.files.append(link)
     boot.env["ROUNDS"] = str(rounds)
     boot.cpus, boot.nodes, boot.icount, boot.label = 1, 1, 0, f"{name}-bench"
-    console = boot.run()
-    require_clean(boot, console)
+    console = ""
+    for sides in ("slab", "objpool") if clients.CLIENTS[name].stays else ("slab objpool",):
+        boot.env["SIDES"] = sides
+        require_clean(boot, printed := boot.run())
+        console += printed
 
     costs = re.findall(r"^rig: cost (\w+) (\d+) (\d+)", console, re.M)
     quartiles = [statistics.quantiles([int(cost) / 1e6 for on, cost, _ in costs if on == wanted])
                  for wanted in ("slab", "objpool")]
     slab, ours = (median for _, median, _ in quartiles)
     spread = max((high - low) / median for low, median, high in quartiles)
-    [counted] = re.findall(r"^rig: counted (.*)", console, re.M)
+    counted = re.findall(r"^rig: counted (.*)", console, re.M)[0]
     return Result(name, counted, int(costs[-1][2]), slab, ours, spread)
 
 

@@ -20,6 +20,7 @@ class Client:
     # If given, the modules are built with the header from this directory of the kernel's source.
     source: str = ""
     mixed: bool = False             # it also runs with each of its modules left as shipped
+    stays: bool = False             # once loaded, it cannot be unloaded
 
 
 PACKETS = ("pktgen", "dummy")
@@ -57,7 +58,7 @@ CLIENTS = {
                                          f"{XTABLES}/libxt_standard.so")}),
     "ip_vs": IP_VS,
     "ip_vs-backup": replace(IP_VS, programs=("master",)),
-    "sctp": Client(("sctp",), programs=("pingpong",)),
+    "sctp": Client(("sctp",), programs=("pingpong",), stays=True),
 }
 
 
@@ -102,7 +103,7 @@ def guest(kernel: Kernel, name: str, plain: str = "") -> Guest:
     for package, paths in client.packages.items():
         files += programs.packaged(package, paths)
     files += [programs.compiled(f"tests/clients/{program}.c") for program in client.programs]
-    env = {"CLIENT": name, "PLAIN": plain,
+    env = {"CLIENT": name, "PLAIN": plain, "STAYS": "y" * client.stays,
            "MODULES": " ".join(each.stem for each in needed if each.stem in reloaded),
            "BEFORE": " ".join(each.stem for each in needed if each.stem not in reloaded)}
     # The first packet through a hash has the kernel patch that code, while other CPUs are in it.

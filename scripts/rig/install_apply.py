@@ -13,6 +13,7 @@ APPLY = "objpool-apply -k $RELEASE"
 CONVERT = "objpool-apply --symvers /lib/modules/$RELEASE/objpool/Module.symvers --convert"
 STOCK = "/lib/modules/$RELEASE/kernel/net/bridge/bridge.ko.xz"
 COPY = "/lib/modules/$RELEASE/updates/objpool-apply/bridge.ko"
+BEFORE_UNPACKING = "run-parts --exit-on-error /etc/kernel/preinst.d --arg"
 HOOKS = "run-parts --exit-on-error /etc/kernel/postinst.d --arg"
 
 
@@ -149,6 +150,7 @@ def try_upgrades(root: Root, tally: Tally) -> None:
 
     # A point release may keep the kernel's name. Its module is told from the old by a section.
     said = root.output(f"""
+        {BEFORE_UNPACKING} $RELEASE
         cp {STOCK} stock.ko.xz
         xz -dc {STOCK} >fixed.ko
         objcopy --add-section .fix=/etc/passwd fixed.ko
@@ -157,8 +159,24 @@ def try_upgrades(root: Root, tally: Tally) -> None:
         objdump -h {COPY}
         mv stock.ko.xz {STOCK}""")
     tally.add("a kernel that is upgraded in place gets a copy of its new module", ".fix" in said)
-    root.output(f"mv /usr/bin/objpool-apply .; {HOOKS} $RELEASE; mv objpool-apply /usr/bin")
-    tally.add("... or, if the tool has gone, the new module itself", loads(root) == "stock")
+    root.output(f"{BEFORE_UNPACKING} $RELEASE")
+    tally.add("... or, if the upgrade stops half way, the module itself", loads(root) == "stock")
+    said = root.output(f"""
+        cp {STOCK} stock.ko.xz
+        xz -dc stock.ko.xz | sed 's/ mod_unload / mod_UNLOAD /' | xz --check=crc32 >{STOCK}
+        {HOOKS} $RELEASE 2>&1
+        mv stock.ko.xz {STOCK}""")
+    tally.add("... as it does if objpool no longer fits it",
+              loads(root) == "stock" and "does not fit" in said, said)
+
+    path = mocked(root, "lsinitramfs", "echo lib/modules/updates/objpool_dropin.ko.xz")
+    mocked(root, "update-initramfs", 'echo "$*" >/root/rebuilt')
+    said = root.output(f"""
+        touch /boot/initrd.img-$RELEASE
+        {path}:/root/mock-update-initramfs {APPLY} --refresh
+        rm /boot/initrd.img-$RELEASE
+        cat rebuilt""")
+    tally.add("an initramfs that has objpool is made anew", said == f"-u -k {root.release}", said)
 
     new = kernels.get("6.1")
     root.add_kernel(new)
@@ -167,7 +185,11 @@ def try_upgrades(root: Root, tally: Tally) -> None:
     root.run("Installing another kernel", f"{HOOKS} {release_of(new)}")
     boot(root, new, tally, "copy", "new-kernel")
 
-    root.output(f"dkms remove objpool/$VERSION -k {release_of(new)}")
+    # Removing objpool must bring the stock module back even if the tool cannot run.
+    root.output(f"""
+        mv /usr/bin/python3 python3
+        dkms remove objpool/$VERSION -k {release_of(new)}
+        mv python3 /usr/bin/python3""")
     boot(root, new, tally, "stock", "removed")
     root.output(f"rm -r /lib/modules/{release_of(new)}; {APPLY} --refresh")
 

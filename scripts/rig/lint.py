@@ -24,6 +24,11 @@ CHECKPATCH_EXCUSES = (
     r"compat\w*\.h:.*MACRO_ARG_UNUSED",
     # Lists of parameters and arguments, which differ between kernels.
     r"^dropin/compat\.h:.*COMPLEX_MACRO",
+    # A list of entries for an array.
+    r"^bench/kmalloc\.h:.*COMPLEX_MACRO",
+    # Each line of objpool_dropin_symbols.h becomes declarations, which need not use both names.
+    r"^dropin/(exports\.c|internal\.h):.*(MULTISTATEMENT_MACRO|TRAILING_SEMICOLON|AVOID_EXTERNS)",
+    r"^dropin/.*MACRO_ARG_UNUSED: Argument 'ours'",
     # What can be a function is one. Iterators and macros that take names cannot avoid this.
     r"MACRO_ARG_REUSE",
     # These arguments are names of members, not expressions.
@@ -36,8 +41,8 @@ CHECKPATCH_EXCUSES = (
     r"^objpool\.h:.*SPACING: spaces preferred around that '\*' \(ctx:WxV\)",
     # And the label "%l[other]" of an asm goto for a remainder.
     r"^objpool\.h:.*SPACING: spaces preferred around that '%' \(ctx:WxV\)",
-    # A keyword of C.
-    r"CAMELCASE: .*<_Generic>",
+    # Keywords of C.
+    r"CAMELCASE: .*<(_Generic|_Pragma)>",
     # The header mentions the kernel's own <linux/objpool.h>.
     r"^objpool\.h:.*EMBEDDED_FILENAME",
 )

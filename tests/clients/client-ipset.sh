@@ -23,19 +23,19 @@ listed() {
 
 setup() {
 	./ipset create hosts hash:ip
-	commands add 1 >add
-	commands del 1 >delete
+	commands add 1 >adding
+	commands del 1 >deleting
 }
 
 work() {
 	for _ in 1 2 3; do
-		./ipset restore <add
-		./ipset restore <delete
+		./ipset restore <adding
+		./ipset restore <deleting
 	done
 }
 
 verify() {
-	./ipset restore <add
+	./ipset restore <adding
 	commands del 2 | ./ipset restore
 	check "the set has the addresses that are left" listed
 	check "it finds one of them" quietly ./ipset test hosts 10.0.0.1

@@ -29,14 +29,14 @@ setup() {
 			}
 		}
 	END
-	elements add 1 >add
-	elements delete 1 >delete
+	elements add 1 >adding
+	elements delete 1 >deleting
 }
 
 work() {
 	for _ in 1 2 3; do
-		./nft -f add
-		./nft -f delete
+		./nft -f adding
+		./nft -f deleting
 	done
 }
 
@@ -44,7 +44,7 @@ verify() {
 	senders "$CPUS" 10.0.1.2
 	send
 	check "no packet passes an empty set" forwarded 0 0
-	./nft -f add
+	./nft -f adding
 	send
 	check "each packet passes by its element" forwarded "$FLOWS" 0
 	elements delete 2 >half

@@ -20,7 +20,6 @@ verify() {
 	check "closing leaves no chunk" await active sctp_chunk 0
 }
 
-# The sockets go after a grace period, and hold the module until then.
 finish() {
-	await [ "$(cat /sys/module/sctp/refcnt)" = 0 ] || true
+	:
 }

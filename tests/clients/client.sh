@@ -4,7 +4,8 @@
 #
 # $MODULES are the client's, on objpool, and those of Debian's that use them. One of
 # them may be $PLAIN: left as shipped. slab-<module> is the same module without
-# objpool. They need $BEFORE, which are Debian's. client-$CLIENT.sh gives:
+# objpool. They need $BEFORE, which are Debian's. $STAYS is set if they cannot be
+# unloaded, and $SIDES has those that the benchmark measures. client-$CLIENT.sh gives:
 #   CACHES      the caches that must move to objpool, if it has any
 #   KMALLOCS    the fewest of its kmalloc() calls that must reach objpool, if not 1
 #   PARAMETERS  those of any module, each as module.name=value
@@ -27,11 +28,12 @@ insert() {
 
 load() {
 	for module in $MODULES; do
-		insert "$module" "$1"
+		[ -e "/sys/module/$module/refcnt" ] || insert "$module" "$1"
 	done
 }
 
 unload() {
+	[ -z "$STAYS" ] || return 0
 	for module in $(echo "$MODULES" | tr ' ' '\n' | tac); do
 		rmmod "$module"
 	done
@@ -118,8 +120,9 @@ if [ -n "$ROUNDS" ]; then
 	head -c 1 /dev/random >/dev/null
 	sleep 30	# the boot's last threads would be counted
 	for _ in $(seq "$ROUNDS"); do
-		measure slab slab-
-		measure objpool ""
+		for side in $SIDES; do
+			if [ "$side" = slab ]; then measure slab slab-; else measure objpool ""; fi
+		done
 	done
 else
 	load ""
@@ -135,6 +138,6 @@ else
 	check "no cache has errors" [ "$(total errors)" = 0 ]
 	finish
 	unload
-	check "no cache is left at unload" rows 0
+	[ -n "$STAYS" ] || check "no cache is left at unload" rows 0
 fi
-rmmod objpool_dropin objpool
+[ -n "$STAYS" ] || rmmod objpool_dropin objpool

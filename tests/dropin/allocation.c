@@ -133,7 +133,7 @@ static void under_a_lock(void)
 	spin_unlock_irqrestore(&lock, flags);
 }
 
-static void mempools(void)
+static __maybe_unused void mempools(void)
 {
 	mempool_t *made = mempool_create_slab_pool(4, items);
 	mempool_t embedded = {};
@@ -174,7 +174,9 @@ const struct test_case allocation_cases[] = {
 	CASE(zalloc),
 	CASE(zeroing_at_boot),
 	CASE(under_a_lock),
+#ifdef __OBJPOOL_DROPIN_MEMPOOLS
 	CASE(mempools),
+#endif
 	CASE(shrinking),
 	{}
 };

@@ -203,10 +203,9 @@ static void zeroing(void)
 	for (size_t size = 5; kmalloc_is_cached() && size <= SZ_2K; size += size / 2) {
 		for (int round = 0; round < 4; round++) {
 			gfp_t gfp = GFP_KERNEL | __GFP_NOFAIL | (round % 2 ? __GFP_ZERO : 0);
-			void *obj = kmalloc(unknown(size), gfp);
 			size_t whole = kmalloc_size_roundup(size);
+			void *obj = krealloc(kmalloc(unknown(size), gfp), whole, gfp);
 
-			obj = krealloc(obj, whole, gfp);
 			EXPECT(!(at_boot || round % 2) || !memchr_inv(obj, 0, whole));
 			memset(obj, STAMP, whole);
 			kfree(obj);

@@ -30,7 +30,7 @@ static void nofail(void)
 	free_many(items);
 }
 
-static void a_mempool_has_its_reserve(void)
+static __maybe_unused void a_mempool_has_its_reserve(void)
 {
 	mempool_t *mempool = mempool_create_slab_pool(MANY, items);
 
@@ -50,7 +50,9 @@ static void a_mempool_has_its_reserve(void)
 const struct test_case injection_cases[] = {
 	CASE(slab_does_not_step_in),
 	CASE(nofail),
+#ifdef __OBJPOOL_DROPIN_MEMPOOLS
 	CASE(a_mempool_has_its_reserve),
+#endif
 	{}
 };
 

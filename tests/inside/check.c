@@ -217,7 +217,7 @@ static const char *check_piles(struct objpool_cache *cache)
 	objpool_cache_get_stats(cache, &stats);
 	live = stats.allocs - stats.frees;
 
-	if (!cache->backend.shared && usage.out != live + reserved)
+	if (!cache->backend.sharing && usage.out != live + reserved)
 		return "what is out of the piles is live or reserved";
 	if (cache->store.in_trays && cache->store.trays.places < usage.total)
 		return "the trays have a place for every object";

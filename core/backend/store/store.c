@@ -505,7 +505,7 @@ static void store_usage(struct objpool_cache *cache, int nid, struct objpool_usa
 	objpool_for_each_list(each)
 		if (nid == NUMA_NO_NODE || nid == each)
 			piled += READ_ONCE(cache->nodes[each].pile.count);
-	if (nid == NUMA_NO_NODE && !READ_ONCE(cache->backend.shared))
+	if (nid == NUMA_NO_NODE && !cache->backend.sharing)
 		total = nr_got(cache);
 	total = max(total, piled);
 
@@ -532,7 +532,8 @@ static void store_show(struct objpool_cache *cache, struct seq_file *m)
 static void store_exit(struct objpool_cache *cache)
 {
 	objpool_trays_destroy(&cache->store.trays);
-	free_percpu(cache->store.total);
+	if (!cache->backend.sharing)
+		free_percpu(cache->store.total);
 }
 
 static const struct objpool_backend_ops store_ops = {
@@ -565,6 +566,10 @@ void objpool_store_init(struct objpool_cache *cache, size_t size)
 /* Each call on a direct cache changes the total, so with one counter all CPUs would contend. */
 int objpool_store_create(struct objpool_cache *cache, gfp_t gfp)
 {
-	cache->store.total = alloc_percpu_gfp(unsigned long, gfp);
+	/* A shared cache's total would mean nothing, so they all have this one, never read. */
+	static DEFINE_PER_CPU(unsigned long, no_total);
+
+	cache->store.total = cache->backend.sharing ? &no_total :
+			     alloc_percpu_gfp(unsigned long, gfp);
 	return cache->store.total ? 0 : -ENOMEM;
 }
