@@ -76,10 +76,9 @@ make bench         compare with the kernel's allocators, in instructions and at 
 make bench-docs    put the last full runs' figures and charts in docs/
 make compare       run the same loads on slab and on objpool, and check that objpool costs
                    the machine no more; ONLY=name,name picks some
-make clients       run real modules through the drop-in header; CLIENT=name,name picks some
-                   of vfat, dm-snapshot, nf_conntrack, ip_vs, ip_vs-backup, xt_hashlimit,
-                   openvswitch, btrfs, xfs and ext4
-make bench-clients count what the header saves those modules, in ROUNDS= turns each
+make clients       run twenty real modules on objpool, each with a workload that checks its data;
+                   CLIENT=name,name picks some, and an unknown name lists them
+make bench-clients count what objpool saves those modules, in ROUNDS= turns each
 make test-dropin   test every form of slab's interface through the header; ONLY= names parts
 make torture       race tasks, interrupts and NMIs on every kind of cache; SEED=, how long with
                    OPS=, IRQS= and ROUNDS=, MODE=parallel or icount, CMDLINE= for the kernel
@@ -89,7 +88,8 @@ make test-all      run every test on every kernel (hours), going on where it sto
                    KERNEL=name,name picks some of the parts
 make test-samples  load each sample and a client of the whole API, and check their results
 make test-top      test objpool-top
-make test-install  try the package, DKMS, make install and the docs' examples in a throwaway root
+make test-install  try the package, DKMS, make install, objpool-apply and the docs' examples in a
+                   throwaway root
 make lint          run the static checks; ONLY=name picks one
 make docs          update docs/api.md from objpool.h
 make deb           build the DKMS package, in build/deb/
