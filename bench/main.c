@@ -12,7 +12,7 @@
 
 #include "bench.h"
 
-#define MAX_CHOICES	32
+#define MAX_CHOICES	64
 
 static const char *const usual_patterns[] = {
 	"one", "held-64", "held-1024", "held-100000", "random-100000", "bulk-16", "softirq",
