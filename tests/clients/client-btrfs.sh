@@ -6,6 +6,7 @@
 # shellcheck source=/dev/null
 . ./filesystem.sh
 
+export KMALLOCS=1000
 export CACHES="btrfs_extent_state btrfs_extent_map btrfs_path btrfs_ordered_extent
 	btrfs_trans_handle btrfs_delayed_ref_head"
 # A small disk has no room for what btrfs reserves, so it would write back all the time.

@@ -6,6 +6,7 @@
 # shellcheck source=/dev/null
 . ./disk.sh
 
+export KMALLOCS=1
 KEY=000102030405060708090a0b0c0d0e0f
 
 open() {

@@ -6,6 +6,7 @@
 # shellcheck source=/dev/null
 . ./filesystem.sh
 
+export KMALLOCS=1000
 export CACHES="f2fs_nat_entry f2fs_free_nid f2fs_extent_tree"
 
 format() {

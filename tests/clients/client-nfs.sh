@@ -6,6 +6,7 @@
 # shellcheck source=/dev/null
 . ./nfs.sh
 
+export KMALLOCS=1000
 export CACHES="nfs_page rpc_buffers"
 export VERSION=4.2
 WRITES=$((RECORDS + 20000))

@@ -5,6 +5,7 @@
 # shellcheck source=/dev/null
 . ./disk.sh
 
+export KMALLOCS=1
 NVMET=/sys/kernel/config/nvmet
 SUBSYSTEM=$NVMET/subsystems/test
 

@@ -6,6 +6,7 @@
 # shellcheck source=/dev/null
 . ./packets.sh
 
+export KMALLOCS=1000
 export CACHES="sw_flow sw_flow_stats"
 HALF=$((FLOWS / 2))
 

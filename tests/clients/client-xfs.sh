@@ -6,6 +6,7 @@
 # shellcheck source=/dev/null
 . ./filesystem.sh
 
+export KMALLOCS=1000
 export CACHES="xfs_trans xfs_log_ticket xfs_buf_item xfs_ili xfs_bnobt_cur xfs_inobt_cur"
 
 format() {

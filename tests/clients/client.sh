@@ -7,7 +7,7 @@
 # objpool. They need $BEFORE, which are Debian's. $STAYS is set if they cannot be
 # unloaded, and $SIDES has those that the benchmark measures. client-$CLIENT.sh gives:
 #   CACHES      the caches that must move to objpool, if it has any
-#   KMALLOCS    the fewest of its kmalloc() calls that must reach objpool, if not 1
+#   KMALLOCS    the fewest of its kmalloc() calls that must reach objpool, if it makes any
 #   PARAMETERS  those of any module, each as module.name=value
 #   setup       runs once the modules are loaded
 #   work        the workload, which is what is measured
@@ -133,8 +133,10 @@ else
 		allocs=$(column "$cache" allocs)
 		check "$cache had $allocs objects from objpool" [ "$allocs" -ge 1000 ]
 	done
-	allocs=$(total allocs ^kmalloc-)
-	check "kmalloc() had $allocs objects from objpool" [ "$allocs" -ge "${KMALLOCS:-1}" ]
+	if [ -n "$KMALLOCS" ]; then
+		allocs=$(total allocs ^kmalloc-)
+		check "kmalloc() had $allocs objects from objpool" [ "$allocs" -ge "$KMALLOCS" ]
+	fi
 	check "no cache has errors" [ "$(total errors)" = 0 ]
 	finish
 	unload
