@@ -113,7 +113,9 @@ static __always_inline void *dropin_serve(struct objpool_cache *cache, struct dr
 		return obj;
 	/* If the fast path kept the handle until here, it would be short of a register. */
 	call.handle = dropin_handle_of(cache);
-	if (objpool_use_pass(&objpool_mag_here(cache)->alloc_passes) && dropin_only_counts(cache))
+	/* The slow path must see each charged call, to tell whether the cache is of any use. */
+	if (!(call.gfp & __GFP_ACCOUNT) &&
+	    objpool_use_pass(&objpool_mag_here(cache)->alloc_passes) && dropin_only_counts(cache))
 		return dropin_counted(cache, call);
 	return dropin_alloc_slow(cache, call.gfp, call.size, call.lru, call.node, _RET_IP_);
 }

@@ -222,8 +222,12 @@ static bool wants_object(struct objpool_cache *cache, int nid)
 	/*
 	 * The magazine is full, and the node has given so many objects back to slab in a row that
 	 * it now keeps none. This object would only take the long way there.
+	 *
+	 * For kmalloc() that may go on for ever. A module's own cache is at the end of a burst, and
+	 * the long way ends in slab's bulk free. Single frees would leave megabytes in the sheaves
+	 * of newer kernels.
 	 */
-	if (capacity && objpool_read_racy(mag->level) == capacity &&
+	if (objpool_is_kmalloc(cache) && capacity && objpool_read_racy(mag->level) == capacity &&
 	    cache->backend.ops->is_sparse(cache, nid) && !objpool_depot_nr_free(cache, nid) &&
 	    objpool_allow_spin()) {
 		set_passes(cache, 0, cache->layout.batch);

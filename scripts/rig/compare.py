@@ -110,7 +110,7 @@ def run(kernel: Kernel, tally: Tally) -> None:
     figures = measure(kernel, loads, tally)
     for subject, (heading, peer) in SUBJECTS.items():
         sides = Sides(figures[peer], figures[subject])
-        lines = [(name, row.judge(sides, through_header=subject != "objpool"))
+        lines = [(name, row.judge(sides, subject))
                  for name in loads for row in rows_of(name, subject)]
         for name, line in lines:
             if line.must:

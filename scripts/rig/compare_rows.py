@@ -83,6 +83,7 @@ class Row:
     dropin: bool = True             # it applies to the header too
     # The header is known to miss the rule: that is shown, and fails only if it breaks this too.
     dropin_ceiling: Rule | None = None
+    kmalloc_ceiling: Rule | None = None     # the same for kmalloc() through the header
 
     def values(self, sides: Sides, name: str) -> tuple[float, float]:
         return self.over_runs(sides.slab[name]), self.over_runs(sides.ours[name])
@@ -97,8 +98,9 @@ class Row:
         return max((name for name in sides.slab if name.startswith(self.figure[:-1])),
                    key=ratio, default=self.figure)
 
-    def judge(self, sides: Sides, through_header: bool) -> Line:
-        ceiling = self.dropin_ceiling if through_header else None
+    def judge(self, sides: Sides, subject: str) -> Line:
+        ceiling = {"dropin": self.dropin_ceiling,
+                   "dropin_kmalloc": self.kmalloc_ceiling}.get(subject)
         must = self.rule.text if self.rule else ""
         try:
             name = self.pick(sides)
@@ -195,10 +197,11 @@ LOADS: dict[str, list[Row]] = {
             at_most_slab(1.25, 10)),
         Row("... instructions to stream 256 MiB through reclaim", "crowd-reclaim", MILLIONS,
             at_most_slab(1.1))],
+    # A kfree() that is passed on to slab costs what slab's does.
     "free": [
         Row(f"The dearest free, {how}{', with a limit' * (kind == 'limit')}: instructions",
             f"free-{kind}-{order}", COUNT, at_most(12_000, "at most 12,000"),
-            dropin=kind == "plain")
+            dropin=kind == "plain", kmalloc_ceiling=at_most_slab(1))
         for kind in ("plain", "limit")
         for order, how in (("ordered", "in order"), ("random", "at random"))],
     "waiters": [

@@ -6,7 +6,6 @@
 #include "test.h"
 
 #define SIZE	90
-#define SITES	24
 
 /* Hides a size, so that the call is the one for a size that is known at run time. */
 static size_t unknown(size_t size)
@@ -156,18 +155,27 @@ static void buckets_stay_apart(void)
 }
 #endif
 
-#define SITE(n)		(into[n] = kmalloc(size, GFP_KERNEL))
-#define SITES_4(n)	(SITE(n), SITE((n) + 1), SITE((n) + 2), SITE((n) + 3))
-
-static noinline void allocate_at_each_site(void **into, size_t size)
-{
-	SITES_4(0);
-	SITES_4(4);
-	SITES_4(8);
-	SITES_4(12);
-	SITES_4(16);
-	SITES_4(20);
+/* Each site is a function of its own. Within one, gcc may give all sites the same address. */
+#define DEFINE_SITE(n)						\
+static noinline void site_##n(size_t size)			\
+{								\
+	objs[n] = kmalloc(size, GFP_KERNEL);			\
 }
+
+DEFINE_SITE(0)
+DEFINE_SITE(1)
+DEFINE_SITE(2)
+DEFINE_SITE(3)
+DEFINE_SITE(4)
+DEFINE_SITE(5)
+DEFINE_SITE(6)
+DEFINE_SITE(7)
+
+static void (*const sites[])(size_t size) = {
+	site_0, site_1, site_2, site_3, site_4, site_5, site_6, site_7,
+};
+
+#define SITES	ARRAY_SIZE(sites)
 
 /* If the copies were mixed, a site would get the object that its neighbour has just freed. */
 static void expect_copies_apart(size_t size)
@@ -176,7 +184,8 @@ static void expect_copies_apart(size_t size)
 	bool several = false;
 
 	for (int round = 0; round < 4; round++) {
-		allocate_at_each_site(objs, unknown(size));
+		for (int i = 0; i < SITES; i++)
+			sites[i](unknown(size));
 		for (int i = 0; i < SITES; i++) {
 			if (!round)
 				owners[i] = owner_of(objs[i]);
