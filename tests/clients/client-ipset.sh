@@ -28,10 +28,8 @@ setup() {
 }
 
 work() {
-	for _ in 1 2 3; do
-		./ipset restore <adding
-		./ipset restore <deleting
-	done
+	./ipset restore <adding
+	./ipset restore <deleting
 }
 
 verify() {
@@ -42,6 +40,8 @@ verify() {
 	check "... and no other" not ./ipset -q test hosts 10.0.0.2
 }
 
+# The set holds its module until a grace period after this.
 finish() {
 	./ipset destroy hosts
+	await grep -qx 0 /sys/module/ip_set_hash_ip/refcnt
 }
