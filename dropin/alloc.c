@@ -23,18 +23,17 @@ notrace void *dropin_kmalloc_counted(struct kmem_cache *handle, gfp_t gfp, size_
 	return count_alloc(cache, slab_kmalloc_cache(handle, gfp, size));
 }
 
-static __always_inline void *any_from_slab(struct objpool_cache *cache, gfp_t gfp, size_t size,
-					   struct list_lru *lru, int node)
+noinline notrace void *dropin_alloc_counted_on(struct kmem_cache *handle, gfp_t gfp,
+					       struct list_lru *lru, int node,
+					       struct objpool_cache *cache)
 {
-	return dropin_from_slab((struct dropin_call){
-		dropin_handle_of(cache), gfp, node, lru, .is_kmalloc = size, .size = size
-	});
+	return count_alloc(cache, dropin_from_slab((struct dropin_call){ handle, gfp, node, lru }));
 }
 
-noinline notrace void *dropin_any_counted(struct objpool_cache *cache, gfp_t gfp, size_t size,
-					  struct list_lru *lru, int node)
+notrace void *dropin_kmalloc_counted_on(struct kmem_cache *handle, gfp_t gfp, int node, size_t size,
+					struct objpool_cache *cache)
 {
-	return count_alloc(cache, any_from_slab(cache, gfp, size, lru, node));
+	return count_alloc(cache, slab_kmalloc_cache_node(handle, gfp, node, size));
 }
 
 noinline void *dropin_alloc_slow(struct objpool_cache *cache, gfp_t gfp, size_t size,
@@ -47,7 +46,9 @@ noinline void *dropin_alloc_slow(struct objpool_cache *cache, gfp_t gfp, size_t 
 	if (err != -EAGAIN)
 		return err ? NULL : obj;
 	dropin_table_notice_direct(cache);
-	obj = any_from_slab(cache, gfp, size, lru, node);
+	obj = dropin_from_slab((struct dropin_call){
+		dropin_handle_of(cache), gfp, node, lru, .is_kmalloc = size, .size = size
+	});
 	objpool_shared_note_allocs(cache, !!obj, &obj, ip);
 	return obj;
 }

@@ -24,8 +24,10 @@ struct dropin_call {
 void *dropin_alloc_counted(struct kmem_cache *handle, gfp_t gfp, struct objpool_cache *cache);
 void *dropin_kmalloc_counted(struct kmem_cache *handle, gfp_t gfp, size_t size,
 			     struct objpool_cache *cache);
-void *dropin_any_counted(struct objpool_cache *cache, gfp_t gfp, size_t size, struct list_lru *lru,
-			 int node);
+void *dropin_alloc_counted_on(struct kmem_cache *handle, gfp_t gfp, struct list_lru *lru, int node,
+			      struct objpool_cache *cache);
+void *dropin_kmalloc_counted_on(struct kmem_cache *handle, gfp_t gfp, int node, size_t size,
+				struct objpool_cache *cache);
 void *dropin_alloc_slow(struct objpool_cache *cache, gfp_t gfp, size_t size, struct list_lru *lru,
 			int node, unsigned long ip);
 
@@ -42,14 +44,17 @@ static __always_inline void *dropin_from_slab(const struct dropin_call call)
 	return NOPROF(kmem_cache_alloc)(call.handle, call.gfp);
 }
 
-/* The same, counted in @cache. The two commonest calls have functions that need test nothing. */
+/* The same, counted in @cache. Each kind of call has a function, which then has little to test. */
 static __always_inline void *dropin_counted(struct objpool_cache *cache,
 					    const struct dropin_call call)
 {
-	if (call.lru || call.node != NUMA_NO_NODE)
-		return dropin_any_counted(cache, call.gfp, call.size, call.lru, call.node);
+	if (call.is_kmalloc && call.node != NUMA_NO_NODE)
+		return dropin_kmalloc_counted_on(call.handle, call.gfp, call.node, call.size,
+						 cache);
 	if (call.is_kmalloc)
 		return dropin_kmalloc_counted(call.handle, call.gfp, call.size, cache);
+	if (call.lru || call.node != NUMA_NO_NODE)
+		return dropin_alloc_counted_on(call.handle, call.gfp, call.lru, call.node, cache);
 	return dropin_alloc_counted(call.handle, call.gfp, cache);
 }
 

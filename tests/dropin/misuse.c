@@ -76,28 +76,47 @@ static void every_double_free_is_refused(void)
 	items = NULL;
 }
 
-/* After so many frees in a row, they go straight to slab. The first object is still with us. */
+/* Free an object twice, if objpool takes it the first time. Return whether it did. */
+static bool kfree_twice(struct kmem_cache *owner)
+{
+	unsigned long before;
+	bool taken;
+	void *obj;
+
+	/* No flush of the magazine can end while we are here. */
+	preempt_disable();
+	obj = kmem_cache_alloc(owner, GFP_ATOMIC);
+	before = cached(owner);
+	kfree(launder(obj));
+	taken = cached(owner) == before + 1;
+	if (taken)
+		kfree(obj);
+	preempt_enable();
+	return taken;
+}
+
+/* After so many frees in a row, those that find the magazine full go straight to slab. */
 static void a_double_kfree_is_refused(void)
 {
 	const long many = 2000;
 	void **all = kvmalloc_array(many, sizeof(*all), GFP_KERNEL);
 	struct kmem_cache *owner;
-	u64 errors;
+	u64 errors, doubles = 0;
 
-	if (!EXPECT(all) || !kmalloc_is_cached())
+	if (!EXPECT(all) || !kmalloc_is_cached() || IS_ENABLED(CONFIG_PREEMPT_RT))
 		goto out;
 	migrate_disable();
 	for (long i = 0; i < many; i++)
 		all[i] = objpool_outsider.kmalloc_any(SZ_1K, GFP_KERNEL | __GFP_NOFAIL);
 	owner = owner_of(all[0]);
-	kmem_cache_shrink(owner);
 	errors = stats(owner).errors;
 	for (long i = 0; i < many; i++) {
 		kfree(all[i]);
-		kfree(launder(all[0]));
+		if (i % 16 == 0)
+			doubles += kfree_twice(owner);
 	}
 	migrate_enable();
-	EXPECT(stats(owner).errors == errors + many);
+	EXPECT(stats(owner).errors == errors + doubles && doubles);
 out:
 	kvfree(all);
 }
