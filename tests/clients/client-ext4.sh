@@ -28,14 +28,6 @@ fsck() {
 	./e2fsck -f -n "$1"
 }
 
-setup() {
-	start
-}
-
-work() {
-	unpack /mnt/tree
-}
-
 verify() {
 	for cache in $ON_SLAB; do
 		check "plain $PLAIN keeps $cache on slab" not column "$cache" allocs

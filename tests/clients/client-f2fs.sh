@@ -16,18 +16,3 @@ format() {
 fsck() {
 	./fsck.f2fs --dry-run -f "$1"
 }
-
-setup() {
-	start
-}
-
-work() {
-	unpack /mnt/tree
-}
-
-verify() {
-	remount
-	check "the files that are left are intact" unpacked /mnt/tree
-	crowd
-	inspect
-}

@@ -16,18 +16,3 @@ format() {
 fsck() {
 	./xfs_repair -n "$1"
 }
-
-setup() {
-	start
-}
-
-work() {
-	unpack /mnt/tree
-}
-
-verify() {
-	remount
-	check "the files that are left are intact" unpacked /mnt/tree
-	crowd
-	inspect
-}

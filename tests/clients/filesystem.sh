@@ -105,6 +105,22 @@ inspect() {
 	attach
 }
 
+# The usual workload: small files. A client may define any of these three anew.
+setup() {
+	start
+}
+
+work() {
+	unpack /mnt/tree
+}
+
+verify() {
+	remount
+	check "the files that are left are intact" unpacked /mnt/tree
+	crowd
+	inspect
+}
+
 finish() {
 	umount /mnt
 }
