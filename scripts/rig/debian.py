@@ -17,6 +17,14 @@ BASE_TOOLS = ("bash", "coreutils", "dash", "diffutils", "findutils", "grep", "gz
               "libdw1", "mawk", "sed")
 
 
+class Gone(host.Failure):
+    """Old versions leave the archive."""
+
+
+def numbers(version: str) -> list[int]:
+    return [*map(int, re.findall(r"\d+", version))]
+
+
 def mirror(label: str) -> str:
     """The host's mirror of the archive with this label."""
     query = ["apt-get", "indextargets", "--format", "$(REPO_URI)", f"Label: {label}"]
@@ -29,12 +37,12 @@ def mirror(label: str) -> str:
 class Archive:
     """A private apt state, which leaves the host's alone."""
 
-    def __init__(self, state: Path, suite: str, arch: str) -> None:
+    def __init__(self, state: Path, suite: str, arch: str, kind: str) -> None:
         release = suite.removesuffix("-backports")
         sources = {(mirror("Debian"), release), (mirror("Debian"), suite),
                    (mirror("Debian-Security"), f"{release}-security")}
         (state / "sources.list").write_text("".join(
-            f"deb [signed-by={KEYRING}] {uri} {name} main\n" for uri, name in sources))
+            f"{kind} [signed-by={KEYRING}] {uri} {name} main\n" for uri, name in sources))
         for name in ("parts", "lists/partial", "archives/partial"):
             (state / name).mkdir(parents=True)
         self.state = state
@@ -56,7 +64,7 @@ class Archive:
         found = [name for name in names if re.fullmatch(pattern, name)]
         if not found:
             raise host.Failure(f"Debian's archive has no package like {pattern}")
-        return max(found, key=lambda name: [*map(int, re.findall(r"\d+", name))])
+        return max(found, key=numbers)
 
     def depends(self, package: str, pattern: str) -> list[str]:
         """The direct dependencies of @package whose names match @pattern."""
@@ -70,15 +78,26 @@ class Archive:
             host.output(["dpkg", "-x", deb, root])
             deb.unlink()
 
+    def upstream_tarball(self, package: str, series: str) -> Path:
+        """Download the newest release of @series, such as 6.18, from a source package."""
+        listing = host.output(["apt-cache", *self.options, "madison", package])
+        versions = re.findall(rf"\| +({re.escape(series)}[.-]\S+) \|", listing)
+        if not versions:
+            raise Gone(f"Debian's archive no longer has {package} {series}")
+        self.get(f"Downloading {package} {series}", "source", "--only-source", "--download-only",
+                 f"{package}={max(versions, key=numbers)}")
+        return next((self.state / "archives").glob(f"{package}_*.orig.tar.xz"))
+
 
 @contextmanager
-def archive(suite: str, arch: str = "amd64") -> Iterator[Archive]:
+def archive(suite: str, arch: str = "amd64", kind: str = "deb") -> Iterator[Archive]:
+    """The binary packages of @suite, or with the @kind "deb-src" its source packages."""
     if not host.IS_DEBIAN:
         raise host.Failure(
             "Debian's kernels can be fetched only on Debian. Point to one of your own, with\n"
             "KERNEL=<a built kernel tree>, or KERNEL=<a kernel image> KDIR=<its headers>")
     with tempfile.TemporaryDirectory(prefix="objpool-apt-") as state:
-        yield Archive(Path(state), suite, arch)
+        yield Archive(Path(state), suite, arch, kind)
 
 
 def busybox(arch: str) -> Path:

@@ -9,8 +9,10 @@ from pathlib import Path
 
 from . import debian, host, uml
 
-SUITES = {"6.1": "bookworm", "6.12": "bookworm", "7.2": "trixie-backports",
-          "7.3": "trixie-backports"}
+# Of these the archive has only the source package, and no headers or linux-source to install.
+SUPERSEDED = ("6.16", "6.17", "6.18", "6.19", "7.0", "7.1")
+SUITES = {"6.1": "bookworm", "6.12": "bookworm",
+          **dict.fromkeys((*SUPERSEDED, "7.2", "7.3"), "trixie-backports")}
 CONFIGS = host.TOP / "scripts/configs"
 
 
@@ -36,14 +38,22 @@ class Kernel:
 
 
 def source(version: str) -> Path:
+    def unpack(tarball: Path, root: Path) -> None:
+        tree = root / f"linux-source-{version}"
+        tree.mkdir()
+        host.step(f"Unpacking Linux {version}",
+                  ["tar", "-C", tree, "--strip-components=1", "-xf", tarball], root / "tar.log")
+        tarball.unlink()
+
     def fetch(root: Path) -> None:
         host.need("xz-utils")
-        with debian.archive(SUITES[version]) as apt:
-            apt.unpack(root, f"linux-source-{version}")
-        tarball = root / f"usr/src/linux-source-{version}.tar.xz"
-        host.step(f"Unpacking Linux {version}", ["tar", "-C", root, "-xf", tarball],
-                  root / "tar.log")
-        tarball.unlink()
+        if version in SUPERSEDED:
+            with debian.archive(SUITES[version], kind="deb-src") as apt:
+                unpack(apt.upstream_tarball("linux", version), root)
+        else:
+            with debian.archive(SUITES[version]) as apt:
+                apt.unpack(root, f"linux-source-{version}")
+            unpack(root / f"usr/src/linux-source-{version}.tar.xz", root)
 
     return host.cached(f"source-{version}", fetch) / f"linux-source-{version}"
 
@@ -85,7 +95,7 @@ class Stock:
 
 @dataclass
 class Built:
-    """tinyconfig plus some of scripts/configs/, built from Debian's source."""
+    """A kernel with some of scripts/configs/, built from Debian's source."""
 
     version: str
     configs: tuple[str, ...]
@@ -93,6 +103,8 @@ class Built:
     flags: tuple[str, ...] = ()
     tools: tuple[str, ...] = ()
     image_flags: tuple[str, ...] = ()   # for the kernel, and not for the modules built against it
+    start: str = "tinyconfig"       # the configuration that @configs are added to
+    boots: bool = True              # or else it is only prepared for compiling modules
 
     def get(self, name: str) -> Kernel:
         make = [*debian.toolchain(SUITES[self.version], *self.tools), "make", *self.flags]
@@ -104,7 +116,7 @@ class Built:
             if self.arch == "um":
                 tree = uml.changed_copy(tree, out / "changed-source")
             kbuild = [*make, "-C", tree, f"O={out}", host.JOBS, *self.image_flags]
-            host.step(f"Configuring the {name} kernel", [*kbuild, "tinyconfig"], out / "build.log")
+            host.step(f"Configuring the {name} kernel", [*kbuild, self.start], out / "build.log")
             with (out / ".config").open("a") as config:
                 config.write(wanted)
             host.output([*kbuild, "olddefconfig"])
@@ -112,8 +124,8 @@ class Built:
             lost = [line for line in re.findall(r"^CONFIG_.*", wanted, re.M) if line not in got]
             if lost:
                 raise host.Failure(f"Linux {self.version} did not accept {' '.join(lost)}")
-            host.step(f"Building the {name} kernel (once; some minutes)", kbuild,
-                      out / "build.log")
+            host.step(f"Building the {name} kernel (once; some minutes)",
+                      [*kbuild, "all" if self.boots else "modules_prepare"], out / "build.log")
 
         recipe = wanted + (uml.recipe() if self.arch == "um" else "")
         out = host.cached(f"kernel-{name}", build, recipe)
@@ -131,6 +143,7 @@ CATALOGUE: dict[str, Stock | Built] = {
     "debug": Built("6.12", ("base", "pc", "smp", "kunit", "debug", "preempt")),
     "debug-rt": Built("7.3", ("base", "pc", "smp", "kunit", "debug", "rt")),
     "plain": Built("6.12", ("base", "pc", "smp", "kunit", "plain", "preempt")),
+    "6.18": Built("6.18", ("base", "pc", "smp", "kunit", "plain", "preempt")),
     "tiny": Built("6.1", ("base", "pc")),
     "random": Built("6.12", ("base", "pc", "smp", "hardened", "random")),
     "partitioned": Built("7.3", ("base", "pc", "smp", "hardened", "partitioned")),
@@ -142,6 +155,21 @@ CATALOGUE: dict[str, Stock | Built] = {
     "kcsan": Built("6.12", ("base", "pc", "smp", "kunit", "kcsan", "preempt"),
                    image_flags=("CFLAGS_KCSAN=-D__KCSAN_INSTRUMENT_BARRIERS__",)),
     "uml": Built("7.3", ("base", "uml"), "um", flags=("ARCH=um",)),
+}
+
+
+def foreign(arch: str, compiler: str, start: str = "defconfig") -> Built:
+    return Built("6.12", (), arch, (f"ARCH={arch}", f"CROSS_COMPILE={compiler}-"),
+                 (f"gcc-{compiler}",), start=start, boots=False)
+
+
+# "make test-builds" compiles objpool for these, and no guest boots them.
+UNBOOTED = {
+    **{version: Built(version, ("base", "pc", "smp", "kunit", "plain", "preempt"), boots=False)
+       for version in SUPERSEDED if version not in CATALOGUE},
+    "riscv64": foreign("riscv", "riscv64-linux-gnu"),
+    "ppc64le": foreign("powerpc", "powerpc64le-linux-gnu", "ppc64le_defconfig"),
+    "s390x": foreign("s390", "s390x-linux-gnu"),
 }
 
 
