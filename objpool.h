@@ -97,6 +97,9 @@ extern const struct objpool_store objpool_slab_store;
 /* Whole pages, by their kernel address. The data is a struct objpool_pages, or NULL. */
 extern const struct objpool_store objpool_page_store;
 
+/* The same pages, each as a struct page pointer. The data is as for objpool_page_store. */
+extern const struct objpool_store objpool_struct_page_store;
+
 /**
  * struct objpool_cache_args - the options of a cache; zero is each one's default
  * @align: a power of two up to PAGE_SIZE. Objects never get less than
@@ -152,6 +155,11 @@ struct objpool_cache_args {
  * @frees: objects taken back
  * @failures: allocation calls that failed
  * @errors: misuse and corruption detected
+ * @refused: those of @failures that the limit caused
+ * @waits: allocation calls that had to wait, for a free or for memory
+ * @reserve_used: objects taken from the reserve
+ * @misses: those of @allocs that the CPU's magazine could not serve at once
+ * @peak_pages: the most that @pages has been
  */
 struct objpool_stats {
 	unsigned long active;
@@ -159,6 +167,8 @@ struct objpool_stats {
 	unsigned long slabs, pages;
 	u64 allocs, frees, failures;
 	u64 errors;
+	u64 refused, waits, reserve_used, misses;
+	unsigned long peak_pages;
 };
 
 /**
@@ -198,8 +208,8 @@ struct objpool_heap_args {
  * Neither handles any special case: when a test fails, the caller goes on to the slow path, which
  * starts at __objpool_cache_alloc() or __objpool_cache_free(). See docs/design.md for the rest.
  */
-#define __objpool_cache_create	objpool_cache_create_v6
-#define __objpool_heap_create	objpool_heap_create_v6
+#define __objpool_cache_create	objpool_cache_create_v7
+#define __objpool_heap_create	objpool_heap_create_v7
 
 /*
  * A magazine: one CPU's stack of free objects, which are @objs[1] to @objs[@level].

@@ -25,6 +25,7 @@
 #include "base/layout.h"
 #include "base/lock.h"
 #include "base/machine.h"
+#include "base/name.h"
 #include "base/owner.h"
 #include "base/pending.h"
 #include "base/report.h"
@@ -37,6 +38,7 @@ struct objpool_cpu {
 
 	/* Not this_cpu_add(), which on some architectures loses the update of an NMI. */
 	local64_t allocs, frees;	/* those that no magazine or loan has counted */
+	local64_t refills;		/* allocations that a magazine served only after a refill */
 };
 
 /* A node's array of free objects, between the magazines and the backend. */
@@ -104,6 +106,15 @@ struct objpool_workers {
 	unsigned int deferring_runs;	/* of the handler, in a row, that left frees deferred */
 };
 
+/* Why an allocation has failed. The tracepoint objpool_failure shows it. */
+enum objpool_failure {
+	OBJPOOL_FAILED_MEMORY,
+	OBJPOOL_FAILED_LIMIT,
+	OBJPOOL_FAILED_INJECTED,	/* by fail_nth, fail_every or fail_grow */
+	OBJPOOL_FAILED_SIGNAL,		/* which has ended an interruptible wait */
+	OBJPOOL_FAILED_MISUSE,		/* which has been reported */
+};
+
 enum objpool_state {
 	OBJPOOL_CACHE_LIVE,
 	OBJPOOL_CACHE_DYING,	/* destroy has begun: no worker starts, and the cache cannot grow */
@@ -130,6 +141,7 @@ struct objpool_cache {
 	enum objpool_state state;		/* front/cache.c */
 	struct objpool_pending pending;		/* base/pending.c */
 	struct objpool_member member;		/* limit/ */
+	atomic_long_t peak_pages;		/* calls/stats.c */
 
 	/*
 	 * The quota's lock is "the cache's lock". It also protects the gates, the reserve, the
@@ -141,7 +153,8 @@ struct objpool_cache {
 	struct objpool_deferred deferred;	/* backend/defer.c */
 	struct list_head waiters;		/* calls/wait.c */
 
-	atomic64_t failures;
+	atomic64_t failures, refused, waits;	/* calls/ */
+	u64 reserve_used;			/* reserve/reserve.c: under the cache's lock */
 	atomic_long_t large, large_bytes;	/* front/heap.c: live objects that are in no slab */
 	atomic_long_t nr_charged;		/* calls/shared.c: objects that slab has charged */
 	atomic_t trims_owed;			/* backend/backend.c: by frees with IRQs off */
@@ -157,6 +170,7 @@ struct objpool_cache {
 	struct mutex mutex;
 	unsigned int walkers;			/* front/walk.c: free objects stay in place */
 	bool emptied;				/* reclaim/release.c: since it turned direct */
+	bool has_grown;				/* backend/: since objpool_note_peak() last looked */
 	struct objpool_resize resize;		/* front/resize.c */
 	struct objpool_reaper reaper;		/* reclaim/reaper.c */
 	struct objpool_workers workers;		/* front/async.c */
@@ -186,7 +200,7 @@ struct objpool_heap {
 	struct objpool_heap_map map;
 	struct objpool_cache *own;
 	struct objpool_cache *classes[OBJPOOL_HEAP_CLASSES];
-	atomic_t refused[OBJPOOL_HEAP_CLASSES];	/* calls that could not make the class */
+	atomic_t missed[OBJPOOL_HEAP_CLASSES];	/* calls that could not make the class */
 	struct objpool_pending pending;
 	struct work_struct work;		/* makes those classes, and all their files */
 
@@ -257,6 +271,21 @@ static __always_inline bool objpool_is_on(const void *obj, int node)
 	return obj && (node == NUMA_NO_NODE || data_race(page_to_nid(virt_to_page(obj))) == node);
 }
 
+/* Whether @obj, which may be any pointer, points to a struct page. */
+static inline bool objpool_is_struct_page(const void *obj)
+{
+	unsigned long pfn;
+
+#ifdef SECTION_IN_PAGE_FLAGS
+	/* Here page_to_pfn() would trust the first word to name a section that exists. */
+	if (get_kernel_nofault(pfn, (const unsigned long *)obj) ||
+	    !valid_section(__nr_to_section((pfn >> SECTIONS_PGSHIFT) & SECTIONS_MASK)))
+		return false;
+#endif
+	pfn = page_to_pfn((const struct page *)obj);
+	return pfn_valid(pfn) && pfn_to_page(pfn) == obj;
+}
+
 /* Add @n to this CPU's @count, in any context. */
 static __always_inline void objpool_count(local64_t __percpu *count, long n)
 {
@@ -279,9 +308,11 @@ static inline void objpool_count_frees(struct objpool_cache *cache, long n)
 	objpool_count(&cache->cpus->frees, n);
 }
 
-static inline void objpool_count_failures(struct objpool_cache *cache, long n)
+/* The cache holds more memory than before. objpool_note_peak() says who wants to know. */
+static inline void objpool_note_growth(struct objpool_cache *cache)
 {
-	atomic64_add(n, &cache->failures);
+	if (!READ_ONCE(cache->has_grown))
+		WRITE_ONCE(cache->has_grown, true);
 }
 
 /*

@@ -1,18 +1,17 @@
 /* SPDX-License-Identifier: GPL-2.0 */
-/* What differs between the kernels that objpool supports. */
+/* What differs between the supported kernels. probe.sh sets the OBJPOOL_HAVE_ macros. */
 #ifndef OBJPOOL_COMPAT_H
 #define OBJPOOL_COMPAT_H
 
 #include <linux/atomic.h>
 #include <linux/shrinker.h>
 #include <linux/swap.h>
-#include <linux/version.h>
 
-#if LINUX_VERSION_CODE < KERNEL_VERSION(6, 3, 0)
+#if !OBJPOOL_HAVE_MEMCG_KMEM_ONLINE
 #define memcg_kmem_online	memcg_kmem_enabled
 #endif
 
-#if LINUX_VERSION_CODE < KERNEL_VERSION(6, 4, 0)
+#if !OBJPOOL_HAVE_ACCOUNT_RECLAIMED
 static inline void mm_account_reclaimed_pages(unsigned long pages)
 {
 	if (current->reclaim_state)
@@ -25,7 +24,7 @@ static inline void mm_account_reclaimed_pages(unsigned long pages)
  * NULL. The callbacks get @data from objpool_shrinker_data(). Before Linux 6.7 the caller allocates
  * a shrinker, which has no field for private data.
  */
-#if LINUX_VERSION_CODE < KERNEL_VERSION(6, 7, 0)
+#if !OBJPOOL_HAVE_SHRINKER_ALLOC
 #include <linux/slab.h>
 
 struct objpool_shrinker {
@@ -83,19 +82,19 @@ static inline void objpool_shrinker_stop(struct shrinker *shrinker)
 }
 #endif
 
-#if LINUX_VERSION_CODE < KERNEL_VERSION(6, 8, 0)
+#if !OBJPOOL_HAVE_LIST_LRU_OBJ
 #define list_lru_add_obj	list_lru_add
 #define list_lru_del_obj	list_lru_del
 #endif
 
-#if LINUX_VERSION_CODE < KERNEL_VERSION(6, 10, 0)
+#if !OBJPOOL_HAVE_SHORT_ASSIGN_STR
 #define objpool_assign_str(field, src)	__assign_str(field, src)
 #else
 #define objpool_assign_str(field, src)	__assign_str(field)
 #endif
 
 /* Declares a callback for list_lru_walk_one(). Linux 6.13 dropped its lock parameter. */
-#if LINUX_VERSION_CODE < KERNEL_VERSION(6, 13, 0)
+#if OBJPOOL_HAVE_LRU_CALLBACK_LOCK
 #define OBJPOOL_LRU_CALLBACK(name, item, arg) \
 	enum lru_status name(struct list_head *item, struct list_lru_one *list, spinlock_t *lock, \
 			     void *arg)
@@ -105,10 +104,10 @@ static inline void objpool_shrinker_stop(struct shrinker *shrinker)
 #endif
 
 /*
- * Which word of the head page of a SLUB slab points to its kmem_cache. objpool_slub_learn() checks
- * that this is right.
+ * Which word of the head page of a SLUB slab points to its kmem_cache. That struct is private, but
+ * was rearranged in the release that brought SLUB_TINY. objpool_slub_learn() checks the result.
  */
-#define OBJPOOL_SLUB_OWNER_WORD	(LINUX_VERSION_CODE < KERNEL_VERSION(6, 2, 0) ? 3 : 1)
+#define OBJPOOL_SLUB_OWNER_WORD	(OBJPOOL_HAVE_SLUB_TINY ? 1 : 3)
 
 /* Every supported kernel exports this, but declares it only inside mm/kasan/. */
 void kasan_poison(const void *addr, size_t size, u8 value, bool init);

@@ -32,7 +32,7 @@ int objpool_shared_alloc(struct objpool_cache *cache, gfp_t gfp, int node, size_
 			 unsigned long ip);
 void objpool_shared_note_allocs(struct objpool_cache *cache, size_t n, void *const *objs,
 				unsigned long ip);
-bool objpool_shared_free(struct objpool_cache *cache, void *obj, unsigned long ip);
+bool objpool_shared_free(struct objpool_cache *cache, void *obj, bool may_keep, unsigned long ip);
 bool objpool_shared_pass_free(struct objpool_cache *cache, void *obj, unsigned long ip);
 
 /*

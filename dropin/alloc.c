@@ -4,10 +4,11 @@
 
 static __always_inline void *count_alloc(struct objpool_cache *cache, void *obj)
 {
-	if (likely(obj))
-		objpool_count_allocs(cache, 1);
-	else
-		objpool_count_failures(cache, 1);
+	if (unlikely(!obj)) {
+		objpool_shared_note_allocs(cache, 0, NULL, _RET_IP_);
+		return NULL;
+	}
+	objpool_count_allocs(cache, 1);
 	return obj;
 }
 
@@ -43,8 +44,15 @@ noinline void *dropin_alloc_slow(struct objpool_cache *cache, gfp_t gfp, size_t 
 	int err;
 
 	err = objpool_shared_alloc(cache, gfp, node, 1, &obj, ip);
-	if (err != -EAGAIN)
-		return err ? NULL : obj;
+	if (err != -EAGAIN) {
+		/* Slab has not seen this call, so its tracepoint is ours to fire. */
+		obj = err ? NULL : obj;
+		if (size)
+			trace_kmalloc(ip, obj, size, cache->layout.stride, gfp, node);
+		else
+			trace_kmem_cache_alloc(ip, obj, dropin_handle_of(cache), gfp, node);
+		return obj;
+	}
 	dropin_table_notice_direct(cache);
 	obj = dropin_from_slab((struct dropin_call){
 		dropin_handle_of(cache), gfp, node, lru, .is_kmalloc = size, .size = size

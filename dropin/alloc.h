@@ -3,6 +3,9 @@
  * The fast path of an allocation, for each function that has one. An object comes from this CPU's
  * magazine, else from the node's free objects, else from slab with the caller's arguments.
  *
+ * While slab's tracepoint for a call is on, every such call goes to slab, so that none is missing
+ * from the trace.
+ *
  * All calls here are tail calls, so that the fast path needs no stack frame.
  */
 #ifndef OBJPOOL_DROPIN_ALLOC_H
@@ -125,6 +128,24 @@ static __always_inline void *dropin_serve(struct objpool_cache *cache, struct dr
 	return dropin_alloc_slow(cache, call.gfp, call.size, call.lru, call.node, _RET_IP_);
 }
 
+static __always_inline bool dropin_is_traced(const struct dropin_call call)
+{
+	return call.is_kmalloc ? trace_kmalloc_enabled() : trace_kmem_cache_alloc_enabled();
+}
+
+/*
+ * Slab takes the call site from its return address, so it must return straight to our caller. We
+ * therefore count the object beforehand, and do not learn of a failure.
+ */
+static __always_inline void *dropin_pass_traced(struct objpool_cache *cache,
+						const struct dropin_call call)
+{
+	if (!dropin_only_counts(cache))
+		return dropin_alloc_slow(cache, call.gfp, call.size, call.lru, call.node, _RET_IP_);
+	objpool_count_allocs(cache, 1);
+	return dropin_from_slab(call);
+}
+
 /* Serve @call, whose handle may be any kmem_cache. */
 static __always_inline void *dropin_allocate(const struct dropin_call call)
 {
@@ -132,12 +153,17 @@ static __always_inline void *dropin_allocate(const struct dropin_call call)
 
 	switch (dropin_route(call.handle, &cache)) {
 	case DROPIN_SERVE:
-		return dropin_serve(cache, call);
+		if (!dropin_is_traced(call))
+			return dropin_serve(cache, call);
+		break;
 	case DROPIN_COUNT:
-		return dropin_counted(cache, call);
+		if (!dropin_is_traced(call))
+			return dropin_counted(cache, call);
+		break;
 	default:
 		return dropin_from_slab(call);
 	}
+	return dropin_pass_traced(cache, call);
 }
 
 #endif /* OBJPOOL_DROPIN_ALLOC_H */

@@ -91,7 +91,7 @@ static void destroy_shared_cache(struct objpool_cache *cache)
 	dropin_table_release(handle, cache);
 	/* This gives all free objects back to slab, also those that a worker has in hand. */
 	objpool_cache_destroy(cache);
-	if (!DROPIN_SINCE(6, 12) && is_last)
+	if (!OBJPOOL_HAVE_KVFREE_BARRIER && is_last)
 		await_kfree_rcu(handle);
 	/* kmalloc()'s kmem_caches are never destroyed, so we have no count on those. */
 	if (!of_kmalloc)
@@ -125,18 +125,27 @@ void dropin_end_all(void)
 		destroy_shared_cache(cache);
 }
 
-/* Why a kmem_cache with these arguments is to get no shared cache, for the log. Else NULL. */
-static const char *reason_to_stay(const char *name, unsigned int size, slab_flags_t flags)
+/* The arguments of a kmem_cache_create() */
+struct creation {
+	const char *name;
+	const char *row;	/* @name as the table shows it, or NULL if that cannot be */
+	unsigned int size;
+	struct kmem_cache_args *args;
+	slab_flags_t flags;
+};
+
+/* Why the kmem_cache is to get no shared cache, for the log. Else NULL. */
+static const char *reason_to_stay(const struct creation *new)
 {
-	if (!name)
-		return "it has no name";
-	if (flags & OBJPOOL_DROPIN_KEEP)
+	if (!new->row)
+		return "its name will not do";
+	if (new->flags & OBJPOOL_DROPIN_KEEP)
 		return "it has OBJPOOL_DROPIN_KEEP";
-	if (dropin_is_kept(name))
+	if (dropin_is_kept(new->row))
 		return "it is in the keep parameter";
-	if (flags & SLAB_ACCOUNT)
+	if (new->flags & SLAB_ACCOUNT)
 		return "it is charged to cgroups";
-	if (!size || size > OBJPOOL_MAX_SIZE)
+	if (!new->size || new->size > OBJPOOL_MAX_SIZE)
 		return "objpool has no such size";
 	/* On a kernel without SLAB_NO_MERGE, SLAB_NOLEAKTRACE is what prevents merging. */
 	if (IS_ENABLED(CONFIG_DEBUG_KMEMLEAK) && (OBJPOOL_SLUB_ALONE & SLAB_NOLEAKTRACE))
@@ -144,24 +153,78 @@ static const char *reason_to_stay(const char *name, unsigned int size, slab_flag
 	return NULL;
 }
 
-/* Put a shared cache in front of the new @handle. Return NULL, or why that could not be done. */
-static const char *put_in_front(const char *name, struct kmem_cache *handle, const void *caller)
+static struct kmem_cache *slab_create(const struct creation *new, const char *name,
+				      slab_flags_t more_flags)
 {
-	struct objpool_cache *cache;
+	return __kmem_cache_create_args(name, new->size, new->args,
+					(new->flags & ~OBJPOOL_DROPIN_KEEP) | more_flags);
+}
 
-	if (*users_of(handle) != 1)
-		return "slab has merged it";
-	cache = objpool_shared_create(name, handle, OBJPOOL_SHARED, caller);
-	if (!cache)
-		return "objpool could not make a cache";
+/* Held from the choice of a kmem_cache's name until that cache is in the table. */
+static DEFINE_MUTEX(names_lock);
 
-	/* Nobody else has the handle yet, so this needs none of slab's locks. */
-	++*users_of(handle);
-	if (dropin_table_add(handle, cache))
+/*
+ * A driver may give one name to the caches of all its devices, and slab would merge those into one
+ * row of /proc/slabinfo. Ours are not merged, and monitors choke on two rows of one name. So if the
+ * name may be in use, call this, which adds a number to it.
+ */
+static struct kmem_cache *slab_create_numbered(const struct creation *new, slab_flags_t more_flags)
+{
+	static unsigned int number = 1;
+	struct kmem_cache *handle;
+	const char *name;
+
+	lockdep_assert_held(&names_lock);
+	name = kasprintf(GFP_KERNEL, "%s@%u", new->name, ++number);
+	handle = slab_create(new, name ?: new->name, more_flags);
+	kfree(name);
+	return handle;
+}
+
+/* Create the kmem_cache with a shared cache in front of it, or return NULL and set *@reason. */
+static struct kmem_cache *create_shared(const struct creation *new, const void *caller,
+					const char **reason)
+{
+	slab_flags_t flags = OBJPOOL_SLUB_ALONE;
+	struct kmem_cache *handle;
+
+	/* objpool's debug mode needs its own pages, so here its parameter asks for slab's. */
+	if (IS_ENABLED(CONFIG_SLUB_DEBUG) && objpool_debug_is_on())
+		flags |= OBJPOOL_SLUB_CHECKS;
+	handle = dropin_table_has_row(new->row) ? slab_create_numbered(new, flags) :
+						  slab_create(new, new->name, flags);
+	if (!handle)
 		return NULL;
-	--*users_of(handle);
-	objpool_cache_destroy(cache);
-	return "there is no memory";
+
+	if (*users_of(handle) != 1) {
+		*reason = "slab has merged it";
+	} else {
+		/* Nobody else has the handle yet, so this needs none of slab's locks. */
+		++*users_of(handle);
+		if (dropin_table_add(objpool_shared_create(new->name, handle, OBJPOOL_SHARED,
+							   caller)))
+			return handle;
+		--*users_of(handle);
+		*reason = "objpool could not make a cache";
+	}
+	/* With nothing in front of it, the cache should be one that slab may merge. */
+	kmem_cache_destroy(handle);
+	return NULL;
+}
+
+/* Create the kmem_cache with nothing in front of it. */
+static struct kmem_cache *create_plain(const struct creation *new, const char *reason)
+{
+	struct kmem_cache *handle = slab_create(new, new->name, 0);
+
+	/* If slab has merged it with one of kmalloc()'s, it would be served after all. */
+	if (objpool_shared_cache_of(handle)) {
+		kmem_cache_destroy(handle);
+		handle = slab_create_numbered(new, OBJPOOL_SLUB_ALONE);
+	}
+	if (handle && new->row)
+		pr_info("%s stays on slab: %s\n", new->row, reason);
+	return handle;
 }
 
 /*
@@ -172,40 +235,29 @@ static struct kmem_cache *create(const char *name, unsigned int size,
 				 struct kmem_cache_args *args, slab_flags_t flags,
 				 const void *caller)
 {
-	const char *reason = reason_to_stay(name, size, flags);
-	slab_flags_t our_flags = OBJPOOL_SLUB_ALONE;
-	struct kmem_cache *handle;
+	struct creation new = { .name = name, .size = size, .args = args, .flags = flags };
+	struct kmem_cache *handle = NULL;
+	const char *reason;
 
-	flags &= ~OBJPOOL_DROPIN_KEEP;
 	if (!users_offset)
-		return __kmem_cache_create_args(name, size, args, flags);
+		return slab_create(&new, name, 0);
 
 	/* An abandoned kmem_cache may still have this name, which slab would find in use. */
 	dropin_end_abandoned();
-	/* objpool's debug mode needs its own pages, so here its parameter asks for slab's. */
-	if (IS_ENABLED(CONFIG_SLUB_DEBUG) && objpool_debug_is_on())
-		our_flags |= OBJPOOL_SLUB_CHECKS;
+	new.row = objpool_escape_name(name, NAME_MAX, "cache");
+	reason = reason_to_stay(&new);
 
-	if (!reason) {
-		handle = __kmem_cache_create_args(name, size, args, flags | our_flags);
-		reason = handle ? put_in_front(name, handle, caller) : NULL;
-		if (!reason)
-			return handle;
-		/* With nothing in front of it, the cache should be one that slab may merge. */
-		kmem_cache_destroy(handle);
-	}
-	handle = __kmem_cache_create_args(name, size, args, flags);
-	/* If slab has merged it with one of kmalloc()'s, it would be served after all. */
-	if (objpool_shared_cache_of(handle)) {
-		kmem_cache_destroy(handle);
-		handle = __kmem_cache_create_args(name, size, args, flags | OBJPOOL_SLUB_ALONE);
-	}
-	if (handle)
-		pr_info("%s stays on slab: %s\n", name, reason);
+	mutex_lock(&names_lock);
+	if (!reason)
+		handle = create_shared(&new, caller, &reason);
+	if (reason)
+		handle = create_plain(&new, reason);
+	mutex_unlock(&names_lock);
+	kfree(new.row);
 	return handle;
 }
 
-#if DROPIN_SINCE(6, 12)
+#if OBJPOOL_HAVE_CACHE_ARGS
 struct kmem_cache *dropin_create_args(const char *name, unsigned int size,
 				      struct kmem_cache_args *args, slab_flags_t flags)
 {
@@ -243,10 +295,8 @@ struct kmem_cache *dropin_create(const char *name, unsigned int size, unsigned i
  */
 void dropin_destroy(struct kmem_cache *handle)
 {
-	struct objpool_cache *cache = objpool_shared_cache_of(handle);
+	struct objpool_cache *cache = dropin_table_remove(handle);
 
-	/* Slab may have merged a kmem_cache with one of kmalloc()'s, whose shared cache stays. */
-	cache = cache && !objpool_is_kmalloc(cache) ? dropin_table_remove(handle) : NULL;
 	/*
 	 * Wait for our batches, and for call_rcu() callbacks that free to this cache, which not
 	 * every kernel's destroy does. We cannot skip this when allocations and frees balance,

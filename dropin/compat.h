@@ -1,26 +1,23 @@
 /* SPDX-License-Identifier: GPL-2.0 */
-/* How slab's interface differs between kernels. */
+/* How slab's interface differs between kernels. core/probe.sh sets the OBJPOOL_HAVE_ macros. */
 #ifndef OBJPOOL_DROPIN_COMPAT_H
 #define OBJPOOL_DROPIN_COMPAT_H
 
 #include <linux/rcupdate.h>
 #include <linux/slab.h>
 #include <linux/timer.h>
-#include <linux/version.h>
-
-#define DROPIN_SINCE(major, minor)	(LINUX_VERSION_CODE >= KERNEL_VERSION(major, minor, 0))
 
 /*
  * Since 6.10, slab's allocation calls are macros that set a profiling tag and call a _noprof
  * function. We call that function, so that the allocation keeps the tag of the module's call site.
  */
-#if DROPIN_SINCE(6, 10)
+#if OBJPOOL_HAVE_NOPROF
 #define NOPROF(fn)	fn##_noprof
 #else
 #define NOPROF(fn)	fn
 #endif
 
-#if !DROPIN_SINCE(6, 12)
+#if !OBJPOOL_HAVE_CACHE_ARGS
 struct kmem_cache_args {
 	unsigned int align;
 	unsigned int useroffset;
@@ -41,27 +38,30 @@ static inline struct kmem_cache *__kmem_cache_create_args(const char *name, unsi
  * The functions behind kmalloc(). We write to the newest kernel's interface, in which a call may
  * have a set of buckets to allocate from, and a token that chooses among the copies of a size.
  */
-#if !DROPIN_SINCE(6, 11)
+#ifndef DECL_BUCKET_PARAMS
 #define DECL_BUCKET_PARAMS(size, b)		size_t size
 #define PASS_BUCKET_PARAMS(size, b)		(size)
 #define PASS_BUCKET_PARAM(b)			NULL
 #endif
 
-#if DROPIN_SINCE(6, 11)
+#if OBJPOOL_HAVE_KMALLOC_CACHE
 #define slab_kmalloc_cache			__kmalloc_cache_noprof
 #define slab_kmalloc_cache_node			__kmalloc_cache_node_noprof
-#define slab_kmalloc_track_caller		__kmalloc_node_track_caller_noprof
-#define slab_kvmalloc_node			__kvmalloc_node_noprof
-#elif DROPIN_SINCE(6, 10)
-#define slab_kmalloc_cache			kmalloc_trace_noprof
-#define slab_kmalloc_cache_node			kmalloc_node_trace_noprof
-#define slab_kmalloc_track_caller		kmalloc_node_track_caller_noprof
-#define slab_kvmalloc_node			kvmalloc_node_noprof
 #else
-#define slab_kmalloc_cache			kmalloc_trace
-#define slab_kmalloc_cache_node			kmalloc_node_trace
-#define slab_kmalloc_track_caller		__kmalloc_node_track_caller
-#define slab_kvmalloc_node			kvmalloc_node
+#define slab_kmalloc_cache			NOPROF(kmalloc_trace)
+#define slab_kmalloc_cache_node			NOPROF(kmalloc_node_trace)
+#endif
+
+#if OBJPOOL_HAVE_TRACK_CALLER_PREFIX
+#define slab_kmalloc_track_caller		NOPROF(__kmalloc_node_track_caller)
+#else
+#define slab_kmalloc_track_caller		NOPROF(kmalloc_node_track_caller)
+#endif
+
+#if OBJPOOL_HAVE_KVMALLOC_BUCKETS
+#define slab_kvmalloc_node			__kvmalloc_node_noprof
+#else
+#define slab_kvmalloc_node			NOPROF(kvmalloc_node)
 #endif
 
 /* kvmalloc() takes an alignment, which matters only if it goes on to vmalloc(). */
@@ -93,9 +93,27 @@ static inline struct kmem_cache *__kmem_cache_create_args(const char *name, unsi
 #endif
 #endif
 
-#if !DROPIN_SINCE(6, 2)
+#if !OBJPOOL_HAVE_CALL_RCU_HURRY
 #define call_rcu_hurry				call_rcu
+#endif
+
+#if !OBJPOOL_HAVE_TIMER_DELETE_SYNC
 #define timer_delete_sync			del_timer_sync
+#endif
+
+/*
+ * We gather kfree_rcu() into batches where the kernel does. Elsewhere its kvfree_rcu_barrier() is
+ * inline, so we could not make that wait for ours. And with DEBUG_OBJECTS_RCU_HEAD the kernel's
+ * kfree_rcu() checks each call, and so must get it.
+ */
+#define DROPIN_USES_BATCHES \
+	((IS_ENABLED(CONFIG_KVFREE_RCU_BATCHED) || \
+	  (OBJPOOL_HAVE_KVFREE_IN_RCUTREE && !IS_ENABLED(CONFIG_TINY_RCU))) && \
+	 !IS_ENABLED(CONFIG_DEBUG_OBJECTS_RCU_HEAD))
+
+/* From 6.15 on, no call_rcu() is a kfree_rcu(). */
+#ifndef __is_kvfree_rcu_offset
+#define __is_kvfree_rcu_offset(offset)		false
 #endif
 
 /* The type that kmem_cache_alloc_bulk() returns: a count on older kernels, and a bool on newer. */
@@ -111,7 +129,7 @@ static inline struct kmem_cache *__kmem_cache_create_args(const char *name, unsi
 #define dropin_rcu_head		rcu_head
 #endif
 
-#if DROPIN_SINCE(6, 3)
+#if !OBJPOOL_HAVE_KVFREE_OFFSET
 #define dropin_rcu_arg_t		void *
 #define dropin_rcu_object(head, arg)	(arg)
 #else

@@ -7,13 +7,13 @@
 noinline void dropin_free_slow(struct kmem_cache *handle, void *obj, struct objpool_cache *cache,
 			       unsigned long ip)
 {
-	if (!objpool_shared_free(cache, obj, ip))
+	if (!objpool_shared_free(cache, obj, !trace_kmem_cache_free_enabled(), ip))
 		kmem_cache_free(handle, obj);
 }
 
 noinline void dropin_kfree_slow(const void *obj, struct objpool_cache *cache, unsigned long ip)
 {
-	if (!objpool_shared_free(cache, (void *)obj, ip))
+	if (!objpool_shared_free(cache, (void *)obj, !trace_kfree_enabled(), ip))
 		kfree(obj);
 }
 
@@ -54,7 +54,7 @@ static __always_inline bool take_from_bulk(struct kmem_cache *handle, struct obj
 	struct folio *folio;
 
 	if (!handle)
-		outcome = objpool_is_linear(obj) ? dropin_offer_unnamed(obj, &cache) :
+		outcome = objpool_is_linear(obj) ? dropin_offer_unnamed(obj, true, &cache) :
 						   DROPIN_FOR_SLAB;
 	else if (likely(objpool_slub_owns(handle, obj, &folio)))
 		outcome = dropin_offer(cache, folio, obj);

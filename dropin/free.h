@@ -3,6 +3,8 @@
  * The fast path of a free, for each function that has one. An object goes to this CPU's magazine,
  * else to the node's free objects, else to slab.
  *
+ * While slab's tracepoint for a call is on, every such call goes to slab, by the slow path.
+ *
  * All calls here are tail calls, so that the fast path needs no stack frame.
  */
 #ifndef OBJPOOL_DROPIN_FREE_H
@@ -40,8 +42,11 @@ static __always_inline enum dropin_outcome dropin_offer(struct objpool_cache *ca
 	return DROPIN_FOR_SLAB;
 }
 
-/* Offer @obj, which is in the linear map, to the cache that it is from. That is set in *@cache. */
-static __always_inline enum dropin_outcome dropin_offer_unnamed(const void *obj,
+/*
+ * Offer @obj, which is in the linear map, to the cache that it is from. That is set in *@cache.
+ * Slab traces a single kfree(), and not the objects of a free @in_bulk.
+ */
+static __always_inline enum dropin_outcome dropin_offer_unnamed(const void *obj, const bool in_bulk,
 								struct objpool_cache **cache)
 {
 	struct folio *folio;
@@ -49,6 +54,8 @@ static __always_inline enum dropin_outcome dropin_offer_unnamed(const void *obj,
 	/* If the page is not a slab, what it has in place of an owner is no kmem_cache. */
 	switch (dropin_route(objpool_slub_owner_of(obj, &folio), cache)) {
 	case DROPIN_SERVE:
+		if (!in_bulk && trace_kfree_enabled())
+			return DROPIN_SLOW;
 		return dropin_offer(*cache, folio, (void *)obj);
 	case DROPIN_COUNT:
 		objpool_count_frees(*cache, 1);
@@ -63,7 +70,7 @@ static __always_inline bool dropin_settle(enum dropin_outcome outcome, struct ob
 					  void *obj)
 {
 	return outcome == DROPIN_DONE ||
-	       (outcome == DROPIN_SLOW && objpool_shared_free(cache, obj, _RET_IP_));
+	       (outcome == DROPIN_SLOW && objpool_shared_free(cache, obj, true, _RET_IP_));
 }
 
 /* kfree() */
@@ -73,7 +80,7 @@ static __always_inline void dropin_free_unnamed(const void *obj)
 	struct objpool_cache *cache;
 
 	if (likely(!ZERO_OR_NULL_PTR(obj)))
-		outcome = dropin_offer_unnamed(obj, &cache);
+		outcome = dropin_offer_unnamed(obj, false, &cache);
 	if (outcome == DROPIN_FOR_SLAB)
 		kfree(obj);
 	else if (outcome == DROPIN_SLOW)
@@ -91,8 +98,11 @@ static __always_inline void dropin_free_named(struct kmem_cache *handle, void *o
 	case DROPIN_SERVE:
 		if (unlikely(!obj))
 			return;
-		outcome = likely(objpool_slub_owns(handle, obj, &folio)) ?
-			  dropin_offer(cache, folio, obj) : DROPIN_SLOW;
+		if (trace_kmem_cache_free_enabled() ||
+		    unlikely(!objpool_slub_owns(handle, obj, &folio)))
+			outcome = DROPIN_SLOW;
+		else
+			outcome = dropin_offer(cache, folio, obj);
 		break;
 	case DROPIN_COUNT:
 		if (unlikely(!obj))

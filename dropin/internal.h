@@ -5,6 +5,7 @@
 
 #include <linux/export.h>
 #include <linux/mempool.h>
+#include <trace/events/kmem.h>
 
 /* This module calls slab's real functions, so objpool_dropin.h must not rename them here. */
 #define __OBJPOOL_DROPIN_ITSELF

@@ -8,9 +8,7 @@
 #include <linux/module.h>
 #include <linux/mutex.h>
 
-#define SEPARATORS	", \t\n"
-
-static char keep[1024];
+static char keep[OBJPOOL_NAMES_SIZE];
 static struct kparam_string keep_string = { sizeof(keep), keep };
 
 /*
@@ -56,33 +54,12 @@ bool dropin_is_enabled(void)
 	return READ_ONCE(enabled);
 }
 
-/* Whether the @len bytes at @word are @name, or a prefix of it and a '*'. Case is ignored. */
-static bool matches(const char *word, size_t len, const char *name)
-{
-	if (word[len - 1] == '*')
-		return !strncasecmp(word, name, len - 1);
-	return strlen(name) == len && !strncasecmp(word, name, len);
-}
-
-static bool is_listed(const char *word, const char *name)
-{
-	bool found = false;
-	size_t len;
-
-	while (*word && !found) {
-		len = strcspn(word, SEPARATORS);
-		found = len && matches(word, len, name);
-		word += len ?: 1;
-	}
-	return found;
-}
-
 bool dropin_is_kept(const char *name)
 {
 	bool found;
 
 	mutex_lock(&keep_lock);
-	found = is_listed(keep, name);
+	found = objpool_is_named(keep, name);
 	mutex_unlock(&keep_lock);
 	return found;
 }

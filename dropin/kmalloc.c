@@ -46,10 +46,16 @@ static __always_inline void *kmalloc_any(size_t size, void *buckets, kmalloc_tok
 	if (likely(size - 1 < LARGEST && !buckets &&
 		   !(gfp & (KMALLOC_NOT_NORMAL_BITS | __OBJPOOL_GFP_SLOW))))
 		cache = caches[dropin_kmalloc_copy(token, ip)][(size - 1) / STEP];
-	if (likely(cache))
-		return dropin_serve(cache, (struct dropin_call){
-			.gfp = gfp, .node = node, .is_kmalloc = true, .size = size
-		});
+	if (likely(cache)) {
+		if (!trace_kmalloc_enabled())
+			return dropin_serve(cache, (struct dropin_call){
+				.gfp = gfp, .node = node, .is_kmalloc = true, .size = size
+			});
+		/* As in dropin_pass_traced() */
+		if (!dropin_only_counts(cache))
+			return dropin_alloc_slow(cache, gfp, size, NULL, node, ip);
+		objpool_count_allocs(cache, 1);
+	}
 	/* Slab's other functions would take us for the caller, and choose one copy for all. */
 	return slab_kmalloc_track_caller(PASS_KMALLOC_PARAMS(size, buckets, token), gfp, node, ip);
 }
@@ -127,17 +133,12 @@ static int __init put_in_front(struct kmem_cache *handle)
 	if (dropin_is_kept(name))
 		return 0;
 	cache = objpool_shared_create(name, handle, OBJPOOL_SHARED_KMALLOC, THIS_MODULE);
-	if (!cache)
-		return -ENOMEM;
 	/* A sanitizer or slub_debug checks each object, so the cache could only count calls. */
-	if (objpool_is_direct(cache)) {
+	if (cache && objpool_is_direct(cache)) {
 		objpool_cache_destroy(cache);
 		return 0;
 	}
-	if (dropin_table_add(handle, cache))
-		return 0;
-	objpool_cache_destroy(cache);
-	return -ENOMEM;
+	return dropin_table_add(cache) ? 0 : -ENOMEM;
 }
 
 /* After a failure, dropin_end_all() destroys the caches that have been made. */

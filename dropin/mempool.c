@@ -29,7 +29,7 @@ notrace void *dropin_mempool_alloc(mempool_t *pool, gfp_t gfp)
 	struct objpool_cache *cache;
 	void *obj;
 
-	if (pool->alloc == dropin_mempool_alloc_slab &&
+	if (pool->alloc == dropin_mempool_alloc_slab && !trace_kmem_cache_alloc_enabled() &&
 	    dropin_route(pool->pool_data, &cache) == DROPIN_SERVE &&
 	    likely(dropin_take(cache, gfp, NUMA_NO_NODE, &obj)))
 		return obj;

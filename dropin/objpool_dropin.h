@@ -16,37 +16,39 @@
 
 #include <linux/version.h>
 
+/*
+ * Slab's symbols change between kernels. With only some of them renamed, a module could allocate
+ * through objpool and free behind its back. So on a kernel whose symbols we have not checked, this
+ * header does nothing, and objpool_dropin.ko is not built. dkms.conf repeats the two versions.
+ */
+#if LINUX_VERSION_CODE >= KERNEL_VERSION(6, 1, 0) && LINUX_VERSION_CODE < KERNEL_VERSION(7, 4, 0)
+#define __OBJPOOL_DROPIN_KNOWS_SLAB
+#endif
+
+#ifdef __OBJPOOL_DROPIN_KNOWS_SLAB
 /* Among the flags of kmem_cache_create(): leave this cache on slab. */
 #define OBJPOOL_DROPIN_KEEP	((__force slab_flags_t)0x80000000U)
+#else
+#define OBJPOOL_DROPIN_KEEP	((__force slab_flags_t)0)
 
-/*
- * Before 6.15, Tiny RCU's kfree_rcu() is inline, and calls call_rcu() with the rcu_head's offset in
- * place of a function. There, call_rcu() is the symbol to rename.
- */
-#if defined(CONFIG_TINY_RCU) && !defined(CONFIG_KASAN_GENERIC) && \
-	LINUX_VERSION_CODE < KERNEL_VERSION(6, 15, 0)
-#define __OBJPOOL_DROPIN_TINY_RCU
+/* A kernel update must not break the module's build, even under -Werror. */
+#pragma GCC diagnostic push
+#pragma GCC diagnostic warning "-Wcpp"
+#warning "objpool_dropin.h knows only Linux 6.1 to 7.3, so this module stays on slab"
+#pragma GCC diagnostic pop
 #endif
 
-/*
- * We gather kfree_rcu() into batches where the kernel does. Elsewhere its kvfree_rcu_barrier() is
- * inline, so we could not make that wait for ours.
- */
-#if defined(CONFIG_KVFREE_RCU_BATCHED) || \
-	(!defined(CONFIG_TINY_RCU) && LINUX_VERSION_CODE < KERNEL_VERSION(6, 15, 0))
-#define __OBJPOOL_DROPIN_BATCHES
-#endif
-
-#ifndef __OBJPOOL_DROPIN_ITSELF
+#if defined(__OBJPOOL_DROPIN_KNOWS_SLAB) && !defined(__OBJPOOL_DROPIN_ITSELF)
 
 /*
- * Slab's symbols change their names between kernels, and renaming a symbol that does not exist does
- * nothing, silently. So refuse a kernel whose symbols we have not checked.
+ * To rename a symbol that the kernel lacks does nothing. So we rename each under all the names that
+ * it has ever had, and need not know which of them this kernel uses. clang would warn of a name
+ * that is now an inline function's.
  */
-#if LINUX_VERSION_CODE < KERNEL_VERSION(6, 1, 0) || LINUX_VERSION_CODE >= KERNEL_VERSION(7, 4, 0)
-#error "objpool_dropin.h knows slab's symbols in Linux 6.1 to 7.3 only: build without it"
+#ifdef __clang__
+#pragma clang diagnostic ignored "-Wpragmas"
 #endif
-
+#define __OBJPOOL_IF(condition)	1
 #define __OBJPOOL_PRAGMA(words)	_Pragma(#words)
 #define __OBJPOOL_REPLACE(symbol, ours) \
 	__OBJPOOL_PRAGMA(redefine_extname symbol objpool_dropin_##symbol)
@@ -54,15 +56,15 @@
 
 /*
  * The fortified kmemdup() names its symbol with an asm label, which the pragma does not change. So
- * the assembler must rename that one.
+ * the assembler must rename that one, and here only the right name will do.
  */
-#ifdef CONFIG_FORTIFY_SOURCE
-#if LINUX_VERSION_CODE >= KERNEL_VERSION(6, 10, 0)
+#if defined(CONFIG_FORTIFY_SOURCE) && !defined(__CHECKER__)
+#if __has_include(<linux/alloc_tag.h>)
 __asm__(".set kmemdup_noprof, objpool_dropin_kmemdup_noprof");
 #else
 __asm__(".set kmemdup, objpool_dropin_kmemdup");
 #endif
 #endif
 
-#endif /* __OBJPOOL_DROPIN_ITSELF */
+#endif /* renaming */
 #endif /* OBJPOOL_DROPIN_H */

@@ -19,7 +19,6 @@
 #include "free.h"
 
 #include <linux/prefetch.h>
-#include <linux/sched/isolation.h>
 #include <linux/timer.h>
 
 /* A batch is full with either of these, which is about half of what a magazine takes. */
@@ -84,7 +83,7 @@ static void free_objects(struct batch *batch)
 
 	for (void **at = batch->objs; at < end; at++) {
 		struct objpool_cache *cache = NULL;
-		enum dropin_outcome outcome = dropin_offer_unnamed(*at, &cache);
+		enum dropin_outcome outcome = dropin_offer_unnamed(*at, true, &cache);
 
 		if (at + LOOK_AHEAD < end)
 			prefetchw(at[LOOK_AHEAD]);
@@ -204,9 +203,7 @@ static struct batch *new_batch(struct queue *queue)
 {
 	unsigned long bytes = READ_ONCE(queue->bytes);
 
-	/* An expedited grace period sends an IPI to each busy CPU, even to an isolated one. */
-	if (bytes > FLOOD_BYTES && !housekeeping_enabled(HK_TYPE_DOMAIN) &&
-	    !housekeeping_enabled(HK_TYPE_TICK))
+	if (bytes > FLOOD_BYTES && !objpool_has_isolated_cpus())
 		start_poll_synchronize_rcu_expedited();
 	if (bytes > MOST_BYTES)
 		return NULL;
@@ -273,13 +270,6 @@ static __always_inline bool add_to_batch(struct dropin_entry *entry, void *obj)
 	return batch;
 }
 
-/* With DEBUG_OBJECTS_RCU_HEAD, the kernel's kfree_rcu() checks each call, and so must get it. */
-#if defined(__OBJPOOL_DROPIN_BATCHES) && !defined(CONFIG_DEBUG_OBJECTS_RCU_HEAD)
-#define USE_BATCHES	true
-#else
-#define USE_BATCHES	false
-#endif
-
 /* Check and count a kfree_rcu() of @obj. Return false if the caller is to pass it to the kernel. */
 static __always_inline bool retire(void *obj)
 {
@@ -292,14 +282,14 @@ static __always_inline bool retire(void *obj)
 		return false;
 	cache = entry->cache;
 	/* We take no object that will not end in a magazine, or that may be in one already. */
-	if (!USE_BATCHES || objpool_slow(&cache->gate, OBJPOOL_SLOW_ON_ALLOC) ||
+	if (!DROPIN_USES_BATCHES || objpool_slow(&cache->gate, OBJPOOL_SLOW_ON_ALLOC) ||
 	    objpool_slub_is_uncacheable(folio, obj) || objpool_may_have_key(cache, obj))
 		return !dropin_count_free(cache, obj);
 	objpool_count_frees(cache, 1);
 	return add_to_batch(entry, obj);
 }
 
-#ifdef __OBJPOOL_DROPIN_TINY_RCU
+#ifdef __OBJPOOL_DROPIN_CALL_RCU
 /* Every call_rcu() of the module comes here. Only an offset in @func makes it a kfree_rcu(). */
 void dropin_call_rcu(struct rcu_head *head, rcu_callback_t func)
 {
@@ -307,7 +297,9 @@ void dropin_call_rcu(struct rcu_head *head, rcu_callback_t func)
 	    !retire((void *)head - (unsigned long)func))
 		call_rcu(head, func);
 }
-#else
+#endif
+
+#ifdef __OBJPOOL_DROPIN_KVFREE_CALL_RCU
 void dropin_kvfree_call_rcu(struct dropin_rcu_head *head, dropin_rcu_arg_t arg)
 {
 	if (!retire(dropin_rcu_object(head, arg)))
@@ -340,7 +332,7 @@ bool dropin_rcu_barrier(void)
 	return ticking;
 }
 
-#ifdef __OBJPOOL_DROPIN_BARRIER
+#if OBJPOOL_HAVE_BARRIER_EXPORT
 void dropin_kvfree_rcu_barrier(void)
 {
 	dropin_rcu_barrier();
@@ -348,7 +340,7 @@ void dropin_kvfree_rcu_barrier(void)
 }
 #endif
 
-#ifdef __OBJPOOL_DROPIN_BARRIER_ON_CACHE
+#if OBJPOOL_HAVE_CACHE_BARRIER_EXPORT
 void dropin_kvfree_rcu_barrier_on_cache(struct kmem_cache *handle)
 {
 	dropin_rcu_barrier();

@@ -42,6 +42,12 @@ void dropin_table_exit(void)
 	mutex_unlock(&table_lock);
 }
 
+/* dropin_find() for any pointer. An error pointer could match an unused entry. */
+static struct dropin_entry *entry_of(const struct kmem_cache *handle)
+{
+	return IS_ERR(handle) ? NULL : dropin_find(handle);
+}
+
 /**
  * objpool_shared_cache_of() - find the cache in front of a kmem_cache
  * @handle: any pointer
@@ -51,7 +57,7 @@ void dropin_table_exit(void)
  */
 struct objpool_cache *objpool_shared_cache_of(const struct kmem_cache *handle)
 {
-	struct dropin_entry *entry = IS_ERR(handle) ? NULL : dropin_find(handle);
+	struct dropin_entry *entry = entry_of(handle);
 
 	return entry ? entry->cache : NULL;
 }
@@ -111,13 +117,32 @@ static struct dropin_entry *entry_with(struct dropin_entry *entry,
 	return entry;
 }
 
-/* Enter @cache for @handle. Return false if there is no memory. */
-bool dropin_table_add(const struct kmem_cache *handle, struct objpool_cache *cache)
+/* Whether a shared cache has this name. One that is being destroyed still counts. */
+bool dropin_table_has_row(const char *name)
 {
-	struct dropin_entry *spare = kzalloc(sizeof(*spare), GFP_KERNEL | __GFP_NOWARN), *entry;
+	struct dropin_entry *bucket, *entry;
+	bool found = false;
 
-	if (!spare)
+	mutex_lock(&table_lock);
+	for_each_bucket(bucket)
+		for (entry = bucket; entry; entry = entry->next)
+			found |= entry->cache && !strcmp(entry->cache->log.name, name);
+	mutex_unlock(&table_lock);
+	return found;
+}
+
+/* Enter a new @cache. If that is NULL, or there is no memory, destroy it and return false. */
+bool dropin_table_add(struct objpool_cache *cache)
+{
+	struct dropin_entry *spare, *entry;
+	const struct kmem_cache *handle;
+
+	spare = cache ? kzalloc(sizeof(*spare), GFP_KERNEL | __GFP_NOWARN) : NULL;
+	if (!spare) {
+		objpool_cache_destroy(cache);
 		return false;
+	}
+	handle = dropin_handle_of(cache);
 	set_handle(spare, DROPIN_NO_HANDLE);
 
 	mutex_lock(&table_lock);
@@ -148,13 +173,19 @@ static struct objpool_cache *remove_entry(struct dropin_entry *entry)
 	return entry->cache;
 }
 
-/* Remove @handle, and return its cache or NULL. */
+/*
+ * Remove @handle, and return its cache or NULL. Slab may have merged a module's kmem_cache with one
+ * of kmalloc()'s, and that handle stays.
+ */
 struct objpool_cache *dropin_table_remove(const struct kmem_cache *handle)
 {
-	struct objpool_cache *cache;
+	struct objpool_cache *cache = NULL;
+	struct dropin_entry *entry;
 
 	mutex_lock(&table_lock);
-	cache = objpool_shared_cache_of(handle) ? remove_entry(dropin_find(handle)) : NULL;
+	entry = entry_of(handle);
+	if (entry && !objpool_is_kmalloc(entry->cache))
+		cache = remove_entry(entry);
 	mutex_unlock(&table_lock);
 	return cache;
 }

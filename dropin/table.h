@@ -106,7 +106,8 @@ struct objpool_cache *objpool_shared_cache_of(const struct kmem_cache *handle);
 
 void dropin_table_init(void);
 void dropin_table_exit(void);
-bool dropin_table_add(const struct kmem_cache *handle, struct objpool_cache *cache);
+bool dropin_table_has_row(const char *name);
+bool dropin_table_add(struct objpool_cache *cache);
 struct objpool_cache *dropin_table_remove(const struct kmem_cache *handle);
 struct objpool_cache *dropin_table_take(bool (*wanted)(struct objpool_cache *cache));
 void dropin_table_notice_direct(struct objpool_cache *cache);

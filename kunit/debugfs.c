@@ -6,6 +6,7 @@
 static const char *const headings[] = {
 	"name", "active", "total", "objsize", "slabs", "pages", "allocs", "frees", "failures",
 	"errors", "reserve", "limit", "dead", "heap_used", "heap_limit", "compactable",
+	"refused", "waits", "reserve_used", "misses", "peak_pages",
 };
 
 #define COLUMNS	ARRAY_SIZE(headings)
@@ -61,7 +62,8 @@ static void expect_figures(struct kunit *test, const struct row *row, struct obj
 	const u64 figures[COLUMNS] = {
 		0, stats.active, stats.total, size, stats.slabs, stats.pages, stats.allocs,
 		stats.frees, stats.failures, stats.errors, reserve, limit, 0, 0, 0,
-		objpool_cache_compactable(cache),
+		objpool_cache_compactable(cache), stats.refused, stats.waits, stats.reserve_used,
+		stats.misses, stats.peak_pages,
 	};
 
 	for (int i = 1; i < COLUMNS; i++) {

@@ -105,11 +105,112 @@ static void the_fast_path_leaves_the_cache_unwritten(struct kunit *test)
 	KUNIT_EXPECT_TRUE(test, unwritten);
 }
 
+static void only_the_limit_counts_as_refusing(struct kunit *test)
+{
+	struct objpool_cache *cache = SOURCED(test, 64, .limit = 8);
+	void **objs = obj_array(test, 9);
+
+	objpool_cache_fail_grow(cache, true);
+	KUNIT_EXPECT_NULL(test, objpool_cache_alloc(cache, GFP_TRY));
+	objpool_cache_fail_grow(cache, false);
+	KUNIT_EXPECT_EQ(test, stats_of(cache).refused, 0);
+
+	KUNIT_EXPECT_FALSE(test, objpool_cache_alloc_bulk(cache, GFP_KERNEL, 9, objs));
+	hold(test, cache, 8);
+	KUNIT_EXPECT_NULL(test, objpool_cache_alloc(cache, GFP_TRY));
+	KUNIT_EXPECT_NULL(test, objpool_cache_alloc(cache, OBJPOOL_GFP_ANY));
+	KUNIT_EXPECT_EQ(test, stats_of(cache).refused, 3);
+	KUNIT_EXPECT_EQ(test, stats_of(cache).failures, 4);
+	KUNIT_EXPECT_EQ(test, stats_of(cache).waits, 0);
+}
+
+static void a_heaps_limit_counts_as_refusing(struct kunit *test)
+{
+	struct objpool_heap *heap = make_heap(test, 256, 0);
+	struct objpool_stats stats;
+
+	KUNIT_EXPECT_NULL(test, objpool_heap_alloc(heap, 512, GFP_KERNEL));
+	KUNIT_EXPECT_NULL(test, objpool_heap_alloc(heap, 8192, GFP_KERNEL));
+	objpool_heap_get_stats(heap, &stats);
+	KUNIT_EXPECT_EQ(test, stats.refused, 2);
+}
+
+static void a_call_that_waits_counts_once_and_does_not_fail(struct kunit *test)
+{
+	struct objpool_cache *cache = SOURCED(test, 64, .reserve = 2, .limit = 2);
+	void **objs = take(test, cache, 2);
+	struct request *req = request_on(test, 1, cache, GFP_KERNEL, 2);
+
+	KUNIT_ASSERT_TRUE(test, job_blocks(req->job));
+	objpool_cache_free(cache, objs[0]);
+	linger();
+	objpool_cache_free(cache, objs[1]);
+	job_join(test, req->job);
+	give_granted(req);
+	KUNIT_EXPECT_EQ(test, stats_of(cache).waits, 1);
+	KUNIT_EXPECT_EQ(test, stats_of(cache).failures + stats_of(cache).refused, 0);
+}
+
+static void the_reserve_counts_only_when_it_is_needed(struct kunit *test)
+{
+	struct objpool_cache *cache = SOURCED(test, 2048, .reserve = 5);
+	void **objs = give_later(test, cache, obj_array(test, 300), 300);
+
+	churn(test, cache, 20);
+	KUNIT_EXPECT_EQ(test, stats_of(cache).reserve_used, 0);
+	objpool_cache_fail_grow(cache, true);
+	KUNIT_EXPECT_LT(test, take_up_to(cache, GFP_TRY, objs, 300), 300);
+	KUNIT_EXPECT_EQ(test, stats_of(cache).reserve_used, 5);
+}
+
+static void a_refill_is_a_miss_and_a_warm_magazine_has_none(struct kunit *test)
+{
+	struct objpool_cache *cache = CACHE(test, 64);
+	struct objpool_stats cold, warm, refilled;
+
+	keep_reaper_away(cache);
+	churn(test, cache, 1000);
+	cold = stats_of(cache);
+	KUNIT_EXPECT_GT(test, cold.misses, 0);
+	KUNIT_EXPECT_LT(test, cold.misses, cold.allocs / 4);
+
+	for (int i = 0; i < 100; i++)
+		churn(test, cache, 1);
+	warm = stats_of(cache);
+	KUNIT_EXPECT_EQ(test, warm.misses, cold.misses);
+
+	/* No magazine holds so many, and the cache has no need to grow for them. */
+	churn(test, cache, 600);
+	refilled = stats_of(cache);
+	KUNIT_EXPECT_EQ(test, refilled.peak_pages, warm.peak_pages);
+	KUNIT_EXPECT_GT(test, refilled.misses, warm.misses);
+}
+
+/* Nobody reads the figures while the burst is held. */
+static void the_peak_outlasts_a_burst(struct kunit *test)
+{
+	struct objpool_cache *cache = SOURCED(test, PAGE_SIZE);
+
+	if (is_direct(store_of(test)))
+		kunit_skip(test, "the cache is direct on this kernel");
+	churn(test, cache, 300);
+	objpool_cache_shrink(cache);
+	KUNIT_EXPECT_EQ(test, stats_of(cache).pages, 0);
+	KUNIT_EXPECT_GE(test, stats_of(cache).peak_pages, 300);
+	KUNIT_EXPECT_LE(test, stats_of(cache).peak_pages, 400);
+}
+
 static struct kunit_case cases[] = {
 	KUNIT_CASE_PARAM(exact_after_every_call, each_kind),
 	KUNIT_CASE(slabs_and_pages_are_those_of_the_objects),
 	KUNIT_CASE_PARAM(exact_after_all_cpus_raced, each_kind),
 	KUNIT_CASE(the_fast_path_leaves_the_cache_unwritten),
+	KUNIT_CASE_PARAM(only_the_limit_counts_as_refusing, each_source),
+	KUNIT_CASE(a_heaps_limit_counts_as_refusing),
+	KUNIT_CASE_PARAM(a_call_that_waits_counts_once_and_does_not_fail, each_source),
+	KUNIT_CASE_PARAM(the_reserve_counts_only_when_it_is_needed, each_source),
+	KUNIT_CASE(a_refill_is_a_miss_and_a_warm_magazine_has_none),
+	KUNIT_CASE_PARAM(the_peak_outlasts_a_burst, each_source),
 	{}
 };
 

@@ -5,9 +5,9 @@
 
 #include <linux/shrinker.h>
 #include <linux/slab.h>
-#include <linux/version.h>
 
-#if LINUX_VERSION_CODE < KERNEL_VERSION(6, 7, 0)
+/* Before Linux 6.7 */
+#ifndef SHRINKER_ALLOCATED
 static inline struct shrinker *shrinker_alloc(unsigned int flags, const char *name)
 {
 	return kzalloc(sizeof(struct shrinker), GFP_KERNEL);

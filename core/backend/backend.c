@@ -64,17 +64,23 @@ static bool may_grow(const struct objpool_cache *cache)
 size_t objpool_backend_grow(struct objpool_cache *cache, struct objpool_growth *growth,
 			    size_t wanted, void **objs)
 {
+	size_t got;
+
 	if (unlikely(!may_grow(cache)))
 		return 0;
-	if (cache->args.store)
-		return objpool_store_grow(cache, growth, wanted, objs);
-	return objpool_slabs_grow(cache, growth, wanted, objs);
+	got = cache->args.store ? objpool_store_grow(cache, growth, wanted, objs) :
+				  objpool_slabs_grow(cache, growth, wanted, objs);
+	objpool_note_growth(cache);
+	return got;
 }
 
 /* Get new memory, and leave its objects free. No lock is held. */
 bool objpool_backend_fill(struct objpool_cache *cache, int nid, gfp_t gfp, gfp_t ctor_gfp)
 {
-	return may_grow(cache) && cache->backend.ops->fill(cache, nid, gfp, ctor_gfp);
+	if (!may_grow(cache) || !cache->backend.ops->fill(cache, nid, gfp, ctor_gfp))
+		return false;
+	objpool_note_growth(cache);
+	return true;
 }
 
 /* The objects that objpool_backend_take() would find. It is read without a lock. */

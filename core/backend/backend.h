@@ -50,8 +50,9 @@ struct objpool_usage {
  * @abandon: for destroy, after the last release: be done with the client's code. The objects that
  *	are still out stay so for ever, but the dtor runs on their free neighbours.
  * @exit: free what the backend has, once the cache has no users
- * @note_passed: only for a shared cache. Callers on node @nid will get @n objects from the store
- *	themselves, or give it -@n. The node's working set learns from that as if it had done so.
+ * @allocs_passed: only for a shared cache. Callers on node @nid will get @n objects from the store
+ *	themselves. The node's working set learns from that, as if the node had grown by them.
+ * @frees_passed: the same for @n objects that callers will give to the store themselves
  * @repack: after a trim, end any compaction and let the backend's own memory shrink too
  * @pin: with 1, keep every slab in the cache until this is called with -1
  * @for_each: call @fn for each object that is out. The cache is pinned, and has no other user.
@@ -76,7 +77,8 @@ struct objpool_backend_ops {
 	void (*show)(struct objpool_cache *cache, struct seq_file *m);
 	void (*abandon)(struct objpool_cache *cache);
 	void (*exit)(struct objpool_cache *cache);
-	void (*note_passed)(struct objpool_cache *cache, int nid, long n);
+	void (*allocs_passed)(struct objpool_cache *cache, int nid, size_t n);
+	void (*frees_passed)(struct objpool_cache *cache, int nid, size_t n);
 
 	void (*repack)(struct objpool_cache *cache);
 	void (*pin)(struct objpool_cache *cache, int change);

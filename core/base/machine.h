@@ -8,6 +8,7 @@
 #include <linux/percpu.h>
 #include <linux/rculist.h>
 #include <linux/rwsem.h>
+#include <linux/sched/isolation.h>
 #include <linux/topology.h>
 #include <linux/workqueue.h>
 
@@ -163,6 +164,12 @@ static inline gfp_t objpool_gfp_for_slab(gfp_t gfp)
 static inline int objpool_cpu_mem_node(int cpu)
 {
 	return IS_ENABLED(CONFIG_NUMA) ? READ_ONCE(objpool_mem_nodes[max(cpu_to_node(cpu), 0)]) : 0;
+}
+
+/* If so we avoid expedited grace periods, which send an IPI to each busy CPU, isolated or not. */
+static inline bool objpool_has_isolated_cpus(void)
+{
+	return housekeeping_enabled(HK_TYPE_DOMAIN) || housekeeping_enabled(HK_TYPE_TICK);
 }
 
 /* Whether @node, which may be any number, is a node that has memory. */

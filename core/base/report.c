@@ -8,42 +8,12 @@
 #include <linux/ratelimit.h>
 #include <linux/sched.h>
 #include <linux/seq_file.h>
-#include <linux/slab.h>
 #include <linux/stacktrace.h>
-#include <linux/string_helpers.h>
 
 #include "lock.h"
 
 /* Frames of our own that may lie between the call site and here. */
 #define OWN_FRAMES	8
-
-/*
- * Return a copy of @name with spaces, backslashes and unprintable bytes escaped, so that it is one
- * field in a table or a log line. On failure, log that the @kind cannot be created and return NULL.
- */
-char *objpool_escape_name(const char *name, size_t max_len, const char *kind)
-{
-	const unsigned int how = ESCAPE_OCTAL | ESCAPE_NAP | ESCAPE_APPEND;
-	char *copy;
-	int len;
-
-	if (!name || !*name) {
-		pr_err("cannot create a %s: it has no name\n", kind);
-		return NULL;
-	}
-	if (strnlen(name, max_len + 1) > max_len) {
-		pr_err("cannot create a %s: its name is longer than %zu bytes\n", kind, max_len);
-		return NULL;
-	}
-
-	len = string_escape_str(name, NULL, 0, how, " \\");
-	copy = kzalloc(len + 1, GFP_KERNEL | __GFP_NOWARN);
-	if (copy)
-		string_escape_str(name, copy, len, how, " \\");
-	else
-		pr_err("cannot create a %s: no memory\n", kind);
-	return copy;
-}
 
 /* @name is from objpool_escape_name(), and stays the caller's to free. */
 void objpool_log_init(struct objpool_log *log, const char *name)

@@ -42,7 +42,6 @@ struct objpool_track {
 DECLARE_PER_CPU(bool, objpool_report_due);
 
 __cold void objpool_report_now(void);
-char *objpool_escape_name(const char *name, size_t max_len, const char *kind);
 void objpool_log_init(struct objpool_log *log, const char *name);
 void objpool_stack_save(struct objpool_stack *stack, unsigned long ip);
 void objpool_print_site(struct seq_file *m, unsigned long count, const struct objpool_stack *site);

@@ -10,6 +10,7 @@
 #include "../cpu/cpu.h"
 #include "../observe/observe.h"
 #include "alloc_direct.h"
+#include "by_page.h"
 #include "calls.h"
 #include "double_free.h"
 #include "request.h"
@@ -85,7 +86,7 @@ static enum objpool_context context_of(gfp_t gfp)
 	return gfpflags_allow_blocking(gfp) ? OBJPOOL_MAY_SLEEP : OBJPOOL_MAY_GROW;
 }
 
-/* Set the request's node from the caller's. Return false if the request cannot be met. */
+/* Set the request's node from the caller's. Return false if that node cannot be had. */
 static bool choose_node(struct objpool_cache *cache, struct objpool_request *req, int node)
 {
 	bool binding = req->gfp & __GFP_THISNODE;
@@ -97,6 +98,7 @@ static bool choose_node(struct objpool_cache *cache, struct objpool_request *req
 	}
 	if (node < 0 || node >= nr_node_ids) {
 		objpool_report(&cache->log, NULL, req->ip, "there is no node %d", node);
+		req->failure = OBJPOOL_FAILED_MISUSE;
 		return false;
 	}
 
@@ -159,12 +161,14 @@ static bool get_objects(struct objpool_cache *cache, struct objpool_request *req
 {
 	unsigned int slow = objpool_slow(&cache->gate, OBJPOOL_SLOW_ON_ALLOC);
 
-	if (unlikely(!objpool_gfp_ok(cache, req->gfp) || !choose_node(cache, req, node)))
-		return false;
-	if (unlikely(slow & OBJPOOL_SLOW_DEAD)) {
+	if (unlikely(slow & OBJPOOL_SLOW_DEAD))
 		objpool_report(&cache->log, NULL, req->ip, "allocation after destroy");
+	if (unlikely((slow & OBJPOOL_SLOW_DEAD) || !objpool_gfp_ok(cache, req->gfp))) {
+		req->failure = OBJPOOL_FAILED_MISUSE;
 		return false;
 	}
+	if (unlikely(!choose_node(cache, req, node)))
+		return false;
 
 	if (unlikely(req->gfp & cache->backend.uncacheable_gfp)) {
 		/*
@@ -202,7 +206,7 @@ static bool alloc_general(struct objpool_cache *cache, struct objpool_request *r
 	if (likely(done))
 		objpool_hand_over(cache, req);
 	else
-		objpool_count_failures(cache, 1);
+		objpool_note_failure(cache, req->failure, req->ip);
 	return done;
 }
 
@@ -313,6 +317,13 @@ static noinline notrace void *alloc_handle(struct objpool_cache *cache, gfp_t gf
 	return likely(obj) ? obj : objpool_alloc_sized(cache, gfp, cache->layout.size, ip);
 }
 
+static noinline void *alloc_by_page(struct objpool_cache *cache, gfp_t gfp, unsigned long ip,
+				    bool interruptible)
+{
+	return objpool_page_for_caller(alloc_any(cache, gfp, cache->layout.size, ip, NUMA_NO_NODE,
+						 interruptible));
+}
+
 /*
  * Three kinds of cache come here for every allocation, and so get a shortcut: a fixed pool, a
  * direct cache, and a cache of opaque handles, through which the inline path would clear a key. The
@@ -324,10 +335,13 @@ notrace void *__objpool_cache_alloc(struct objpool_cache *cache, gfp_t gfp)
 
 	if (objpool_only_needs_loan(slow))
 		return alloc_on_loan(cache, gfp);
-	if (objpool_goes_direct(cache, OBJPOOL_SLOW_NO_ZERO) && !(gfp & OBJPOOL_GFP_NOT_PLAIN))
+	if (objpool_goes_direct(cache, OBJPOOL_SLOW_NO_ZERO | OBJPOOL_SLOW_BY_PAGE) &&
+	    !(gfp & OBJPOOL_GFP_NOT_PLAIN))
 		return alloc_direct_plain(cache, gfp, _RET_IP_);
 	if (slow == (OBJPOOL_SLOW_NO_ZERO | OBJPOOL_SLOW_KEYLESS) && cache->backend.opaque)
 		return alloc_handle(cache, gfp, _RET_IP_);
+	if (unlikely(slow & OBJPOOL_SLOW_BY_PAGE))
+		return alloc_by_page(cache, gfp, _RET_IP_, false);
 	return objpool_alloc_sized(cache, gfp, cache->layout.size, _RET_IP_);
 }
 EXPORT_SYMBOL_GPL(__objpool_cache_alloc);
@@ -353,16 +367,23 @@ void *objpool_cache_alloc_node(struct objpool_cache *cache, gfp_t gfp, int node)
 		obj = __objpool_pop_for(&cache->front, gfp);
 	else if (likely(cache->backend.has_nodes))
 		obj = objpool_pop_on(cache, gfp, node);
-	if (unlikely(!obj))
-		return alloc_on_node(cache, gfp, node, _RET_IP_);
-	return objpool_handed_out(&cache->front, gfp, obj);
+	if (likely(obj))
+		return objpool_handed_out(&cache->front, gfp, obj);
+	if (objpool_is_by_page(cache))
+		return objpool_page_for_caller(alloc_on_node(cache, gfp, node, _RET_IP_));
+	return alloc_on_node(cache, gfp, node, _RET_IP_);
 }
 EXPORT_SYMBOL_GPL(objpool_cache_alloc_node);
 
 void *objpool_cache_alloc_interruptible(struct objpool_cache *cache, gfp_t gfp)
 {
-	return __objpool_take(cache, gfp) ?:
-	       alloc_any(cache, gfp, cache->layout.size, _RET_IP_, NUMA_NO_NODE, true);
+	void *obj = __objpool_take(cache, gfp);
+
+	if (likely(obj))
+		return obj;
+	if (objpool_is_by_page(cache))
+		return alloc_by_page(cache, gfp, _RET_IP_, true);
+	return alloc_any(cache, gfp, cache->layout.size, _RET_IP_, NUMA_NO_NODE, true);
 }
 EXPORT_SYMBOL_GPL(objpool_cache_alloc_interruptible);
 
@@ -384,13 +405,26 @@ static noinline bool alloc_many(struct objpool_cache *cache, gfp_t gfp, size_t n
 	       finish_direct(cache, &req, NUMA_NO_NODE);
 }
 
+static noinline bool alloc_many_by_page(struct objpool_cache *cache, gfp_t gfp, size_t n,
+					void **objs, unsigned long ip)
+{
+	if (!alloc_many(cache, gfp, n, objs, ip))
+		return false;
+	while (n--)
+		objs[n] = objpool_page_for_caller(objs[n]);
+	return true;
+}
+
 bool objpool_cache_alloc_bulk(struct objpool_cache *cache, gfp_t gfp, size_t n, void **objs)
 {
 	__objpool_might_alloc(gfp);
-	if (unlikely(gfp & __OBJPOOL_GFP_SLOW) ||
-	    unlikely(!objpool_pop_bulk(__objpool_alloc_gate(&cache->front, gfp), n, objs)))
-		return alloc_many(cache, gfp, n, objs, _RET_IP_);
-	hand_out_many(cache, gfp, n, objs);
-	return true;
+	if (likely(!(gfp & __OBJPOOL_GFP_SLOW)) &&
+	    likely(objpool_pop_bulk(__objpool_alloc_gate(&cache->front, gfp), n, objs))) {
+		hand_out_many(cache, gfp, n, objs);
+		return true;
+	}
+	if (objpool_is_by_page(cache))
+		return alloc_many_by_page(cache, gfp, n, objs, _RET_IP_);
+	return alloc_many(cache, gfp, n, objs, _RET_IP_);
 }
 EXPORT_SYMBOL_GPL(objpool_cache_alloc_bulk);

@@ -33,4 +33,21 @@ void objpool_free_sized(struct objpool_cache *cache, void *obj, size_t size, uns
 void objpool_free_checked(struct objpool_cache *cache, void *obj, int nid, unsigned long ip);
 void objpool_free_retired(struct objpool_cache *cache, void *obj);
 
+/* stats.c */
+void objpool_note_failure(struct objpool_cache *cache, enum objpool_failure why, unsigned long ip);
+unsigned long objpool_raise_peak(struct objpool_cache *cache, long pages);
+void __objpool_note_peak(struct objpool_cache *cache);
+
+/*
+ * Call this before the cache may give memory back, to keep its peak_pages.
+ *
+ * To add up a cache's pages reads from each node, and with a store from each CPU, which is too dear
+ * for every growth. But a peak is lost only when memory leaves the cache, so we look then.
+ */
+static inline void objpool_note_peak(struct objpool_cache *cache)
+{
+	if (unlikely(READ_ONCE(cache->has_grown)))
+		__objpool_note_peak(cache);
+}
+
 #endif /* OBJPOOL_CALLS_H */

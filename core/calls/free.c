@@ -89,6 +89,7 @@ static __always_inline void put_object(struct objpool_cache *cache, void *obj, i
 		objpool_limit_free(cache, obj, nid, reserve_short);
 
 	/* Making room may have emptied slabs. */
+	objpool_note_peak(cache);
 	objpool_backend_trim_some(cache, nid);
 }
 
@@ -179,6 +180,7 @@ void objpool_free_retired(struct objpool_cache *cache, void *obj)
 	if (valid)
 		objpool_put_charged(cache, NUMA_NO_NODE, 1, &obj);
 	objpool_unlock(&cache->quota->lock, flags);
+	objpool_note_peak(cache);
 	if (valid)
 		objpool_backend_trim_some(cache, nid);
 }

@@ -9,6 +9,7 @@
 
 #include "../cpu/cpu.h"
 #include "../limit/limit.h"
+#include "by_page.h"
 #include "calls.h"
 #include "double_free.h"
 
@@ -65,7 +66,7 @@ static __always_inline bool free_unmarked(struct objpool_cache *cache, void *obj
 
 static __always_inline bool is_only_direct(unsigned int slow)
 {
-	return (slow & OBJPOOL_SLOW_ON_FREE) == OBJPOOL_SLOW_DIRECT;
+	return (slow & (OBJPOOL_SLOW_ON_FREE | OBJPOOL_SLOW_BY_PAGE)) == OBJPOOL_SLOW_DIRECT;
 }
 
 /* Take the shortcut of a cache with the @slow flags, if it has one and that takes @obj. */
@@ -89,9 +90,19 @@ static __always_inline bool free_beside_rcu(struct objpool_cache *cache, unsigne
 	       free_quickly(cache, slow & ~OBJPOOL_SLOW_RCU, &cache->gate.checked, obj);
 }
 
+static noinline void free_by_page(struct objpool_cache *cache, void *page, unsigned long ip)
+{
+	void *obj = objpool_page_from_caller(cache, page, ip);
+
+	if (obj)
+		objpool_free_sized(cache, obj, cache->layout.size, ip);
+}
+
 static noinline notrace void free_otherwise(struct objpool_cache *cache, void *obj,
 					    unsigned int slow, unsigned long ip)
 {
+	if (unlikely(slow & OBJPOOL_SLOW_BY_PAGE))
+		return free_by_page(cache, obj, ip);
 	if (!(slow & OBJPOOL_SLOW_RCU ? free_beside_rcu(cache, slow, obj) :
 					free_quickly(cache, slow, &cache->front.gates.free, obj)))
 		objpool_free_sized(cache, obj, cache->layout.size, ip);
@@ -128,6 +139,12 @@ noinline void objpool_free_many(struct objpool_cache *cache, size_t n, void **ob
 
 	if (is_only_direct(slow)) {
 		objpool_free_direct_bulk(cache, n, objs, ip);
+		return;
+	}
+	if (unlikely(slow & OBJPOOL_SLOW_BY_PAGE)) {
+		for (size_t i = 0; i < n; i++)
+			if (objs[i])
+				free_by_page(cache, objs[i], ip);
 		return;
 	}
 	for (size_t done = 0; done < n;) {

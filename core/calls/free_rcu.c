@@ -12,10 +12,10 @@
 
 #include <linux/delay.h>
 #include <linux/prefetch.h>
-#include <linux/sched/isolation.h>
 
 #include "../limit/limit.h"
 #include "../observe/observe.h"
+#include "by_page.h"
 #include "calls.h"
 #include "double_free.h"
 
@@ -255,6 +255,11 @@ static void rcu_work_fn(struct work_struct *work)
 static noinline bool check_retire(struct objpool_cache *cache, void *obj, unsigned int offset,
 				  unsigned long ip)
 {
+	/* Readers may be using the page's bytes, so it has no place for an rcu_head. */
+	if (objpool_is_by_page(cache)) {
+		objpool_report(&cache->log, NULL, ip, "cannot free the struct page %p by RCU", obj);
+		return false;
+	}
 	/* A dead cache never reuses an object, so it only counts the free, and can do that now. */
 	if (unlikely(objpool_is_dead(cache))) {
 		objpool_free_sized(cache, obj, cache->layout.size, ip);
@@ -303,7 +308,7 @@ static noinline void handle_flood(struct objpool_cache *cache, struct objpool_rc
 	 * An expedited grace period sends an IPI to each busy CPU. So if any CPUs are isolated, we
 	 * let the backlog grow, as kfree_rcu() does, until it is a quarter of the available memory.
 	 */
-	if ((housekeeping_enabled(HK_TYPE_DOMAIN) || housekeeping_enabled(HK_TYPE_TICK)) &&
+	if (objpool_has_isolated_cpus() &&
 	    objpool_pages_of(&cache->layout, queue_length(queue)) < si_mem_available() / 4)
 		return;
 	objpool_set_pending(&cache->pending, OBJPOOL_WORK_EXPEDITE);

@@ -29,11 +29,15 @@ static __always_inline bool make_plan(struct objpool_cache *cache, struct objpoo
 
 	req->limit = READ_ONCE(cache->args.limit);
 	req->reserve = READ_ONCE(cache->args.reserve);
-	if (unlikely(req->limit && req->n > req->limit))
+	if (unlikely(req->limit && req->n > req->limit)) {
+		req->failure = OBJPOOL_FAILED_LIMIT;
 		return false;
+	}
 	if (unlikely(objpool_slow(&cache->gate, OBJPOOL_SLOW_FAIL)) && !objpool_waits(req) &&
-	    objpool_should_fail(&cache->inject, &cache->gate))
+	    objpool_should_fail(&cache->inject, &cache->gate)) {
+		req->failure = OBJPOOL_FAILED_INJECTED;
 		return false;
+	}
 
 	/* Like a mempool, a cache that has a reserve of its own leaves the machine's alone. */
 	if (req->reserve)
@@ -119,12 +123,28 @@ static bool should_wait(struct objpool_cache *cache, const struct objpool_reques
 	return objpool_waits(req) && !objpool_is_interrupted(req);
 }
 
-/* Get and charge all of the request's objects, or none. The caller counts them. */
+/* Why a request fails, if it ends after an attempt that had this @result. */
+static enum objpool_failure cause_of(struct objpool_cache *cache, const struct objpool_request *req,
+				     enum objpool_result result)
+{
+	if (objpool_waits(req) && objpool_is_interrupted(req))
+		return OBJPOOL_FAILED_SIGNAL;
+	/* The other results come from a caller that could not wait for a flush, or take the lock. */
+	if (result == OBJPOOL_AT_LIMIT || result == OBJPOOL_FLUSHING ||
+	    req->n > objpool_quota_room(cache))
+		return OBJPOOL_FAILED_LIMIT;
+	return objpool_is_starved(cache) ? OBJPOOL_FAILED_INJECTED : OBJPOOL_FAILED_MEMORY;
+}
+
+/*
+ * Get and charge all of the request's objects, or else none and set @req->failure. The caller
+ * counts the objects or the failure.
+ */
 bool objpool_fill_request(struct objpool_cache *cache, struct objpool_request *req)
 {
 	enum objpool_result result;
 	unsigned int waited = 0;
-	bool may_try = make_plan(cache, req);
+	bool may_try = make_plan(cache, req), has_waited = false;
 
 	while (likely(may_try)) {
 		result = attempt(cache, req);
@@ -152,8 +172,13 @@ bool objpool_fill_request(struct objpool_cache *cache, struct objpool_request *r
 			continue;
 		}
 
-		if (!should_wait(cache, req, result))
+		if (!should_wait(cache, req, result)) {
+			req->failure = cause_of(cache, req, result);
 			break;
+		}
+		if (!has_waited)
+			atomic64_inc(&cache->waits);
+		has_waited = true;
 
 		/* NOFAIL may exceed a cgroup's limit, or a task killed there could never end. */
 		if (result == OBJPOOL_NO_MEMORY && cache->account->objcg &&
@@ -175,6 +200,7 @@ bool objpool_fill_request(struct objpool_cache *cache, struct objpool_request *r
 			return true;
 
 		/* It left the line with nothing: for a signal, a destroy, or else a resize. */
+		req->failure = cause_of(cache, req, result);
 		may_try = should_wait(cache, req, result) && make_plan(cache, req);
 	}
 	give_up_objects(cache, req);

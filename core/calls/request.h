@@ -33,6 +33,7 @@ struct objpool_request {
 
 	struct objpool_growth growth;	/* of this attempt. If its mask is 0, that does not grow. */
 	size_t got;			/* objects gathered so far; not yet counted or charged */
+	enum objpool_failure failure;	/* if it fails; for want of memory, unless this is set */
 };
 
 /* alloc.c */

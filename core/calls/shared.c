@@ -101,7 +101,7 @@ static bool take_cached(struct objpool_cache *cache, gfp_t gfp, int node, size_t
 		n = cache->layout.batch;
 		set_passes(cache, n, 0);
 	}
-	cache->backend.ops->note_passed(cache, nid, n);
+	cache->backend.ops->allocs_passed(cache, nid, n);
 	return false;
 }
 
@@ -143,7 +143,7 @@ int objpool_shared_alloc(struct objpool_cache *cache, gfp_t gfp, int node, size_
 	if (likely(!objpool_is_starved(cache)) || (gfp & __GFP_NOFAIL))
 		return -EAGAIN;
 fail:
-	objpool_count_failures(cache, 1);
+	objpool_note_failure(cache, OBJPOOL_FAILED_INJECTED, ip);
 	return -ENOMEM;
 }
 EXPORT_SYMBOL_GPL(objpool_shared_alloc);
@@ -161,7 +161,7 @@ void objpool_shared_note_allocs(struct objpool_cache *cache, size_t n, void *con
 				unsigned long ip)
 {
 	if (unlikely(!n))
-		objpool_count_failures(cache, 1);
+		objpool_note_failure(cache, OBJPOOL_FAILED_MEMORY, ip);
 	else
 		objpool_notice_profiling(cache, *objs);
 	objpool_count_allocs(cache, n);
@@ -204,8 +204,7 @@ bool objpool_shared_pass_free(struct objpool_cache *cache, void *obj, unsigned l
 	if (refuse_double_free(cache, obj, ip))
 		return false;
 	objpool_count_frees(cache, 1);
-	if (objpool_slow(&cache->gate, OBJPOOL_SLOW_TRACE))
-		objpool_trace_free(cache, obj, ip);
+	objpool_trace_free(cache, obj, ip);
 	return true;
 }
 EXPORT_SYMBOL_GPL(objpool_shared_pass_free);
@@ -231,7 +230,7 @@ static bool wants_object(struct objpool_cache *cache, int nid)
 	    cache->backend.ops->is_sparse(cache, nid) && !objpool_depot_nr_free(cache, nid) &&
 	    objpool_allow_spin()) {
 		set_passes(cache, 0, cache->layout.batch);
-		cache->backend.ops->note_passed(cache, nid, -(long)cache->layout.batch);
+		cache->backend.ops->frees_passed(cache, nid, cache->layout.batch);
 		return false;
 	}
 	set_passes(cache, 0, 0);
@@ -242,13 +241,14 @@ static bool wants_object(struct objpool_cache *cache, int nid)
  * objpool_shared_free() - free an object to the cache, if it may be cached
  * @cache: a shared cache
  * @obj: the object, which is not NULL
+ * @may_keep: false if slab must see this free, which is then only checked and counted
  * @ip: the call site
  *
  * Context: As kmem_cache_free().
  * Return: False if the caller is to pass @obj on to slab. True if the cache has taken @obj, or has
  * reported a double free. The caller need not count the free in either case.
  */
-bool objpool_shared_free(struct objpool_cache *cache, void *obj, unsigned long ip)
+bool objpool_shared_free(struct objpool_cache *cache, void *obj, bool may_keep, unsigned long ip)
 {
 	int nid = objpool_backend_check_owner(cache, obj, cache->layout.size, ip);
 
@@ -256,7 +256,7 @@ bool objpool_shared_free(struct objpool_cache *cache, void *obj, unsigned long i
 	if (unlikely(nid == NUMA_NO_NODE))
 		return false;
 	/* An uncacheable object is charged, or is from KFENCE or the emergency reserves. */
-	if (nid == OBJPOOL_UNCACHEABLE || !wants_object(cache, nid))
+	if (nid == OBJPOOL_UNCACHEABLE || !may_keep || !wants_object(cache, nid))
 		return !objpool_shared_pass_free(cache, obj, ip);
 	if (!refuse_double_free(cache, obj, ip))
 		objpool_free_checked(cache, obj, nid, ip);

@@ -4,6 +4,8 @@
 #include "../backend/backend.h"
 #include "../cpu/cpu.h"
 #include "../limit/limit.h"
+#include "../observe/observe.h"
+#include "calls.h"
 
 /*
  * The live objects, as far as the counts of calls tell. All the kernel allocates and frees the
@@ -41,16 +43,49 @@ static unsigned long most_live(struct objpool_cache *cache)
 	return limit ? max_t(unsigned long, limit, atomic_long_read(&cache->quota->charged)) : 0;
 }
 
+/* The cache holds so many @pages now. Return the most that it has ever held. */
+unsigned long objpool_raise_peak(struct objpool_cache *cache, long pages)
+{
+	long peak = atomic_long_read(&cache->peak_pages);
+
+	while (peak < pages && !atomic_long_try_cmpxchg_relaxed(&cache->peak_pages, &peak, pages))
+		;
+	return max(peak, pages);
+}
+
+void __objpool_note_peak(struct objpool_cache *cache)
+{
+	struct objpool_stats stats;
+
+	WRITE_ONCE(cache->has_grown, false);
+	if (cache->backend.sharing)
+		objpool_cache_get_stats(cache, &stats);		/* which raises the peak */
+	else
+		objpool_raise_peak(cache, objpool_backend_usage(cache, NUMA_NO_NODE).pages);
+}
+
+/* Count and trace an allocation, made at @ip, that has failed. In any context. */
+void objpool_note_failure(struct objpool_cache *cache, enum objpool_failure why, unsigned long ip)
+{
+	atomic64_inc(&cache->failures);
+	if (why == OBJPOOL_FAILED_LIMIT)
+		atomic64_inc(&cache->refused);
+	objpool_trace_failure(cache, why, ip);
+}
+
 void objpool_cache_get_stats(struct objpool_cache *cache, struct objpool_stats *stats)
 {
 	struct objpool_cpu_figures calls = {};
 	struct objpool_usage usage;
+	u64 misses = 0;
 	int cpu;
 
 	for_each_possible_cpu(cpu) {
 		struct objpool_cpu *counts = per_cpu_ptr(cache->cpus, cpu);
+		u64 unserved = local64_read(&counts->allocs);
 
-		calls.allocs += local64_read(&counts->allocs);
+		misses += unserved + local64_read(&counts->refills);
+		calls.allocs += unserved;
 		calls.frees += local64_read(&counts->frees);
 		objpool_mag_figures(cache, cpu, &calls);
 		objpool_loan_figures(cache, cpu, &calls);
@@ -70,6 +105,11 @@ void objpool_cache_get_stats(struct objpool_cache *cache, struct objpool_stats *
 		.frees = calls.frees,
 		.failures = atomic64_read(&cache->failures),
 		.errors = atomic64_read(&cache->log.errors),
+		.refused = atomic64_read(&cache->refused),
+		.waits = atomic64_read(&cache->waits),
+		.reserve_used = objpool_read_racy(cache->reserve_used),
+		.misses = misses,
+		.peak_pages = objpool_raise_peak(cache, usage.pages),
 	};
 	/*
 	 * The CPUs were read one after the other, so the difference can be off in either direction.

@@ -129,8 +129,8 @@ static void note_filled(struct objpool_cache *cache, struct objpool_mag *mag, in
 		mag->nr_remote += n;
 }
 
-/* Add at @most so many objects of node @nid to this CPU's magazine. */
-static void fill(struct objpool_cache *cache, struct objpool_mag *mag, int nid, size_t most)
+/* Add at @most so many objects of node @nid to this CPU's magazine, and return whether any came. */
+static bool fill(struct objpool_cache *cache, struct objpool_mag *mag, int nid, size_t most)
 {
 	u8 batch = mag->batch;
 	size_t n;
@@ -144,6 +144,7 @@ static void fill(struct objpool_cache *cache, struct objpool_mag *mag, int nid, 
 	if (n)
 		mag->batch = batch;
 	note_filled(cache, mag, nid, n);
+	return n;
 }
 
 /* Open this CPU's magazine if it is shut, or else make room in it. Return how many objects left. */
@@ -197,7 +198,9 @@ long objpool_mag_refill(struct objpool_cache *cache, struct objpool_mag *mag, in
 		if (before && before == mag->capacity)
 			objpool_mag_make_room(cache, mag);
 	}
-	fill(cache, mag, nid, most);
+	/* If none came, the caller takes the general path, whose allocations are all misses. */
+	if (fill(cache, mag, nid, most))
+		objpool_count(&cache->cpus->refills, 1);
 	return mag->level - before;
 }
 

@@ -19,6 +19,7 @@ static struct dentry *table_file, *caches_dir;
 static const char *const headings[] = {
 	"active", "total", "objsize", "slabs", "pages", "allocs", "frees", "failures", "errors",
 	"reserve", "limit", "dead", "heap_used", "heap_limit", "compactable",
+	"refused", "waits", "reserve_used", "misses", "peak_pages",
 };
 
 struct row {
@@ -40,6 +41,7 @@ static bool read_row(struct objpool_cache *cache, struct row *row)
 		objpool_is_dead(cache),
 		heap ? atomic_long_read(&heap->bytes.charged) : 0, heap ? heap->bytes.limit : 0,
 		objpool_cache_compactable(cache),
+		s.refused, s.waits, s.reserve_used, s.misses, s.peak_pages,
 	}};
 	cond_resched();
 	return !(heap || objpool_is_kmalloc(cache)) ||

@@ -98,18 +98,18 @@ static void heap_work(struct work_struct *work)
 	for (unsigned int class = 0; class < OBJPOOL_HEAP_CLASSES; class++) {
 		struct objpool_cache *cache = READ_ONCE(heap->classes[class]);
 
-		if (atomic_read(&heap->refused[class]))
+		if (atomic_read(&heap->missed[class]))
 			cache = make_class(heap, class, GFP_KERNEL | __GFP_NOWARN);
 		if (!cache)
 			continue;
 		if (!cache->dir)
 			objpool_debugfs_add(cache);
-		if (atomic_read(&heap->refused[class])) {
+		if (atomic_read(&heap->missed[class])) {
 			/*
 			 * The calls that failed had no class to be counted in. They may not be able
 			 * to grow the class either, so have an object ready for their next try.
 			 */
-			objpool_count_failures(cache, atomic_xchg(&heap->refused[class], 0));
+			atomic64_add(atomic_xchg(&heap->missed[class], 0), &cache->failures);
 			objpool_backend_want(cache, objpool_mem_node(), 1);
 			objpool_run_pending(&cache->pending);
 		}
@@ -258,25 +258,33 @@ static void *get_large(struct objpool_heap *heap, size_t size, gfp_t gfp)
 	return obj;
 }
 
-static void *alloc_large(struct objpool_heap *heap, size_t size, gfp_t gfp)
+static void *fail_large(struct objpool_heap *heap, enum objpool_failure why, unsigned long ip)
+{
+	objpool_note_failure(heap->own, why, ip);
+	return NULL;
+}
+
+static void *alloc_large(struct objpool_heap *heap, size_t size, gfp_t gfp, unsigned long ip)
 {
 	struct objpool_cache *own = heap->own;
-	void *obj = NULL;
+	void *obj;
 
+	if (!objpool_gfp_ok(own, gfp))
+		return fail_large(heap, OBJPOOL_FAILED_MISUSE, ip);
 	/* No large object is cached, so a call that may not use the kernel's allocators fails. */
-	if (objpool_gfp_ok(heap->own, gfp) && __objpool_may_grow(gfp) && objpool_allow_spin() &&
-	    charge_large(heap, size, gfp)) {
-		obj = get_large(heap, size, gfp);
-		if (!obj)
-			uncharge_large(heap, size);
-	}
+	if (!__objpool_may_grow(gfp) || !objpool_allow_spin())
+		return fail_large(heap, OBJPOOL_FAILED_MEMORY, ip);
+	if (!charge_large(heap, size, gfp))
+		return fail_large(heap, OBJPOOL_FAILED_LIMIT, ip);
+	obj = get_large(heap, size, gfp);
 	if (!obj) {
-		objpool_count_failures(own, 1);
-		return NULL;
+		uncharge_large(heap, size);
+		return fail_large(heap, OBJPOOL_FAILED_MEMORY, ip);
 	}
 	objpool_count_allocs(own, 1);
 	atomic_long_inc(&own->large);
-	atomic_long_add(rounded(size), &own->large_bytes);
+	objpool_raise_peak(own, atomic_long_add_return_relaxed(rounded(size), &own->large_bytes) >>
+				PAGE_SHIFT);
 	return obj;
 }
 
@@ -320,11 +328,13 @@ static noinline void *alloc_classless(struct objpool_heap *heap, size_t size, gf
 	if (objpool_is_dead(heap->own))
 		return objpool_alloc_sized(heap->own, gfp, size, ip);
 	if (size > __OBJPOOL_HEAP_MAX)
-		return alloc_large(heap, size, gfp);
+		return alloc_large(heap, size, gfp, ip);
 
 	cache = make_class_for(heap, class_for(size), gfp);
-	if (!cache)
-		atomic_inc(&heap->refused[class_for(size)]);
+	if (!cache) {
+		atomic_inc(&heap->missed[class_for(size)]);
+		objpool_trace_failure(heap->own, OBJPOOL_FAILED_MEMORY, ip);
+	}
 	/* Either way heap_work() has something to do: to make the class, or its debugfs files. */
 	objpool_need_handler(&heap->pending);
 	objpool_run_pending(&heap->pending);

@@ -14,8 +14,6 @@
 #include <linux/kmsan-checks.h>
 
 #include "observe.h"
-
-#define CREATE_TRACE_POINTS
 #include "trace.h"
 
 /*
@@ -59,41 +57,6 @@ static void forget_contents(struct objpool_cache *cache, void *obj, size_t size)
 		kmsan_poison_memory(obj, size, 0);
 }
 
-/*
- * How many of the alloc and free tracepoints are on. It changes under both objpool_caches_lock and
- * objpool_arrivals_lock, so either is enough to read it.
- */
-static unsigned int tracers;
-
-static void count_tracers(int change)
-{
-	struct objpool_cache *cache;
-	unsigned long flags;
-
-	down_write(&objpool_caches_lock);
-	/*
-	 * A cache that is being added either sees the new count in objpool_hooks_init(), or is on
-	 * the list in time for the loop below.
-	 */
-	flags = objpool_lock(&objpool_arrivals_lock);
-	tracers += change;
-	objpool_unlock(&objpool_arrivals_lock, flags);
-	objpool_for_each_cache(cache)
-		objpool_set_slow(&cache->gate, OBJPOOL_SLOW_TRACE, tracers);
-	up_write(&objpool_caches_lock);
-}
-
-int objpool_trace_on(void)
-{
-	count_tracers(1);
-	return 0;
-}
-
-void objpool_trace_off(void)
-{
-	count_tracers(-1);
-}
-
 /* Set the slow flags that a new cache starts with, just before it joins the list of caches. */
 void objpool_hooks_init(struct objpool_cache *cache)
 {
@@ -101,7 +64,7 @@ void objpool_hooks_init(struct objpool_cache *cache)
 
 	objpool_assert_held(&objpool_arrivals_lock);
 	objpool_set_slow(&cache->gate, OBJPOOL_SLOW_DEBUG, cache->args.flags & OBJPOOL_DEBUG);
-	objpool_set_slow(&cache->gate, OBJPOOL_SLOW_TRACE, tracers);
+	objpool_trace_update(cache);
 	objpool_set_slow(&cache->gate, cache->backend.slow, true);
 	objpool_set_slow(&cache->gate, OBJPOOL_SLOW_WIPE, zeroable && want_init_on_free());
 }
@@ -127,13 +90,8 @@ void objpool_hook_alloc(struct objpool_cache *cache, void *obj, size_t size, gfp
 		kmemleak_free(obj);
 		kmemleak_alloc(obj, cache->layout.size, 1, gfp);
 	}
-	trace_objpool_alloc(cache, obj, ip);
-}
-
-/* Trace a free that a shared cache passes on to its kmem_cache, and that no other hook sees. */
-void objpool_trace_free(struct objpool_cache *cache, void *obj, unsigned long ip)
-{
-	trace_objpool_free(cache, obj, ip);
+	if (objpool_slow(&cache->gate, OBJPOOL_SLOW_TRACE))
+		trace_objpool_alloc(cache, obj, ip);
 }
 
 /*
@@ -160,7 +118,7 @@ bool objpool_hook_free(struct objpool_cache *cache, void *obj, size_t size, unsi
 
 	/* A store has no debug mode, and tells the sanitizers of its objects itself. */
 	if (cache->args.store) {
-		trace_objpool_free(cache, obj, ip);
+		objpool_trace_free(cache, obj, ip);
 		if (objpool_slow(&cache->gate, OBJPOOL_SLOW_WIPE))
 			memset(obj, 0, cache->layout.size);
 		return true;
@@ -172,7 +130,7 @@ bool objpool_hook_free(struct objpool_cache *cache, void *obj, size_t size, unsi
 	/* An RCU free has retired its object already, when the client made the call. */
 	if (debug && ip && !objpool_debug_retire(slab, obj, size, ip))
 		return false;
-	trace_objpool_free(cache, obj, ip);
+	objpool_trace_free(cache, obj, ip);
 
 	if (debug) {
 		objpool_debug_free(slab, obj);

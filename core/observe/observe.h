@@ -14,11 +14,15 @@ void objpool_hooks_init(struct objpool_cache *cache);
 void objpool_hook_alloc(struct objpool_cache *cache, void *obj, size_t size, gfp_t gfp,
 			unsigned long ip);
 bool objpool_hook_free(struct objpool_cache *cache, void *obj, size_t size, unsigned long ip);
-void objpool_trace_free(struct objpool_cache *cache, void *obj, unsigned long ip);
 void objpool_hook_array(struct objpool_cache *cache, void *array);
 void objpool_hook_grow(struct objpool_slab *slab, gfp_t gfp);
 void objpool_hook_destroy_slot(struct objpool_slab *slab, void *obj);
 void objpool_hook_release(struct objpool_slab *slab);
+
+/* trace.c */
+void objpool_trace_update(struct objpool_cache *cache);
+void objpool_trace_free(struct objpool_cache *cache, void *obj, unsigned long ip);
+void objpool_trace_failure(struct objpool_cache *cache, enum objpool_failure why, unsigned long ip);
 
 /* debug.c */
 struct objpool_track *objpool_track_of(struct objpool_slab *slab, const void *addr);

@@ -1,8 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0 */
-/*
- * Tracepoints. The inline path has none. Instead, enabling objpool_alloc or objpool_free sets
- * OBJPOOL_SLOW_TRACE in every cache, which sends all calls to the slow path.
- */
+/* The tracepoints. trace.c sends the calls of a traced cache to the slow path, where those are. */
 #undef TRACE_SYSTEM
 #define TRACE_SYSTEM objpool
 
@@ -47,6 +44,38 @@ DEFINE_EVENT_FN(objpool_object, objpool_free,
 	TP_PROTO(struct objpool_cache *cache, const void *obj, unsigned long ip),
 	TP_ARGS(cache, obj, ip),
 	objpool_trace_on, objpool_trace_off
+);
+
+TRACE_DEFINE_ENUM(OBJPOOL_FAILED_MEMORY);
+TRACE_DEFINE_ENUM(OBJPOOL_FAILED_LIMIT);
+TRACE_DEFINE_ENUM(OBJPOOL_FAILED_INJECTED);
+TRACE_DEFINE_ENUM(OBJPOOL_FAILED_SIGNAL);
+TRACE_DEFINE_ENUM(OBJPOOL_FAILED_MISUSE);
+
+TRACE_EVENT(objpool_failure,
+	TP_PROTO(struct objpool_cache *cache, enum objpool_failure reason, unsigned long ip),
+	TP_ARGS(cache, reason, ip),
+
+	TP_STRUCT__entry(
+		__string(cache, cache->log.name)
+		__field(unsigned int, reason)
+		__field(unsigned long, call_site)
+	),
+
+	TP_fast_assign(
+		objpool_assign_str(cache, cache->log.name);
+		__entry->reason = reason;
+		__entry->call_site = ip;
+	),
+
+	TP_printk("cache=%s reason=%s call_site=%pS", __get_str(cache),
+		  __print_symbolic(__entry->reason,
+				   { OBJPOOL_FAILED_MEMORY, "no_memory" },
+				   { OBJPOOL_FAILED_LIMIT, "limit" },
+				   { OBJPOOL_FAILED_INJECTED, "injected" },
+				   { OBJPOOL_FAILED_SIGNAL, "signal" },
+				   { OBJPOOL_FAILED_MISUSE, "misuse" }),
+		  (void *)__entry->call_site)
 );
 
 DECLARE_EVENT_CLASS(objpool_slab,

@@ -120,6 +120,7 @@ unsigned long objpool_trim(struct objpool_cache *cache, enum objpool_trim how)
 	struct objpool_discard discard = OBJPOOL_DISCARD_INIT(discard);
 
 	lockdep_assert_held(&cache->mutex);
+	objpool_note_peak(cache);
 	/*
 	 * A short reserve gets the free objects first, unless a walk or a destroy has emptied it.
 	 */

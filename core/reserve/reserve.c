@@ -91,6 +91,7 @@ size_t objpool_reserve_take(struct objpool_cache *cache, size_t n, void **objs)
 	if (!n)
 		return 0;
 	WRITE_ONCE(reserve->count, reserve->count - n);
+	WRITE_ONCE(cache->reserve_used, cache->reserve_used + n);
 	reserve->copied = min(reserve->copied, reserve->count);
 	memcpy(objs, reserve->objs + reserve->count, n * sizeof(*objs));
 	update_short(cache);

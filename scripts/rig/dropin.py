@@ -2,8 +2,6 @@
 """make test-dropin: the drop-in header's own tests."""
 
 import shutil
-import subprocess
-import tempfile
 from pathlib import Path
 from typing import NamedTuple
 
@@ -25,26 +23,16 @@ class Boot(NamedTuple):
 BOOTS = [
     # Unless it is named at boot, profiling cannot be turned on later.
     Boot("plain", "init_on_alloc=0 sysctl.vm.mem_profiling=0",
-         "calls rcu crossing famine table switches knobs meminfo hotplug debug leaving profiling"),
+         "calls rcu crossing famine table namesakes switches knobs meminfo hotplug debug leaving "
+         "profiling"),
     Boot("zeroing", "init_on_alloc=1", "calls meminit charges stress mistakes"),
     Boot("wiping", "init_on_alloc=0 init_on_free=1", "calls meminit"),
+    Boot("traced", "", "tracing"),
     Boot("checked", "slub_debug=FZPU,item*,moves*,stays*,mine*,failing*", "calls knobs"),
 ]
 # Such a kernel is slow to boot, and zeroing is slab's there.
-CHECKER_BOOT = Boot("all", "", "calls rcu crossing famine table switches knobs meminfo hotplug "
-                    "debug leaving profiling charges stress mistakes")
-
-
-def refusal(major: int, minor: int) -> str:
-    """What the compiler says to the header on that kernel."""
-    host.need("gcc")
-    with tempfile.TemporaryDirectory() as headers:
-        (Path(headers) / "linux").mkdir()
-        (Path(headers) / "linux/version.h").write_text(
-            "#define KERNEL_VERSION(a, b, c) (((a) << 16) + ((b) << 8) + (c))\n"
-            f"#define LINUX_VERSION_CODE KERNEL_VERSION({major}, {minor}, 255)\n")
-        return subprocess.run(["gcc", "-E", "-I", headers, host.TOP / "dropin/objpool_dropin.h"],
-                              capture_output=True, text=True).stderr
+CHECKER_BOOT = Boot("all", "", "calls rcu crossing famine table namesakes switches knobs meminfo "
+                    "hotplug debug leaving profiling charges stress mistakes")
 
 
 def build_meminit(kernel: Kernel) -> list[Path]:
@@ -67,7 +55,7 @@ def build_meminit(kernel: Kernel) -> list[Path]:
 
 def run_forms(kernel: Kernel, tally: Tally) -> None:
     """Run the header's test modules, which any kernel can."""
-    wanted = host.picks("ONLY", "part", [*CHECKER_BOOT.parts.split(), "meminit"])
+    wanted = host.picks("ONLY", "part", [*CHECKER_BOOT.parts.split(), "meminit", "tracing"])
     files = modules.build(kernel, "tests/dropin")
     # Your own kernel's source may not be at hand.
     if "meminit" in wanted and kernel.version:
@@ -75,7 +63,7 @@ def run_forms(kernel: Kernel, tally: Tally) -> None:
     else:
         wanted = [part for part in wanted if part != "meminit"]
     checking = any(map(kernel.has, CHECKERS))
-    boots = [CHECKER_BOOT] if checking else BOOTS if kernel.has("SLUB_DEBUG") else BOOTS[:3]
+    boots = [CHECKER_BOOT] if checking else BOOTS if kernel.has("SLUB_DEBUG") else BOOTS[:-1]
     for boot in boots:
         parts = [part for part in boot.parts.split() if part in wanted]
         caching = not checking and "slub_debug" not in boot.cmdline
@@ -83,12 +71,8 @@ def run_forms(kernel: Kernel, tally: Tally) -> None:
             tally.run(Guest(kernel, "tests/dropin/dropin.sh", files,
                             {"PARTS": " ".join(parts), "CACHING": f"{caching:d}"},
                             cpus=2 if checking else 4, cmdline=boot.cmdline, seeded=True,
-                            timeout=600, label=boot.label))
+                            by_turns="tracing" in parts, timeout=600, label=boot.label))
 
 
 def test_forms(tally: Tally) -> None:
-    for major, minor, known in ((6, 0, False), (6, 1, True), (7, 3, True), (7, 4, False)):
-        said = refusal(major, minor)
-        tally.add(f"the header {'accepts' if known else 'refuses'} Linux {major}.{minor}",
-                  not said if known else "#error" in said, said)
     run_forms(kernels.chosen("6.12"), tally)

@@ -7,7 +7,7 @@ from pathlib import Path
 from . import host
 from .kernels import Kernel
 
-SOURCES = ("Kbuild", "*.c", "*.h")
+SOURCES = ("Kbuild", "*.c", "*.h", "probe.sh")
 
 
 def mirror(into: Path) -> None:

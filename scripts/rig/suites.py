@@ -13,6 +13,10 @@ ZEROING = {
     "off": "init_on_alloc=0 init_on_free=0",
 }
 
+# The first cache with slab's checks has the kernel patch slab's code, and QEMU 7.2's other CPUs may
+# then run into a stale int3. This names no cache, but has that done at boot.
+EARLY_KEY = "slub_debug=F,nonesuch"
+
 STORES = ("slab", "pages", "custom", "opaque")
 # Every store in every boot takes minutes more, so a whole "make test" gives each boot one.
 STORE_OF_BOOT = {"alloc": "slab", "free": "custom", "off": "pages", "kasan": "opaque",
@@ -45,7 +49,7 @@ def boot(kernel: Kernel, tally: verdict.Tally, glob: str, zeroing: str, shared_o
            "STORES": stores(kernel, label, shared_out)}
     guest = Guest(kernel, "kunit/kunit.sh", modules.build(kernel, "kunit"), env, timeout=1800,
                   label=label, icount=0 if in_turns else None,
-                  cmdline=f"kunit.enable=1 kunit.filter_glob={glob} {ZEROING[zeroing]}")
+                  cmdline=f"kunit.enable=1 kunit.filter_glob={glob} {ZEROING[zeroing]} {EARLY_KEY}")
     console = guest.run(echo=r"((?:not )?ok \d+ objpool_.*)")
     if not ktap.cases(console):
         tally.add(f"{kernel.name}: {guest.name}: {glob} matches a test", False)

@@ -87,6 +87,8 @@ static void allocate_and_count(struct objpool_cache *cache)
 	EXPECT(stats.allocs == 4 && stats.frees == 1 && stats.active == 3);
 	EXPECT(stats.total >= stats.active && stats.slabs && stats.pages >= stats.slabs);
 	EXPECT(!stats.failures && !stats.errors);
+	EXPECT(!stats.refused && !stats.waits && !stats.reserve_used);
+	EXPECT(stats.misses && stats.misses <= stats.allocs && stats.peak_pages >= stats.pages);
 	objpool_cache_free_bulk(cache, 3, objs);
 }
 
@@ -302,6 +304,20 @@ static void use_the_page_store(void)
 	objpool_cache_destroy(cache);
 }
 
+static void use_the_struct_page_store(void)
+{
+	const struct objpool_cache_args args = { .store = &objpool_struct_page_store };
+	struct objpool_cache *cache = objpool_cache_create("pages", PAGE_SIZE, &args);
+	struct page *page = cache ? objpool_cache_zalloc(cache, GFP_KERNEL) : NULL;
+
+	if (EXPECT(page)) {
+		EXPECT(page_count(page) == 1 && !memchr_inv(page_address(page), 0, PAGE_SIZE));
+		objpool_cache_free(cache, page);
+		EXPECT(!stats_of(cache).active && !stats_of(cache).errors);
+	}
+	objpool_cache_destroy(cache);
+}
+
 /* A store of the numbers from 1 to FEW. Bit N of *@taken is set while the cache has N. */
 static size_t get_number(void *taken, gfp_t gfp, size_t n, void **numbers)
 {
@@ -365,6 +381,7 @@ static int __init client_init(void)
 	use_a_ctor_and_a_dtor();
 	use_the_slab_store();
 	use_the_page_store();
+	use_the_struct_page_store();
 	use_an_own_store();
 	use_a_heap();
 	return failed ? -EINVAL : 0;

@@ -32,15 +32,6 @@
 #define HAS_KVFREE_ATOMIC
 #endif
 
-/* How many ordinary kmem_caches kmalloc() has for each size. */
-#if defined(KMALLOC_PARTITION_CACHES_NR)
-#define KMALLOC_COPIES	(KMALLOC_PARTITION_CACHES_NR + 1)
-#elif defined(RANDOM_KMALLOC_CACHES_NR)
-#define KMALLOC_COPIES	(RANDOM_KMALLOC_CACHES_NR + 1)
-#else
-#define KMALLOC_COPIES	1
-#endif
-
 /* Sends without a copy: the socket keeps a reference to the page. */
 static inline int send_in_place(struct socket *sock, void *data, size_t len)
 {

@@ -196,11 +196,10 @@ static void typesafe(void)
 #endif
 }
 
-/* Slab would make one cache of the three. Its own checks warn of a name that is in use. */
+/* Slab would make one cache of the three. */
 static void twins(void)
 {
-	struct kmem_cache *twin = kmem_cache_create(IS_ENABLED(CONFIG_DEBUG_VM) ? "item_2" : "item",
-						    SIZE, __alignof__(struct item), 0, NULL);
+	struct kmem_cache *twin = KMEM_CACHE(item, 0);
 	struct kmem_cache *theirs = objpool_outsider.create("theirs", SIZE, 0);
 	void *obj = new_item();
 

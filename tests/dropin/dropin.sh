@@ -192,6 +192,61 @@ part_knobs() {
 	run destroy
 }
 
+tracing=/sys/kernel/tracing
+
+# traced COUNT EVENT FUNCTION: so many of slab's events have a call site in that function of ours
+traced() {
+	[ "$(grep -c " $2: call_site=$3[+.].*objpool_dropin_test" $tracing/trace)" = "$1" ]
+}
+
+# trace_kmem 0|1
+trace_kmem() {
+	for event in kmem_cache_alloc kmem_cache_free kmalloc kfree; do
+		echo "$1" >$tracing/events/kmem/$event/enable
+	done
+}
+
+part_tracing() {
+	[ -e $tracing/events/kmem ] || return 0
+	run make mine
+	run every-call
+	echo 8192 >$tracing/buffer_size_kb
+	trace_kmem 1
+	run every-call
+	trace_kmem 0
+	check "kmem: shows each allocation from a cache" traced 30 kmem_cache_alloc make_every_call
+	check "... each kmem_cache_free()" traced 20 kmem_cache_free make_every_call
+	check "... each kmalloc()" traced 30 kmalloc make_every_call
+	check "... each kfree()" traced 40 kfree make_every_call
+	check "... and the row goes on counting" run counts live 0
+	[ "$CACHING" = 0 ] || check "afterwards the cache is served again" run keeps
+
+	echo >$tracing/trace
+	echo 1 >$tracing/events/objpool/enable
+	trace_kmem 1
+	run every-call
+	trace_kmem 0
+	echo 0 >$tracing/events/objpool/enable
+	check "beside objpool's own events, none of slab's is lost" \
+		[ "$(grep -c " kmem_cache_alloc: .* bytes_req=1024 " $tracing/trace)" = 30 ]
+	check "... nor any of objpool's" [ "$(grep -c "alloc: cache=mine " $tracing/trace)" = 30 ]
+	run destroy
+}
+
+part_namesakes() {
+	[ -e /proc/slabinfo ] || return 0
+	run twins have 3
+	check "caches of one name each have a row in /proc/slabinfo" \
+		[ "$(grep -c ^twin /proc/slabinfo)" = 3 ]
+	check "... with a name of its own" \
+		[ "$(grep ^twin /proc/slabinfo | cut -d' ' -f1 | sort -u | wc -l)" = 3 ]
+	check "... which for the first is unchanged" grep -q "^twin " /proc/slabinfo
+	if has_debugfs; then
+		check "objpool's table has them all under the module's name" shows twin objsize 3072
+	fi
+	run twins have 0
+}
+
 # in_cgroup COMMAND...
 in_cgroup() (
 	echo 0 >"$cgroup/cgroup.procs"

@@ -115,6 +115,35 @@ static int keeps_kmalloc(const char *word, unsigned long size)
 	return cached(owner) ? 0 : -EIO;
 }
 
+/* Ten times each form of call that slab has a tracepoint for. */
+static noinline int make_every_call(const char *word, unsigned long n)
+{
+	for (int i = 0; i < 10; i++) {
+		size_t size = 100;
+
+		OPTIMIZER_HIDE_VAR(size);
+		kmem_cache_free(cache, kmem_cache_alloc(cache, GFP_KERNEL));
+		kmem_cache_free(cache, kmem_cache_alloc_node(cache, GFP_KERNEL, numa_mem_id()));
+		kfree(kmem_cache_zalloc(cache, GFP_KERNEL));
+		kfree(launder(kmalloc(100, GFP_KERNEL)));
+		kfree(launder(kmalloc(size, GFP_KERNEL)));
+		kfree(launder(kstrdup("text", GFP_KERNEL)));
+	}
+	return 0;
+}
+
+/* "twins have N" leaves N caches of one name, as a driver may have for its devices. */
+static int twins(const char *word, unsigned long n)
+{
+	static struct kmem_cache *caches[4];
+
+	for (int i = 0; i < ARRAY_SIZE(caches); i++) {
+		kmem_cache_destroy(caches[i]);
+		caches[i] = i < n ? kmem_cache_create("twin", SIZE, 0, 0, NULL) : NULL;
+	}
+	return 0;
+}
+
 /* Writes one byte past the newest object. */
 static int overrun(const char *word, unsigned long n)
 {
@@ -142,6 +171,8 @@ const struct command held_commands[] = {
 	{ "counts", counts },
 	{ "keeps", keeps },
 	{ "kmalloc", keeps_kmalloc },
+	{ "every-call", make_every_call },
+	{ "twins", twins },
 	{ "overrun", overrun },
 	{ "destroy", destroy },
 	{}

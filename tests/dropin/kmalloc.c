@@ -19,7 +19,7 @@ static struct objpool_stats all_stats(void)
 {
 	struct objpool_stats sum = {};
 
-	for (int copy = 0; copy < KMALLOC_COPIES; copy++) {
+	for (int copy = 0; copy < DROPIN_KMALLOC_COPIES; copy++) {
 		for (int i = 0; i <= KMALLOC_SHIFT_HIGH; i++) {
 			struct objpool_stats one = stats(kmalloc_caches[KMALLOC_NORMAL + copy][i]);
 
@@ -194,7 +194,7 @@ static void expect_copies_apart(size_t size)
 			kfree(objs[i]);
 		}
 	}
-	EXPECT(several == (KMALLOC_COPIES > 1));
+	EXPECT(several == (DROPIN_KMALLOC_COPIES > 1));
 }
 
 /* The second size is not cached, and must not lose its caller on the way to slab. */

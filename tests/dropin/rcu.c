@@ -58,7 +58,7 @@ static void objects_come_back_by_themselves(void)
 	EXPECT(cached(items) == MANY);
 }
 
-#ifdef __OBJPOOL_DROPIN_BARRIER
+#if OBJPOOL_HAVE_BARRIER_EXPORT
 static void the_barrier_waits_for_batches(void)
 {
 	take_many(items, GFP_KERNEL);
@@ -197,7 +197,7 @@ const struct test_case rcu_cases[] = {
 	CASE(readers_keep_the_object),
 	CASE(readers_keep_whole_batches),
 	CASE(objects_come_back_by_themselves),
-#ifdef __OBJPOOL_DROPIN_BARRIER
+#if OBJPOOL_HAVE_BARRIER_EXPORT
 	CASE(the_barrier_waits_for_batches),
 #endif
 	CASE(under_a_raw_lock),

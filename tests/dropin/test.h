@@ -12,6 +12,7 @@
 #include <linux/string.h>
 
 #include "core/base/slub.h"
+#include "dropin/compat.h"
 #include "dropin/table.h"
 #include "tests/inside/testing.h"
 #include "compat.h"
@@ -93,11 +94,7 @@ static inline bool kmalloc_is_cached(void)
 
 static inline bool uses_batches(void)
 {
-#if defined(__OBJPOOL_DROPIN_BATCHES) && !defined(CONFIG_DEBUG_OBJECTS_RCU_HEAD)
-	return caching;
-#else
-	return false;
-#endif
+	return DROPIN_USES_BATCHES && caching;
 }
 
 /* Hides a pointer's origin, so that the compiler lets it be read after its free. */

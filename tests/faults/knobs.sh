@@ -35,6 +35,44 @@ echo 0 >$tracing/events/objpool/enable
 pull alloc 5
 check "tracing stops" traced 20 "objpool_alloc: cache=session "
 
+# path CACHE WORDS: its allocations are "inline" or "out of line"
+path() {
+	grep -q "^path *alloc $2," $details/"$1"-*/info
+}
+
+named=/sys/module/objpool/parameters/trace
+echo " Watch*, nonesuch" >$named
+echo >$tracing/trace
+echo 1 >$tracing/events/objpool/enable
+cache unnamed
+pull alloc 3
+check "trace= leaves a cache that it does not name on the inline path" path unnamed inline
+cache unnamed flags="$DEBUG"
+pull alloc 3
+pull free
+check "... and untraced, even in debug mode" traced 0 "objpool_(alloc|free): "
+cache watched
+pull alloc 3
+check "a cache that it names is traced" traced 3 "objpool_alloc: cache=watched "
+echo other >$named
+check "a change reaches the caches that exist" path watched inline
+echo " " >$named
+check "with no names, all are traced" path watched "out of line"
+too_long() {
+	printf %2000s x 2>/dev/null >$named
+}
+check "a list that is too long is refused" not too_long
+echo 0 >$tracing/events/objpool/enable
+
+echo 1 >$tracing/events/objpool/objpool_failure/enable
+check "tracing failures leaves a cache on the inline path" path watched inline
+cache full limit=3
+pull alloc 5 || true
+check "a failure at the limit is traced as such" \
+	traced 2 "objpool_failure: cache=full reason=limit call_site=take_object"
+check "... and counted as refused" figure full refused 2
+grep -m1 objpool_failure: $tracing/trace
+
 # knob NAME VALUE
 knob() {
 	set -- "$2" $details/victim-*/"$1"
@@ -54,6 +92,8 @@ check "fail_nth=3 lets two through" pull alloc 2
 check "... fails the third" not pull alloc
 check "... and no more" pull alloc 100
 check "... and it is counted" outcome 102 1
+check "... but not as refused" figure victim refused 0
+check "... and is traced as injected" traced 1 "objpool_failure: cache=victim reason=injected"
 
 cache victim
 knob fail_every 4
@@ -68,6 +108,7 @@ cache victim
 knob fail_grow Y
 check "fail_grow fails an empty cache" not pull alloc
 knob fail_grow N
+check "... which is traced as injected" traced 27 "objpool_failure: cache=victim reason=injected"
 check "... until it is turned off" pull alloc
 
 cache victim size=4096 reserve=8

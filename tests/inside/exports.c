@@ -29,7 +29,9 @@ void objpool_heap_get_stats(struct objpool_heap *heap, struct objpool_stats *sum
 
 	flush_work(&heap->work);
 	objpool_cache_get_stats(heap->own, &stats);
-	*sum = (struct objpool_stats){ .failures = stats.failures, .errors = stats.errors };
+	*sum = (struct objpool_stats){
+		.failures = stats.failures, .refused = stats.refused, .errors = stats.errors,
+	};
 	for (int class = 0; class < OBJPOOL_HEAP_CLASSES; class++) {
 		struct objpool_cache *cache = READ_ONCE(heap->classes[class]);
 
@@ -43,6 +45,7 @@ void objpool_heap_get_stats(struct objpool_heap *heap, struct objpool_stats *sum
 		sum->allocs += stats.allocs;
 		sum->frees += stats.frees;
 		sum->failures += stats.failures;
+		sum->refused += stats.refused;
 		sum->errors += stats.errors;
 	}
 }

@@ -19,6 +19,11 @@
 #define GFP_LOW_ZONES	((IS_ENABLED(CONFIG_ZONE_DMA) ? __GFP_DMA : 0) | \
 			 (IS_ENABLED(CONFIG_ZONE_DMA32) ? __GFP_DMA32 : 0))
 
+static bool gives_pages(const struct objpool_store *store)
+{
+	return store == &objpool_page_store || store == &objpool_struct_page_store;
+}
+
 /* Return what is wrong with the arguments for a ready-made store, or NULL if nothing is. */
 const char *objpool_store_check(size_t size, const struct objpool_cache_args *args)
 {
@@ -32,7 +37,7 @@ const char *objpool_store_check(size_t size, const struct objpool_cache_args *ar
 		/* Any other failure is no error: describe_slab() then makes the cache direct. */
 		if (objpool_slub_learn() == -ENOMEM)
 			return "no memory";
-	} else if (args->store == &objpool_page_store) {
+	} else if (gives_pages(args->store)) {
 		if (pages && pages->order > get_order(KMALLOC_MAX_SIZE))
 			return "the order is above the page allocator's";
 		if (size > PAGE_SIZE << (pages ? pages->order : 0))
@@ -111,6 +116,9 @@ static void describe_pages(struct objpool_cache *cache, size_t size)
 	struct objpool_store_state *store = &cache->store;
 
 	store->kind = OBJPOOL_STORE_PAGES;
+	store->ops = objpool_page_store;
+	if (cache->args.store == &objpool_struct_page_store)
+		cache->backend.slow |= OBJPOOL_SLOW_BY_PAGE;
 	if (cache->args.data)
 		store->pages = *(struct objpool_pages *)cache->args.data;
 	cache->backend.uncacheable_gfp |= GFP_LOW_ZONES & ~store->pages.gfp;
@@ -167,7 +175,7 @@ void objpool_store_describe(struct objpool_cache *cache, size_t size)
 
 	if (store == &objpool_slab_store)
 		describe_slab(cache, size);
-	else if (store == &objpool_page_store)
+	else if (gives_pages(store))
 		describe_pages(cache, size);
 	else
 		describe_client(cache, size);

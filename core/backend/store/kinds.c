@@ -86,6 +86,29 @@ static void pages_put(void *pages, size_t n, void **objs)
 const struct objpool_store objpool_page_store = { pages_get, pages_put, .atomic_put = true };
 EXPORT_SYMBOL_GPL(objpool_page_store);
 
+static size_t struct_pages_get(void *pages, gfp_t gfp, size_t n, void **objs)
+{
+	n = pages_get(pages, gfp, n, objs);
+	for (size_t i = 0; i < n; i++)
+		objs[i] = virt_to_page(objs[i]);
+	return n;
+}
+
+static void struct_pages_put(void *pages, size_t n, void **objs)
+{
+	while (n--)
+		put_page(*objs++);
+}
+
+/*
+ * No cache calls these two functions. A cache over this store is one over objpool_page_store, and
+ * only its calls turn an address into a struct page and back: see calls/by_page.h.
+ */
+const struct objpool_store objpool_struct_page_store = {
+	struct_pages_get, struct_pages_put, .opaque = true, .atomic_put = true
+};
+EXPORT_SYMBOL_GPL(objpool_struct_page_store);
+
 /*
  * As get_from_slab(), but free any KFENCE objects at once, and try again if that leaves none. Such
  * an object lacks the padding of a slab's slot, which our link and our zeroing may use.
@@ -133,21 +156,6 @@ void __objpool_notice_profiling(struct objpool_cache *cache, const void *obj)
 	kfree(probe);
 }
 
-/* Whether @obj, which may be any pointer, points to a struct page. */
-static bool is_struct_page(const void *obj)
-{
-	unsigned long pfn;
-
-#ifdef SECTION_IN_PAGE_FLAGS
-	/* Here page_to_pfn() would trust the first word to name a section that exists. */
-	if (get_kernel_nofault(pfn, (const unsigned long *)obj) ||
-	    !valid_section(__nr_to_section((pfn >> SECTIONS_PGSHIFT) & SECTIONS_MASK)))
-		return false;
-#endif
-	pfn = page_to_pfn((const struct page *)obj);
-	return pfn_valid(pfn) && pfn_to_page(pfn) == obj;
-}
-
 /* Objects from a client's store that we must not write to. Destroy gives them back. */
 struct rejected {
 	struct llist_node node;
@@ -185,7 +193,7 @@ static __always_inline size_t get_from_client(struct objpool_cache *cache, gfp_t
 		if (!test_bit(objpool_zone_bits(gfp), &store->zones))
 			set_bit(objpool_zone_bits(gfp), &store->zones);
 		n = min(n, store->ops.get(cache->args.data, gfp, n, objs));
-		while (good < n && (store->ops.opaque || !is_struct_page(objs[good])))
+		while (good < n && (store->ops.opaque || !objpool_is_struct_page(objs[good])))
 			good++;
 		if (likely(good == n))
 			return n;

@@ -222,7 +222,7 @@ static size_t next_growth(struct objpool_cache *cache, struct objpool_pile *pile
 }
 
 /* The node has grown by @n objects, so it may have given some back too soon. */
-static void note_growth(struct objpool_cache *cache, struct objpool_pile *pile, size_t n)
+static void note_need(struct objpool_cache *cache, struct objpool_pile *pile, size_t n)
 {
 	unsigned long flags;
 
@@ -234,17 +234,18 @@ static void note_growth(struct objpool_cache *cache, struct objpool_pile *pile, 
 	objpool_unlock(lock_of(cache, pile), flags);
 }
 
-static void store_note_passed(struct objpool_cache *cache, int nid, long n)
+static void store_allocs_passed(struct objpool_cache *cache, int nid, size_t n)
+{
+	note_need(cache, pile_of(cache, nid), n);
+	objpool_note_growth(cache);
+}
+
+static void store_frees_passed(struct objpool_cache *cache, int nid, size_t n)
 {
 	struct objpool_pile *pile = pile_of(cache, nid);
-	unsigned long flags;
+	unsigned long flags = objpool_lock(lock_of(cache, pile));
 
-	if (n > 0) {
-		note_growth(cache, pile, n);
-		return;
-	}
-	flags = objpool_lock(lock_of(cache, pile));
-	note_return(pile, -n);
+	note_return(pile, n);
 	objpool_unlock(lock_of(cache, pile), flags);
 }
 
@@ -299,7 +300,7 @@ static size_t import_cacheable(struct objpool_cache *cache, int *nid, gfp_t gfp,
 	release_outgoing(cache, aside);
 
 	if (kept)
-		note_growth(cache, pile_of(cache, *nid), kept);
+		note_need(cache, pile_of(cache, *nid), kept);
 	return kept;
 }
 
@@ -339,7 +340,7 @@ static size_t import_nofail(struct objpool_cache *cache, gfp_t gfp, size_t wante
 	if (got == wanted && got < batch)
 		got += objpool_store_import(cache, NUMA_NO_NODE, gfp & ~__GFP_NOFAIL, batch - got,
 					    objs + got);
-	note_growth(cache, pile, got);
+	note_need(cache, pile, got);
 	return got;
 }
 
@@ -546,7 +547,8 @@ static const struct objpool_backend_ops store_ops = {
 	.show		= store_show,
 	.abandon	= objpool_store_release_rejected,
 	.exit		= store_exit,
-	.note_passed	= store_note_passed,
+	.allocs_passed	= store_allocs_passed,
+	.frees_passed	= store_frees_passed,
 };
 
 void objpool_store_init(struct objpool_cache *cache, size_t size)
