@@ -10,45 +10,60 @@ MODULE_ROOT = $(if $(word 2,$(abspath $(INSTALL_MOD_PATH))), \
 	$(error kbuild cannot install to a path with a space),$(abspath $(INSTALL_MOD_PATH)))
 MODULE_DIR = $(MODULE_ROOT)/lib/modules/$(RELEASE)
 BIN_DIR = $(abspath $(or $(DESTDIR),$(INSTALL_MOD_PATH)))$(strip $(PREFIX))/bin
-# A staged tree is indexed by whoever installs it.
-RUN_DEPMOD = $(if $(INSTALL_MOD_PATH),,depmod $(RELEASE))
+TOOLS := objpool-advise objpool-apply objpool-top
+
+# A module must be built by the kernel's own compiler, and kbuild would take gcc unless told.
+CONFIGURED = $(shell sed -n 's/^CONFIG_$(1)=//p' "$(KDIR)/.config" 2>/dev/null)
+CLANG_SUFFIX = $(shell suffix=-$$(($(call CONFIGURED,CLANG_VERSION) / 10000)); \
+	command -v clang$$suffix >/dev/null && echo $$suffix)
+CLANG = $(if $(call CONFIGURED,LD_IS_LLD),LLVM=$(or $(CLANG_SUFFIX),1), \
+	$(if $(filter command,$(origin CC)),,CC=clang$(CLANG_SUFFIX)))
+KBUILD = -C "$(KDIR)" M="$(CURDIR)" $(if $(call CONFIGURED,CC_IS_CLANG),$(if $(LLVM),,$(CLANG)))
+
+# Steps that concern this machine. Whoever installs a staged tree sees to them.
+UNLESS_STAGED = $(if $(INSTALL_MOD_PATH),,$(1))
 # The modules that objpool-apply has converted follow objpool in and out.
-REAPPLY = $(if $(INSTALL_MOD_PATH),,$(if $(wildcard /var/lib/objpool/applied), \
-	scripts/objpool-apply --refresh --kernel $(RELEASE)))
-WITHDRAW = $(if $(INSTALL_MOD_PATH),,scripts/install/withdraw.sh $(RELEASE))
-TOOLS := objpool-apply objpool-top
+IF_APPLIED = $(if $(wildcard /var/lib/objpool/applied),$(call UNLESS_STAGED,$(1)))
+define BEFORE_CHANGE
+@$(call UNLESS_STAGED,scripts/install/only-copy.sh make $(RELEASE))
+$(call IF_APPLIED,/etc/kernel/preinst.d/dkms-objpool-apply $(RELEASE))
+endef
+define AFTER_CHANGE
+$(call UNLESS_STAGED,depmod $(RELEASE))
+$(call IF_APPLIED,scripts/objpool-apply --refresh --kernel $(RELEASE))
+endef
 
 RIG_TARGETS := demo test shell
 RIG_TARGETS += bench bench-docs compare
 RIG_TARGETS += clients bench-clients test-dropin
-RIG_TARGETS += deb docs lint test-install test-samples test-top
+RIG_TARGETS += deb docs lint test-advise test-builds test-install
+RIG_TARGETS += test-porting test-samples test-top
 RIG_TARGETS += test-all test-faults test-ordering torture
 
 .PHONY: modules install uninstall clean help $(RIG_TARGETS)
 
 modules:
 	@test -d "$(KDIR)" || { echo "No kernel headers in $(KDIR): install them, or give KDIR="; exit 1; }
-	$(MAKE) -C "$(KDIR)" M="$(CURDIR)" modules
+	$(MAKE) $(KBUILD) modules
 
 install: modules
-	$(WITHDRAW)
-	$(MAKE) -C "$(KDIR)" M="$(CURDIR)" INSTALL_MOD_PATH="$(MODULE_ROOT)" \
+	$(BEFORE_CHANGE)
+	$(MAKE) $(KBUILD) INSTALL_MOD_PATH="$(MODULE_ROOT)" \
 		INSTALL_MOD_DIR=updates/objpool DEPMOD=true modules_install
 	scripts/install/headers.sh "$(MODULE_DIR)/objpool"
 	install -D -t "$(BIN_DIR)" $(addprefix scripts/,$(TOOLS))
-	$(RUN_DEPMOD)
-	$(REAPPLY)
+	$(AFTER_CHANGE)
+	@$(call UNLESS_STAGED,scripts/install/name-clients.sh $(RELEASE))
 
 uninstall:
-	$(WITHDRAW)
+	$(BEFORE_CHANGE)
 	rm -rf "$(MODULE_DIR)/updates/objpool" "$(MODULE_DIR)/objpool" \
 		$(foreach tool,$(TOOLS),"$(BIN_DIR)/$(tool)")
-	$(RUN_DEPMOD)
-	$(REAPPLY)
+	$(AFTER_CHANGE)
 
 clean:
 	rm -rf build
-	test ! -d "$(KDIR)" || $(MAKE) -C "$(KDIR)" M="$(CURDIR)" clean
+	test ! -d "$(KDIR)" || $(MAKE) $(KBUILD) clean
 
 $(RIG_TARGETS):
 	@command -v python3 >/dev/null || { echo "Installing packages: python3"; \

@@ -32,7 +32,7 @@ struct objpool_cache;
 struct objpool_heap;
 
 #define OBJPOOL_VERSION_MAJOR	1
-#define OBJPOOL_VERSION_MINOR	1
+#define OBJPOOL_VERSION_MINOR	2
 #define OBJPOOL_VERSION_PATCH	0
 
 /* For a test such as: #if OBJPOOL_VERSION_CODE >= OBJPOOL_VERSION(1, 1, 0) */

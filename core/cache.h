@@ -170,7 +170,7 @@ struct objpool_cache {
 	struct mutex mutex;
 	unsigned int walkers;			/* front/walk.c: free objects stay in place */
 	bool emptied;				/* reclaim/release.c: since it turned direct */
-	bool has_grown;				/* backend/: since objpool_note_peak() last looked */
+	bool has_grown;				/* backend/: since the peak was last noted */
 	struct objpool_resize resize;		/* front/resize.c */
 	struct objpool_reaper reaper;		/* reclaim/reaper.c */
 	struct objpool_workers workers;		/* front/async.c */

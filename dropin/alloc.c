@@ -2,39 +2,15 @@
 /* The replacements for kmem_cache_alloc() in all its forms, and the slow path of alloc.h. */
 #include "alloc.h"
 
-static __always_inline void *count_alloc(struct objpool_cache *cache, void *obj)
+/* Count a call that slab has failed, and return its NULL. */
+noinline void *dropin_count_failure(struct objpool_cache *cache, unsigned long ip)
 {
-	if (unlikely(!obj)) {
-		objpool_shared_note_allocs(cache, 0, NULL, _RET_IP_);
-		return NULL;
-	}
-	objpool_count_allocs(cache, 1);
-	return obj;
-}
+	void *none = NULL;
 
-noinline notrace void *dropin_alloc_counted(struct kmem_cache *handle, gfp_t gfp,
-					    struct objpool_cache *cache)
-{
-	return count_alloc(cache, NOPROF(kmem_cache_alloc)(handle, gfp));
-}
-
-notrace void *dropin_kmalloc_counted(struct kmem_cache *handle, gfp_t gfp, size_t size,
-				     struct objpool_cache *cache)
-{
-	return count_alloc(cache, slab_kmalloc_cache(handle, gfp, size));
-}
-
-noinline notrace void *dropin_alloc_counted_on(struct kmem_cache *handle, gfp_t gfp,
-					       struct list_lru *lru, int node,
-					       struct objpool_cache *cache)
-{
-	return count_alloc(cache, dropin_from_slab((struct dropin_call){ handle, gfp, node, lru }));
-}
-
-notrace void *dropin_kmalloc_counted_on(struct kmem_cache *handle, gfp_t gfp, int node, size_t size,
-					struct objpool_cache *cache)
-{
-	return count_alloc(cache, slab_kmalloc_cache_node(handle, gfp, node, size));
+	objpool_shared_note_allocs(cache, 0, NULL, ip);
+	/* If gcc knew the result, each caller would get a stack slot and no tail call. */
+	OPTIMIZER_HIDE_VAR(none);
+	return none;
 }
 
 noinline void *dropin_alloc_slow(struct objpool_cache *cache, gfp_t gfp, size_t size,

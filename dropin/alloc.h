@@ -23,14 +23,8 @@ struct dropin_call {
 	size_t size;		/* that kmalloc() was asked for, or else 0 */
 };
 
-/* alloc.c. The parameters are in the order that leaves them in the fast path's registers. */
-void *dropin_alloc_counted(struct kmem_cache *handle, gfp_t gfp, struct objpool_cache *cache);
-void *dropin_kmalloc_counted(struct kmem_cache *handle, gfp_t gfp, size_t size,
-			     struct objpool_cache *cache);
-void *dropin_alloc_counted_on(struct kmem_cache *handle, gfp_t gfp, struct list_lru *lru, int node,
-			      struct objpool_cache *cache);
-void *dropin_kmalloc_counted_on(struct kmem_cache *handle, gfp_t gfp, int node, size_t size,
-				struct objpool_cache *cache);
+/* alloc.c */
+void *dropin_count_failure(struct objpool_cache *cache, unsigned long ip);
 void *dropin_alloc_slow(struct objpool_cache *cache, gfp_t gfp, size_t size, struct list_lru *lru,
 			int node, unsigned long ip);
 
@@ -47,7 +41,45 @@ static __always_inline void *dropin_from_slab(const struct dropin_call call)
 	return NOPROF(kmem_cache_alloc)(call.handle, call.gfp);
 }
 
-/* The same, counted in @cache. Each kind of call has a function, which then has little to test. */
+static __always_inline void *dropin_count_alloc(struct objpool_cache *cache, void *obj)
+{
+	if (unlikely(!obj))
+		return dropin_count_failure(cache, _RET_IP_);
+	objpool_count_allocs(cache, 1);
+	return obj;
+}
+
+/*
+ * dropin_from_slab(), counted in @cache. Each kind of call has a function, which then has little to
+ * test. The parameters are in the order that leaves them in the fast path's registers.
+ */
+static noinline notrace void *dropin_alloc_counted(struct kmem_cache *handle, gfp_t gfp,
+						   struct objpool_cache *cache)
+{
+	return dropin_count_alloc(cache, NOPROF(kmem_cache_alloc)(handle, gfp));
+}
+
+static noinline notrace void *dropin_alloc_counted_on(struct kmem_cache *handle, gfp_t gfp,
+						      struct list_lru *lru, int node,
+						      struct objpool_cache *cache)
+{
+	return dropin_count_alloc(cache,
+				  dropin_from_slab((struct dropin_call){ handle, gfp, node, lru }));
+}
+
+static noinline notrace void *dropin_kmalloc_counted(struct kmem_cache *handle, gfp_t gfp,
+						     size_t size, struct objpool_cache *cache)
+{
+	return dropin_count_alloc(cache, slab_kmalloc_cache(handle, gfp, size));
+}
+
+static noinline notrace void *dropin_kmalloc_counted_on(struct kmem_cache *handle, gfp_t gfp,
+							int node, size_t size,
+							struct objpool_cache *cache)
+{
+	return dropin_count_alloc(cache, slab_kmalloc_cache_node(handle, gfp, node, size));
+}
+
 static __always_inline void *dropin_counted(struct objpool_cache *cache,
 					    const struct dropin_call call)
 {

@@ -21,6 +21,14 @@
 /* For a size that is known only at run time. NULL where the call is for slab. */
 static struct objpool_cache *caches[DROPIN_KMALLOC_COPIES][LARGEST / STEP] __ro_after_init;
 
+/* With an index, UBSAN's check of the bounds would cost every call a stack frame. */
+static __always_inline struct objpool_cache *cache_for(unsigned int copy, size_t size)
+{
+	struct objpool_cache **sizes = *(caches + copy);
+
+	return *(sizes + (size - 1) / STEP);
+}
+
 /* The compiler knew the size, so the caller has chosen the kmem_cache. */
 notrace void *dropin_kmalloc_cache(struct kmem_cache *handle, gfp_t gfp, size_t size)
 {
@@ -45,7 +53,7 @@ static __always_inline void *kmalloc_any(size_t size, void *buckets, kmalloc_tok
 	/* With our own slow bits in this test, the compiler leaves out the next test of @gfp. */
 	if (likely(size - 1 < LARGEST && !buckets &&
 		   !(gfp & (KMALLOC_NOT_NORMAL_BITS | __OBJPOOL_GFP_SLOW))))
-		cache = caches[dropin_kmalloc_copy(token, ip)][(size - 1) / STEP];
+		cache = cache_for(dropin_kmalloc_copy(token, ip), size);
 	if (likely(cache)) {
 		if (!trace_kmalloc_enabled())
 			return dropin_serve(cache, (struct dropin_call){

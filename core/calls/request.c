@@ -129,7 +129,7 @@ static enum objpool_failure cause_of(struct objpool_cache *cache, const struct o
 {
 	if (objpool_waits(req) && objpool_is_interrupted(req))
 		return OBJPOOL_FAILED_SIGNAL;
-	/* The other results come from a caller that could not wait for a flush, or take the lock. */
+	/* A caller that could not wait for a flush, or take the lock, has another result. */
 	if (result == OBJPOOL_AT_LIMIT || result == OBJPOOL_FLUSHING ||
 	    req->n > objpool_quota_room(cache))
 		return OBJPOOL_FAILED_LIMIT;

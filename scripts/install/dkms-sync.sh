@@ -6,9 +6,13 @@
 # ACTIVE is the headers of whichever version DKMS has installed for that kernel,
 # so removing one version leaves another's in place.
 
-scripts/install/withdraw.sh "$3"
 rm -rf "$2"
 [ ! -d "$1" ] || cp -R "$1" "$2"
 
-# The modules that objpool-apply has converted follow objpool in and out.
-[ ! -e /var/lib/objpool/applied ] || scripts/objpool-apply --refresh --kernel "$3"
+# The modules that objpool-apply has converted follow objpool in and out. If that tool cannot run,
+# its hook still takes them out of the stock modules' way.
+if [ -e /var/lib/objpool/applied ]; then
+	scripts/objpool-apply --refresh --kernel "$3" || /etc/kernel/preinst.d/dkms-objpool-apply "$3"
+fi
+
+[ ! -d "$1" ] || scripts/install/name-clients.sh "$3"

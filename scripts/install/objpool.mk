@@ -6,4 +6,9 @@
 OBJPOOL_DIR := $(patsubst %/,%,$(dir $(lastword $(MAKEFILE_LIST))))
 
 subdir-ccflags-y += -I$(OBJPOOL_DIR)
-KBUILD_EXTRA_SYMBOLS += $(OBJPOOL_DIR)/Module.symvers
+
+# Without "override", a value on make's command line would discard ours. That value may name our
+# file too, and modpost refuses to read a file twice.
+ifeq ($(filter $(realpath $(OBJPOOL_DIR)/Module.symvers),$(realpath $(KBUILD_EXTRA_SYMBOLS))),)
+override KBUILD_EXTRA_SYMBOLS += $(OBJPOOL_DIR)/Module.symvers
+endif

@@ -6,8 +6,9 @@ import os
 import sys
 from collections.abc import Callable
 
-from . import (apidoc, bench, bench_docs, client_bench, clients, compare, dropin, everything,
-               faults, host, install, lint, ordering, package, samples, suites, top, torture)
+from . import (advise, apidoc, bench, bench_docs, builds, client_bench, clients, compare, dropin,
+               everything, faults, host, install, lint, ordering, package, porting, samples,
+               suites, top, torture)
 from .verdict import Tally
 
 COMMANDS: dict[str, Callable[[], None]] = {
@@ -26,11 +27,14 @@ TESTS: dict[str, Callable[[Tally], None]] = {
     "compare": compare.compare,
     "lint": lint.lint,
     "test": suites.test,
+    "test-advise": advise.test,
     "test-all": everything.test,
+    "test-builds": builds.test,
     "test-dropin": dropin.test_forms,
     "test-faults": faults.test,
     "test-install": install.test,
     "test-ordering": ordering.test,
+    "test-porting": porting.test,
     "test-samples": samples.test,
     "test-top": top.test,
     "torture": torture.torture,

@@ -5,8 +5,8 @@ import hashlib
 from collections.abc import Callable
 from pathlib import Path
 
-from . import (clients, compare, dropin, faults, host, install, kernels, ordering, samples, suites,
-               top, torture, tree)
+from . import (advise, builds, clients, compare, debian, dropin, faults, host, install, kernels,
+               ordering, porting, samples, suites, top, torture, tree)
 from .kernels import Kernel
 from .verdict import Tally
 
@@ -16,15 +16,19 @@ STOCK = ("6.1", "6.12", "6.12-rt", "7.2", "7.3", "arm64", "i386")
 PLAN: list[tuple[str, Callable[[Kernel, Tally], None], tuple[str, ...]]] = [
     ("KUnit", suites.run, ("plain", "debug", "debug-rt", "clang", "kcsan")),
     ("ordering", lambda kernel, tally: ordering.test(tally), ("6.12",)),
-    ("samples", samples.run, STOCK),
+    ("builds", lambda kernel, tally: builds.test(tally), ("clang",)),
+    ("porting", lambda kernel, tally: porting.test(tally), ("plain",)),
+    ("samples", samples.run, (*STOCK, "6.18")),
     ("install", install.run, ("6.12",)),
     ("objpool-top", top.run, ("6.12",)),
+    ("objpool-advise", advise.run, ("6.1", "6.12", "7.3")),
     ("faults", faults.run, ("6.12", "plain", "debug", "kmsan", "arm64")),
     ("drop-in", dropin.run_forms,
-     ("plain", "debug", "debug-rt", "tiny", "random", "partitioned", "6.1", "6.12", "7.2", "7.3")),
+     ("plain", "debug", "debug-rt", "tiny", "random", "partitioned", "6.1", "6.12", "6.18", "7.2",
+      "7.3")),
     ("clients", clients.run, ("6.1", "6.12", "7.3")),
     ("compare", compare.run, ("6.12", "7.3")),
-    ("torture", torture.run, ("debug", "debug-rt", "clang", "kcsan", "tiny", "uml", *STOCK)),
+    ("torture", torture.run, ("debug", "debug-rt", "clang", "kcsan", "tiny", "uml", "6.18", *STOCK)),
 ]
 
 # These change what a part runs.
@@ -56,6 +60,8 @@ def test(tally: Tally) -> None:
             passed, failed = tally.passed, len(tally.failed)
             try:
                 run(kernels.get(name), tally)
+            except debian.Gone as gone:
+                print(f"SKIP  {note.name}: {gone}")
             except host.Failure as failure:
                 tally.add(note.name, False, str(failure))
             if len(tally.failed) == failed and record() == directory:

@@ -32,6 +32,7 @@ PROGRAMS = {
     "bubblewrap": "bwrap",
     "build-essential": "dpkg-buildpackage",
     "busybox-static": "busybox",
+    "coccinelle": "spatch",
     "debhelper": "dh",
     "dh-dkms": "dh_dkms",
     "kmod": "modinfo",

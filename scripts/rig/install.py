@@ -8,7 +8,7 @@ import tempfile
 from dataclasses import dataclass
 from pathlib import Path
 
-from . import examples, host, install_apply, kernels, package, top
+from . import examples, host, install_apply, install_field, kernels, package, top
 from .guest import Guest
 from .install_root import Root
 from .kernels import Kernel
@@ -81,6 +81,9 @@ def try_way(root: Root, way: Way, tally: Tally) -> None:
     if way is WAYS[0]:
         try_examples(root, tally)
         install_apply.run(root, tally)
+        install_field.run(root, tally)
+    if way.name == "make":
+        install_field.try_dkms_over_make(root, tally)
     root.output(f"{way.tools}objpool-apply -k $RELEASE bridge")
     tally.add(f"{way.name}: a module can be applied", install_apply.loads(root) == "copy")
     root.run(f"Removing with {way.name}", way.remove)
@@ -97,7 +100,8 @@ def try_staging(root: Root, variable: str, tally: Tally) -> None:
     root.run(f"Installing with {variable}", f"{make} install")
     staged = {Path(path).name.removesuffix(".xz") for path in root.traces("/root/stage")}
     wanted = {"objpool.ko", "objpool_dropin.ko", "objpool.h", "objpool_dropin.h", "objpool.mk",
-              "objpool_dropin_symbols.h", "Module.symvers", "objpool-apply", "objpool-top"}
+              "objpool_dropin_symbols.h", "Module.symvers", "objpool.cocci", "objpool-advise",
+              "objpool-apply", "objpool-top"}
     outside = root.traces()
     tally.add(f"{variable}: everything lands below it", staged >= wanted and not outside,
               f"missing: {wanted - staged}; outside: {outside}")

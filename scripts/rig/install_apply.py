@@ -59,7 +59,7 @@ def boot(root: Root, kernel: Kernel, tally: Tally, wanted: str, label: str) -> N
 def refused(root: Root, tally: Tally, what: str, script: str, words: str) -> None:
     before = snapshot(root)
     succeeded, said = attempt(root, script)
-    tally.add(f"objpool-apply refuses {what}, says why, and changes nothing",
+    tally.add(f"{what}, says why, and changes nothing",
               not succeeded and words in said and "Traceback" not in said and
               snapshot(root) == before and not (root.path / "root/out.ko").exists(), said)
 
@@ -91,7 +91,7 @@ def try_bad_input(root: Root, tally: Tally) -> None:
         ("to go on when objcopy fails",
          f"{mocked(root, 'objcopy', 'echo No space >&2; false')} {APPLY} bridge", "No space"),
     ):
-        refused(root, tally, what, script, words)
+        refused(root, tally, f"objpool-apply refuses {what}", script, words)
 
 
 def try_enforced_signatures(root: Root, tally: Tally) -> None:
@@ -100,13 +100,14 @@ def try_enforced_signatures(root: Root, tally: Tally) -> None:
                 "echo Y >/sys/module/module/parameters/sig_enforce")
     accepting = mocked(root, "modprobe", "true")
     root.output("mv /var/lib/dkms/mok.key mok.key")
-    refused(root, tally, "enforced signatures without a key", f"{accepting} {APPLY} bridge",
-            "no key")
+    refused(root, tally, "objpool-apply refuses enforced signatures without a key",
+            f"{accepting} {APPLY} bridge", "no key")
     root.output("mv mok.key /var/lib/dkms/mok.key")
     succeeded, said = attempt(root, f"{accepting} {APPLY} bridge && {APPLY} --remove bridge")
     tally.add("objpool-apply meets enforced signatures with DKMS's key", succeeded, said)
     rejecting = mocked(root, "modprobe", "echo Key was rejected by service >&2; false")
-    refused(root, tally, "a key that is not enrolled", f"{rejecting} {APPLY} bridge", "enrolled")
+    refused(root, tally, "objpool-apply refuses a key that is not enrolled",
+            f"{rejecting} {APPLY} bridge", "enrolled")
     root.output("rm -r /sys/module")
 
 

@@ -29,6 +29,11 @@ CHECKPATCH_EXCUSES = (
     # Each line of objpool_dropin_symbols.h becomes declarations, which need not use both names.
     r"^dropin/(exports\.c|internal\.h):.*(MULTISTATEMENT_MACRO|TRAILING_SEMICOLON|AVOID_EXTERNS)",
     r"^dropin/.*MACRO_ARG_UNUSED: Argument 'ours'",
+    r"^dropin/objpool_dropin_symbols\.h:.*COMPLEX_MACRO",
+    # In a client, that file's conditions are dropped on purpose.
+    r"^dropin/objpool_dropin\.h:.*MACRO_ARG_UNUSED: Argument 'condition'",
+    # It takes the file name in __has_include() for an expression.
+    r"^dropin/objpool_dropin\.h:.*SPACING: .* around that '[</>]'",
     # What can be a function is one. Iterators and macros that take names cannot avoid this.
     r"MACRO_ARG_REUSE",
     # These arguments are names of members, not expressions.

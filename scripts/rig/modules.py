@@ -24,15 +24,20 @@ def mirror(into: Path) -> None:
                 link.symlink_to(path)
 
 
-def kbuild(kernel: Kernel, directory: Path, title: str, *args: str) -> list[Path]:
-    """Build the modules of @directory and return them. A warning is a failure."""
+def compile(kernel: Kernel, directory: Path, title: str, *args: str) -> None:
+    """Run kbuild in @directory. A warning is a failure."""
     log = host.step(f"Building {title} for {kernel.name}",
-                    [*kernel.make, "-C", kernel.kdir, f"M={directory}", host.JOBS,
-                     *args, "modules"], directory / "build.log")
+                    [*kernel.make, "-C", kernel.kdir, f"M={directory}", host.JOBS, *args],
+                    directory / "build.log")
     if re.search(r"\b(warning|error):", log, re.I):
         for stale in directory.rglob("*.o"):    # so that the next build warns again
             stale.unlink()
         raise host.Failure(f"the build warns:\n{log}")
+
+
+def kbuild(kernel: Kernel, directory: Path, title: str, *args: str) -> list[Path]:
+    """Build the modules of @directory and return them."""
+    compile(kernel, directory, title, *args, "modules")
     order = (directory / "modules.order").read_text().split()
     return [(directory / name).with_suffix(".ko") for name in order]
 

@@ -34,6 +34,22 @@ def packaged(package: str, paths: tuple[str, ...]) -> list[Path]:
     return linked(root, [root / path for path in paths])
 
 
+def system() -> Path:
+    """A tar file of the Debian packages that objpool's tools need, to unpack in a guest."""
+    packages = ("bash", "binutils", "kmod", "python3", "xz-utils")
+
+    def fetch(directory: Path) -> None:
+        with debian.archive("bookworm") as apt:
+            apt.unpack(directory / "root", *packages, with_depends=True)
+        # Or every start of Python would compile its library again, which takes long in a guest.
+        host.output([directory / "root/usr/bin/python3", "-E", "-m", "compileall", "-q",
+                     directory / "root/usr/lib/python3.11"])
+        host.output(["tar", "-C", directory / "root", "--exclude=./usr/share", "-cf",
+                     directory / "system.tar", "."])
+
+    return host.cached("system", fetch, " ".join(packages)) / "system.tar"
+
+
 def compiled(source: str) -> Path:
     """A static program from one C file, given by its path from the top."""
     host.need("gcc", "libc6-dev")

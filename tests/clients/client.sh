@@ -1,6 +1,6 @@
 #!/bin/sh
 # SPDX-License-Identifier: GPL-2.0
-# make clients, and with ROUNDS make bench-clients
+# make clients, and with ROUNDS or ADVISE make bench-clients
 #
 # $MODULES are the client's, on objpool, and those of Debian's that use them. One of
 # them may be $PLAIN: left as shipped. slab-<module> is the same module without
@@ -101,6 +101,25 @@ measure() {
 	unload
 }
 
+# Have objpool-advise sample what measure() counts. objpool is not loaded.
+foresee() {
+	mkdir /python
+	tar -C /python -xf system.tar
+	load slab-
+	setup
+	sleep 1
+	LD_LIBRARY_PATH=/python/lib/x86_64-linux-gnu:/python/usr/lib/x86_64-linux-gnu \
+		/python/lib/x86_64-linux-gnu/ld-linux-x86-64.so.2 /python/usr/bin/python3 \
+		objpool-advise --json --seconds 1000 >advice 2>progress &
+	advisor=$!
+	await grep -q sampling progress || cat progress
+	work
+	nap 6
+	kill -INT $advisor
+	wait $advisor
+	while IFS= read -r line; do say "advice $line"; done <advice
+}
+
 # Debian's programs find their loader and their libraries here.
 ln -s "$PWD" /lib64
 export LD_LIBRARY_PATH="$PWD"
@@ -108,9 +127,16 @@ mkfifo silence
 
 # shellcheck source=/dev/null
 . "./client-$CLIENT.sh"
-for module in objpool objpool_dropin $BEFORE; do
+for module in $BEFORE; do
 	insert "$module"
 done
+if [ -n "$ADVISE" ]; then
+	head -c 1 /dev/random >/dev/null
+	foresee
+	return
+fi
+insert objpool
+insert objpool_dropin
 
 if [ -n "$ROUNDS" ]; then
 	COUNTED=tasks

@@ -65,6 +65,18 @@ fi
 rmmod objpool_table
 check "table's reader never misses one" logged "objpool_table: [1-9][0-9]* lookups, 0 wrong"
 
+for side in before after; do
+	check "the journal runs $side its port" insmod journal_$side.ko
+	check "... and finds the right sum" logged "journal_$side: 1000 records, sum 8801956$"
+done
+check "the ported journal frees its records" shows record allocs=1000 active=0 errors=0
+for cache in header record_data; do
+	check "... and has a reserve in place of a mempool for each $cache" \
+		shows $cache allocs=1000 active=0 errors=0 reserve=8
+done
+check "... and its labels in a heap" shows label-16 allocs=70 active=0 errors=0
+rmmod journal_after journal_before
+
 if [ -e objpool_dma.ko ]; then
 	check "dma links whole chains" insmod objpool_dma.ko
 	check "dma gets every descriptor under a raw lock" \

@@ -79,6 +79,19 @@ class Figures(Case):
         first = table(row("a") + " 0", row("b") + " 3", headings=HEADINGS + " compactable")
         self.assertEqual(self.values("slack", first, "--sort", "slack"), [3 * 4096, 0])
 
+    def test_the_hit_rate_is_that_of_the_interval(self):
+        def counted(busy, idle):
+            return table(row("busy", allocs=busy[0]) + f" {busy[1]}",
+                         row("idle", allocs=idle[0]) + f" {idle[1]}", row("new") + " 0",
+                         headings=HEADINGS + " misses")
+
+        self.assertEqual(self.values("hit", counted((100, 100), (10, 5)),
+                                     later=counted((300, 120), (10, 5))), [90, 50, None])
+
+    def test_the_peak_is_in_bytes(self):
+        first = table(row("a") + " 3", headings=HEADINGS + " peak_pages")
+        self.assertEqual(self.values("peak", first), [3 * 4096])
+
     def test_an_empty_cache_without_a_limit_has_no_shares(self):
         [cache] = self.caches(table(row("a")))
         self.assertEqual((cache["use"], cache["full"]), (None, None))
@@ -126,7 +139,15 @@ class Output(Case):
         summary, _, _, line = out.splitlines()
         self.assertEqual(status, 0)
         self.assertIn("Memory: 6.0K of 8.0K", summary)
-        self.assertEqual(line.split(), "96 128 75% - 64 8.0K - 2.5k 10 0 3 a".split())
+        self.assertEqual(line.split(), "96 128 75% - 64 8.0K - - 2.5k 10 - - 0 - - - 3 a".split())
+
+    def test_a_narrow_screen_keeps_the_names_and_every_figure(self):
+        caches = top.parse(table(row("a_long_name_of_a_cache", active=5, failures=7) + " 7 0",
+                                 headings=HEADINGS + " refused waits"))
+        *_, headings, line = top.render(caches, 80)
+        self.assertLessEqual(len(line), 80)
+        self.assertEqual([word in headings for word in ("FAILURES", "REFUSED", "WAITS")],
+                         [True, True, False])
 
     def test_no_caches(self):
         self.assertIn("Caches: 0", self.run_top("--once")[1])

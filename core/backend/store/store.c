@@ -565,12 +565,12 @@ void objpool_store_init(struct objpool_cache *cache, size_t size)
 		objpool_lock_init(&cache->nodes[nid].pile.lock, OBJPOOL_RANK_NODE);
 }
 
+/* A shared cache's total would mean nothing, so they all have this one, never read. */
+static DEFINE_PER_CPU(unsigned long, no_total);
+
 /* Each call on a direct cache changes the total, so with one counter all CPUs would contend. */
 int objpool_store_create(struct objpool_cache *cache, gfp_t gfp)
 {
-	/* A shared cache's total would mean nothing, so they all have this one, never read. */
-	static DEFINE_PER_CPU(unsigned long, no_total);
-
 	cache->store.total = cache->backend.sharing ? &no_total :
 			     alloc_percpu_gfp(unsigned long, gfp);
 	return cache->store.total ? 0 : -ENOMEM;
