@@ -13,6 +13,9 @@
  *
  * A batch that is slow to fill, or that no caller comes for, is sent to call_rcu() instead.
  *
+ * A CPU adds to its open batch with interrupts off, and takes no lock: a locked instruction would
+ * be a large part of the call. Other CPUs only ever take the open batch away, in send_open().
+ *
  * Whatever we do not take goes to the kernel's kfree_rcu(): objects that have no shared cache, and
  * all others while there is no open batch and we cannot have one.
  */
@@ -50,6 +53,7 @@ struct batch {
 	unsigned long cookie;		/* the grace period that it waits for there */
 	unsigned int tick;		/* the queue's @ticks when it joined */
 	struct rcu_head rcu;		/* once it is sent to call_rcu() */
+	struct queue *queue;		/* if it was sent while it was open */
 
 	unsigned int count;
 	unsigned int bytes;		/* of the objects */
@@ -60,6 +64,7 @@ struct queue {
 	raw_spinlock_t lock;		/* raw, since kfree_rcu() is legal under any lock */
 	struct batch *open;
 	struct timer_list timer;	/* pending while there is an open batch */
+	unsigned int settling;		/* batches on their way to batch_has_settled() */
 	struct list_head full;		/* oldest first */
 	unsigned long bytes;		/* of the objects in @full */
 	unsigned int ticks;		/* so far */
@@ -105,13 +110,35 @@ static void free_batch(struct rcu_head *rcu)
 	kmem_cache_free(batches, batch);
 }
 
-/* The lock covers each call_rcu() here, so that whoever takes it next may rely on rcu_barrier(). */
+/* The batch's CPU has stopped adding to it, so the grace period for its objects can begin. */
+static void batch_has_settled(struct rcu_head *rcu)
+{
+	struct queue *queue = container_of(rcu, struct batch, rcu)->queue;
+	unsigned long flags;
+
+	raw_spin_lock_irqsave(&queue->lock, flags);
+	queue->settling--;
+	call_rcu_hurry(rcu, free_batch);
+	raw_spin_unlock_irqrestore(&queue->lock, flags);
+}
+
+/*
+ * Take the open batch away. Its CPU may be adding an object right now. But it does so with
+ * interrupts off, which is an RCU read section, so after a grace period the batch stays as it is.
+ *
+ * The lock covers each call_rcu() here, so that whoever takes it next may rely on rcu_barrier().
+ */
 static void send_open(struct queue *queue)
 {
+	struct batch *batch = queue->open;
+
 	lockdep_assert_held(&queue->lock);
-	if (queue->open)
-		call_rcu_hurry(&queue->open->rcu, free_batch);
+	if (!batch)
+		return;
 	WRITE_ONCE(queue->open, NULL);
+	batch->queue = queue;
+	queue->settling++;
+	call_rcu_hurry(&batch->rcu, batch_has_settled);
 }
 
 static void dequeue(struct queue *queue, struct batch *batch)
@@ -157,12 +184,16 @@ static void tick(struct rcu_head *rcu)
 	raw_spin_unlock_irqrestore(&queue->lock, flags);
 }
 
-/* The open batch is full, and joins the queue. */
+/* This CPU's open batch is full, and joins the queue. Interrupts are off. */
 static noinline void close_batch(struct queue *queue)
 {
-	struct batch *batch = queue->open;
+	struct batch *batch;
 
-	lockdep_assert_held(&queue->lock);
+	raw_spin_lock(&queue->lock);
+	batch = queue->open;
+	/* send_open() may just have taken it. */
+	if (!batch)
+		goto out;
 	WRITE_ONCE(queue->open, NULL);
 	batch->cookie = get_state_synchronize_rcu();
 	batch->tick = queue->ticks;
@@ -176,6 +207,8 @@ static noinline void close_batch(struct queue *queue)
 	 * passed, and that caller has finished. dropin_rcu_barrier() relies on this.
 	 */
 	queue->ticks_left = STALE_TICKS + 2;
+out:
+	raw_spin_unlock(&queue->lock);
 }
 
 /* If the oldest batch of @queue has had its grace period, free its objects and return it. */
@@ -210,9 +243,11 @@ static struct batch *new_batch(struct queue *queue)
 	return kmem_cache_alloc(batches, GFP_NOWAIT | __GFP_NOMEMALLOC | __GFP_NOWARN);
 }
 
-/* Give @queue an open batch, if this context may call slab. */
-static noinline void open_batch(struct queue *queue)
+/* Give this CPU an open batch, if this context may call slab. */
+static noinline void open_batch(void)
 {
+	/* If we move to another CPU meanwhile, we only take a batch from further away. */
+	struct queue *queue = raw_cpu_ptr(&queues);
 	struct batch *batch;
 	unsigned long flags;
 
@@ -230,7 +265,10 @@ static noinline void open_batch(struct queue *queue)
 	batch->count = 0;
 	batch->bytes = 0;
 
-	raw_spin_lock_irqsave(&queue->lock, flags);
+	/* Only its own CPU may open a queue's batch, or add_to_batch() would need a barrier. */
+	local_irq_save(flags);
+	queue = this_cpu_ptr(&queues);
+	raw_spin_lock(&queue->lock);
 	/* An interrupt or another task may have been quicker. */
 	if (!queue->open) {
 		WRITE_ONCE(queue->open, batch);
@@ -238,7 +276,8 @@ static noinline void open_batch(struct queue *queue)
 		if (!timer_pending(&queue->timer))
 			mod_timer(&queue->timer, jiffies + BATCH_TIME);
 	}
-	raw_spin_unlock_irqrestore(&queue->lock, flags);
+	raw_spin_unlock(&queue->lock);
+	local_irq_restore(flags);
 	if (batch)
 		kmem_cache_free(batches, batch);
 }
@@ -246,27 +285,30 @@ static noinline void open_batch(struct queue *queue)
 /* Add @obj, of the cache in @entry, to this CPU's batch. Return false if that cannot be done. */
 static __always_inline bool add_to_batch(struct dropin_entry *entry, void *obj)
 {
-	/* If we move to another CPU meanwhile, we only use a queue that is further away. */
-	struct queue *queue = raw_cpu_ptr(&queues);
-	struct batch *batch;
+	struct batch *batch = NULL;
+	struct queue *queue;
 	unsigned long flags;
 
-	if (unlikely(!READ_ONCE(queue->open)))
-		open_batch(queue);
+	if (unlikely(!data_race(raw_cpu_read(queues.open))))
+		open_batch();
 
-	raw_spin_lock_irqsave(&queue->lock, flags);
+	local_irq_save(flags);
+	queue = this_cpu_ptr(&queues);
 	/*
 	 * An RCU callback may get here while the cache is being destroyed. The destroy removes the
-	 * entry and then takes each queue's lock, so either we see that or it finds our object.
+	 * entry, and then takes each open batch away under its queue's lock. So either we add to a
+	 * batch that the destroy waits for, or this CPU has held the lock since, to open another,
+	 * and sees that the entry is gone.
 	 */
-	batch = dropin_serves(entry, dropin_handle_of(entry->cache)) ? queue->open : NULL;
+	if (likely(dropin_serves(entry, dropin_handle_of(entry->cache))))
+		batch = READ_ONCE(queue->open);
 	if (likely(batch)) {
 		batch->objs[batch->count++] = obj;
 		batch->bytes += entry->cache->layout.stride;
 		if (batch->count == BATCH_OBJECTS || batch->bytes >= BATCH_BYTES)
 			close_batch(queue);
 	}
-	raw_spin_unlock_irqrestore(&queue->lock, flags);
+	local_irq_restore(flags);
 	return batch;
 }
 
@@ -313,7 +355,7 @@ void dropin_kvfree_call_rcu(struct dropin_rcu_head *head, dropin_rcu_arg_t arg)
  */
 bool dropin_rcu_barrier(void)
 {
-	bool ticking = false;
+	bool ticking = false, settling = false;
 	int cpu;
 
 	for_each_possible_cpu(cpu) {
@@ -323,11 +365,15 @@ bool dropin_rcu_barrier(void)
 		send_open(queue);
 		send_full(queue, 0);
 		ticking |= !!queue->ticks_left;
+		settling |= !!queue->settling;
 		raw_spin_unlock_irq(&queue->lock);
 	}
 	/* While a queue ticks, a caller may be in recycle_batch() with objects from it. */
 	if (ticking)
 		synchronize_rcu();
+	/* A batch that was open takes two callbacks, and the first queues the second. */
+	if (settling)
+		rcu_barrier();
 	rcu_barrier();
 	return ticking;
 }
