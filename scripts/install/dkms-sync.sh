@@ -6,6 +6,9 @@
 # ACTIVE is the headers of whichever version DKMS has installed for that kernel,
 # so removing one version leaves another's in place.
 
+# DKMS also runs this when it removes a build that only-copy.sh has kept it from installing.
+[ ! -d "/lib/modules/$3/updates/objpool" ] || exit 0
+
 rm -rf "$2"
 [ ! -d "$1" ] || cp -R "$1" "$2"
 
