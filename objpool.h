@@ -45,33 +45,39 @@ struct objpool_heap;
 /* The largest object of a cache. */
 #define OBJPOOL_MAX_SIZE	SZ_1M
 
-/* Allocate in any context, from memory that the cache already has. */
+/* A mask that is legal in any context. The call uses only memory that the cache has already. */
 #define OBJPOOL_GFP_ANY		__GFP_NOWARN
 
+/* Align objects to cache lines, as SLAB_HWCACHE_ALIGN does. */
 #define OBJPOOL_HWCACHE_ALIGN		0x1U
+/* A freed object may be reused at once, but its page stays the cache's for a grace period. */
 #define OBJPOOL_TYPESAFE_BY_RCU		0x2U
+/* Check every call, with red zones and poison, and record who made it. */
 #define OBJPOOL_DEBUG			0x4U
+/* The client has a shrinker that frees the objects, so count their pages as SReclaimable. */
 #define OBJPOOL_RECLAIMABLE		0x8U
+/* Charge the cache's pages to the memory cgroup of the task that creates the cache. */
 #define OBJPOOL_ACCOUNT			0x10U
+/* An object stops counting against the limit as soon as objpool_cache_free_rcu() is called. */
 #define OBJPOOL_LIMIT_SKIPS_RETIRED	0x20U
 
 /**
- * struct objpool_store - where a cache gets its objects, in place of its own pages
- * @get: puts up to @n new objects in @objs, and returns how many: 0 if there are
- *	none now. It runs in the context of an allocation, with that caller's mask,
- *	or in a worker; never in NMI or under a lock of objpool's. For a cache with
- *	a reserve the mask is softened, as mempool's is.
- * @put: takes @n objects back. Without @atomic_put it runs in process context, later
- *	than the free and never from reclaim or a shrinker. It may then sleep, which
- *	holds up no other cache.
- * @opaque: the objects are handles, which may be any values but NULL. They are
- *	never read, written or zeroed, so asking for zeroes is a counted error. Other
- *	objects must be aligned to a word, and lose their contents when freed.
- * @atomic_put: @put never sleeps, and may be called wherever kfree() may, as the
- *	free function of a mempool is. A cache that keeps no free objects then calls it
- *	from the free itself, which is much cheaper than waking a worker.
+ * struct objpool_store - a source of objects for a cache, in place of objpool's own pages
+ * @get: puts up to @n new objects in @objs, and returns how many it has put there. 0 means that it
+ *	has none now. It is called by an allocation, with that caller's mask, or by a worker. It is
+ *	never called in NMI, or under a lock of objpool's. If the cache has a reserve, the mask is
+ *	first weakened, as a mempool's is.
+ * @put: takes @n objects back. Unless @atomic_put is set, a worker calls it some time after the
+ *	free, and never from reclaim or a shrinker. It may then sleep, and no other cache has to
+ *	wait for it.
+ * @opaque: set this if the objects are not memory that objpool may write to, but handles such as
+ *	numbers or struct page pointers. A handle may be any value but NULL. To ask such a cache for
+ *	zeroes is an error. Without @opaque, an object must be aligned to a word, and loses its
+ *	contents when it is freed.
+ * @atomic_put: set this if @put never sleeps, and may be called wherever kfree() may. A direct
+ *	cache then calls @put from the free itself, which is much cheaper than waking a worker.
  *
- * Both functions get the cache's @data.
+ * Both functions get the @data from the cache's arguments.
  */
 struct objpool_store {
 	size_t (*get)(void *data, gfp_t gfp, size_t n, void **objs);
@@ -81,58 +87,54 @@ struct objpool_store {
 };
 
 /**
- * struct objpool_pages - the data of objpool_page_store
- * @order: of each object, which is one compound page
- * @gfp: %GFP_DMA, %GFP_DMA32 or %__GFP_ACCOUNT, to add to every request. Other
- *	bits are ignored.
+ * struct objpool_pages - which pages the two page stores give
+ * @order: each object is one compound page of this order
+ * @gfp: %GFP_DMA, %GFP_DMA32 or %__GFP_ACCOUNT, which is added to the mask of every allocation.
+ *	Other bits are ignored.
  */
 struct objpool_pages {
 	unsigned int order;
 	gfp_t gfp;
 };
 
-/* Genuine slab objects. The data is a struct kmem_cache, which must outlive the cache. */
+/* Objects of a kmem_cache. The data is that kmem_cache, which must outlive the cache. */
 extern const struct objpool_store objpool_slab_store;
 
-/* Whole pages, by their kernel address. The data is a struct objpool_pages, or NULL. */
+/* Whole pages, each as its kernel address. The data is a struct objpool_pages, or NULL. */
 extern const struct objpool_store objpool_page_store;
 
 /* The same pages, each as a struct page pointer. The data is as for objpool_page_store. */
 extern const struct objpool_store objpool_struct_page_store;
 
 /**
- * struct objpool_cache_args - the options of a cache; zero is each one's default
- * @align: a power of two up to PAGE_SIZE. Objects never get less than
- *	kmem_cache would give them.
- * @flags: %OBJPOOL_HWCACHE_ALIGN aligns objects to cache lines, as slab's flag
- *	does. %OBJPOOL_TYPESAFE_BY_RCU lets a freed object be reused at once, but
- *	keeps its page for a grace period. %OBJPOOL_DEBUG checks every call.
- *	%OBJPOOL_RECLAIMABLE is for a client whose shrinker frees the objects: the
- *	pages count as SReclaimable, not SUnreclaim, and so towards MemAvailable.
- *	%OBJPOOL_ACCOUNT charges every slab to the memory cgroup of the task that creates
- *	the cache, whoever grows it.
- *	%OBJPOOL_LIMIT_SKIPS_RETIRED takes an object off the count of @limit as soon as
- *	objpool_cache_free_rcu() has it, so that a full table can evict and then insert.
- * @reserve: while fewer objects than this are live, an allocation succeeds on
- *	any CPU, whatever the page allocator says
- * @limit: the most objects that may be live at once. Equal to @reserve, it makes
- *	a fixed pool that takes all its objects at creation, and grows only to replace
- *	retired ones that the limit skips.
- * @ctor: runs once when a slot is made, in the context of the allocation that
- *	grows the cache or in a worker, and returns 0 or an error. What it sets up
- *	survives free and reuse. It gets that caller's gfp, with %__GFP_NORETRY if
- *	the caller can wait for the reserve instead.
- * @dtor: runs once before the slot's page is given back: in process context,
- *	never from reclaim or a shrinker, and under %OBJPOOL_TYPESAFE_BY_RCU after a grace
- *	period. Without a @ctor, slots start as zeroes and keep their contents as
- *	constructed ones do. It may use its own cache, which during destroy has
- *	no object to give, unless that is ever reset or walked. It may sleep, which
- *	holds up no other cache.
+ * struct objpool_cache_args - the options of a cache, for each of which 0 is the default
+ * @align: the alignment of an object, a power of two up to PAGE_SIZE. An object is always aligned
+ *	at least as well as kmem_cache would align it.
+ * @flags: any of %OBJPOOL_HWCACHE_ALIGN, %OBJPOOL_TYPESAFE_BY_RCU, %OBJPOOL_DEBUG,
+ *	%OBJPOOL_RECLAIMABLE, %OBJPOOL_ACCOUNT and %OBJPOOL_LIMIT_SKIPS_RETIRED
+ * @reserve: how many objects are guaranteed. While fewer than this are live, an allocation succeeds
+ *	on any CPU, even if the machine is out of memory.
+ * @limit: the most objects that may be live at once. If it equals @reserve, the cache is a fixed
+ *	pool, which gets all its objects when it is created. A fixed pool grows later only under
+ *	%OBJPOOL_LIMIT_SKIPS_RETIRED, to stand in for objects that wait for RCU.
+ * @ctor: sets up an object, and returns 0 or an error. It runs once for each object when the cache
+ *	grows, and not at each allocation, so what it sets up survives a free. It is called by the
+ *	allocation that grows the cache, with that caller's mask, or by a worker. %__GFP_NORETRY is
+ *	added to the mask if the caller could wait for the reserve instead.
+ * @dtor: undoes the @ctor. It runs once for each object, before the object's page is given back,
+ *	and with %OBJPOOL_TYPESAFE_BY_RCU only after a grace period. It is called in process
+ *	context, and never from reclaim or a shrinker. It may sleep, and no other cache has to wait
+ *	for it. If there is a @dtor and no @ctor, each object starts as zeroes, and keeps its
+ *	contents when it is freed.
  * @data: passed to @ctor, @dtor and @store
- * @store: where the objects come from: ``&objpool_slab_store``,
- *	``&objpool_page_store`` or the caller's own. NULL is objpool's own pages. A store
- *	decides what its objects are like, so it goes with no @align, @ctor or @dtor,
- *	and no flag but %OBJPOOL_LIMIT_SKIPS_RETIRED.
+ * @store: where the objects come from: ``&objpool_slab_store``, ``&objpool_page_store``,
+ *	``&objpool_struct_page_store`` or a store of your own. NULL means objpool's own pages. A
+ *	cache with a store can have no @align, @ctor or @dtor, and no flag but
+ *	%OBJPOOL_LIMIT_SKIPS_RETIRED.
+ *
+ * A @dtor may allocate from its own cache and free to it, with two exceptions. During
+ * objpool_cache_destroy() such an allocation fails. And if you ever call objpool_cache_reset() or
+ * objpool_cache_for_each() on the cache, the @dtor must not use the cache at all.
  */
 struct objpool_cache_args {
 	unsigned int align;
@@ -146,20 +148,21 @@ struct objpool_cache_args {
 };
 
 /**
- * struct objpool_stats - the figures of a cache, exact while it is idle
- * @active: objects that callers hold
- * @total: slots in all slabs, or objects that a store has given and not got back
- * @slabs: slabs, each one compound page. With a store there are none.
- * @pages: pages in all slabs, or what a store's objects add up to
- * @allocs: objects handed out
- * @frees: objects taken back
- * @failures: allocation calls that failed
- * @errors: misuse and corruption detected
+ * struct objpool_stats - the figures of a cache, which are exact while nobody is using it
+ * @active: live objects, which are those that callers hold
+ * @total: live and free objects together
+ * @slabs: slabs, each of which is one compound page. A cache with a store has none.
+ * @pages: the pages in those slabs, or with a store the pages that @total objects would fill
+ * @allocs: objects that have been allocated
+ * @frees: objects that have been freed
+ * @failures: allocation calls that have failed, for any reason
+ * @errors: callers' mistakes and corruption that objpool has detected
  * @refused: those of @failures that the limit caused
  * @waits: allocation calls that had to wait, for a free or for memory
- * @reserve_used: objects taken from the reserve
- * @misses: those of @allocs that the CPU's magazine could not serve at once
- * @peak_pages: the most that @pages has been
+ * @reserve_used: objects that have been taken from the reserve
+ * @misses: those of @allocs that the CPU's magazine did not have ready
+ * @peak_pages: the most that @pages has been. With a store it can miss what was gained and given
+ *	back within one jiffy. For a direct cache it is the most that a reading has shown.
  */
 struct objpool_stats {
 	unsigned long active;
@@ -172,9 +175,10 @@ struct objpool_stats {
 };
 
 /**
- * struct objpool_heap_args - the options of a heap; zero is each one's default
- * @limit: the most bytes that may be live at once, counted in rounded sizes
- * @flags: the flags of the heap's caches. Only %OBJPOOL_ACCOUNT reaches large objects.
+ * struct objpool_heap_args - the options of a heap, for each of which 0 is the default
+ * @limit: the most bytes that may be live at once. Each object counts with its size rounded up to
+ *	its size class.
+ * @flags: as for a cache. Of these, only %OBJPOOL_ACCOUNT also applies to objects above 4096 bytes.
  */
 struct objpool_heap_args {
 	size_t limit;
@@ -666,13 +670,13 @@ static __always_inline struct objpool_cache *__objpool_class(struct objpool_heap
 
 /**
  * objpool_cache_create() - make a cache
- * @name: for the table and the log, up to 255 bytes. It is copied, and caches
- *	may share one.
- * @size: of an object, from 1 to %OBJPOOL_MAX_SIZE bytes
+ * @name: up to 255 bytes, for the debugfs table and the log. It is copied. Several caches may have
+ *	the same name.
+ * @size: the size of an object, from 1 to %OBJPOOL_MAX_SIZE bytes
  * @args: the options, or NULL for the defaults
  *
  * Context: Process context; sleeps.
- * Return: The cache, or NULL after one log line with the cause.
+ * Return: The cache. After a failure NULL, and one line in the log gives the cause.
  */
 static inline struct objpool_cache *objpool_cache_create(const char *name, size_t size,
 							 const struct objpool_cache_args *args)
@@ -696,9 +700,9 @@ __objpool_cache_create_aligned(const char *name, size_t size, unsigned int align
 
 /**
  * OBJPOOL_CACHE() - make a cache with the name, size and alignment of a struct
- * @struct_name: the struct's tag
- * @...: the options, as for objpool_cache_create(). A compound literal will do.
- *	With a store, the alignment is the store's to keep.
+ * @struct_name: the struct's tag, without the word struct
+ * @...: the options, as for objpool_cache_create(). A compound literal will do. If they name a
+ *	store, that store must itself align its objects.
  *
  * Context: Process context; sleeps.
  * Return: As objpool_cache_create().
@@ -711,38 +715,40 @@ __objpool_cache_create_aligned(const char *name, size_t size, unsigned int align
  * objpool_cache_destroy() - free a cache
  * @cache: the cache, or NULL. Every other call on it must have returned.
  *
- * Waits for pending RCU frees. If objects are still live, it logs how many and
- * leaves their pages allocated, so that a leak does not become a use after
- * free. The cache then keeps its row, marked as dead, and a late free to it is
- * harmless. To drop objects on purpose, call objpool_cache_reset() first.
+ * It first waits for objects that were given to objpool_cache_free_rcu(). If any objects are then
+ * still live, it logs how many, and leaves their pages allocated so that the leak does not become a
+ * use after free. Such a cache is called dead. It keeps its row in the debugfs table, and a later
+ * free to it is harmless. To drop live objects on purpose, call objpool_cache_reset() first.
  *
- * Context: Process context; sleeps. It waits for the cache's workers, which may be in
- * reclaim. So the caller must not be a shrinker, and must hold no lock that a shrinker, the
- * ctor or the dtor takes. Lockdep reports such a call the first time that it is made.
+ * Context: Process context; sleeps. It waits for the cache's workers, which may be in reclaim. So
+ * it must not be called from a shrinker, or with a lock that a shrinker, the ctor or the dtor
+ * takes. Lockdep reports such a call the first time that it is made.
  */
 void objpool_cache_destroy(struct objpool_cache *cache);
 
 /**
  * objpool_cache_alloc() - get an object
  * @cache: the cache
- * @gfp: how the cache may grow. Reclaim and placement bits reach the page
- *	allocator. A caller that is entitled to its emergency reserves gets them,
- *	unless the cache has a reserve; what is made from them goes to no other
- *	caller. %__GFP_ACCOUNT is dropped, and without %OBJPOOL_ACCOUNT warns once. A DMA
- *	zone, highmem or movable is a counted error. A store gets the whole mask instead.
- *	If one of those bits can change what the store gives, its cache from then on
- *	keeps no free objects but the reserve.
+ * @gfp: how hard the cache may try, if it must grow
  *
- * If @gfp may sleep, the call waits instead of failing when it has
- * %__GFP_NOFAIL, or when the cache has a reserve and @gfp has neither
- * %__GFP_NORETRY nor %__GFP_RETRY_MAYFAIL. Waiters are served in the order in
- * which they came, except that one which has waited for long takes what a larger
- * request ahead of it cannot use yet. A call that would not wait does not queue.
+ * The bits of @gfp that control reclaim and placement are passed on to the page allocator. If the
+ * caller may use the kernel's emergency reserves, and the cache has no reserve of its own, the
+ * cache grows from those. The objects in such memory go only to other such callers.
  *
- * Context: As @gfp allows; any with %OBJPOOL_GFP_ANY. In NMI, and in
- * non-preemptible code on PREEMPT_RT, every @gfp is taken as %OBJPOOL_GFP_ANY.
- * In NMI, and from a tracer that has interrupted objpool itself, the call may
- * always fail.
+ * On objpool's own pages, a DMA zone, %__GFP_HIGHMEM or %__GFP_MOVABLE is an error. %__GFP_ACCOUNT
+ * is ignored, with one warning unless the cache has %OBJPOOL_ACCOUNT. A store is given all of these
+ * bits. If one of them can change what the store gives, the cache turns direct: from then on it
+ * keeps no free objects but its reserve.
+ *
+ * A call that may sleep waits instead of failing in two cases. One is that @gfp has %__GFP_NOFAIL.
+ * The other is that the cache has a reserve, and @gfp has neither %__GFP_NORETRY nor
+ * %__GFP_RETRY_MAYFAIL. Waiting calls are served in the order in which they came. But one that has
+ * waited for long may take objects which a larger request ahead of it cannot use yet. A call that
+ * would not wait pays no heed to those that do.
+ *
+ * Context: As @gfp allows. With %OBJPOOL_GFP_ANY, any context. In NMI, and in non-preemptible code
+ * on PREEMPT_RT, every mask is treated as %OBJPOOL_GFP_ANY. In NMI, or in a tracer that has
+ * interrupted objpool itself, the call may fail even if the cache has a reserve.
  * Return: The object, or NULL.
  */
 static __always_inline void *objpool_cache_alloc(struct objpool_cache *cache, gfp_t gfp)
@@ -754,8 +760,7 @@ static __always_inline void *objpool_cache_alloc(struct objpool_cache *cache, gf
 
 /**
  * objpool_cache_zalloc() - get an object filled with zeroes
- * @cache: the cache. If it has a ctor or an opaque store, the call is a counted
- *	error and fails.
+ * @cache: the cache. If it has a ctor or an opaque store, the call is an error and fails.
  * @gfp: as for objpool_cache_alloc()
  *
  * Context: As objpool_cache_alloc().
@@ -769,9 +774,9 @@ static __always_inline void *objpool_cache_zalloc(struct objpool_cache *cache, g
 /**
  * objpool_cache_alloc_node() - get an object from a NUMA node
  * @cache: the cache
- * @gfp: as for objpool_cache_alloc(). %__GFP_THISNODE makes @node binding,
- *	except for objects of the reserve.
- * @node: the preferred node, or %NUMA_NO_NODE. A caller's own store has no nodes.
+ * @gfp: as for objpool_cache_alloc(). With %__GFP_THISNODE the object is on @node, unless it comes
+ *	from the reserve.
+ * @node: the preferred node, or %NUMA_NO_NODE. It is ignored if the cache has a store of your own.
  *
  * Context: As objpool_cache_alloc().
  * Return: The object, or NULL.
@@ -781,26 +786,27 @@ void *objpool_cache_alloc_node(struct objpool_cache *cache, gfp_t gfp, int node)
 /**
  * objpool_cache_alloc_interruptible() - get an object, unless a signal ends the wait for it
  * @cache: the cache
- * @gfp: as for objpool_cache_alloc(). Even a wait for %__GFP_NOFAIL can end so.
+ * @gfp: as for objpool_cache_alloc(). A signal ends the wait even with %__GFP_NOFAIL.
  *
- * Any other wait can neither be killed nor frozen, and so blocks suspend. After NULL a system
- * call would return -ERESTARTSYS if signal_pending(), and a freezable thread try_to_freeze().
+ * A task that waits in any other allocation call can be neither killed nor frozen, and so holds up
+ * a suspend. After NULL from this call, a system call should return -ERESTARTSYS if
+ * signal_pending(), and a freezable thread should call try_to_freeze().
  *
  * Context: As objpool_cache_alloc().
- * Return: The object. NULL as from objpool_cache_alloc(), or if the call would wait while the
- * task has a signal pending or is to be frozen.
+ * Return: The object, or NULL. Besides the usual reasons, the result is NULL if the call would have
+ * to wait while the task has a signal pending or is to be frozen.
  */
 void *objpool_cache_alloc_interruptible(struct objpool_cache *cache, gfp_t gfp);
 
 /**
  * objpool_cache_free() - give an object back
- * @cache: the cache that it came from
+ * @cache: the cache that the object came from
  * @obj: the object, or NULL
  *
- * Every kind of free checks that @obj is in @cache's memory. Another cache's
- * object, or kmalloc()'s, is reported, counted as an error and left as it is.
- * With a caller's own store there is no telling. A double free is refused in the
- * same way, for as long as the cache holds the object.
+ * Every kind of free checks that @obj belongs to @cache. Another cache's object, or one from
+ * kmalloc(), is reported as an error and left as it is. Only a cache with a store of your own
+ * cannot make this check. A double free is refused in the same way, for as long as the cache still
+ * holds the freed object.
  *
  * Context: Any, including NMI and under a raw spinlock.
  */
@@ -817,15 +823,15 @@ static __always_inline void objpool_cache_free(struct objpool_cache *cache, void
  * objpool_cache_alloc_bulk() - get several objects, or none
  * @cache: the cache
  * @gfp: as for objpool_cache_alloc()
- * @n: how many. More than the limit fails at once. More than the reserve has no
- *	guarantee, and waits only with %__GFP_NOFAIL.
+ * @n: how many. A request for more than the limit fails at once. A request for more than the
+ *	reserve is not guaranteed, and waits only with %__GFP_NOFAIL.
  * @objs: receives the objects
  *
- * A caller that waits holds nothing meanwhile, so callers cannot deadlock on a
- * small reserve.
+ * A caller that waits holds no objects meanwhile. So two callers cannot deadlock, each with half of
+ * a small reserve.
  *
  * Context: As objpool_cache_alloc().
- * Return: True if @objs has all @n.
+ * Return: True if @objs has all @n objects, and false if it has none.
  */
 bool objpool_cache_alloc_bulk(struct objpool_cache *cache, gfp_t gfp, size_t n, void **objs);
 
@@ -841,16 +847,18 @@ void objpool_cache_free_bulk(struct objpool_cache *cache, size_t n, void **objs)
 
 /**
  * objpool_cache_free_rcu() - give an object back after a grace period
- * @cache: the cache that it came from
- * @obj: the object, or NULL. It counts as live until it has been freed, though
- *	with %OBJPOOL_LIMIT_SKIPS_RETIRED not against the limit.
- * @field: the name of a &struct rcu_head in @obj, which is overwritten, even if
- *	the store is opaque
+ * @cache: the cache that the object came from
+ * @obj: the object, or NULL
+ * @field: the name of a &struct rcu_head in @obj. It is overwritten, even if the store is opaque.
  *
- * Needs no memory and never fails. A large backlog expedites the grace period, which
- * on a machine with isolated CPUs is done only when memory is short.
- * Destroy, shrink, reset and for_each wait for these frees; rcu_barrier() does not.
- * Shrink may miss the few that a concurrent call is completing.
+ * The call needs no memory, and never fails. The object counts as live until the grace period has
+ * ended. If many objects are waiting, objpool expedites the grace period; on a machine with
+ * isolated CPUs it does so only when memory is short. For a cache over objpool_struct_page_store,
+ * the call is an error.
+ *
+ * rcu_barrier() does not wait for these frees. objpool_cache_destroy(), objpool_cache_reset() and
+ * objpool_cache_for_each() do. So does objpool_cache_shrink(), but for a few that another call may
+ * be completing at that moment.
  *
  * Context: Wherever call_rcu() is legal.
  */
@@ -864,36 +872,38 @@ do {									\
 
 /**
  * objpool_cache_shrink() - give back every page that holds no live object
- * @cache: the cache. Its reserve stays.
+ * @cache: the cache. It keeps its reserve.
  *
- * Each CPU that has used the cache in the last seconds gets an IPI. The pages of a
- * %OBJPOOL_TYPESAFE_BY_RCU cache leave it at once, and are free a grace period later.
+ * Each CPU that has used the cache in the last few seconds gets an IPI. With
+ * %OBJPOOL_TYPESAFE_BY_RCU the pages leave the cache at once, and become free a grace period later.
  *
- * A worker runs the dtor, or a store's put. The call waits for that unless it comes from
- * reclaim. If the dtor stays blocked, as on a lock that the caller holds, the call
- * returns and the worker finishes later. For a while, further calls then do not wait.
+ * If the cache has a dtor, or a store of your own, a worker runs that code. The call waits for the
+ * worker, unless the caller is in reclaim. If the worker stays blocked, for instance on a lock that
+ * the caller holds, the call returns and the worker finishes later. For a while after that, calls
+ * on this cache do not wait.
  *
- * Context: Process context, a shrinker included; sleeps. It waits for a grace period only
- * for pending RCU frees, or for the dtor of a %OBJPOOL_TYPESAFE_BY_RCU cache.
+ * Context: Process context, which may be a shrinker; sleeps. It waits for a grace period only if
+ * RCU frees are pending, or if the cache has both a dtor and %OBJPOOL_TYPESAFE_BY_RCU.
  * Return: The number of pages given back.
  */
 unsigned long objpool_cache_shrink(struct objpool_cache *cache);
 
 /**
  * objpool_cache_relocate() - get a better place for an object, to compact its cache
- * @cache: the cache. With a store, the call is a counted error.
- * @obj: one of its live objects, or NULL
+ * @cache: the cache. If it has a store, the call is an error.
+ * @obj: one of the cache's live objects, or NULL
  *
- * Call it for each live object in turn, and then shrink the cache. When it returns an
- * object, copy @obj there, repoint its users, and free @obj, by RCU if need be. The new
- * one is as objpool_cache_alloc() would give it, and on the same node.
+ * To compact a cache, call this for each live object in turn, and then shrink the cache. When the
+ * call returns a new object, copy @obj there, point its users to the copy, and free @obj, by RCU if
+ * need be. The new object is on the same node as @obj, and is otherwise as objpool_cache_alloc()
+ * would give it.
  *
- * Only the objects of the emptiest slabs move, into the holes of the others. In a large
- * cache a pass misses a few, which the next one takes.
+ * Only the objects in the emptiest slabs move, into the free slots of the other slabs. In a large
+ * cache one pass over the objects misses a few, and the next pass moves those.
  *
- * Context: Any. It neither sleeps nor grows the cache, and in NMI moves nothing.
- * Return: The new object. NULL, which is no failure, if @obj had better stay or the
- * cache is at its limit.
+ * Context: Any. It neither sleeps nor grows the cache. In NMI it always returns NULL.
+ * Return: The new object. NULL is no failure: it means that @obj had better stay where it is, or
+ * that the cache is at its limit.
  */
 void *objpool_cache_relocate(struct objpool_cache *cache, void *obj);
 
@@ -901,12 +911,14 @@ void *objpool_cache_relocate(struct objpool_cache *cache, void *obj);
  * objpool_cache_compactable() - tell whether a pass of objpool_cache_relocate() is worth making
  * @cache: the cache
  *
- * It reads a few counters for each node, so a shrinker's count may call it.
+ * It only reads a few counters for each node, so a shrinker's count_objects may call it.
+ *
+ * The result is 0 for a cache with a store, and for a cache that is dense already. A cache is dense
+ * if the free slots in its partly used slabs would not fill one slab. It is also dense if there is
+ * less than one such slot for every 16 live objects, unless the last pass has missed some objects.
  *
  * Context: Any.
- * Return: About how many pages the pass would empty. 0 if the cache has a store, or is
- * dense: its slabs in use have no slab's worth of holes or, unless the last pass has
- * missed some objects, not one for 16 objects.
+ * Return: About how many pages the pass would empty.
  */
 unsigned long objpool_cache_compactable(struct objpool_cache *cache);
 
@@ -915,46 +927,51 @@ unsigned long objpool_cache_compactable(struct objpool_cache *cache);
  * @cache: the cache
  *
  * Context: Any.
- * Return: True if it is. Another CPU may change that at once.
+ * Return: True if the cache is at its limit. Another CPU may change that at once.
  */
 bool objpool_cache_is_full(struct objpool_cache *cache);
 
 /**
- * objpool_cache_set_limit() - change a cache's limit, while it is in use
+ * objpool_cache_set_limit() - change a cache's limit, while the cache is in use
  * @cache: the cache
  * @limit: the new limit, or 0 for none
  *
- * Below the live count, it refuses allocations until enough have been freed. A higher one
- * lets waiters go on, and one that a waiting request no longer fits makes that fail.
+ * If more objects than @limit are live, they stay live, and allocations are refused until enough
+ * have been freed. A higher limit lets waiting calls go on. A waiting call that asks for more
+ * objects than @limit fails.
  *
- * Context: Process context; sleeps for a grace period or two. Not from reclaim, or the
- * cache's ctor or store.
- * Return: 0, or an error with nothing changed: -EINVAL if @limit is below the reserve,
- * -ENOMEM, or -EBUSY during a reset or a for_each.
+ * Context: Process context; sleeps for a grace period or two. Not from reclaim, and not from the
+ * cache's own ctor or store.
+ * Return: 0, or an error with nothing changed: -EINVAL if @limit is below the reserve, -ENOMEM, or
+ * -EBUSY during objpool_cache_reset() or objpool_cache_for_each().
  */
 int objpool_cache_set_limit(struct objpool_cache *cache, unsigned long limit);
 
 /**
- * objpool_cache_set_reserve() - change a cache's reserve, while it is in use
+ * objpool_cache_set_reserve() - change a cache's reserve, while the cache is in use
  * @cache: the cache
  * @reserve: the new reserve, or 0 for none
  *
- * A higher one is full on return, as far as the limit would let its objects out. A waiter
- * that a lower one no longer covers goes on as if it had just come. To resize a fixed
- * pool, raise its limit first, or lower its reserve first.
+ * When the call returns, the cache has set aside @reserve free objects, or as many as its limit
+ * still has room for if that is fewer. If a waiting call asks for more objects than the new
+ * @reserve, it starts again under the new rules, and may then fail.
+ *
+ * The reserve can never be above the limit. So to enlarge a fixed pool, raise its limit first, and
+ * to shrink one, lower its reserve first.
  *
  * Context: As objpool_cache_set_limit().
- * Return: 0, or an error with nothing changed: -EINVAL if @reserve is above the limit,
- * -ENOMEM, or -EBUSY during a reset or a for_each.
+ * Return: 0, or an error with nothing changed: -EINVAL if @reserve is above the limit, -ENOMEM, or
+ * -EBUSY during objpool_cache_reset() or objpool_cache_for_each().
  */
 int objpool_cache_set_reserve(struct objpool_cache *cache, unsigned long reserve);
 
 /**
  * objpool_cache_reset() - free every live object
- * @cache: the cache. The caller keeps its other users out.
+ * @cache: the cache. Nobody else may use it during the call. If it has a store, the call is an
+ *	error and does nothing.
  *
- * Pending frees complete first. For a plain cache the cost is per slab, not per
- * object. With a store, the call is a counted error and does nothing.
+ * It first waits for objects that were given to objpool_cache_free_rcu(). Unless a debugging tool
+ * must see each object, its cost grows with the number of slabs and not of objects.
  *
  * Context: Process context; sleeps.
  */
@@ -962,15 +979,16 @@ void objpool_cache_reset(struct objpool_cache *cache);
 
 /**
  * objpool_cache_for_each() - visit every live object
- * @cache: the cache. The caller keeps its other users out.
- * @fn: called for each object, with no lock held. It may sleep, and may free
- *	the object that it is given. A non-zero return stops the walk.
+ * @cache: the cache. Nobody else may use it during the call.
+ * @fn: called for each object, with no lock held. It may sleep, and may free the object that it is
+ *	given. If it returns anything but 0, the walk stops.
  * @arg: passed to @fn
  *
- * Pending frees complete first.
+ * It first waits for objects that were given to objpool_cache_free_rcu(), so those are not visited.
  *
  * Context: Process context; sleeps.
- * Return: What stopped the walk, or 0. With a store, -EOPNOTSUPP and a counted error.
+ * Return: What @fn returned to stop the walk, or 0. If the cache has a store, the call is an error
+ * and returns -EOPNOTSUPP.
  */
 int objpool_cache_for_each(struct objpool_cache *cache, int (*fn)(void *obj, void *arg),
 			   void *arg);
@@ -995,38 +1013,40 @@ size_t objpool_cache_size(const struct objpool_cache *cache);
 
 /**
  * objpool_cache_of() - find the cache that an address belongs to
- * @addr: any address. If it is in a cache's object, that must be live.
+ * @addr: any address. If it is in one of a cache's objects, that object must be live.
  *
  * Context: Any.
- * Return: The cache, or NULL if @addr is in none of objpool's pages.
+ * Return: The cache, or NULL if @addr is not in objpool's own pages.
  */
 struct objpool_cache *objpool_cache_of(const void *addr);
 
 /**
  * objpool_object_of() - find the start of the object that an address is in
- * @addr: any address. If it is in objpool's pages, it must be in a live object.
+ * @addr: any address. If it is in objpool's own pages, it must be in a live object.
  *
  * Context: Any.
- * Return: The object, or NULL if @addr is in none of objpool's pages.
+ * Return: The object, or NULL if @addr is not in objpool's own pages.
  */
 void *objpool_object_of(const void *addr);
 
 /**
- * DEFINE_OBJPOOL_TYPE() - define typed new and delete functions
- * @prefix: gives ``type *prefix_new(cache, gfp)`` and
- *	``void prefix_delete(cache, type *obj)``
- * @type: the objects' type
- * @init: ``void init(type *)`` or ``int init(type *)``, run by every new, or
- *	NULL. If it returns an error, new frees the object and returns NULL.
- * @fini: ``void fini(type *)``, run by every delete of an object, or NULL
+ * DEFINE_OBJPOOL_TYPE() - define functions that allocate and free objects of one type
+ * @prefix: names the two functions, which are ``type *prefix_new(cache, gfp)`` and ``void
+ *	prefix_delete(cache, type *obj)``
+ * @type: the type of the objects
+ * @init: ``void init(type *)`` or ``int init(type *)``, which the first function runs on each new
+ *	object, or NULL. If it returns an error, the object is freed and the caller gets NULL.
+ * @fini: ``void fini(type *)``, which the second function runs on each object before it frees it,
+ *	or NULL
  *
- * A function of any other type is a compile error.
+ * An @init or a @fini of any other type is a compile error.
  *
  * This is the fastest way to allocate. If the cache's objects have exactly the size of @type, and
- * that is from 8 to 128 bytes, new does any zeroing with inline stores, and the compiler drops
- * those that @init overwrites. A cache of larger objects works too, at the usual speed.
+ * that is from 8 to 128 bytes, any zeroing is done by inline stores. The compiler then drops the
+ * stores that @init overwrites. A cache of larger objects works too, at the usual speed.
  *
- * Context: New is as objpool_cache_alloc(), and delete as objpool_cache_free().
+ * Context: As objpool_cache_alloc() for the first function, and as objpool_cache_free() for the
+ * second.
  */
 #define DEFINE_OBJPOOL_TYPE(prefix, type, init, fini)					\
 static __always_inline __maybe_unused type *						\
@@ -1060,14 +1080,14 @@ prefix##_delete(struct objpool_cache *__cache, type *__obj)				\
 
 /**
  * objpool_heap_create() - make a heap, which serves objects of mixed sizes
- * @name: as for objpool_cache_create(), up to 250 bytes. Each size class in use
- *	shows in the table as ``name-size``, and the large objects as ``name``.
+ * @name: as for objpool_cache_create(), but up to 250 bytes
  * @args: the options, or NULL for the defaults
  *
- * A class costs nothing until its first allocation makes it.
+ * A heap rounds each size up to a size class, and has a cache for each class. That cache is made by
+ * the first allocation that needs it.
  *
  * Context: Process context; sleeps.
- * Return: The heap, or NULL after one log line with the cause.
+ * Return: The heap. After a failure NULL, and one line in the log gives the cause.
  */
 static inline struct objpool_heap *objpool_heap_create(const char *name,
 						       const struct objpool_heap_args *args)
@@ -1077,7 +1097,7 @@ static inline struct objpool_heap *objpool_heap_create(const char *name,
 
 /**
  * objpool_heap_destroy() - free a heap
- * @heap: the heap, or NULL. Live objects are logged and stay valid.
+ * @heap: the heap, or NULL. If objects are still live, that is logged, and they stay valid.
  *
  * Context: As objpool_cache_destroy().
  */
@@ -1086,13 +1106,15 @@ void objpool_heap_destroy(struct objpool_heap *heap);
 /**
  * objpool_heap_alloc() - get an object from a heap
  * @heap: the heap
- * @size: in bytes. More than 4096 is a large object, which kvmalloc() serves.
- * @gfp: as for objpool_cache_alloc(). Past the limit the call fails, whatever
- *	@gfp says.
+ * @size: in bytes. An object above 4096 bytes is called large, and comes from kvmalloc().
+ * @gfp: as for objpool_cache_alloc(). But a call that would exceed the heap's limit fails and does
+ *	not wait, even with %__GFP_NOFAIL.
  *
- * Context: As objpool_cache_alloc(); for a large object, as kvmalloc().
- * Return: The object; %ZERO_SIZE_PTR for size 0; or NULL. An object is aligned as kmalloc()
- * would align it: to 8 bytes, and to the largest power of two that divides @size.
+ * An object is aligned as kmalloc() would align it: to 8 bytes, and to the largest power of two
+ * that divides @size.
+ *
+ * Context: As objpool_cache_alloc(). For a large object, as kvmalloc().
+ * Return: The object, or NULL. If @size is 0, %ZERO_SIZE_PTR.
  */
 static __always_inline void *objpool_heap_alloc(struct objpool_heap *heap, size_t size, gfp_t gfp)
 {
@@ -1105,14 +1127,14 @@ static __always_inline void *objpool_heap_alloc(struct objpool_heap *heap, size_
 
 /**
  * objpool_heap_free() - give an object back to a heap
- * @heap: the heap that it came from
+ * @heap: the heap that the object came from
  * @obj: the object, NULL or %ZERO_SIZE_PTR
- * @size: the size that it was allocated with
+ * @size: the size that the object was allocated with
  *
- * The owner is checked as in objpool_cache_free(). A large object is kvmalloc()'s,
- * and only debug mode can tell that it is not this heap's.
+ * The free is checked as in objpool_cache_free(). For a large object, only debug mode can check
+ * that it came from this heap.
  *
- * Context: Any; for a large object, as kvfree().
+ * Context: Any. For a large object, as kvfree().
  */
 static __always_inline void objpool_heap_free(struct objpool_heap *heap, void *obj, size_t size)
 {
@@ -1129,9 +1151,8 @@ static __always_inline void objpool_heap_free(struct objpool_heap *heap, void *o
  * @heap: the heap
  *
  * Context: Any.
- * Return: True if not even the smallest object fits, or if the limit refused a
- * request and nothing has been allocated or freed since. Another CPU may change
- * that at once.
+ * Return: True if not even the smallest object would fit. Also true if the limit has refused a
+ * request, and nothing has been allocated or freed since. Another CPU may change that at once.
  */
 bool objpool_heap_is_full(struct objpool_heap *heap);
 

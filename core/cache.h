@@ -171,6 +171,7 @@ struct objpool_cache {
 	unsigned int walkers;			/* front/walk.c: free objects stay in place */
 	bool emptied;				/* reclaim/release.c: since it turned direct */
 	bool has_grown;				/* backend/: since the peak was last noted */
+	unsigned long grown_at;			/* backend/: the jiffy in which that was set */
 	struct objpool_resize resize;		/* front/resize.c */
 	struct objpool_reaper reaper;		/* reclaim/reaper.c */
 	struct objpool_workers workers;		/* front/async.c */
@@ -306,13 +307,6 @@ static inline void objpool_count_allocs(struct objpool_cache *cache, long n)
 static inline void objpool_count_frees(struct objpool_cache *cache, long n)
 {
 	objpool_count(&cache->cpus->frees, n);
-}
-
-/* The cache holds more memory than before. objpool_note_peak() says who wants to know. */
-static inline void objpool_note_growth(struct objpool_cache *cache)
-{
-	if (!READ_ONCE(cache->has_grown))
-		WRITE_ONCE(cache->has_grown, true);
 }
 
 /*

@@ -72,6 +72,18 @@ static void zeroing_clears_the_pages_bytes(struct kunit *test)
 	objpool_cache_free(cache, page);
 }
 
+DEFINE_OBJPOOL_TYPE(typed_page, struct page, NULL, NULL)
+
+static void a_typed_call_leaves_the_struct_page_alone(struct kunit *test)
+{
+	struct objpool_cache *cache = CACHE(test, sizeof(struct page),
+					    .store = &objpool_struct_page_store);
+	struct page *page = typed_page_new(cache, GFP_KERNEL | __GFP_ZERO);
+
+	expect_page(test, page, 0);
+	typed_page_delete(cache, page);
+}
+
 static void a_failure_is_null(struct kunit *test)
 {
 	struct objpool_cache *cache = BY_PAGE(test, 0);
@@ -120,6 +132,7 @@ static void its_functions_can_be_called(struct kunit *test)
 static struct kunit_case cases[] = {
 	KUNIT_CASE(every_call_deals_in_struct_pages),
 	KUNIT_CASE(zeroing_clears_the_pages_bytes),
+	KUNIT_CASE(a_typed_call_leaves_the_struct_page_alone),
 	KUNIT_CASE(a_failure_is_null),
 	KUNIT_CASE(bad_frees_are_refused),
 	KUNIT_CASE(its_functions_can_be_called),

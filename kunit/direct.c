@@ -36,7 +36,7 @@ static void only_a_bit_that_means_something_makes_it_direct(struct kunit *test)
 		KUNIT_ASSERT_EQ(test, take_up_to(cache, GFP_KERNEL | bits[i], objs, 3), 3);
 		give(cache, objs, 3);
 		KUNIT_EXPECT_EQ_MSG(test, objpool_is_direct(cache), turns, "%pGg", &bits[i]);
-		KUNIT_EXPECT_EQ(test, lines_with(log, "keeps no free objects from now on"), turns);
+		KUNIT_EXPECT_EQ(test, lines_with(log, "turns direct"), turns);
 		KUNIT_EXPECT_EQ(test, lines_with(log, "__GFP_ACCOUNT"), bits[i] == __GFP_ACCOUNT);
 	}
 }

@@ -184,6 +184,20 @@ static __always_inline void objpool_prefetch_tails(const struct objpool_cache *c
 			prefetchw(line);
 }
 
+/*
+ * The cache holds more memory than before, so the next free is to note its peak. For a store that
+ * means reading from each CPU. A cache that one CPU fills while another empties it grows with every
+ * batch, so there we ask for it only once in a jiffy.
+ */
+static inline void objpool_note_growth(struct objpool_cache *cache)
+{
+	if (READ_ONCE(cache->has_grown) ||
+	    (cache->args.store && READ_ONCE(cache->grown_at) == jiffies))
+		return;
+	WRITE_ONCE(cache->grown_at, jiffies);
+	WRITE_ONCE(cache->has_grown, true);
+}
+
 /* Show that the client's dtor or put is getting on. Only one task at a time runs those. */
 static inline void objpool_note_client_return(struct objpool_cache *cache)
 {

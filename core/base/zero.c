@@ -13,15 +13,18 @@
 #include "layout.h"
 #include "zero.h"
 
-/* If an object @is_watched, by debug mode or a sanitizer, then a needless store would show. */
+/*
+ * @hands_off: a typed call must not write to the object itself. In debug mode or under a sanitizer
+ * a needless store would show, and a struct page is not the memory that it stands for.
+ */
 void objpool_zeroing_init(struct objpool_zeroing *zeroing, size_t size, bool keeps_state,
-			  bool is_watched)
+			  bool hands_off)
 {
 	zeroing->asked = ALIGN(size, OBJPOOL_MIN_ALIGN);
 	/* As in SLUB, init_on_alloc does not clear an object whose contents must outlive a free. */
 	zeroing->unasked = keeps_state ? 0 : zeroing->asked;
 	/* In all other cases the key is in the first word, and is cleared with the object. */
-	zeroing->plain_size = keeps_state || is_watched ? 0 : size;
+	zeroing->plain_size = keeps_state || hands_off ? 0 : size;
 }
 
 /* @bytes is a constant. Without WRITE_ONCE(), the compiler would use a string instruction. */

@@ -8,7 +8,7 @@
 #define OBJPOOL_ZERO_SMALL	64
 
 void objpool_zeroing_init(struct objpool_zeroing *zeroing, size_t size, bool keeps_state,
-			  bool is_watched);
+			  bool hands_off);
 void *__objpool_zeroed(void *obj, size_t bytes);
 void *__objpool_zeroed_small(void *obj, size_t bytes);
 void objpool_zero_bulk(size_t n, void *const *objs, size_t bytes);

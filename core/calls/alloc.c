@@ -150,7 +150,7 @@ void objpool_turn_direct(struct objpool_cache *cache, gfp_t gfp, unsigned long i
 	gfp &= cache->backend.uncacheable_gfp;
 	if (!objpool_set_slow(&cache->gate, OBJPOOL_SLOW_DIRECT, true))
 		return;
-	pr_info("%s: keeps no free objects from now on, since %pS asks for %pGg\n",
+	pr_info("%s: turns direct and keeps no free objects, since %pS asks for %pGg\n",
 		cache->log.name, (void *)ip, &gfp);
 	/* The release worker empties it of those that it has. */
 	objpool_set_pending_mb(&cache->pending, OBJPOOL_WORK_RELEASE);

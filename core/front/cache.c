@@ -91,7 +91,8 @@ struct objpool_cache *objpool_build(const char *name, size_t size,
 	objpool_backend_init(cache, size);
 	objpool_zeroing_init(&cache->front.zeroing, cache->backend.opaque ? 0 : size,
 			     cache->backend.keeps_state,
-			     OBJPOOL_SANITIZED || (args->flags & OBJPOOL_DEBUG));
+			     OBJPOOL_SANITIZED || (args->flags & OBJPOOL_DEBUG) ||
+			     (cache->backend.slow & OBJPOOL_SLOW_BY_PAGE));
 	objpool_depots_init(cache);
 	objpool_quota_init(&cache->own_quota, args->limit);
 	/* A heap's limit is in bytes, and a cache's in objects. */

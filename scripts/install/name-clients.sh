@@ -22,7 +22,7 @@ remedy() {
 find "/lib/modules/$release/" \( -name kernel -o -name objpool-apply \) -prune -o \
 	-type f -name '*.ko*' ! -name 'objpool_dropin.ko*' -print | while read -r module; do
 	if modinfo -F depends "$module" 2>/dev/null | grep -qE '(^|,)objpool(_dropin)?(,|$)'; then
-		echo "objpool: $module was built against an earlier objpool, and may not load."
+		echo "objpool: $module may not load, if it was built against an earlier objpool."
 		echo "objpool: To rebuild it: $(remedy "$module")"
 	fi
 done

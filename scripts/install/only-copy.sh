@@ -12,10 +12,10 @@ refuse() {
 }
 
 release=$2
+copy=/lib/modules/$release/updates/objpool
 if [ "$1" = dkms ]; then
-	copy=/lib/modules/$release/updates/objpool
 	[ ! -d "$copy" ] || refuse "make install" "$copy" "run make uninstall in objpool's source"
-else
+elif find "/lib/modules/$release/" -name 'objpool.ko*' ! -path "$copy/*" 2>/dev/null | grep -q .; then
 	# DKMS has this link for each kernel that it has installed a module for.
 	for link in /var/lib/dkms/objpool/kernel-"$release"-*; do
 		[ -L "$link" ] || continue

@@ -36,13 +36,15 @@ def try_make_over_dkms(root: Root, tally: Tally) -> None:
 
 def try_dkms_over_make(root: Root, tally: Tally) -> None:
     """objpool is installed by make."""
-    root.run("Building with DKMS beside make's copy",
-             "git clone origin objpool; dkms build ./objpool -k $RELEASE; rm -rf objpool")
-    refused(root, tally, "DKMS refuses to go over make's copy",
-            "dkms install objpool/$VERSION -k $RELEASE", "make install has installed objpool")
-    root.output("dkms remove objpool/$VERSION --all; rm -r /usr/src/objpool-$VERSION")
-    tally.add("... and removing DKMS's build leaves make's headers",
-              (root.path / f"usr/lib/modules/{root.release}/objpool/objpool.h").exists())
+    root.output("objpool-apply -k $RELEASE bridge")
+    succeeded, said = attempt(root, "dpkg --unpack objpool-dkms_*.deb && "
+                                    "dkms install objpool/$VERSION -k $RELEASE")
+    tally.add("DKMS refuses to go over make's copy",
+              not succeeded and "make install has installed objpool" in said, said)
+    root.output("dpkg --purge objpool-dkms")
+    tally.add("... and a purge of the package leaves make's headers, and what it has applied",
+              (root.path / f"usr/lib/modules/{root.release}/objpool/objpool.h").exists() and
+              "bridge" in root.output("objpool-apply --list"))
 
 
 def try_upgrade(root: Root, tally: Tally) -> None:
@@ -73,7 +75,7 @@ def try_upgrade(root: Root, tally: Tally) -> None:
               modules.removesuffix(".xz") == "objpool.ko" and
               bool(re.search(rf"{new}.*: installed$", status, re.M)), modules + status)
 
-    named = re.findall(r"/(\w+)\.ko\S* was built against an earlier objpool", said)
+    named = re.findall(r"/(\w+)\.ko\S* may not load", said)
     commands = re.findall(r"To rebuild it: (.*)", said)
     tally.add("an upgrade names the clients, and no other module", named == ["client"], said)
     built = f"/var/lib/dkms/client/1/{root.release}/*/module/client.ko*"

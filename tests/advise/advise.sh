@@ -56,6 +56,13 @@ sample churn 50000
 cat advice
 check "the text has the command too" grep -q "^ *sudo objpool-apply slab_user$" advice
 
+mkdir -p "/lib/modules/$(uname -r)/updates/dkms"
+cp slab_user.ko "/lib/modules/$(uname -r)/updates/dkms"
+sample churn 50000 --json
+check "no command is given for a module that objpool-apply would refuse" \
+	holds "'updates/' in row['obstacle'] and not row['command']"
+rm -r "/lib/modules/$(uname -r)/updates"
+
 sample unserved 20000 --json
 check "charged, reclaimable and large objects are not served" \
 	holds "calls == 160000 and served == 0 and not row['recommended']"

@@ -292,7 +292,7 @@ part_charges() {
 }
 
 try_turning() {
-	turned="^objpool: turns: keeps no free objects from now on, since .*__GFP_ACCOUNT"
+	turned="^objpool: turns: turns direct and keeps no free objects, since .*__GFP_ACCOUNT"
 	run make turns
 	run take plain 1000
 	run take account 100

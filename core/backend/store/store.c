@@ -527,7 +527,7 @@ static void store_show(struct objpool_cache *cache, struct seq_file *m)
 	seq_printf(m, "object    %u bytes%s\n", cache->layout.size,
 		   cache->backend.opaque ? ", opaque" : "");
 	seq_printf(m, "store     %s%s\n", kinds[cache->store.kind],
-		   objpool_is_direct(cache) ? ", which sees every call" : "");
+		   objpool_is_direct(cache) ? ", direct" : "");
 }
 
 static void store_exit(struct objpool_cache *cache)
