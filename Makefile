@@ -72,51 +72,61 @@ $(RIG_TARGETS):
 	@PYTHONPATH=scripts python3 -B -m rig $@
 
 define HELP
-make               build objpool.ko against KDIR (default: the running kernel's headers)
-make install       install the modules, their headers and the tools (DESTDIR=, PREFIX=)
-make uninstall     remove them
-make clean         remove what was built
+To build and install:
+make                build the modules for the running kernel, or for the headers in KDIR=
+make install        install the modules, their headers and the tools (DESTDIR=, PREFIX=)
+make uninstall      remove them again
+make deb            build the Debian package, in build/deb/
+make clean          remove what was built
 
-These set themselves up, and load modules only in guests:
-make demo          run a sample on a stock kernel, and print the table
-make test          run the KUnit suites, on the inline path and under KASAN; SUITE=name or
-                   SUITE=name.case picks one, ZEROING=alloc, free or off picks one boot,
-                   STORES=all or slab,pages,custom,opaque picks the stores of every boot,
-                   and SEED= gives the random test another seed
-make bench         compare with the kernel's allocators, in instructions and at native speed;
-                   fails on a missed count. ROWS=one,held and SIZES=8,64 pick some, and WALL=0,
-                   COUNT=0, PEERS=0 skip times, counts, further peers. ROWS=main is a quick
-                   choice, ROWS=corners has the paths that are easily made slow, and ROWS=matrix
-                   every kind, call, mask and context, of which CELLS=header,remote picks some
-make bench-docs    put the last full runs' figures and charts in docs/
-make compare       run the same loads on slab and on objpool, and check that objpool costs
-                   the machine no more; ONLY=name,name picks some
-make clients       run twenty real modules on objpool, each with a workload that checks its data;
-                   CLIENT=name,name picks some, and an unknown name lists them
-make bench-clients count what objpool saves those modules, in ROUNDS= turns each
-make test-dropin   test every form of slab's interface through the header; ONLY= names parts
-make torture       race tasks, interrupts and NMIs on every kind of cache; SEED=, how long with
-                   OPS=, IRQS= and ROUNDS=, MODE=parallel or icount, CMDLINE= for the kernel
-make test-faults   check reports, sanitizers, knobs, failing allocations and scale; ONLY=name
-make test-ordering check each barrier with a litmus test, and three protocols with Spin models
-make test-all      run every test on every kernel (hours), going on where it stopped;
-                   KERNEL=name,name picks some of the parts
-make test-samples  load each sample and a client of the whole API, and check their results
-make test-top      test objpool-top
-make test-install  try the package, DKMS, make install, objpool-apply and the docs' examples in a
-                   throwaway root
-make lint          run the static checks; ONLY=name picks one
-make docs          update docs/api.md from objpool.h
-make deb           build the DKMS package, in build/deb/
-make shell         open a prompt in a guest, with the modules at hand
+All other targets install what they need on Debian, and load modules only in guests.
 
-KERNEL=            Debian's own: 6.1 6.12 6.12-rt 7.2 7.3 arm64 i386
-                   built here:   plain debug debug-rt clang tiny random partitioned kcsan kmsan
-                                 uml
-                   yours:        a built tree, or an image with KDIR=<its headers>
-KVM=1              use KVM instead of emulation
-TIMEOUT=           seconds after which a guest is stopped
-OBJPOOL_CACHE_DIR= where kernels are kept (default: ~/.cache/objpool)
+To try objpool:
+make demo           boot Debian's kernel, run two samples, and print their statistics
+make shell          open a prompt in a guest that has the modules
+
+To measure it (docs/performance.md explains these and their settings):
+make bench          compare its instructions and times with those of the kernel's allocators
+                      ROWS=one,held  SIZES=8,64  CELLS=header,remote   measure only these
+                      WALL=0  COUNT=0  PEERS=0   skip the times, the counts, or the further peers
+make bench-clients  count the instructions that real modules save (CLIENT=name,name  ROUNDS=5)
+make compare        check that objpool costs a stressed machine no more than slab (ONLY=name,name)
+make bench-docs     copy the figures of the last full "make bench" runs into the manual
+
+To test it (docs/contributing.md has more):
+make test           run the KUnit suites, on a plain kernel and under KASAN
+                      SUITE=name or SUITE=name.case         run only this
+                      ZEROING=alloc, free or off            boot only with this way of zeroing
+                      STORES=all or slab,pages,custom,opaque  try these stores in every boot
+                      SEED=N                                seed the random test
+make lint           run the static checks (ONLY=name)
+make clients        run twenty real modules on objpool, and check their data (CLIENT=name,name)
+make torture        race tasks, interrupts and NMIs on every kind of cache
+                      OPS=N  IRQS=N  ROUNDS=N               how long to run
+                      MODE=parallel or icount  SEED=N  CMDLINE=<kernel arguments>
+make test-advise    test objpool-advise
+make test-builds    compile for the kernels and architectures that no guest boots (ONLY=name)
+make test-dropin    test every kind of slab call through the drop-in (ONLY=name)
+make test-faults    test the reports, the sanitizers, failing allocations and scale (ONLY=name)
+make test-install   test each way of installing, objpool-apply and the manual's examples
+make test-ordering  prove the memory barriers with herd7, and three protocols with Spin
+make test-porting   test the Coccinelle rule, and that the manual shows the example port as it is
+make test-samples   load each sample, and a module that uses the whole API
+make test-top       test objpool-top
+make test-all       run all tests on all kernels, which takes hours. A second run goes on where
+                    the first has stopped. KERNEL=name,name runs only the tests of those kernels.
+make docs           update docs/api.md from the comments in objpool.h
+
+Settings for any target that boots a guest:
+KERNEL=             one of Debian's:  6.1 6.12 6.12-rt 7.2 7.3 arm64 i386
+                    one built here:   plain debug debug-rt clang tiny random partitioned kcsan
+                                      kmsan uml 6.18
+                    your own:         a built tree, or an image together with KDIR=<its headers>
+KVM=1               use KVM, and not emulation
+TIMEOUT=            stop a guest after so many seconds
+OBJPOOL_CACHE_DIR=  where kernels are kept (default: ~/.cache/objpool)
+
+An unknown name after CLIENT= or ONLY= gets a list of the known ones.
 endef
 
 help:

@@ -27,10 +27,8 @@ def publishable(kernel: str) -> Results:
 
 
 def summary(results: Results) -> str:
-    checks = results.checks()
-    missed = sum(not check.met for check in checks)
-    return (f"`make bench KERNEL={results.kernel}`: Linux {results.release} on {results.processor}."
-            + f" Targets met: {len(checks) - missed} of {len(checks)}." * bool(checks))
+    return (f"`make bench KERNEL={results.kernel}` ran Linux {results.release} "
+            f"on {results.processor}.")
 
 
 def section(name: str, results: Results) -> str:

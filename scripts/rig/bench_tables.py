@@ -124,15 +124,11 @@ def by_size(results: Results, unit: str) -> Table:
     for row in dict.fromkeys(row for row, _ in results.cases() if row.name in MAIN):
         ratios = [results.ratio(unit, row, results.rival(unit, row, size), size)
                   for size in results.sizes]
-        checks = [results.check(unit, row, size) for size in results.sizes]
-        usual = results.check(unit, row, USUAL_SIZE)
         if any(ratios):
-            lines.append([row.title, f"{usual.bound:g}" if usual else "", *(
-                f"**{times(ratio)}**" if check and not check.met else times(ratio)
-                for ratio, check in zip(ratios, checks))])
-    return Table(f"Times {'faster' if unit == WALL else 'fewer instructions'} than slab; "
-                 "a missed target is bold",
-                 ["", "target", *(f"{size:,} B" for size in results.sizes)], lines)
+            lines.append([row.title, *map(times, ratios)])
+    return Table(f"The peer's {'time' if unit == WALL else 'instructions'} divided by objpool's, "
+                 "so that more is better",
+                 ["", *(f"{size:,} B" for size in results.sizes)], lines)
 
 
 def memory(results: Results) -> Table:
@@ -141,11 +137,9 @@ def memory(results: Results) -> Table:
         if ratio := results.ratio(BYTES, row, row.peer, size, "full"):
             pairs = [" / ".join(f"{results.value(BYTES, row, name, size, stage):.2f}"
                                 for name in (row.ours, row.peer)) for stage in STAGES]
-            lines.append([str(size), pairs[0], f"{1 / ratio - 1:+.1%}",
-                          verdict(results.check(BYTES, row, size)), *pairs[1:]])
+            lines.append([str(size), pairs[0], f"{1 / ratio - 1:+.1%}", *pairs[1:]])
     return Table("Bytes held for each live object, objpool / kmem_cache",
-                 ["size", "full", "more", "target, %", "90% freed, churning", "then idle"],
-                 lines, ())
+                 ["size", "full", "difference", "90% freed, in use", "then idle"], lines, ())
 
 
 def compaction(results: Results) -> Table:
@@ -155,10 +149,10 @@ def compaction(results: Results) -> Table:
         held = [results.value(BYTES, row, row.ours, size, str(second)) for second in seconds]
         held.append(results.value(BYTES, row, row.peer, size, str(seconds[-1])))
         lines.append([str(size), *(f"{figure / 1024:,.0f}" for figure in (live, *held)),
-                      times(check.got), verdict(check)])
+                      times(check.got)])
     return Table("KiB held for the survivors of a burst",
                  ["size", "live", "before", "pass 1", "pass 2", "pass 3", "kmem_cache",
-                  "times live", "target"], lines, ())
+                  "pass 3 / live"], lines, ())
 
 
 def losses(results: Results) -> Table:
