@@ -74,12 +74,14 @@ $(RIG_TARGETS):
 define HELP
 To build and install:
 make                build the modules for the running kernel, or for the headers in KDIR=
+                      OBJPOOL_WITH="samples bench"   build the modules in these folders too
 make install        install the modules, their headers and the tools (DESTDIR=, PREFIX=)
 make uninstall      remove them again
 make deb            build the Debian package, in build/deb/
 make clean          remove what was built
 
-All other targets install what they need on Debian, and load modules only in guests.
+On Debian, make deb and all targets below install the packages that they need, with sudo.
+They load modules only in guests.
 
 To try objpool:
 make demo           boot Debian's kernel, run two samples, and print their statistics

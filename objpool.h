@@ -65,8 +65,8 @@ struct objpool_heap;
  * struct objpool_store - a source of objects for a cache, in place of objpool's own pages
  * @get: puts up to @n new objects in @objs, and returns how many it has put there. 0 means that it
  *	has none now. It is called by an allocation, with that caller's mask, or by a worker. It is
- *	never called in NMI, or under a lock of objpool's. If the cache has a reserve, the mask is
- *	first weakened, as a mempool's is.
+ *	never called in NMI, or under a lock of objpool's. If the cache has a reserve, the first
+ *	try does not enter direct reclaim, as with a mempool.
  * @put: takes @n objects back. Unless @atomic_put is set, a worker calls it some time after the
  *	free, and never from reclaim or a shrinker. It may then sleep, and no other cache has to
  *	wait for it.
@@ -744,7 +744,7 @@ void objpool_cache_destroy(struct objpool_cache *cache);
  * The other is that the cache has a reserve, and @gfp has neither %__GFP_NORETRY nor
  * %__GFP_RETRY_MAYFAIL. Waiting calls are served in the order in which they came. But one that has
  * waited for long may take objects which a larger request ahead of it cannot use yet. A call that
- * would not wait pays no heed to those that do.
+ * cannot wait may take a free object ahead of the waiting calls.
  *
  * Context: As @gfp allows. With %OBJPOOL_GFP_ANY, any context. In NMI, and in non-preemptible code
  * on PREEMPT_RT, every mask is treated as %OBJPOOL_GFP_ANY. In NMI, or in a tracer that has
@@ -806,7 +806,8 @@ void *objpool_cache_alloc_interruptible(struct objpool_cache *cache, gfp_t gfp);
  * Every kind of free checks that @obj belongs to @cache. Another cache's object, or one from
  * kmalloc(), is reported as an error and left as it is. Only a cache with a store of your own
  * cannot make this check. A double free is refused in the same way, for as long as the cache still
- * holds the freed object.
+ * holds the freed object. With an opaque store, it is noticed only straight after the first free,
+ * on the same CPU.
  *
  * Context: Any, including NMI and under a raw spinlock.
  */
@@ -857,8 +858,8 @@ void objpool_cache_free_bulk(struct objpool_cache *cache, size_t n, void **objs)
  * the call is an error.
  *
  * rcu_barrier() does not wait for these frees. objpool_cache_destroy(), objpool_cache_reset() and
- * objpool_cache_for_each() do. So does objpool_cache_shrink(), but for a few that another call may
- * be completing at that moment.
+ * objpool_cache_for_each() do. So does objpool_cache_shrink(), except for a few objects that
+ * another call is freeing at that moment.
  *
  * Context: Wherever call_rcu() is legal.
  */

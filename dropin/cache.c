@@ -138,7 +138,7 @@ struct creation {
 static const char *reason_to_stay(const struct creation *new)
 {
 	if (!new->row)
-		return "its name will not do";
+		return "objpool cannot use its name";
 	if (new->flags & OBJPOOL_DROPIN_KEEP)
 		return "it has OBJPOOL_DROPIN_KEEP";
 	if (dropin_is_kept(new->row))
@@ -146,7 +146,7 @@ static const char *reason_to_stay(const struct creation *new)
 	if (new->flags & SLAB_ACCOUNT)
 		return "it is charged to cgroups";
 	if (!new->size || new->size > OBJPOOL_MAX_SIZE)
-		return "objpool has no such size";
+		return "its objects are empty, or too large";
 	/* On a kernel without SLAB_NO_MERGE, SLAB_NOLEAKTRACE is what prevents merging. */
 	if (IS_ENABLED(CONFIG_DEBUG_KMEMLEAK) && (OBJPOOL_SLUB_ALONE & SLAB_NOLEAKTRACE))
 		return "this kernel could only keep it apart by hiding it from kmemleak";

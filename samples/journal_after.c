@@ -11,7 +11,7 @@
 #include <linux/highmem.h>
 #include <linux/module.h>
 
-#include "objpool.h"
+#include <objpool.h>
 
 #define RECORDS		1000
 #define IN_FLIGHT	8

@@ -180,7 +180,7 @@ ZEROED = {row.name: row for row in (
     Row("softirq", "one at a time, in softirq", "softirq", others=SLABS),
     Row("classic", "classic pool test", "classic-100000", 2.4, others=SLABS, size=1),
     Row("classic-kmalloc", "classic pool test", "classic-100000", 2.5, peer="kmalloc", size=1),
-    Row("dropin", "through the drop-in header", "one", 2, "dropin", speedup=2),
+    Row("dropin", "through the drop-in", "one", 2, "dropin", speedup=2),
     *(dropin_counted("held", count) for count in (16, 64, 256, 1000, 100_000)),
     *(dropin_counted("random", count) for count in (1000, 100_000)),
     *dropin_form("zalloc", "zalloc", 2),

@@ -56,7 +56,8 @@ def try_page(tally: Tally) -> None:
     before, after = ({line.strip() for line in path.read_text().splitlines()
                       if not line.startswith((" *", "MODULE_"))} for path in (BEFORE, AFTER))
     for sign, changed in (("-", before - after), ("+", after - before)):
-        ours = {line[1:].strip() for line in shown if line.startswith(sign)} - {""}
+        # A line that both samples have somewhere, such as a brace, cannot be told to have changed.
+        ours = {line[1:].strip() for line in shown if line.startswith(sign)} - (before & after)
         tally.add(f"docs/porting.md shows the port's {sign} lines", ours == changed,
                   "\n".join(sorted(ours ^ changed)))
 
