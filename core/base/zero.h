@@ -25,7 +25,11 @@ static __always_inline void *objpool_zeroed_for(const struct objpool_zeroing *ze
 {
 	if (gfp & __GFP_ZERO)
 		return __objpool_zeroed(obj, zeroing->asked);
-	return want_init_on_alloc(0) ? __objpool_zeroed(obj, zeroing->unasked) : obj;
+	if (!want_init_on_alloc(0))
+		return obj;
+	/* Without this, gcc keeps @obj in a third register, and must copy it on both ways out. */
+	OPTIMIZER_HIDE_VAR(obj);
+	return __objpool_zeroed(obj, zeroing->unasked);
 }
 
 /* The same for __objpool_hand_out(). */
