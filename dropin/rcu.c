@@ -289,6 +289,7 @@ static __always_inline bool add_to_batch(struct dropin_entry *entry, void *obj)
 	struct queue *queue;
 	unsigned long flags;
 
+	/* This is only a hint. The pointer is read again below, with interrupts off. */
 	if (unlikely(!data_race(raw_cpu_read(queues.open))))
 		open_batch();
 

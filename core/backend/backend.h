@@ -191,10 +191,14 @@ static __always_inline void objpool_prefetch_tails(const struct objpool_cache *c
  */
 static inline void objpool_note_growth(struct objpool_cache *cache)
 {
-	if (READ_ONCE(cache->has_grown) ||
-	    (cache->args.store && READ_ONCE(cache->grown_at) == jiffies))
+	unsigned long now;
+
+	if (READ_ONCE(cache->has_grown))
 		return;
-	WRITE_ONCE(cache->grown_at, jiffies);
+	now = jiffies;
+	if (cache->args.store && READ_ONCE(cache->grown_at) == now)
+		return;
+	WRITE_ONCE(cache->grown_at, now);
 	WRITE_ONCE(cache->has_grown, true);
 }
 

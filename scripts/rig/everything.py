@@ -28,7 +28,8 @@ PLAN: list[tuple[str, Callable[[Kernel, Tally], None], tuple[str, ...]]] = [
       "7.2", "7.3")),
     ("clients", clients.run, ("6.1", "6.12", "7.3")),
     ("compare", compare.run, ("6.12", "7.3")),
-    ("torture", torture.run, ("debug", "debug-rt", "clang", "kcsan", "tiny", "uml", "6.18", *STOCK)),
+    ("torture", torture.run,
+     ("debug", "debug-rt", "clang", "kcsan", "tiny", "uml", "6.18", *STOCK)),
 ]
 
 # These change what a part runs.
