@@ -38,7 +38,6 @@ struct objpool_cpu {
 
 	/* Not this_cpu_add(), which on some architectures loses the update of an NMI. */
 	local64_t allocs, frees;	/* those that no magazine or loan has counted */
-	local64_t refills;		/* allocations that a magazine served only after a refill */
 };
 
 /* A node's array of free objects, between the magazines and the backend. */
@@ -142,6 +141,7 @@ struct objpool_cache {
 	struct objpool_pending pending;		/* base/pending.c */
 	struct objpool_member member;		/* limit/ */
 	atomic_long_t peak_pages;		/* calls/stats.c */
+	unsigned long grown_at;			/* backend/: when it last set has_grown */
 
 	/*
 	 * The quota's lock is "the cache's lock". It also protects the gates, the reserve, the
@@ -171,7 +171,6 @@ struct objpool_cache {
 	unsigned int walkers;			/* front/walk.c: free objects stay in place */
 	bool emptied;				/* reclaim/release.c: since it turned direct */
 	bool has_grown;				/* backend/: since the peak was last noted */
-	unsigned long grown_at;			/* backend/: the jiffy in which that was set */
 	struct objpool_resize resize;		/* front/resize.c */
 	struct objpool_reaper reaper;		/* reclaim/reaper.c */
 	struct objpool_workers workers;		/* front/async.c */

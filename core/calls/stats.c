@@ -82,14 +82,13 @@ void objpool_cache_get_stats(struct objpool_cache *cache, struct objpool_stats *
 
 	for_each_possible_cpu(cpu) {
 		struct objpool_cpu *counts = per_cpu_ptr(cache->cpus, cpu);
-		u64 unserved = local64_read(&counts->allocs);
 
-		misses += unserved + local64_read(&counts->refills);
-		calls.allocs += unserved;
+		misses += local64_read(&counts->allocs);
 		calls.frees += local64_read(&counts->frees);
 		objpool_mag_figures(cache, cpu, &calls);
 		objpool_loan_figures(cache, cpu, &calls);
 	}
+	calls.allocs += misses;
 	usage = objpool_backend_usage(cache, NUMA_NO_NODE);
 	if (cache->backend.sharing)
 		add_shared(cache, &calls, &usage);

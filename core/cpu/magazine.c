@@ -183,6 +183,19 @@ size_t objpool_mag_make_room(struct objpool_cache *cache, struct objpool_mag *ma
 }
 
 /*
+ * The next pop is for a caller that has needed a refill. The statistics take every object that goes
+ * around the magazine for a miss, so account for this one as if it did. A counter of its own would
+ * cost each cache a word on every possible CPU.
+ */
+static void count_miss(struct objpool_cache *cache, struct objpool_mag *mag)
+{
+	WRITE_ONCE(mag->loaded, mag->loaded - 1);
+	objpool_count_allocs(cache, 1);
+	if (!objpool_quota_active(cache))
+		objpool_note_skipped_charge(cache, 1);
+}
+
+/*
  * objpool_mag_has() is false for this CPU's magazine and @node. Add at @most so many objects for
  * which it is true, and return by how many the level has changed.
  */
@@ -200,7 +213,7 @@ long objpool_mag_refill(struct objpool_cache *cache, struct objpool_mag *mag, in
 	}
 	/* If none came, the caller takes the general path, whose allocations are all misses. */
 	if (fill(cache, mag, nid, most))
-		objpool_count(&cache->cpus->refills, 1);
+		count_miss(cache, mag);
 	return mag->level - before;
 }
 
