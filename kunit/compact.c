@@ -350,10 +350,13 @@ static void a_walk_can_make_the_pass(struct kunit *test)
 	expect_dense(table, table->n);
 }
 
+#define COLUMNS_BEFORE_COMPACTABLE	15
+
 static void the_estimate_is_what_the_passes_give_back(struct kunit *test)
 {
 	struct table *table = burst(test, make_cache(test, "sparse", SIZE, NULL), BURST, 10);
-	unsigned long estimate, pages;
+	unsigned long estimate, pages, shown = 0;
+	const char *row;
 	char text[64];
 
 	objpool_cache_shrink(table->cache);
@@ -362,8 +365,12 @@ static void the_estimate_is_what_the_passes_give_back(struct kunit *test)
 	snprintf(text, sizeof(text), "would give back %lu pages\n", estimate);
 	KUNIT_EXPECT_NOT_NULL(test, strstr(read_file(test, "debugfs",
 						     detail_path(test, "sparse", "info")), text));
-	snprintf(text, sizeof(text), " %lu\n", estimate);
-	KUNIT_EXPECT_NOT_NULL(test, strstr(read_file(test, "debugfs", "objpool"), text));
+	row = strstr(read_file(test, "debugfs", "objpool"), "\nsparse ");
+	KUNIT_ASSERT_NOT_NULL(test, row);
+	for (int i = 0; i < COLUMNS_BEFORE_COMPACTABLE; i++)
+		row = skip_spaces(strchrnul(row, ' '));
+	KUNIT_EXPECT_EQ(test, sscanf(row, "%lu %*u", &shown), 1);
+	KUNIT_EXPECT_EQ(test, shown, estimate);
 
 	compact(table, 3);
 	pages -= stats_of(table->cache).pages;

@@ -27,12 +27,14 @@ void objpool_trace_update(struct objpool_cache *cache)
 }
 
 static unsigned long begin_change(void)
+	__acquires(&objpool_arrivals_lock.raw)
 {
 	down_write(&objpool_caches_lock);
 	return objpool_lock(&objpool_arrivals_lock);
 }
 
 static void end_change(unsigned long flags)
+	__releases(&objpool_arrivals_lock.raw)
 {
 	struct objpool_cache *cache;
 

@@ -44,7 +44,7 @@ def try_dkms_over_make(root: Root, tally: Tally) -> None:
     root.output("dpkg --purge objpool-dkms")
     tally.add("... and a purge of the package leaves make's headers, and what it has applied",
               (root.path / f"usr/lib/modules/{root.release}/objpool/objpool.h").exists() and
-              "bridge" in root.output("objpool-apply --list"))
+              "bridge" in root.output("objpool-apply -k $RELEASE --list"))
 
 
 def try_upgrade(root: Root, tally: Tally) -> None:

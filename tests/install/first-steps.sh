@@ -18,7 +18,7 @@ setup
 
 touch busy
 while [ -e busy ]; do work; done &
-objpool-advise --seconds 3 >advice
+objpool-advise >advice
 rm busy
 wait
 cat advice
