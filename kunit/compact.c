@@ -369,7 +369,7 @@ static void the_estimate_is_what_the_passes_give_back(struct kunit *test)
 	KUNIT_ASSERT_NOT_NULL(test, row);
 	for (int i = 0; i < COLUMNS_BEFORE_COMPACTABLE; i++)
 		row = skip_spaces(strchrnul(row, ' '));
-	KUNIT_EXPECT_EQ(test, sscanf(row, "%lu %*u", &shown), 1);
+	KUNIT_EXPECT_TRUE(test, sscanf(row, "%lu %*u", &shown) == 1);
 	KUNIT_EXPECT_EQ(test, shown, estimate);
 
 	compact(table, 3);
