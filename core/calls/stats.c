@@ -48,7 +48,7 @@ unsigned long objpool_raise_peak(struct objpool_cache *cache, long pages)
 {
 	long peak = atomic_long_read(&cache->peak_pages);
 
-	while (peak < pages && !atomic_long_try_cmpxchg_relaxed(&cache->peak_pages, &peak, pages))
+	while (peak < pages && !atomic_long_try_cmpxchg(&cache->peak_pages, &peak, pages))
 		;
 	return max(peak, pages);
 }

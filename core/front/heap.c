@@ -283,8 +283,8 @@ static void *alloc_large(struct objpool_heap *heap, size_t size, gfp_t gfp, unsi
 	}
 	objpool_count_allocs(own, 1);
 	atomic_long_inc(&own->large);
-	objpool_raise_peak(own, atomic_long_add_return_relaxed(rounded(size), &own->large_bytes) >>
-				PAGE_SHIFT);
+	objpool_raise_peak(own,
+			   atomic_long_add_return(rounded(size), &own->large_bytes) >> PAGE_SHIFT);
 	return obj;
 }
 
