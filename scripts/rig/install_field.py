@@ -41,7 +41,8 @@ def try_dkms_over_make(root: Root, tally: Tally) -> None:
                                     "dkms install objpool/$VERSION -k $RELEASE")
     tally.add("DKMS refuses to go over make's copy",
               not succeeded and "make install has installed objpool" in said, said)
-    root.output("dpkg --purge objpool-dkms")
+    # The package was never configured, so dpkg does not run its own "dkms remove".
+    root.output("dkms remove objpool/$VERSION --all; dpkg --purge objpool-dkms")
     tally.add("... and a purge of the package leaves make's headers, and what it has applied",
               (root.path / f"usr/lib/modules/{root.release}/objpool/objpool.h").exists() and
               "bridge" in root.output("objpool-apply -k $RELEASE --list"))
