@@ -141,7 +141,7 @@ struct objpool_cache {
 	struct objpool_pending pending;		/* base/pending.c */
 	struct objpool_member member;		/* limit/ */
 	atomic_long_t peak_pages;		/* calls/stats.c */
-	unsigned long grown_at;			/* backend/: when it last set has_grown */
+	unsigned long peak_noted_at;		/* calls/stats.c: in jiffies */
 
 	/*
 	 * The quota's lock is "the cache's lock". It also protects the gates, the reserve, the

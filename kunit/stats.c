@@ -200,6 +200,26 @@ static void the_peak_outlasts_a_burst(struct kunit *test)
 	KUNIT_EXPECT_LE(test, stats_of(cache).peak_pages, 400);
 }
 
+/* The cache grows in the very jiffy in which it has noted its peak, and never again. */
+static void the_peak_has_a_burst_that_follows_a_trim(struct kunit *test)
+{
+	struct objpool_cache *cache = SOURCED(test, PAGE_SIZE);
+	void **objs;
+
+	if (is_direct(store_of(test)))
+		kunit_skip(test, "the cache is direct on this kernel");
+	keep_reaper_away(cache);
+	schedule_timeout_uninterruptible(1);
+	churn(test, cache, 1);
+	objpool_cache_shrink(cache);
+	objs = take(test, cache, 40);
+
+	schedule_timeout_uninterruptible(2);
+	give(cache, objs, 40);
+	objpool_cache_shrink(cache);
+	KUNIT_EXPECT_GE(test, stats_of(cache).peak_pages, 40);
+}
+
 static struct kunit_case cases[] = {
 	KUNIT_CASE_PARAM(exact_after_every_call, each_kind),
 	KUNIT_CASE(slabs_and_pages_are_those_of_the_objects),
@@ -211,6 +231,7 @@ static struct kunit_case cases[] = {
 	KUNIT_CASE_PARAM(the_reserve_counts_only_when_it_is_needed, each_source),
 	KUNIT_CASE(a_refill_is_a_miss_and_a_warm_magazine_has_none),
 	KUNIT_CASE_PARAM(the_peak_outlasts_a_burst, each_source),
+	KUNIT_CASE_PARAM(the_peak_has_a_burst_that_follows_a_trim, each_source),
 	{}
 };
 

@@ -184,22 +184,11 @@ static __always_inline void objpool_prefetch_tails(const struct objpool_cache *c
 			prefetchw(line);
 }
 
-/*
- * The cache holds more memory than before, so the next free is to note its peak. For a store that
- * means reading from each CPU. A cache that one CPU fills while another empties it grows with every
- * batch, so there we ask for it only once in a jiffy.
- */
+/* The cache holds more memory than before, so the next free is to note its peak. */
 static inline void objpool_note_growth(struct objpool_cache *cache)
 {
-	unsigned long now;
-
-	if (READ_ONCE(cache->has_grown))
-		return;
-	now = jiffies;
-	if (cache->args.store && READ_ONCE(cache->grown_at) == now)
-		return;
-	WRITE_ONCE(cache->grown_at, now);
-	WRITE_ONCE(cache->has_grown, true);
+	if (!READ_ONCE(cache->has_grown))
+		WRITE_ONCE(cache->has_grown, true);
 }
 
 /* Show that the client's dtor or put is getting on. Only one task at a time runs those. */

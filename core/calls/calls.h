@@ -43,10 +43,14 @@ void __objpool_note_peak(struct objpool_cache *cache);
  *
  * To add up a cache's pages reads from each node, and with a store from each CPU, which is too dear
  * for every growth. But a peak is lost only when memory leaves the cache, so we look then.
+ *
+ * A cache that one CPU fills while another empties it grows with every batch. So with a store we
+ * look only once in a jiffy, and leave has_grown set for the first call in a later one.
  */
 static inline void objpool_note_peak(struct objpool_cache *cache)
 {
-	if (unlikely(READ_ONCE(cache->has_grown)))
+	if (unlikely(READ_ONCE(cache->has_grown)) &&
+	    (!cache->args.store || READ_ONCE(cache->peak_noted_at) != jiffies))
 		__objpool_note_peak(cache);
 }
 

@@ -58,6 +58,7 @@ void __objpool_note_peak(struct objpool_cache *cache)
 	struct objpool_stats stats;
 
 	WRITE_ONCE(cache->has_grown, false);
+	WRITE_ONCE(cache->peak_noted_at, jiffies);
 	if (cache->backend.sharing)
 		objpool_cache_get_stats(cache, &stats);		/* which raises the peak */
 	else
