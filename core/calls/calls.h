@@ -33,6 +33,9 @@ void objpool_free_sized(struct objpool_cache *cache, void *obj, size_t size, uns
 void objpool_free_checked(struct objpool_cache *cache, void *obj, int nid, unsigned long ip);
 void objpool_free_retired(struct objpool_cache *cache, void *obj);
 
+/* shared.c */
+void objpool_shared_forget_charges(struct objpool_cache *cache);
+
 /* stats.c */
 void objpool_note_failure(struct objpool_cache *cache, enum objpool_failure why, unsigned long ip);
 unsigned long objpool_raise_peak(struct objpool_cache *cache, long pages);

@@ -34,6 +34,18 @@ static noinline void note_charged_call(struct objpool_cache *cache, gfp_t gfp, s
 }
 
 /*
+ * The cache has been direct, and has counted all its calls but not which were charged. Take a
+ * quarter of its past as charged, so that only the calls to come decide whether it turns again.
+ */
+void objpool_shared_forget_charges(struct objpool_cache *cache)
+{
+	struct objpool_stats stats;
+
+	objpool_cache_get_stats(cache, &stats);
+	atomic_long_set(&cache->nr_charged, round_down(stats.allocs / 4, JUDGE_EVERY));
+}
+
+/*
  * Whether a cached object may do for this call. Slab gets the calls that ask for a cgroup charge, a
  * node without memory, or zeroes despite a ctor. It also gets all calls on a direct cache, and
  * those that may not spin.

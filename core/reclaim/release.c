@@ -164,6 +164,8 @@ void objpool_shared_set_direct(struct objpool_cache *cache, bool direct)
 	if (cache->backend.slow & OBJPOOL_SLOW_DIRECT)
 		return;
 	mutex_lock(&cache->mutex);
+	if (objpool_is_direct(cache) && !direct)
+		objpool_shared_forget_charges(cache);
 	if (objpool_set_slow(&cache->gate, OBJPOOL_SLOW_DIRECT, direct))
 		WRITE_ONCE(cache->emptied, false);
 	empty_if_direct(cache);

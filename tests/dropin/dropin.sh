@@ -305,6 +305,15 @@ try_turning() {
 	run release
 	check "... every kind of free" run counts live 0
 	check "... while objpool keeps nothing" not run keeps
+	for _ in 1 2 3 4 5 6 7 8; do
+		run take account 1000
+		run release
+	done
+	parameter enabled Y
+	check "a write to a parameter lets the cache start afresh" run keeps
+	run take account 500
+	run release
+	check "... and however long its past, it soon turns direct again" logged 2 "$turned"
 	if has_debugfs; then
 		echo 1 >"$(echo /sys/kernel/debug/objpool.d/turns-*)/fail_grow"
 		check "... and can still make calls fail" not run take plain 1
