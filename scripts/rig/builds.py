@@ -86,7 +86,8 @@ def try_clang(tally: Tally) -> None:
     for who, command in (("make", f"make KDIR={kernel.kdir}"),
                          ("DKMS", dkms_settings(kernel, "6.12.0", "MAKE[0]")[0])):
         host.output(["make", f"KDIR={kernel.kdir}", "clean"], source)
-        said = host.step(f"Building as {who} does", [*command.split(), host.JOBS],
+        said = host.step(f"Building as {who} does",
+                         ["env", f"MAKEFLAGS={host.JOBS}", "sh", "-c", command],
                          host.BUILD / "clang-source.log", source)
         compiler = host.output(["readelf", "-p", ".comment", source / "objpool.ko"])
         tally.add(f"{who} builds with clang for a kernel that was",
