@@ -52,8 +52,7 @@ void __objpool_note_peak(struct objpool_cache *cache);
  */
 static inline void objpool_note_peak(struct objpool_cache *cache)
 {
-	if (unlikely(READ_ONCE(cache->has_grown)) &&
-	    (!cache->args.store || READ_ONCE(cache->peak_noted_at) != jiffies))
+	if (unlikely(READ_ONCE(cache->has_grown)) && READ_ONCE(cache->peak_noted_at) != jiffies)
 		__objpool_note_peak(cache);
 }
 
