@@ -71,8 +71,14 @@ static void reserves_are_not_cached(void)
 	register_oom_notifier(&no_killing);
 	for (int order = 9; order >= 0; order -= 3)
 		hoard_take(&hoard, __GFP_NOWARN, order, LONG_MAX);
-	for (int i = 0; i < MANY; i++)
-		objs[i] = kmem_cache_alloc(cache, __GFP_MEMALLOC | __GFP_NOWARN);
+	/*
+	 * Without a reclaim bit, the slab of Linux 6.18 to 7.1 only tries its locks, and can fail.
+	 * So the mask wakes kswapd, and we hoard what that frees.
+	 */
+	for (int i = 0; i < MANY; i++) {
+		hoard_take(&hoard, __GFP_NOWARN, 0, LONG_MAX);
+		objs[i] = kmem_cache_alloc(cache, GFP_NOWAIT | __GFP_MEMALLOC | __GFP_NOWARN);
+	}
 	hoard_release(&hoard);
 	unregister_oom_notifier(&no_killing);
 
