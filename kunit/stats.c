@@ -193,6 +193,8 @@ static void the_peak_outlasts_a_burst(struct kunit *test)
 
 	if (is_direct(store_of(test)))
 		kunit_skip(test, "the cache is direct on this kernel");
+	/* If the reaper noted a store's peak, the rest of the burst could pass in that jiffy. */
+	keep_reaper_away(cache);
 	churn(test, cache, 300);
 	objpool_cache_shrink(cache);
 	KUNIT_EXPECT_EQ(test, stats_of(cache).pages, 0);
