@@ -226,14 +226,15 @@ static void zeroing(void)
 static void one_way(void)
 {
 	const long many = IS_ENABLED(CONFIG_KASAN) ? MANY : 40000;
-	unsigned long before = all_stats().total;
+	/* A full depot, a node's 128 KiB, and the magazine of each CPU to which we are moved. */
+	unsigned long most = all_stats().total + 2048 + SZ_128K / 512 + U8_MAX * num_online_cpus();
 
 	for (long i = 0; i < many; i++, cond_resched())
 		kfree(objpool_outsider.kmalloc_any(512, GFP_KERNEL));
-	EXPECT(all_stats().total <= before + 4 * MANY);
+	EXPECT(all_stats().total <= most);
 	for (long i = 0; i < many; i++, cond_resched())
 		objpool_outsider.free_by_address(kmalloc(unknown(256), GFP_KERNEL));
-	EXPECT(all_stats().total <= before + 4 * MANY);
+	EXPECT(all_stats().total <= most);
 	EXPECT(!all_stats().active && !all_stats().errors);
 }
 
