@@ -52,7 +52,13 @@ void __objpool_note_peak(struct objpool_cache *cache);
  */
 static inline void objpool_note_peak(struct objpool_cache *cache)
 {
-	if (unlikely(READ_ONCE(cache->has_grown)) && READ_ONCE(cache->peak_noted_at) != jiffies)
+	unsigned long now;
+
+	if (likely(!READ_ONCE(cache->has_grown)))
+		return;
+	/* On a 32-bit machine, time_after() would be wrong once the last look is 25 days ago. */
+	now = jiffies;
+	if (READ_ONCE(cache->peak_noted_at) != now)
 		__objpool_note_peak(cache);
 }
 

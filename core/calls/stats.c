@@ -58,8 +58,8 @@ void __objpool_note_peak(struct objpool_cache *cache)
 	struct objpool_stats stats;
 
 	WRITE_ONCE(cache->has_grown, false);
-	/* Own pages are cheap to add up, so there the next look need not wait for another jiffy. */
-	WRITE_ONCE(cache->peak_noted_at, cache->args.store ? jiffies : jiffies - 1);
+	/* Where the pages are cheap to add up, the next look need not wait for another jiffy. */
+	WRITE_ONCE(cache->peak_noted_at, cache->backend.usage_is_per_cpu ? jiffies : jiffies - 1);
 	if (cache->backend.sharing)
 		objpool_cache_get_stats(cache, &stats);		/* which raises the peak */
 	else

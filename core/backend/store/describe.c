@@ -169,6 +169,7 @@ void objpool_store_describe(struct objpool_cache *cache, size_t size)
 
 	cache->store.ops = *store;
 	backend->slow = OBJPOOL_SLOW_UNMARKED;
+	backend->usage_is_per_cpu = true;
 	backend->passed_gfp = ~__GFP_NOFAIL;
 	/* Each kind adds the zone bits that can make a difference to its objects. */
 	backend->uncacheable_gfp = __GFP_ACCOUNT;
