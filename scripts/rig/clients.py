@@ -107,7 +107,7 @@ def guest(kernel: Kernel, name: str, plain: str = "") -> Guest:
            "MODULES": " ".join(each.stem for each in needed if each.stem in reloaded),
            "BEFORE": " ".join(each.stem for each in needed if each.stem not in reloaded)}
     # The first packet through a hash has the kernel patch that code, while other CPUs are in it.
-    return Guest(kernel, "tests/clients/client.sh", files, env, seeded=True, by_turns=True,
+    return Guest(kernel, "tests/clients/client.sh", files, env, by_turns=True,
                  timeout=1800, label=f"{name}-plain-{plain}" if plain else name)
 
 

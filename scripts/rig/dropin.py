@@ -70,7 +70,7 @@ def run_forms(kernel: Kernel, tally: Tally) -> None:
         if parts:
             tally.run(Guest(kernel, "tests/dropin/dropin.sh", files,
                             {"PARTS": " ".join(parts), "CACHING": f"{caching:d}"},
-                            cpus=2 if checking else 4, cmdline=boot.cmdline, seeded=True,
+                            cpus=2 if checking else 4, cmdline=boot.cmdline,
                             by_turns="tracing" in parts, timeout=600, label=boot.label))
 
 

@@ -39,10 +39,8 @@ class Guest:
     # QEMU's -icount shift. The clock then counts instructions, 2**shift ns to each,
     # and an interrupt can land on any of them.
     icount: int | None = None
-    # Give an emulated x86-64 CPU RDRAND. A kernel that is seeded later patches the code
-    # that reads /dev/urandom while it runs, and QEMU 7.2 may go on executing the int3.
-    seeded: bool = False
-    # Run the emulated CPUs by turns, for a load that patches other code than that.
+    # Run the emulated CPUs by turns, for a load that patches the kernel's code. If they run at
+    # once, QEMU 7.2 may go on executing the int3 of a patch after it is gone.
     by_turns: bool = False
     # Let it have CMPXCHG16B, which slab uses. Between two interrupts that come close together,
     # QEMU 7.2 can leave a pointer in EFLAGS after one, and the guest dies of a double fault.
@@ -113,8 +111,9 @@ class Guest:
         args += " -accel kvm -cpu host" if self.kvm else " -accel tcg"
         args += ",thread=single" * (self.by_turns and not self.kvm)
         if self.kernel.arch == "amd64" and not self.kvm:
-            # One CPU cannot race with a patch.
-            args += " -cpu qemu64" + ",+rdrand" * (self.seeded and self.cpus > 1)
+            # A kernel patches its code once its random generator is seeded. RDRAND has that
+            # done before a second CPU is up. With -icount the CPUs run by turns anyway.
+            args += " -cpu qemu64" + ",+rdrand" * (self.cpus > 1 and self.icount is None)
             args += ",-cx16" * (not self.cx16)
         if self.icount is not None:
             args += f" -icount shift={self.icount},sleep=off"
