@@ -11,6 +11,15 @@ killed() {
 	grep -qx "oom_kill $2" "$groups/$1/memory.events"
 }
 
+# Each CPU keeps a stock of pages that it has charged in advance, and that holds their cgroup even
+# after its removal. So first have each CPU charge another cgroup.
+has_no_dying_child() {
+	for cpu in $(seq "$(grep -c ^processor /proc/cpuinfo)"); do
+		within other taskset $((1 << (cpu - 1))) sh -c :
+	done
+	grep -qx "nr_dying_descendants 0" "$groups/$1/cgroup.stat"
+}
+
 within maker cache bills size=2048 reserve=512 flags=$ACCOUNT
 check "the maker pays for the reserve" pays maker 1
 within other pull alloc 1024
@@ -84,7 +93,7 @@ mkdir $groups/family/child
 within family/child cache bills size=2048 flags=$ACCOUNT
 pull alloc 1024
 check "a cgroup can be removed while its cache lives" rmdir $groups/family/child
-check "... and does not stay dying" soon grep -qx "nr_dying_descendants 0" $groups/family/cgroup.stat
+check "... and does not stay dying" soon has_no_dying_child family
 pull alloc 1024
 check "... then its parent pays" pays family 4
 pull free
