@@ -43,5 +43,5 @@ finish() {
 	umount /mnt
 	echo 0 >$NFSD/threads
 	umount $NFSD
-	umount /export
+	soon umount /export	# a worker does the last fput() of the files that nfsd has closed
 }
