@@ -51,7 +51,7 @@ struct objpool_backend {
 	bool grow_calls_client;		/* growth runs a ctor or a client's get, which may block */
 	bool release_calls_client;	/* giving memory back runs a dtor or a client's put */
 	bool release_in_worker;		/* it does that, or needs a grace period */
-	bool usage_is_per_cpu;		/* to add up its memory reads from each CPU */
+	bool usage_is_per_cpu;		/* its memory is counted per CPU, and is dear to sum */
 	bool rcu_delayed;		/* what is given back is free only after a grace period */
 	enum objpool_sharing sharing : 8;
 

@@ -12,7 +12,8 @@ killed() {
 }
 
 # Each CPU keeps a stock of pages that it has charged in advance, and that holds their cgroup even
-# after its removal. So first have each CPU charge another cgroup.
+# after its removal. So first have each CPU charge another cgroup. nproc would give 1 here,
+# because this shell is bound to one CPU.
 has_no_dying_child() {
 	for cpu in $(seq "$(grep -c ^processor /proc/cpuinfo)"); do
 		within other taskset $((1 << (cpu - 1))) sh -c :
